@@ -1,0 +1,1 @@
+"""Convert CUDA to HIP, keeping its meaning."""

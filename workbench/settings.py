@@ -1,0 +1,27 @@
+"""The options that the command line, the notebooks and the extension share."""
+
+from dataclasses import dataclass
+
+from workbench.targets import DEFAULT_ARCH, DEFAULT_REFERENCE_ARCH, Target, get_target
+
+
+@dataclass(frozen=True)
+class Settings:
+    arch: tuple[str, ...] = (DEFAULT_ARCH,)
+    reference_arch: str = DEFAULT_REFERENCE_ARCH
+    enable: tuple[str, ...] = ()
+    disable: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    std: str = "c++17"
+    libraries: tuple[str, ...] = ()
+    timeout: float = 60.0
+    """Seconds for one run of a program."""
+    rtol: float = 1e-4
+    atol: float = 1e-5
+    sanitize: bool = False
+    runner: str = "auto"
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return tuple(get_target(name) for name in dict.fromkeys(self.arch))

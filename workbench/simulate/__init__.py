@@ -1,0 +1,1 @@
+"""Run the real compiler's device code on the CPU."""

@@ -1,0 +1,88 @@
+"""What a simulated run did: its launches, the data that came back, and what went wrong."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.findings import Finding
+
+ScalarKind = Literal["int", "uint", "bool", "f16", "bf16", "f32", "f64", "pointer"]
+
+UNWRITTEN = 0
+"""In `Readback.writers`: nothing has written the byte."""
+HOST_WRITTEN = 1
+"""In `Readback.writers`: a copy or a fill from the host wrote the byte last."""
+FIRST_KERNEL = 2
+"""In `Readback.writers`: this value plus `n` stands for `Trace.kernels[n]`."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """`count` scalars in a row, at `offset` bytes into an element."""
+
+    name: str
+    """The path from the element, such as `.position.x`. Empty for an element that is a scalar."""
+    offset: int
+    kind: ScalarKind
+    size: int
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class ElementType:
+    """A type from the source. Bytes that no field covers are padding."""
+
+    name: str
+    size: int
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class Region:
+    """`size` bytes of a readback, from `start`, that hold elements of one type.
+
+    The first byte lies `offset` bytes into the array called `name`, maybe inside an element.
+    """
+
+    start: int
+    size: int
+    offset: int
+    name: str
+    element: ElementType
+
+
+@dataclass(frozen=True)
+class Readback:
+    """Device data that reached the host: by a copy, or in managed or mapped memory."""
+
+    origin: Literal["copy", "symbol", "managed"]
+    data: NDArray[np.uint8]
+    writers: NDArray[np.uint16]
+    """Who wrote each byte last."""
+    regions: tuple[Region, ...]
+    """In order, and covering all of `data`. Bytes of unknown type are `unsigned char`."""
+    launches_before: int
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    completed: bool
+
+
+@dataclass(frozen=True)
+class Trace:
+    kernels: tuple[str, ...] = ()
+    launches: tuple[Launch, ...] = ()
+    readbacks: tuple[Readback, ...] = ()
+    """Empty unless the run was recorded."""
+    faults: tuple[Finding, ...] = ()
+    """Device faults, failed launches and the checkers' reports."""
+    unsupported: tuple[str, ...] = ()
+    """The names of what the program reached and the simulator lacks."""
+    read_device_properties: bool = False
+    read_clock: bool = False

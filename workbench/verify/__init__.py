@@ -1,0 +1,1 @@
+"""Run a CUDA program and its port, and compare the results."""
