@@ -1,0 +1,22 @@
+"""Small pieces of the sentences in reports."""
+
+from collections.abc import Sequence
+
+_MOST_CHARACTERS = 160
+
+
+def counted(number: int, noun: str) -> str:
+    ending = "" if number == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def excerpt(text: str, around: int = 0) -> str:
+    """A printable part of a line of output, short enough for a report."""
+    start = max(0, min(around - _MOST_CHARACTERS // 2, len(text) - _MOST_CHARACTERS))
+    end = start + _MOST_CHARACTERS
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[start:end])
+    return ("..." if start else "") + shown + ("..." if end < len(text) else "")
