@@ -14,7 +14,10 @@ class Settings:
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     std: str = "c++17"
+    flags: tuple[str, ...] = ()
+    """More flags for clang, such as `-fgpu-rdc` or `-ffast-math`."""
     libraries: tuple[str, ...] = ()
+    library_dirs: tuple[str, ...] = ()
     timeout: float = 60.0
     """Seconds for one run of a program."""
     rtol: float = 1e-4

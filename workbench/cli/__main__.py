@@ -1,0 +1,5 @@
+import sys
+
+from workbench.cli import console_script
+
+sys.exit(console_script())
