@@ -1,0 +1,25 @@
+// The warp size that CUDA code assumes, for device code and for the host code that sizes its work.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+
+namespace cuda_compat {
+
+// Stands for `warpSize`. A 64-lane wavefront holds two warps of this size: see warp.h.
+constexpr int warp_size = 32;
+
+// The warp size that kernels see on a device that reports `wavefront_size`.
+constexpr int logical_warp_size(int wavefront_size) {
+  return wavefront_size < warp_size ? wavefront_size : warp_size;
+}
+
+// hipDeviceGetAttribute, with the warp size that kernels see.
+inline hipError_t device_get_attribute(int* value, hipDeviceAttribute_t attribute, int device) {
+  const hipError_t status = hipDeviceGetAttribute(value, attribute, device);
+  if (status == hipSuccess && attribute == hipDeviceAttributeWarpSize) {
+    *value = logical_warp_size(*value);
+  }
+  return status;
+}
+
+}  // namespace cuda_compat
