@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError, unknown_name
-from workbench.files import read_source
+from workbench.files import SourceText, read_source, write_atomically
 from workbench.settings import Settings
 from workbench.targets import get_target
 
@@ -113,3 +113,21 @@ def _valid(settings: Settings) -> Settings:
     if settings.std not in standards:
         raise unknown_name("C++ standard", settings.std, standards)
     return settings
+
+
+def save_settings(start: Path, **options: Any) -> Path:
+    """Set these keys in the file that governs `start`, or in a new one there. Comments stay."""
+    import tomlkit
+
+    path = find_settings_file(start)
+    if path:
+        read_settings_file(path)  # A file that we cannot read is not ours to rewrite.
+    source = read_source(path) if path else SourceText(f"version = {VERSION}\n")
+    path = path or (start if start.is_dir() else start.parent) / FILE_NAME
+    with_options(Settings(), options)
+    document = tomlkit.parse(source.text)
+    for name, value in _checked(options).items():
+        key = name.replace("_", "-") if name.replace("_", "-") in document else name
+        document[key] = list(value) if isinstance(value, tuple) else value
+    write_atomically(path, source.encode(tomlkit.dumps(document)))
+    return path

@@ -1,11 +1,30 @@
 """Where the compilers and headers are."""
 
 import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.toolchain.requirements import missing_specs
+
+STAMP = ".workbench-complete"
+"""The file that marks a folder of ours as whole. It is written last."""
+
+_ROCM_MAJOR = "7"
+_ROCM_VERSION = re.compile(r"HIP_VERSION_(?:MAJOR|MINOR)[= ]+(\d+)")
+_BITCODE_PATTERNS = (
+    "amdgcn/bitcode",
+    "lib/llvm/amdgcn/bitcode",
+    "lib/llvm*/lib/clang/*/amdgcn/bitcode",
+    "lib/llvm*/lib/clang/*/lib/amdgcn/bitcode",
+    "lib*/rocm/llvm/lib/clang/*/amdgcn/bitcode",
+)
+_LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "lib64", "lib")
 
 
 def home() -> Path:
@@ -18,13 +37,17 @@ def home() -> Path:
 class Rocm:
     root: Path
     version: str
-    compiler: Path
     device_libraries: Path
     library_dir: Path
 
     @property
     def include_dir(self) -> Path:
         return self.root / "include"
+
+    @property
+    def can_run(self) -> bool:
+        """Whether this is a whole ROCm, whose runtime can drive a GPU."""
+        return (self.library_dir / "libhsa-runtime64.so.1").exists()
 
 
 @dataclass(frozen=True)
@@ -50,16 +73,64 @@ class Toolchain:
 
     @property
     def identity(self) -> str:
-        """Changes when the compilers do. Part of every cache key."""
-        stamps = (self.tool("clang++").stat().st_mtime_ns, self.rocm.compiler.stat().st_mtime_ns)
-        return f"{self} {stamps}"
+        """Changes when the compilers or their headers do. Part of every cache key."""
+        files = (self.tool("clang++"), self.rocm.include_dir / "hip/hip_version.h")
+        return f"{self} {[path.stat().st_mtime_ns for path in files]}"
 
 
 @cache
 def find_toolchain() -> Toolchain:
-    prefix, root = home() / "conda", home() / "rocm/usr"
-    if not (prefix / "bin/clang++").exists() or not (root / "include/hip").exists():
-        raise WorkbenchError("the toolchain is not installed; run `workbench setup`")
-    bitcode = root / "lib/llvm-22/lib/clang/22/amdgcn/bitcode"
-    rocm = Rocm(root, "7.2.0", prefix / "bin/clang++", bitcode, root / "lib/x86_64-linux-gnu")
+    prefix, rocm = active_conda_prefix() or own_conda_prefix(), installed_rocm() or own_rocm()
+    if not prefix or not rocm:
+        missing = "ROCm's headers are" if prefix else "the compilers are"
+        raise WorkbenchError(f"{missing} not installed in {home()}; run `workbench setup`")
     return Toolchain(prefix, rocm)
+
+
+def active_conda_prefix() -> Path | None:
+    """The conda environment in use, if it has all that `environment.yml` lists."""
+    prefixes = map(Path, filter(None, (os.environ.get("CONDA_PREFIX"), sys.prefix)))
+    return next((p for p in prefixes if _has_compilers(p) and not missing_specs(p)), None)
+
+
+def own_conda_prefix() -> Path | None:
+    prefix = home() / "conda"
+    return prefix if (prefix / STAMP).exists() and _has_compilers(prefix) else None
+
+
+def _has_compilers(prefix: Path) -> bool:
+    needed = ("bin/clang++", "bin/ld.lld", "lib/libclang.so.13", "targets/x86_64-linux/include")
+    return all((prefix / name).exists() for name in needed)
+
+
+def own_rocm() -> Rocm | None:
+    folder = home() / "rocm"
+    return rocm_at(folder / "usr") if (folder / STAMP).exists() else None
+
+
+def installed_rocm() -> Rocm | None:
+    """A ROCm 7 on this machine. The one that `workbench env` sets up does not count."""
+    found = (rocm_at(root) for root in rocm_candidates() if not (root / STAMP).exists())
+    return next(filter(None, found), None)
+
+
+def rocm_candidates() -> Iterator[Path]:
+    if root := os.environ.get("ROCM_PATH"):
+        yield Path(root).absolute()
+    if hipconfig := shutil.which("hipconfig"):
+        yield Path(hipconfig).resolve().parents[1]
+    yield Path("/opt/rocm")
+
+
+def rocm_at(root: Path) -> Rocm | None:
+    """The ROCm 7 at `root`, if it has the headers, the device libraries and the runtime."""
+    try:
+        version = _ROCM_VERSION.findall((root / "include/hip/hip_version.h").read_text())[:2]
+    except (OSError, ValueError):
+        return None
+    bitcode = (path for pattern in _BITCODE_PATTERNS for path in root.glob(f"{pattern}/ocml.bc"))
+    runtimes = (root / folder / "libamdhip64.so" for folder in _LIBRARY_FOLDERS)
+    ocml, runtime = next(bitcode, None), next(filter(Path.exists, runtimes), None)
+    if len(version) < 2 or version[0] != _ROCM_MAJOR or not ocml or not runtime:
+        return None
+    return Rocm(root, f"{version[0]}.{version[1]}.0", ocml.parent, runtime.parent)

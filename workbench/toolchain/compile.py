@@ -1,0 +1,196 @@
+"""Compile source files for real GPUs, with every target's code in one binary."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.files import write_atomically
+from workbench.findings import Finding
+from workbench.settings import Settings
+from workbench.targets import Target
+from workbench.toolchain import fatbin
+from workbench.toolchain.cache import cached, file_digest
+from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.linking import library_flags, link_command
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.parallel import in_parallel
+from workbench.toolchain.passes import PassResult, is_plain_cxx, run_pass
+
+LINK_INPUT_SUFFIXES = (".o", ".a", ".so")
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    objects: list[Path]
+    passes: list[PassResult]
+
+
+def device_code(source: Path, target: Target, settings: Settings) -> PassResult:
+    """Machine code for one target: an AMD code object or a cubin. Raises `CompileError`."""
+    flags = ["-c", "--no-gpu-bundle-output"] if target.language == "hip" else ["-c"]
+    return run_pass(source, target, "device", flags, settings)
+
+
+def compile_program(
+    sources: Sequence[Path],
+    targets: Sequence[Target],
+    settings: Settings,
+    output: Path,
+    *,
+    object_only: bool = False,
+) -> tuple[Finding, ...]:
+    """Write a program, a shared library (`.so`) or one object file, and return the warnings.
+
+    `sources` may include objects and libraries. Raises `CompileError`.
+    """
+    check_one_vendor(targets)
+    shared = output.suffix == ".so" and not object_only
+    if shared:
+        settings = replace(settings, flags=(*settings.flags, "-fPIC"))
+    binaries = [path for path in sources if path.suffix in LINK_INPUT_SUFFIXES]
+    for path in binaries:
+        if not path.is_file():
+            raise WorkbenchError(f"cannot read {path}: no such file")
+    texts = [path for path in dict.fromkeys(sources) if path not in binaries]
+    with tempfile.TemporaryDirectory(prefix="workbench-") as name:
+        scratch = Path(name)
+        compiled = _compile(texts, targets, settings, scratch, object_only)
+        read = [*sources, *(path for result in compiled.passes for path in result.inputs)]
+        refuse_to_overwrite(output, read)
+        objects = [str(path.absolute()) for path in (*compiled.objects, *binaries)]
+        if object_only:
+            command = [str(find_toolchain().tool("ld.lld")), "-r", *objects]
+        else:
+            command = [*link_command(), *objects, *library_flags(targets[0], settings)]
+            command += ["-shared"] if shared else []
+            command += [flag for flag in settings.flags if flag.startswith(("-Wl,", "-fopenmp"))]
+        run_tool([*command, "-o", scratch / "linked"], sources[0])
+        linked = scratch / "linked"
+        write_atomically(output, linked.read_bytes(), linked.stat().st_mode & 0o777)
+    return tuple(dict.fromkeys(found for result in compiled.passes for found in result.warnings))
+
+
+def check_one_vendor(targets: Sequence[Target]) -> None:
+    if len({target.vendor for target in targets}) > 1:
+        names = ", ".join(target.name for target in targets)
+        raise WorkbenchError(f"one binary serves one vendor, but the targets are {names}")
+
+
+def refuse_to_overwrite(output: Path, inputs: Sequence[Path]) -> None:
+    if output.exists() and any(path.exists() and os.path.samefile(path, output) for path in inputs):
+        raise WorkbenchError(f"the output {output} is one of the inputs; choose another with -o")
+
+
+def _compile(
+    sources: Sequence[Path],
+    targets: Sequence[Target],
+    settings: Settings,
+    scratch: Path,
+    object_only: bool,
+) -> _Compiled:
+    plain = [source for source in sources if is_plain_cxx(source)]
+    gpu = [source for source in sources if source not in plain]
+    if not gpu:
+        compiled = _Compiled([], [])
+    elif targets[0].language == "cuda":
+        compiled = _compile_cuda(gpu, targets, settings)
+    elif fatbin.RELOCATABLE in settings.flags:
+        compiled = _compile_relocatable(gpu, targets, settings, scratch, object_only)
+    else:
+        try:
+            compiled = _compile_hip(gpu, targets, settings, scratch)
+        except CompileError as error:
+            if len(gpu) < 2 or not any("undefined" in found.message for found in error.findings):
+                raise
+            # A device symbol crosses files.
+            relocatable = replace(settings, flags=(*settings.flags, fatbin.RELOCATABLE))
+            compiled = _compile_relocatable(gpu, targets, relocatable, scratch, object_only=False)
+    passes = in_parallel(partial(run_pass, p, targets[0], "plain", ["-c"], settings) for p in plain)
+    return _Compiled([*compiled.objects, *(p.output for p in passes)], [*compiled.passes, *passes])
+
+
+def _both_sides(
+    sources: Sequence[Path], targets: Sequence[Target], settings: Settings
+) -> tuple[list[PassResult], list[dict[Target, PassResult]]]:
+    """For each HIP source, its host object and its device code for each target."""
+    device = (partial(device_code, s, target, settings) for s in sources for target in targets)
+    host = (partial(run_pass, source, targets[0], "host", ["-c"], settings) for source in sources)
+    results = iter(in_parallel([*device, *host]))
+    code = [{target: next(results) for target in targets} for _ in sources]
+    return list(results), code
+
+
+def _outputs(code: dict[Target, PassResult]) -> dict[Target, Path]:
+    return {target: result.output for target, result in code.items()}
+
+
+def _compile_hip(
+    sources: Sequence[Path], targets: Sequence[Target], settings: Settings, scratch: Path
+) -> _Compiled:
+    hosts, code = _both_sides(sources, targets, settings)
+    embedded = in_parallel(
+        partial(_embed, _outputs(own), [host.output], scratch / str(index), source)
+        for index, (source, host, own) in enumerate(zip(sources, hosts, code, strict=True))
+    )
+    passes = [*hosts, *(result for own in code for result in own.values())]
+    return _Compiled([*(host.output for host in hosts), *embedded], passes)
+
+
+def _compile_relocatable(
+    sources: Sequence[Path],
+    targets: Sequence[Target],
+    settings: Settings,
+    scratch: Path,
+    object_only: bool,
+) -> _Compiled:
+    hosts, code = _both_sides(sources, targets, settings)
+    passes = [*hosts, *(result for own in code for result in own.values())]
+    if object_only and len(sources) == 1:
+        bundled = scratch / "relocatable.o"
+        run_tool(fatbin.bundle_command(_outputs(code[0]), bundled, hosts[0].output), sources[0])
+        return _Compiled([bundled], passes)
+    linked = {target: scratch / f"{target.name}.hsaco" for target in targets}
+    links = (
+        fatbin.device_link_command(target, (own[target].output for own in code), linked[target])
+        for target in targets
+    )
+    in_parallel(partial(run_tool, command, sources[0]) for command in links)
+    objects = [host.output for host in hosts]
+    return _Compiled([*objects, _embed(linked, objects, scratch / "all", sources[0])], passes)
+
+
+def _embed(code: dict[Target, Path], hosts: Sequence[Path], stem: Path, source: Path) -> Path:
+    """An object file that holds `code` under the names that `hosts` look for."""
+    bundle, assembly, result = (stem.with_suffix(suffix) for suffix in (".hipfb", ".s", ".o"))
+    run_tool(fatbin.bundle_command(code, bundle), source)
+    symbols = (name for host in hosts for name in fatbin.fat_binary_symbols(host))
+    assembly.write_text(fatbin.embedding_assembly(bundle, symbols))
+    run_tool(fatbin.assemble_command(assembly, result), source)
+    return result
+
+
+def _compile_cuda(
+    sources: Sequence[Path], targets: Sequence[Target], settings: Settings
+) -> _Compiled:
+    device = in_parallel(partial(device_code, s, t, settings) for s in sources for t in targets)
+    results = iter(device)
+    cubins = [{target: next(results).output for target in targets} for _ in sources]
+    hosts = in_parallel(
+        partial(_cuda_host, source, own, settings)
+        for source, own in zip(sources, cubins, strict=True)
+    )
+    return _Compiled([host.output for host in hosts], [*hosts, *device])
+
+
+def _cuda_host(source: Path, cubins: dict[Target, Path], settings: Settings) -> PassResult:
+    def produce(folder: Path) -> None:
+        run_tool(fatbin.cuda_bundle_command(cubins, folder / "fatbin"), source)
+
+    key = [(target.name, file_digest(path)) for target, path in cubins.items()]
+    bundle = cached("fatbin", key, produce) / "fatbin"
+    flags = ["-c", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(bundle)]
+    return run_pass(source, next(iter(cubins)), "host", flags, settings)
