@@ -4,6 +4,7 @@ from pathlib import Path
 
 from workbench.settings import Settings
 from workbench.targets import Target
+from workbench.toolchain.dialect import dialect_flags
 from workbench.toolchain.locate import find_toolchain
 
 
@@ -29,6 +30,7 @@ def gpu_command(target: Target) -> list[str]:
             *runtime_header_flags(target),
             "-Wno-unknown-cuda-version",
             "--no-offload-new-driver",
+            *dialect_flags(),
             f"--offload-arch={target.name}",
         ]
     rocm = toolchain.rocm
@@ -53,7 +55,8 @@ def runtime_header_flags(target: Target) -> list[str]:
 
 def language_flags(settings: Settings) -> list[str]:
     """The user's flags that change the meaning of any header."""
-    return [f"-std={settings.std}", *(f"-D{define}" for define in settings.defines)]
+    defines = (f"-D{define}" for define in settings.defines)
+    return [f"-std={settings.std}", *defines, *settings.flags]
 
 
 def include_flags(settings: Settings) -> list[str]:

@@ -2,21 +2,49 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding, Severity
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.process import run_process
+from workbench.toolchain.symbols import place_of_symbol
+
+PROLOGUE = "workbench-prologue.h"
+"""The name of the file that precompiled headers are made from."""
 
 _TOOL_SECONDS = 900
 _PACKAGE = Path(__file__).parents[1]
 
 _DIAGNOSTIC = re.compile(
     r"(?:(?P<path>.+?):(?P<line>\d+):(?P<column>\d+): |[\w.+-]+: )?"
-    r"(?:fatal )?(?P<kind>error|warning|note): (?P<message>.*)"
+    r"(?:fatal )?(?P<kind>error|warning|note): (?P<text>.*)"
 )
+_PLACE_IN_TEXT = re.compile(r"(?P<path>.+?):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)")
+_PTXAS = re.compile(r"ptxas (?:.*, line \d+; )?(?P<kind>error|fatal|warning) *: (?P<text>.*)")
 _INCLUDED_FROM = re.compile(r"In file included from (?P<path>.+):(?P<line>\d+):")
+_REFERENCED_BY = re.compile(r">>> (?:referenced by|defined at) (?P<path>[^:]+)")
+_NO_NEWS = re.compile(r"command failed|Ptx assembly aborted|too many errors emitted")
+
+
+@dataclass(frozen=True)
+class Message:
+    """One line that a tool printed. `path` is empty, and `line` 0, where it names none."""
+
+    kind: str
+    text: str
+    path: str = ""
+    line: int = 0
+    column: int = 1
+
+
+class Diagnostic(NamedTuple):
+    head: Message
+    notes: list[Message]
+    includes: list[Message]
+    """The `#include` lines that led to it, innermost first."""
 
 
 class CompileError(WorkbenchError):
@@ -33,10 +61,14 @@ class CompileError(WorkbenchError):
 
 def is_users_file(path: Path) -> bool:
     """False for the headers of the toolchain and of the workbench."""
+    return can_change(path) and not path.is_relative_to(_PACKAGE)
+
+
+def can_change(path: Path) -> bool:
+    """False for the toolchain's headers, which its identity in the cache's keys stands for."""
     toolchain = find_toolchain()
-    own = (toolchain.prefix, toolchain.rocm.include_dir, _PACKAGE)
-    made_up = path.name.startswith("<") or path.parent.name.startswith("pch-")
-    return not made_up and not any(map(path.is_relative_to, own))
+    fixed = (f"{toolchain.prefix}/", f"{toolchain.rocm.include_dir}/", "<")
+    return not str(path).startswith(fixed) and path.name != PROLOGUE
 
 
 def run_tool(command: Sequence[str | Path], source: Path) -> str:
@@ -50,35 +82,60 @@ def run_tool(command: Sequence[str | Path], source: Path) -> str:
     return log
 
 
+def read_messages(log: str) -> list[Diagnostic]:
+    """The errors and warnings of clang, ptxas and lld, each with its notes."""
+    diagnostics: list[Diagnostic] = []
+    includes: list[Message] = []
+    for line in log.split("\n"):
+        if include := _INCLUDED_FROM.match(line):
+            includes.insert(0, Message("note", "", include["path"], int(include["line"])))
+        elif message := _read_message(line):
+            if message.kind != "note":
+                # Clang prints the chain of includes only when it changes.
+                same = diagnostics and diagnostics[-1].head.path == message.path
+                chain = includes or (diagnostics[-1].includes if same else [])
+                diagnostics.append(Diagnostic(message, [], chain))
+            elif diagnostics:
+                diagnostics[-1].notes.append(message)
+            includes = []
+    return [found for found in diagnostics if not _NO_NEWS.search(found.head.text)]
+
+
+def _read_message(line: str) -> Message | None:
+    if found := _REFERENCED_BY.match(line):
+        return Message("note", "", found["path"].strip())
+    if found := _PTXAS.match(line):
+        return Message("warning" if found["kind"] == "warning" else "error", found["text"])
+    if line.startswith(" ") or not (found := _DIAGNOSTIC.match(line)):
+        return None
+    # The code generator puts its place after the kind.
+    place = found if found["path"] else _PLACE_IN_TEXT.match(found["text"])
+    if not place:
+        return Message(found["kind"], found["text"])
+    row, column = int(place["line"]), max(int(place["column"]), 1)
+    return Message(found["kind"], place["text"], place["path"], row, column)
+
+
 def parse_diagnostics(log: str, source: Path) -> list[Finding]:
     """One finding for each error or warning.
 
-    One that lies in a system header moves to the user's line that instantiated or included it.
+    One that lies in a system header moves to the user's line that instantiated or included it. One
+    with no place moves to the line that has the name which it speaks of.
     """
-    groups: list[tuple[re.Match[str], list[re.Match[str]], list[re.Match[str]]]] = []
-    includes: list[re.Match[str]] = []
-    for line in log.splitlines():
-        if include := _INCLUDED_FROM.match(line):
-            includes.insert(0, include)
-        elif not line.startswith(" ") and (found := _DIAGNOSTIC.match(line)):
-            if found["kind"] != "note":
-                groups.append((found, [], includes))
-            elif groups:
-                groups[-1][1].append(found)
-            includes = []
-    findings = (_place(head, [head, *notes, *via], source) for head, notes, via in groups)
-    return list(dict.fromkeys(found for found in findings if "command failed" not in found.message))
+    return list(dict.fromkeys(_finding(found, source) for found in read_messages(log)))
 
 
-def _place(head: re.Match[str], places: list[re.Match[str]], source: Path) -> Finding:
-    path, line, column = str(source), 1, 1
-    message = head["message"]
-    for place in places:
-        if place["path"] and is_users_file(Path(place["path"])):
-            path, line = place["path"], max(int(place["line"]), 1)
-            column = max(int(place.groupdict().get("column", 1)), 1)
+def _finding(diagnostic: Diagnostic, source: Path) -> Finding:
+    head, notes, includes = diagnostic
+    for place in (head, *notes, *includes):
+        if place.line and is_users_file(Path(place.path)):
+            path, line, column = place.path, place.line, place.column
             break
-    if head["path"] and head["path"] != path:
-        message += f" (in {Path(head['path']).name}:{head['line']})"
-    severity: Severity = "error" if head["kind"] == "error" else "warning"
-    return Finding(path, line, column, "compile", severity, message)
+    else:
+        named = [source.parent / note.path for note in notes if note.path and not note.line]
+        path, line, column = place_of_symbol(head.text, [*reversed(named), source])
+    text = head.text
+    if head.line and head.path != path and not head.path.startswith("<"):
+        text += f" (in {Path(head.path).name}:{head.line})"
+    severity: Severity = "error" if head.kind == "error" else "warning"
+    return Finding(path, line, column, "compile", severity, text)

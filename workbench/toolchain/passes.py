@@ -1,8 +1,10 @@
 """One cached compiler pass over one file: its device side, its host side, or plain C++."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -13,13 +15,26 @@ from workbench.targets import Target
 from workbench.toolchain import commands
 from workbench.toolchain.cache import cached, digest
 from workbench.toolchain.dependencies import dependency_flags, read_dependencies
-from workbench.toolchain.diagnostics import is_users_file, parse_diagnostics, run_tool
+from workbench.toolchain.diagnostics import (
+    CompileError,
+    can_change,
+    is_users_file,
+    parse_diagnostics,
+    run_tool,
+)
+from workbench.toolchain.dialect.overlay import Overlay
 from workbench.toolchain.precompiled import precompiled_header_flags
 
 Side = Literal["device", "host", "plain"]
 
 _PLAIN_SUFFIXES = {".c", ".cc", ".cpp", ".cxx"}
-_DEVICE_CODE = re.compile(r"\b__(?:global|device)__\b|<<<|hipLaunchKernelGGL")
+_DEVICE_CODE = re.compile(r"\b__(?:global|device)__\b|<<<|<< +<(?!\w+>\s*\()|hipLaunchKernelGGL")
+_CHANGES_HEADERS = re.compile(
+    r"-[DUO].|-std=|-march=|-m(?:no-)?wavefrontsize"
+    r"|-f(?:no-)?(?:gpu-|cuda-|fast-math|finite-math|PI[CE]|pi[ce]|openmp|exceptions|rtti|sanitize)"
+)
+# Clang stops after 20 errors, and some errors hide others.
+_MOST_REPAIR_ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -41,29 +56,58 @@ def run_pass(
     """Compile with `flags`, which choose the kind of output. Raises `CompileError`."""
     text = read_source(source).text
     source = source.absolute()
-    command = _pass_command(source, target, side, settings)
+    command = pass_command(source, target, side, settings)
     includes = commands.include_flags(settings)
 
     def produce(folder: Path) -> list[Path]:
-        extra = ["-fno-color-diagnostics", *dependency_flags(folder)]
+        # A header of the user's counts as a system header when one includes it.
+        extra = ["-fno-color-diagnostics", *dependency_flags(folder), "-Xclang", "-sys-header-deps"]
         if side != "plain":
             # Both sides must agree on this id, which names the file's static device symbols.
             extra += [f"-cuid={digest(source)}"]
-            extra += precompiled_header_flags(command, target, text, settings)
+            seen_by_headers = [*command, *_header_flags(flags)]
+            extra += precompiled_header_flags(seen_by_headers, target, text, settings)
         arguments = [*command, *includes, *flags, *extra, str(source), "-o", str(folder / "output")]
-        (folder / "log").write_text(run_tool(arguments, source), errors="replace")
-        return read_dependencies(folder)
+        nvcc = target.language == "cuda" and side != "plain"
+        overlay = Overlay(source, settings.include_dirs, nvcc=nvcc)
+        log = _compile(arguments, source, overlay, folder)
+        (folder / "log").write_text(log, errors="replace")
+        inputs = list(filter(can_change, read_dependencies(folder)))
+        (folder / "inputs").write_text(json.dumps(list(map(str, inputs))))
+        return inputs
 
-    folder = cached(side, (command, includes, tuple(flags), source, text), produce)
+    folder = cached(f"{side}-pass", (command, includes, tuple(flags), source, text), produce)
     warnings = parse_diagnostics((folder / "log").read_text(), source)
-    inputs = filter(is_users_file, read_dependencies(folder))
+    inputs = filter(is_users_file, map(Path, json.loads((folder / "inputs").read_text())))
     return PassResult(folder / "output", tuple(warnings), tuple(inputs))
 
 
-def _pass_command(source: Path, target: Target, side: Side, settings: Settings) -> list[str]:
-    language = commands.language_flags(settings)
+def pass_command(source: Path, target: Target, side: Side, settings: Settings) -> list[str]:
+    """The start of a pass's command. The user's flags come last, so that they win."""
+    language = ["-O2", *commands.language_flags(settings)]
     if side == "plain":
+        language = [flag for flag in language if not flag.startswith(("-fgpu-", "-fcuda-"))]
         if source.suffix == ".c":
             language = ["-xc", *(flag for flag in language if not flag.startswith("-std="))]
-        return [*commands.cxx_command(), *commands.runtime_header_flags(target), *language, "-O2"]
-    return [*commands.gpu_command(target), f"--offload-{side}-only", *language, "-O2"]
+        return [*commands.cxx_command(), *commands.runtime_header_flags(target), *language]
+    return [*commands.gpu_command(target), f"--offload-{side}-only", *language]
+
+
+def _header_flags(flags: Sequence[str]) -> list[str]:
+    """Those of a pass's own flags that can change what a header means."""
+    return [
+        flag
+        for previous, flag in pairwise(["", *flags])
+        if _CHANGES_HEADERS.match(flag) and not previous.startswith(("-X", "-mllvm"))
+    ]
+
+
+def _compile(arguments: Sequence[str], source: Path, overlay: Overlay, folder: Path) -> str:
+    """The compiler's log. An error that nvcc would not raise is mended, and the pass run again."""
+    for _ in range(_MOST_REPAIR_ROUNDS):
+        try:
+            return run_tool([*arguments, *overlay.flags(folder)], source)
+        except CompileError as error:
+            if not overlay.mend(error.log):
+                raise
+    return run_tool([*arguments, *overlay.flags(folder)], source)

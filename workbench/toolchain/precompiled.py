@@ -1,5 +1,7 @@
 """Precompiled runtime headers, used only where they cannot change a file's meaning."""
 
+import contextlib
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,13 +9,17 @@ from pathlib import Path
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.cache import cached
+from workbench.toolchain.commands import include_flags
 from workbench.toolchain.dependencies import dependency_flags, read_dependencies
-from workbench.toolchain.diagnostics import run_tool
+from workbench.toolchain.diagnostics import PROLOGUE, CompileError, can_change, run_tool
 
 _COMMENT = re.compile(r"//(?:\\\r?\n|[^\n])*|/\*.*?\*/", re.DOTALL)
 # Standard and runtime headers mean the same in any order. Other headers may define macros.
-_LEADING_INCLUDE = re.compile(r"\s*#\s*include\s*(?:<([\w/]+(?:\.h)?)>|\"(hip/hip_runtime\.h)\")")
+_LEADING_INCLUDE = re.compile(
+    r"\s*#\s*include\s*(?:<(\w+(?:\.h)?|(?:sys|hip)/\w+\.h)>|\"(hip/hip_runtime\.h)\")"
+)
 _HIP_RUNTIME = "hip/hip_runtime.h"
+_NAMES = "names"
 
 
 def precompiled_header_flags(
@@ -23,16 +29,37 @@ def precompiled_header_flags(
     # Clang includes all of CUDA's runtime before the file's first line, but only HIP's math.
     with_runtime = target.language == "hip" and _starts_with_hip_runtime(text, settings)
     prologue = f"#include <{_HIP_RUNTIME}>\n" if with_runtime else ""
+    try:
+        entry = _precompile(command, prologue)
+        # Projects share one header, unless their own folders hide a file that went into it.
+        if _top_level_names(settings) & set((entry / _NAMES).read_text().split("\n")):
+            entry = _precompile([*command, *include_flags(settings)], prologue)
+    except CompileError:
+        return []  # The pass itself will meet the fault, and report it on the user's file.
+    return ["-Xclang", "-include-pch", "-Xclang", str(entry / "pch")]
 
+
+def _precompile(command: Sequence[str], prologue: str) -> Path:
     def produce(folder: Path) -> list[Path]:
-        source = folder / "prologue.h"
+        source = folder / PROLOGUE
         source.write_text(prologue)
-        emit = ["-S", "-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp"]
+        frontend = ("-emit-pch", "-fno-pch-timestamp", "-sys-header-deps")
+        emit = ["-S", *(part for flag in frontend for part in ("-Xclang", flag))]
         run_tool([*command, *emit, *dependency_flags(folder), source, "-o", folder / "pch"], source)
-        return read_dependencies(folder)
+        inputs = read_dependencies(folder)
+        names = {name for path in inputs for name in path.parts[-2:]} - {"include"}
+        (folder / _NAMES).write_text("\n".join(sorted(names)), errors="replace")
+        return [path for path in inputs if can_change(path)]
 
-    header = cached("pch", (tuple(command), prologue), produce) / "pch"
-    return ["-Xclang", "-include-pch", "-Xclang", str(header)]
+    return cached("pch", (tuple(command), prologue, _NAMES), produce)
+
+
+def _top_level_names(settings: Settings) -> set[str]:
+    names: set[str] = set()
+    for folder in settings.include_dirs:
+        with contextlib.suppress(OSError):
+            names.update(entry.name for entry in os.scandir(folder))
+    return names
 
 
 def _starts_with_hip_runtime(text: str, settings: Settings) -> bool:

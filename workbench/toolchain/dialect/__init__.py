@@ -1,0 +1,35 @@
+"""Make clang accept the CUDA that nvcc accepts, with no change to the user's files.
+
+Three means, from the cheapest: flags and a header that every CUDA pass includes (here), respelling
+that needs only the text (`text`), and repairs that a compiler error calls for (`repairs`). The
+compiler reads changed text through an `overlay`, under the file's own name and with its own lines.
+"""
+
+from pathlib import Path
+
+PRELUDE = Path(__file__).with_name("nvcc_prelude.h")
+
+TOLERATED = (
+    "c++11-narrowing",
+    "register",
+    "reserved-user-defined-literal",
+    "return-mismatch",
+    "return-type",
+    "invalid-gnu-asm-cast",
+    "invalid-constexpr",
+    "missing-template-arg-list-after-template-kw",
+    "non-pod-varargs",
+    "address-of-temporary",
+)
+"""Clang's warnings that are errors by default, where nvcc at most warns."""
+
+
+def dialect_flags() -> list[str]:
+    return [
+        "-include",
+        str(PRELUDE),
+        "-fgnu-keywords",
+        # With nvcc, a function that forgets its return value still returns.
+        "-fno-strict-return",
+        *(f"-Wno-error={name}" for name in TOLERATED),
+    ]

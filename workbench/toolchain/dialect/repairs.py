@@ -1,0 +1,243 @@
+"""Small changes of text that make clang accept what nvcc lets pass.
+
+Each answers one error of clang's. The result is valid for nvcc, for clang's CUDA and for HIP, so the
+converter makes the same changes in a port. No change adds or removes a line.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from workbench.toolchain.dialect.text import code_only, in_directive, in_function
+
+_code_only = lru_cache(maxsize=8)(code_only)
+
+
+@dataclass(frozen=True)
+class Patch:
+    path: str
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place that an error or one of its notes points at."""
+
+    path: str
+    text: str
+    offset: int
+    message: str
+
+    @property
+    def code(self) -> str:
+        return _code_only(self.text)
+
+    def patch(self, start: int, end: int, text: str) -> Patch:
+        return Patch(self.path, start, end, text)
+
+    def insert(self, offset: int, text: str) -> Patch:
+        return self.patch(offset, offset, text)
+
+
+@dataclass(frozen=True)
+class Repair:
+    kind: str
+    reason: str
+    patches: tuple[Patch, ...]
+
+
+Mender = Callable[[Spot, Sequence[Spot]], Iterator[Patch]]
+_MENDERS: list[tuple[re.Pattern[str], Mender]] = []
+
+
+def repair(error: Spot, notes: Sequence[Spot]) -> Repair | None:
+    """The answer to `error`, if it is one that nvcc does not raise."""
+    for pattern, mend in _MENDERS:
+        if pattern.match(error.message) and (patches := tuple(mend(error, notes))):
+            reason = " ".join((mend.__doc__ or "").split())
+            return Repair(mend.__name__.strip("_"), reason, patches)
+    return None
+
+
+def _mends(message: str) -> Callable[[Mender], Mender]:
+    """Register a mender. Its doc comment is the reason that users see."""
+
+    def register(mender: Mender) -> Mender:
+        _MENDERS.append((re.compile(message), mender))
+        return mender
+
+    return register
+
+
+_BOUNDARY = re.compile(r"[;{}]|^[ \t]*#.*|\b(?:public|private|protected|default)\s*:", re.MULTILINE)
+_LINKAGE = re.compile(r'\s*(?:extern\s*" *"\s*|\[\[.*?\]\]\s*)*')
+_TEMPLATE = re.compile(r"template\b\s*")
+_SPACE = re.compile(r"\b__(?:host|device|global)__\b")
+_STORAGE = re.compile(r"\b(?:__shared__|__device__|static)\b[ \t]*")
+_NAME = re.compile(r"\w+")
+
+
+def _end_of_group(code: str, start: int, pair: str) -> int:
+    """The offset after the bracket that closes the group which `start` lies in."""
+    depth = 1
+    for match in re.compile(f"[{re.escape(pair)}]").finditer(code, start):
+        depth += 1 if match[0] == pair[0] else -1
+        if depth == 0:
+            return match.end()
+    return len(code)
+
+
+def _declaration_start(code: str, offset: int) -> int:
+    """Where the specifiers start, of the declaration that has a name at `offset`."""
+    start = max((found.end() for found in _BOUNDARY.finditer(code, 0, offset)), default=0)
+    while True:
+        start += len(linkage[0]) if (linkage := _LINKAGE.match(code, start)) else 0
+        if not (template := _TEMPLATE.match(code, start)):
+            return start
+        start = template.end()
+        if code.startswith("<", start):
+            start = _end_of_group(code, start + 1, "<>")
+
+
+@_mends("initialization is not supported for __shared__ variables")
+def _shared_constructor(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc never runs the constructor of a __shared__ object, and clang refuses to declare one.
+    A union holds the object unconstructed."""
+    code = error.code
+    start, end = _declaration_start(code, error.offset), code.find(";", error.offset)
+    declaration = code[start:end]
+    if end < 0 or "__shared__" not in declaration or re.search("[={]", declaration):
+        return
+    # Without brackets, each declarator ends in its name.
+    flat, count = declaration, 1
+    while count:
+        flat, count = re.subn(r"\[[^\[\]]*\]|\([^()]*\)|<[^<>()\[\]]*>", " ", flat)
+    names = [_NAME.findall(declarator)[-1] for declarator in flat.split(",")]
+    holder, union = f"{names[0]}_shared", f"{names[0]}_storage"
+    opening, closing, member = "", "", holder
+    if len(names) > 1:  # The members of a union would overlap.
+        opening, closing, member = "struct { ", " } all;", f"{holder}.all"
+    yield error.insert(start, f"__shared__ union {union} {{ {opening}")
+    for word in _STORAGE.finditer(code, start, end):
+        yield error.patch(*word.span(), "")
+    # At file scope a reference must be a constant. So must one that a lambda would copy from.
+    scope = code[end : _end_of_group(code, end, "{}")]
+    plain = in_function(code, start) and not re.search(r"\[\s*=", scope)
+    kind = "auto&" if plain else "static constexpr auto&"
+    yield error.insert(
+        end + 1,
+        f"{closing} __device__ {union}() {{}} __device__ ~{union}() {{}} }} {holder};"
+        + "".join(f" {kind} {name} = {member}.{name};" for name in names),
+    )
+
+
+@_mends(r"__shared__ variable '\w+' cannot be 'extern'")
+def _sized_extern_shared(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """The launch gives dynamic shared memory its size; clang refuses one in the declaration."""
+    if sized := re.compile(r"[^;\[]*\[([^\]\n]+)\]").match(error.code, error.offset):
+        yield error.patch(*sized.span(1), "")
+
+
+@_mends(
+    r"(?:__\w+__ )+function '.*' cannot overload |out-of-line definition of '.*' does not match"
+    r"|no function template matches function template specialization"
+    r"|explicit instantiation of '.*' does not refer to"
+)
+def _execution_space(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc merges __host__ and __device__ from all declarations of a function. For clang they make
+    overloads, so each declaration must have them all."""
+    hints = ("previous declaration", "nearly matches", "target attributes do not match")
+    earlier = [note for note in notes if note.message.endswith((*hints, "declaration is here"))]
+    if len(earlier) != 1:
+        return
+    spots = (error, earlier[0])
+    starts = [_declaration_start(spot.code, spot.offset) for spot in spots]
+    heads = [spot.code[start : spot.offset] for spot, start in zip(spots, starts, strict=True)]
+    found = [set(_SPACE.findall(head)) for head in heads]
+    if "__global__" in found[0] | found[1] or any(in_directive(s.code, s.offset) for s in spots):
+        return
+    if not found[0] and not found[1] and (macros := re.findall(r"\b[A-Z_]{2,}\b", heads[1])):
+        # The first declaration has its qualifiers from a macro, which comes before the type.
+        if macros[0] not in heads[0] and heads[1].startswith(macros[0]):
+            yield error.insert(starts[0], f"{macros[0]} ")
+        return
+    wanted = found[0] | found[1]
+    if "__host__ function" in error.message:
+        wanted.add("__host__")
+    for spot, start, has in zip(spots, starts, found, strict=True):
+        if missing := sorted(wanted - has, reverse=True):
+            yield spot.insert(start, " ".join(missing) + " ")
+
+
+@_mends("expected a for, while, or do-while loop to follow '#pragma (?:no)?unroll")
+def _stray_unroll(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc ignores a `#pragma unroll` that no loop follows; clang rejects it."""
+    before = error.code[: error.offset].rstrip()
+    if pragma := re.search(r"#[ \t]*pragma[ \t]+unroll.*\Z|_Pragma\s*\([^()]*\)\Z", before):
+        yield error.patch(*pragma.span(), "")
+
+
+@_mends(r"invalid value '-?\d+'; must be positive|expression is not an integral constant expr")
+def _unroll_count(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc ignores a `#pragma unroll` whose count is not a positive constant; clang rejects it."""
+    start = error.code.rfind("\n", 0, error.offset) + 1
+    if pragma := re.compile(r"[ \t]*(#[ \t]*pragma[ \t]+unroll.*\S)").match(error.code, start):
+        yield error.patch(*pragma.span(1), "")
+
+
+@_mends("invalid % escape in inline assembly string")
+def _asm_percent(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc takes a lone % before a register's name; clang needs %%."""
+    spot = next((note for note in reversed(notes) if "expanded from" in note.message), error)
+    keywords = list(re.finditer(r"\b(?:__)?asm(?:__)?\b", spot.code[: spot.offset + 8]))
+    if keywords and (end := re.compile("[:)]").search(spot.code, spot.offset)):
+        for match in re.compile(r"%%|%(?=[A-Za-z_])").finditer(
+            spot.text, keywords[-1].end(), end.start()
+        ):
+            if match[0] == "%":
+                yield spot.insert(match.start(), "%")
+
+
+@_mends("cannot jump from switch statement to this case label")
+def _case_scope(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """In device code nvcc lets a `case` label jump over an initialisation; clang needs braces."""
+    code = error.code
+    for note in notes:
+        name = _NAME.match(code, note.offset)
+        if note.path != error.path or not name or "jump bypasses variable" not in note.message:
+            continue
+        end = _end_of_group(code, note.offset, "{}")
+        labels = list(re.finditer(r"\bcase\b(?:[^:;]|::)*:|\bdefault\s*:", code[:end]))
+        own = [label for label in labels if _end_of_group(code, label.end(), "{}") == end]
+        before = [label.end() for label in own if label.end() <= note.offset]
+        after = [label.start() for label in own if label.start() > note.offset]
+        if before and after and not re.search(rf"\b{name[0]}\b", code[after[0] : end]):
+            yield error.insert(before[-1], " {")
+            yield error.insert(after[0], "} ")
+
+
+@_mends("missing 'typename' prior to dependent type")
+def _missing_typename(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc guesses that a dependent name is a type; clang needs `typename`."""
+    name = re.search(r"'(\w+)[^']*'[^']*\Z", error.message)
+    if name and error.code.startswith(name[1], error.offset):
+        yield error.insert(error.offset, "typename ")
+
+
+@_mends("missing 'template' keyword prior to|use 'template' keyword to treat")
+def _missing_template(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc guesses that a dependent name is a template; clang needs `template`."""
+    if error.code[: error.offset].rstrip().endswith((".", "->", "::")):
+        yield error.insert(error.offset, "template ")
+
+
+@_mends("extra qualification on member")
+def _extra_qualification(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc lets a member repeat its class's name inside the class; clang does not."""
+    start = max(error.offset - 200, 0)
+    prefix = re.compile(r"\b\w+(?:<[^<>\n]*>)?[ \t]*::[ \t]*\Z")
+    if found := prefix.search(error.code, start, error.offset):
+        yield error.patch(*found.span(), "")
