@@ -93,7 +93,8 @@ def test_headers_are_mended_in_any_encoding(tmp_path, encoding):
     header = tmp_path / "my include" / "launch.cuh"
     header.parent.mkdir()
     header.write_bytes(
-        "/* 核 */ struct S { int a = 1; }; __global__ void k(int* o) { __shared__ S s; *o = s.a; }\r\n"
+        "struct S { int a = 1; };\r\n"
+        "/* 核 */ __global__ void k(int* o) { __shared__ S s; *o = s.a; }\r\n"
         "inline void launch() { k << <1, 1 >> > (0); }\r\n".encode(encoding)
     )
     source = tmp_path / "main.cu"

@@ -95,3 +95,12 @@ def test_the_users_folders_hide_precompiled_headers(tmp_path):
     assert "4711" in host_ir(tmp_path, text, include_dirs=(str(own.parents[1]),))
     own.write_text(own.read_text().replace("4711", "4712"))
     assert "4712" in host_ir(tmp_path, text, include_dirs=(str(own.parents[1]),))
+
+
+def test_a_local_class_in_a_kernel_template_compiles(tmp_path):
+    """With a precompiled header, clang finds errors in the standard library here."""
+    kernel = (
+        "template <class T> __global__ void k() { struct L { __device__ L() {} } local; }\n"
+        "template __global__ void k<int>();\n"
+    )
+    assert "__device_stub__k" in host_ir(tmp_path, RUNTIME + kernel)

@@ -23,7 +23,7 @@ from workbench.toolchain.diagnostics import (
     run_tool,
 )
 from workbench.toolchain.dialect.overlay import Overlay
-from workbench.toolchain.precompiled import precompiled_header_flags
+from workbench.toolchain.precompiled import may_have_caused, precompiled_header_flags
 
 Side = Literal["device", "host", "plain"]
 
@@ -62,15 +62,21 @@ def run_pass(
     def produce(folder: Path) -> list[Path]:
         # A header of the user's counts as a system header when one includes it.
         extra = ["-fno-color-diagnostics", *dependency_flags(folder), "-Xclang", "-sys-header-deps"]
+        precompiled = []
         if side != "plain":
             # Both sides must agree on this id, which names the file's static device symbols.
             extra += [f"-cuid={digest(source)}"]
             seen_by_headers = [*command, *_header_flags(flags)]
-            extra += precompiled_header_flags(seen_by_headers, target, text, settings)
+            precompiled = precompiled_header_flags(seen_by_headers, target, text, settings)
         arguments = [*command, *includes, *flags, *extra, str(source), "-o", str(folder / "output")]
         nvcc = target.language == "cuda" and side != "plain"
         overlay = Overlay(source, settings.include_dirs, nvcc=nvcc)
-        log = _compile(arguments, source, overlay, folder)
+        try:
+            log = _compile([*arguments, *precompiled], source, overlay, folder)
+        except CompileError as error:
+            if not precompiled or not may_have_caused(error):
+                raise
+            log = _compile(arguments, source, overlay, folder)
         (folder / "log").write_text(log, errors="replace")
         inputs = list(filter(can_change, read_dependencies(folder)))
         (folder / "inputs").write_text(json.dumps(list(map(str, inputs))))

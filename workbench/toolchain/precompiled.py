@@ -11,7 +11,13 @@ from workbench.targets import Target
 from workbench.toolchain.cache import cached
 from workbench.toolchain.commands import include_flags
 from workbench.toolchain.dependencies import dependency_flags, read_dependencies
-from workbench.toolchain.diagnostics import PROLOGUE, CompileError, can_change, run_tool
+from workbench.toolchain.diagnostics import (
+    PROLOGUE,
+    CompileError,
+    can_change,
+    read_messages,
+    run_tool,
+)
 
 _COMMENT = re.compile(r"//(?:\\\r?\n|[^\n])*|/\*.*?\*/", re.DOTALL)
 # Standard and runtime headers mean the same in any order. Other headers may define macros.
@@ -37,6 +43,20 @@ def precompiled_header_flags(
     except CompileError:
         return []  # The pass itself will meet the fault, and report it on the user's file.
     return ["-Xclang", "-include-pch", "-Xclang", str(entry / "pch")]
+
+
+def may_have_caused(error: CompileError) -> bool:
+    """Whether the pass might succeed without its precompiled header.
+
+    Clang finishes some of such a header's work in the middle of the user's code: a local class in a
+    kernel template gets errors about the destructors of the standard exceptions.
+    """
+    heads = (found.head for found in read_messages(error.log) if found.head.kind == "error")
+    return any(
+        "precompiled" in head.text
+        or (head.line and not can_change(Path(head.path)) and "static assertion" not in head.text)
+        for head in heads
+    )
 
 
 def _precompile(command: Sequence[str], prologue: str) -> Path:

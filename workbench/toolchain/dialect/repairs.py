@@ -1,7 +1,7 @@
 """Small changes of text that make clang accept what nvcc lets pass.
 
-Each answers one error of clang's. The result is valid for nvcc, for clang's CUDA and for HIP, so the
-converter makes the same changes in a port. No change adds or removes a line.
+Each answers one error of clang's. The result is valid for nvcc, for clang's CUDA and for HIP, so
+the converter makes the same changes in a port. No change adds or removes a line.
 """
 
 import re
@@ -60,6 +60,11 @@ def repair(error: Spot, notes: Sequence[Spot]) -> Repair | None:
             reason = " ".join((mend.__doc__ or "").split())
             return Repair(mend.__name__.strip("_"), reason, patches)
     return None
+
+
+def is_mendable(message: str) -> bool:
+    """Whether an error of this kind may be one that nvcc does not raise."""
+    return any(pattern.match(message) for pattern, _ in _MENDERS)
 
 
 def _mends(message: str) -> Callable[[Mender], Mender]:
