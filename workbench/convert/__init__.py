@@ -1,1 +1,23 @@
 """Convert CUDA to HIP, keeping its meaning."""
+
+from workbench.convert.analysis import Analysis, analyze, convert, convert_tree
+from workbench.convert.model import Conversion, ConvertedFile, Edit
+from workbench.convert.output import write_conversion, write_files
+from workbench.convert.rule import Rule
+from workbench.convert.rules import all_rules, enabled_rules, get_rule
+
+__all__ = [
+    "Analysis",
+    "Conversion",
+    "ConvertedFile",
+    "Edit",
+    "Rule",
+    "all_rules",
+    "analyze",
+    "convert",
+    "convert_tree",
+    "enabled_rules",
+    "get_rule",
+    "write_conversion",
+    "write_files",
+]

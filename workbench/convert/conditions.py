@@ -1,0 +1,178 @@
+"""Decide `#if` conditions from tokens, where that needs no knowledge of the system's headers."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+
+from workbench.convert.tokens import Directive, Token
+from workbench.targets import Language
+
+Value = int | None
+"""None stands for "unknown"."""
+
+_ALWAYS_DEFINED = frozenset(
+    {"__cplusplus", "__linux__", "__linux", "__unix__", "__GNUC__", "__x86_64__", "__LP64__"}
+)
+_COMPILER_MACROS = {
+    "cuda": ("__CUDACC__",),
+    "hip": ("__HIPCC__", "__HIP__", "__HIP_PLATFORM_AMD__"),
+}
+_NEVER_DEFINED = re.compile(
+    r"_*(?:WIN32|WIN64|WINDOWS|APPLE|MACOSX|MACH|QNX|QNXNTO|ANDROID|CYGWIN|MINGW\d*|MSC_VER|FreeBSD"
+    r"|aarch64|arm|powerpc\d*|CUDACC_RTC|HIPCC_RTC|INTELLISENSE)_*"
+)
+_OPERATORS: list[dict[str, Callable[[int, int], int]]] = [
+    {"==": operator.eq, "!=": operator.ne},
+    {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    {"+": operator.add, "-": operator.sub},
+    {"*": operator.mul},
+]
+
+
+class Conditions:
+    """With `guess`, a macro that neither the user nor the compiler defines counts as undefined."""
+
+    def __init__(
+        self,
+        language: Language,
+        defines: tuple[str, ...],
+        macros: Mapping[str, list[Directive]],
+        *,
+        guess: bool = False,
+    ) -> None:
+        pairs = (define.partition("=") for define in defines)
+        self._given = {name: _number(value) if sign else 1 for name, sign, value in pairs}
+        self._defined = _ALWAYS_DEFINED | set(_COMPILER_MACROS[language])
+        self._foreign = _COMPILER_MACROS["hip" if language == "cuda" else "cuda"]
+        self._macros, self._guess = macros, guess
+        self._taken: dict[Directive, bool | None] = {}
+
+    def is_active(self, branch: Directive | None) -> bool | None:
+        """Whether the code under `branch` is compiled; None if tokens cannot tell."""
+        if branch is None:
+            return True
+        if branch not in self._taken:
+            self._taken[branch] = None  # A condition may depend on a macro under itself.
+            earlier = branch.chain[: branch.chain.index(branch)]
+            tests = [self.is_active(branch.branch), self._test(branch)]
+            value = _all([*tests, *(_not(self._test(other)) for other in earlier)])
+            self._taken[branch] = None if value is None else bool(value)
+        return self._taken[branch]
+
+    def _test(self, directive: Directive) -> Value:
+        if directive.name == "else":
+            return 1
+        if directive.name.endswith("def") and directive.tokens:
+            defined = self.is_defined(directive.tokens[0])
+            return _not(defined) if directive.name.endswith("ndef") else defined
+        try:
+            return _Expression(directive.tokens, self).whole()
+        except (ValueError, RecursionError):
+            return None
+
+    def is_defined(self, name: Token) -> Value:
+        definitions = self._definitions(name)
+        if name.text in self._given or name.text in self._defined:
+            return 1
+        if definitions:
+            return 1 if self._sure_definition(name, definitions) else None
+        is_foreign = name.text in self._foreign or _NEVER_DEFINED.fullmatch(name.text)
+        return 0 if is_foreign or (self._guess and not _may_be_built_in(name.text)) else None
+
+    def value(self, name: Token) -> Value:
+        definitions = self._definitions(name)
+        if len(definitions) == 1 and self._sure_definition(name, definitions):
+            body = definitions[0].body
+            return _number(body[0].text) if len(body) == 1 else None
+        if not definitions and name.text in self._given:
+            return self._given[name.text]
+        return 0 if self.is_defined(name) == 0 else None
+
+    def _definitions(self, name: Token) -> list[Directive]:
+        """Those that may be in force at `name`."""
+        return [
+            found
+            for found in self._macros.get(name.text, ())
+            if (found.hash.file is not name.file or found.hash.start < name.start)
+            and self.is_active(found.branch) is not False
+        ]
+
+    def _sure_definition(self, name: Token, definitions: list[Directive]) -> bool:
+        undefined = any(token.previous.text == "undef" for token in name.file.named(name.text))
+        return not undefined and any(
+            (self._guess or found.hash.file is name.file) and self.is_active(found.branch)
+            for found in definitions
+        )
+
+
+class _Expression:
+    def __init__(self, tokens: list[Token], conditions: Conditions) -> None:
+        self._rest, self._conditions = tokens[::-1], conditions
+
+    def whole(self) -> Value:
+        value = self._either()
+        if self._rest:
+            raise ValueError
+        return value
+
+    def _accept(self, text: str) -> bool:
+        return bool(self._rest and self._rest[-1].text == text and self._rest.pop())
+
+    def _either(self) -> Value:
+        values = [self._both()]
+        while self._accept("||"):
+            values.append(self._both())
+        return values[0] if len(values) == 1 else _not(_all([_not(value) for value in values]))
+
+    def _both(self) -> Value:
+        values = [self._binary(0)]
+        while self._accept("&&"):
+            values.append(self._binary(0))
+        return values[0] if len(values) == 1 else _all(values)
+
+    def _binary(self, level: int) -> Value:
+        if level == len(_OPERATORS):
+            return self._operand()
+        left = self._binary(level + 1)
+        while self._rest and self._rest[-1].text in _OPERATORS[level]:
+            apply, right = _OPERATORS[level][self._rest.pop().text], self._binary(level + 1)
+            left = None if left is None or right is None else int(apply(left, right))
+        return left
+
+    def _operand(self) -> Value:
+        if self._accept("!"):
+            return _not(self._operand())
+        is_test = self._accept("defined")
+        bracketed = self._accept("(")
+        if bracketed and not is_test:
+            value = self._either()
+        elif not self._rest or self._rest[-1].kind not in ("name", "number"):
+            raise ValueError
+        elif is_test:
+            value = self._conditions.is_defined(self._rest.pop())
+        else:
+            token = self._rest.pop()
+            is_literal = token.kind == "number" or token.text in ("true", "false")
+            value = _number(token.text) if is_literal else self._conditions.value(token)
+        if bracketed and not self._accept(")"):
+            raise ValueError
+        return value
+
+
+def _may_be_built_in(name: str) -> bool:
+    return name.startswith(("_", "CUDA_VERSION", "CUDART_", "HIP_VERSION", "THRUST_", "CUB_"))
+
+
+def _number(text: str) -> Value:
+    try:
+        return int({"true": "1", "false": "0"}.get(text, text).rstrip("uUlL"), 0)
+    except ValueError:
+        return None
+
+
+def _not(value: Value) -> Value:
+    return None if value is None else int(not value)
+
+
+def _all(values: list[Value]) -> Value:
+    return 0 if 0 in values else None if None in values else 1

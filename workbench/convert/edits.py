@@ -1,0 +1,180 @@
+"""Apply changes that may nest or collide, and say where each one ends up."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from workbench.convert.model import Edit
+from workbench.convert.rule import Change, Replacement
+from workbench.convert.tokens import LINE_END, SourceFile, Span
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A change, with the rule that made it."""
+
+    id: str
+    rule: str
+    change: Change
+
+
+@dataclass
+class Applied:
+    text: str
+    edits: list[Edit]
+    used: set[Proposal]
+    replaced: list[Span]
+    """The text that the changes took out, also within text that was moved."""
+    collisions: list[tuple[Proposal, Proposal]]
+    """Each change that was left out because it crosses another, with that other."""
+
+
+@dataclass
+class _Node:
+    proposal: Proposal
+    replacement: Replacement
+    start: int
+    end: int
+    children: list["_Node"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Piece:
+    start: int
+    end: int
+    text: str
+    proposal: Proposal
+
+
+def apply_changes(file: SourceFile, proposals: Sequence[Proposal]) -> Applied:
+    collisions: list[tuple[Proposal, Proposal]] = []
+    while True:
+        roots, crossing = _nest(proposals)
+        if not crossing:
+            break
+        collisions += crossing.items()
+        proposals = [proposal for proposal in proposals if proposal not in crossing]
+    applied = Applied("", [], set(), [], collisions)
+    pieces = [piece for node in roots for piece in _pieces(node, applied)]
+    applied.text = _join(Span(file, 0, len(file.text)), pieces)
+    shift = 0
+    for piece in pieces:
+        start, by = piece.start + shift, piece.proposal
+        places = piece.start, piece.end, start, start + len(piece.text)
+        applied.edits.append(Edit(by.id, by.rule, by.change.reason, *places))
+        shift += len(piece.text) - (piece.end - piece.start)
+    return applied
+
+
+def _order(node: _Node) -> tuple[int, bool, int, bool, int]:
+    """Outer before inner. Of changes to the same text, those that keep it go outside."""
+    keeps_all = node.replacement.span in node.replacement.parts
+    is_insertion = node.start == node.end
+    return node.start, not is_insertion, -node.end, not keeps_all, -node.proposal.change.priority
+
+
+def _nest(proposals: Sequence[Proposal]) -> tuple[list[_Node], dict[Proposal, Proposal]]:
+    nodes = [
+        _Node(proposal, found, found.span.start, found.span.end)
+        for proposal in proposals
+        for found in proposal.change.replacements
+    ]
+    roots: list[_Node] = []
+    stack: list[_Node] = []
+    crossing: dict[Proposal, Proposal] = {}
+    for node in sorted(nodes, key=_order):
+        while stack and stack[-1].end <= node.start:
+            stack.pop()
+        if stack and stack[-1].end < node.end:
+            first, second = stack[-1].proposal, node.proposal
+            if second.change.priority > first.change.priority:
+                first, second = second, first
+            if first not in crossing:
+                crossing[second] = first
+        else:
+            (stack[-1].children if stack else roots).append(node)
+            stack.append(node)
+    return roots, crossing
+
+
+def _pieces(node: _Node, applied: Applied) -> Iterator[_Piece]:
+    """Flat replacements. Text that stays in order is left between them; moved text is copied."""
+    applied.used.add(node.proposal)
+    whole, parts = node.replacement.span, node.replacement.parts
+    position, text = whole.start, ""
+    unplaced = node.children
+    for part in (*parts, None):
+        if isinstance(part, str):
+            text += part
+            continue
+        if part and not (
+            part.file is whole.file and position <= part.start <= part.end <= whole.end
+        ):
+            inside = [child for child in node.children if part.contains(child.replacement.span)]
+            text += _join(part, [piece for child in inside for piece in _pieces(child, applied)])
+            continue
+        stop = part.start if part else whole.end
+        if text != whole.file.text[position:stop]:
+            applied.replaced.append(Span(whole.file, position, stop))
+            yield _Piece(position, stop, text, node.proposal)
+        else:
+            # The same text again, so the edits within it still apply.
+            stop = position
+        end = part.end if part else whole.end
+        for child in unplaced:
+            if stop <= child.start and child.end <= end and not _is_rival(child, node, parts):
+                yield from _pieces(child, applied)
+        unplaced = [child for child in unplaced if child.end > end]
+        position, text = end, ""
+
+
+def _is_rival(child: _Node, node: _Node, parts: tuple[str | Span, ...]) -> bool:
+    return child.replacement.span == node.replacement.span and node.replacement.span not in parts
+
+
+def _join(whole: Span, pieces: list[_Piece]) -> str:
+    parts, position = [], whole.start
+    for piece in pieces:
+        parts += whole.file.text[position : piece.start], piece.text
+        position = piece.end
+    return "".join(parts) + whole.file.text[position : whole.end]
+
+
+def to_output(edits: Sequence[Edit], offset: int, *, is_end: bool = False) -> int:
+    """Where a source offset lands. Within an edit, that is the edit's start or end."""
+    search = bisect_left if is_end else bisect_right
+    index = search(edits, offset, key=lambda edit: edit.source_start) - 1
+    if index < 0:
+        return offset
+    edit = edits[index]
+    if offset >= edit.source_end:
+        return offset - edit.source_end + edit.output_end
+    return edit.output_end if is_end else edit.output_start
+
+
+def to_source(edits: Sequence[Edit], offset: int, *, is_end: bool = False) -> int:
+    search = bisect_left if is_end else bisect_right
+    index = search(edits, offset, key=lambda edit: edit.output_start) - 1
+    if index < 0:
+        return offset
+    edit = edits[index]
+    if offset >= edit.output_end:
+        return offset - edit.output_end + edit.source_end
+    return edit.source_end if is_end else edit.source_start
+
+
+def line_map(file: SourceFile, applied: Applied) -> tuple[int, ...]:
+    """The source line of each output line. The lines of one edit pair off from its start."""
+    lines, line = [1], 1
+    for edit in applied.edits:
+        first = bisect_right(file.line_starts, edit.source_start)
+        last = first + len(LINE_END.findall(file.text, edit.source_start, edit.source_end))
+        added = len(LINE_END.findall(applied.text, edit.output_start, edit.output_end))
+        lines += range(line + 1, first + 1)
+        lines += (min(first + step, last) for step in range(1, added + 1))
+        starts_line = edit.source_start == file.line_starts[first - 1]
+        if added or (starts_line and edit.output_start == edit.output_end):
+            lines[-1] = last  # What follows the edit on its last line comes from there.
+        line = last
+    lines += range(line + 1, len(file.line_starts) + 1)
+    return tuple(lines)

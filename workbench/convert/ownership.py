@@ -1,0 +1,108 @@
+"""Whether a name means the user's own declaration, or CUDA's.
+
+Tokens settle nearly every case: a name that the user's files never declare is not theirs. Only
+a name that they may declare is looked up in the tree.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from workbench.convert.declarations import may_declare
+from workbench.convert.syntax import call_at, enclosing, function_at
+from workbench.convert.tokens import Directive, SourceFile, Token
+
+if TYPE_CHECKING:
+    from workbench.convert.unit import Unit
+
+
+class Ownership:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._declarations: dict[str, list[Token]] = {}
+        self.guesses: set[Token] = set()
+        """Where the user and CUDA both declare the name, and there was no tree to ask."""
+
+    def declarations(self, name: str) -> list[Token]:
+        """The occurrences that look like declarations, macros aside."""
+        if name not in self._declarations:
+            files = (file for file in self._unit.all_files if name in file.names)
+            found = [token for file in files for token in _declarations_in(file, name)]
+            self._declarations[name] = found
+        return self._declarations[name]
+
+    def is_users(self, token: Token) -> bool:
+        own = token.directive
+        if own and own.macro and (own.macro is token or token.text in (own.parameters or ())):
+            return True
+        if any(self._is_in_force(macro, token) for macro in self._unit.macros.get(token.text, ())):
+            return True
+        declarations = self.declarations(token.text)
+        visible = [found for found in declarations if _may_be_seen(found, token)]
+        if not visible:
+            return False
+        if not own and (answer := self._ask_trees(token)) is not None:
+            return answer
+        return self._guess(token, visible)
+
+    def _is_in_force(self, macro: Directive, token: Token) -> bool:
+        if token.directive is macro:
+            return False  # A macro does not expand within itself.
+        if macro.parameters is not None and token.next.text != "(" and not token.directive:
+            return False
+        if macro.hash.file is token.file and not token.directive:
+            earlier = [found for found in token.file.named(token.text) if _is_undef(found)]
+            if token.start < macro.end or any(macro.end < u.start < token.start for u in earlier):
+                return False
+        return macro.branch is token.branch or not self._unit.is_inactive(macro.hash)
+
+    def _ask_trees(self, token: Token) -> bool | None:
+        answer = self._unit.tree.is_users(token)
+        return self._unit.host_tree.is_users(token) if answer is None and token.branch else answer
+
+    def _guess(self, token: Token, visible: list[Token]) -> bool:
+        real = [found for found in visible if self._is_real(found, token)]
+        if not real:
+            return False
+        if token in real or _is_qualified(token):
+            return True
+        call = call_at(token)
+        calls = [found for found in map(call_at, real) if found]
+        if call and calls:
+            self.guesses.add(token)
+            return any(len(call.arguments) == len(found.arguments) for found in calls)
+        return True
+
+    def _is_real(self, declaration: Token, token: Token) -> bool:
+        if declaration.directive or (declaration.branch and declaration.branch is token.branch):
+            return self._ask_trees(declaration) is not False
+        answer = self._ask_trees(declaration)
+        return not self._unit.is_inactive(declaration) if answer is None else answer
+
+
+def _declarations_in(file: SourceFile, name: str) -> list[Token]:
+    known: dict[str, list[Token]] = file.derived.setdefault("declarations", {})
+    if name not in known:
+        known[name] = [token for token in file.names[name] if may_declare(token)]
+    return known[name]
+
+
+def _is_undef(token: Token) -> bool:
+    return bool(token.directive and token.directive.name == "undef")
+
+
+def _is_qualified(token: Token) -> bool:
+    previous = token.previous
+    return previous.text in (".", "->") or (
+        previous.text == "::" and previous.previous.kind == "name"
+    )
+
+
+def _may_be_seen(declaration: Token, token: Token) -> bool:
+    """False if the declaration is local to a function that `token` is not in."""
+    if declaration.directive or token.directive or not enclosing(declaration):
+        return True
+    function = function_at(declaration)
+    if not function or function.name is declaration:
+        return True
+    return function.head.contains(token) or function.body.contains(token)

@@ -1,0 +1,89 @@
+"""Where the includes that a port needs go.
+
+nvcc reads its runtime before a file's first line, so the user's macros and headers never affect
+it. The added includes go first for the same reason.
+"""
+
+from collections.abc import Sequence
+
+from workbench.convert.headers import HIP_HEADERS, HIP_RUNTIME
+from workbench.convert.sources import Sources
+from workbench.convert.syntax import enclosing
+from workbench.convert.tokens import Directive, SourceFile, Token
+
+
+def leading_runtime(file: SourceFile, sources: Sources) -> Directive | None:
+    """The file's own include of the runtime, if only system headers come before it."""
+    token = _first_token(file)
+    while (directive := token.directive) and directive.header and directive not in sources.included:
+        if HIP_HEADERS.get(directive.header, directive.header) == HIP_RUNTIME:
+            return directive
+        if directive.tokens[0].text[0] == '"':
+            break
+        token = _after(directive)
+    return None
+
+
+def include_offset(file: SourceFile, sources: Sources, users: Sequence[Token | None]) -> int:
+    """Where to add an include that `users` need.
+
+    In a header that plain C++ may read too, it stays under the condition that they all share.
+    """
+    branch = _shared_branch(users) if file.path.suffix not in (".cu", ".hip") else None
+    if branch and not enclosing(branch.hash):
+        return branch.end
+    if runtime := leading_runtime(file, sources):
+        return runtime.end
+    first = _first_token(file)
+    start = file.line_starts[first.line - 1]
+    for comment in reversed([found for found in file.comments if found.start < first.start]):
+        gap = file.text[comment.end : start]
+        is_attached = not first.directive and not gap.strip() and gap.count("\n") <= 1
+        if comment.end <= start and not is_attached:
+            break
+        line_start = file.line_starts[file.position(comment.start)[0] - 1]
+        if comment.end <= start and file.text[line_start : comment.start].strip():
+            break
+        start = min(start, line_start)
+    return start
+
+
+def includer_at_file_scope(file: SourceFile, sources: Sources) -> SourceFile:
+    """`file`, unless it is included within braces, where no header may be added."""
+    seen = {file}
+    while True:
+        sites = (site.hash for site, header in sources.included.items() if header is file)
+        outer = next((site.file for site in sites if enclosing(site)), None)
+        if not outer or outer in seen:
+            return file
+        seen.add(file := outer)
+
+
+def _first_token(file: SourceFile) -> Token:
+    """The first that is not part of an include guard or of `#pragma once`."""
+    token = file.tokens[0] if file.tokens else file.end
+    defines_guard = False
+    while directive := token.directive:
+        is_once = directive.name == "pragma" and [t.text for t in directive.tokens] == ["once"]
+        if not (is_once or directive is file.guard or defines_guard):
+            break
+        defines_guard = directive is file.guard or (defines_guard and is_once)
+        token = _after(directive)
+    return token
+
+
+def _after(directive: Directive) -> Token:
+    file = directive.hash.file
+    index = directive.span.tokens[-1].index + 1
+    return file.tokens[index] if index < len(file.tokens) else file.end
+
+
+def _shared_branch(users: Sequence[Token | None]) -> Directive | None:
+    branches = {_outermost(token.branch) if token else None for token in users}
+    return branches.pop() if len(branches) == 1 else None
+
+
+def _outermost(branch: Directive | None) -> Directive | None:
+    while branch and branch.branch:
+        branch = branch.branch
+    return branch

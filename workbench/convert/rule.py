@@ -1,0 +1,163 @@
+"""What a rule is, and what it can yield: changes, headers to include, and findings."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where, span
+from workbench.findings import Severity
+from workbench.targets import Language, Target
+
+if TYPE_CHECKING:
+    from workbench.convert.unit import Unit
+
+Kind = Literal["safe", "opt-in", "report"]
+
+
+@dataclass(frozen=True)
+class When:
+    """The choices under which a result counts.
+
+    Its own rule must be on, unless `off` names it.
+    """
+
+    on: tuple[str, ...] = ()
+    off: tuple[str, ...] = ()
+    target: Callable[[Target], bool] | None = None
+    """Must hold for at least one of the chosen AMD targets."""
+
+
+ALWAYS = When()
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """`parts` take the place of `span`. A part that is a span keeps that text, with its edits."""
+
+    span: Span
+    parts: tuple[str | Span, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Replacements in one file that are accepted or rejected together."""
+
+    replacements: tuple[Replacement, ...]
+    reason: str
+    needs: tuple[str, ...] = ()
+    when: When = ALWAYS
+    priority: int = 0
+    """Of two changes to the same or to crossing text, the higher wins. Plain renames have -1."""
+
+
+@dataclass(frozen=True)
+class Requirement:
+    file: SourceFile
+    header: str
+    reason: str
+    when: When = ALWAYS
+
+
+@dataclass(frozen=True)
+class Report:
+    span: Span
+    severity: Severity
+    message: str
+    when: When = ALWAYS
+    unless_edited: bool = False
+
+
+Result = Change | Requirement | Report
+
+
+def replacement(where: Where, *parts: str | Where) -> Replacement:
+    kept = (span(part) if isinstance(part, Token) else part for part in parts)
+    return Replacement(span(where), tuple(part for part in kept if part != ""))
+
+
+def replace(
+    where: Where,
+    *parts: str | Where,
+    reason: str,
+    needs: Iterable[str] = (),
+    when: When = ALWAYS,
+    priority: int = 0,
+) -> Change:
+    """Put `parts` in the place of `where`. A "\\n" becomes the file's own line end.
+
+    `needs` names headers to include in that file: "cuda_compat/NAME.h" or a system header.
+    """
+    return Change((replacement(where, *parts),), reason, tuple(needs), when, priority)
+
+
+def before(where: Where) -> Span:
+    """The empty span to replace in order to insert before `where`."""
+    return Span(where.file, where.start, where.start)
+
+
+def after(where: Where) -> Span:
+    return Span(where.file, where.end, where.end)
+
+
+def require(file: SourceFile, header: str, *, reason: str, when: When = ALWAYS) -> Requirement:
+    """Include `header` near the top of `file`, unless it is there already."""
+    return Requirement(file, header, reason, when)
+
+
+def include_instead(
+    directive: Directive, header: str, *, reason: str, when: When = ALWAYS
+) -> Change:
+    """Make an `#include` name a support header or a system header."""
+    name = f'"{header}"' if header.startswith("cuda_compat/") else f"<{header}>"
+    return replace(directive.tokens[0], name, reason=reason, when=when)
+
+
+def report(
+    where: Where,
+    severity: Severity,
+    message: str,
+    *,
+    when: When = ALWAYS,
+    unless_edited: bool = False,
+) -> Report:
+    """A finding. "{targets}" in the message becomes the chosen targets that `when` accepts.
+
+    With `unless_edited` it is dropped if some change replaces the text at the start of `where`.
+    """
+    return Report(span(where), severity, message, when, unless_edited)
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    kind: Kind
+    summary: str
+    doc: str
+    """The manual page, in Markdown, without its title."""
+    check: Callable[[Unit], Iterable[Result]]
+    reads: tuple[Language, ...]
+    triggers: frozenset[str]
+
+
+def rule(
+    id: str,
+    kind: Kind,
+    *,
+    reads: tuple[Language, ...] | None = None,
+    triggers: Collection[str] = (),
+) -> Callable[[Callable[[Unit], Iterable[Result]]], Rule]:
+    """Makes a rule of a function. Its docstring is the manual page, the first line the summary.
+
+    By default a rule that edits reads only CUDA, and one that reports reads HIP too.
+    With `triggers`, it runs only on input that has one of these identifiers.
+    """
+
+    def make(check: Callable[[Unit], Iterable[Result]]) -> Rule:
+        doc = inspect.cleandoc(check.__doc__ or "")
+        languages = reads or (("cuda", "hip") if kind == "report" else ("cuda",))
+        return Rule(id, kind, doc.partition("\n")[0], doc, check, languages, frozenset(triggers))
+
+    return make

@@ -1,0 +1,57 @@
+import posixpath
+from collections.abc import Iterator
+
+from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.support import relative_name
+from workbench.convert.tokens import Directive, SourceFile
+from workbench.convert.unit import Unit
+
+
+@rule("local-headers", "safe", reads=("cuda", "hip"))
+def local_headers(unit: Unit) -> Iterator[Result]:
+    """Converts the headers that a file reaches, and makes it include the converted copies.
+
+    ## Why
+
+    A header that is found beside the file or through `-I` is as likely to hold CUDA as the file
+    itself. Its copy is written beside the output, so the port compiles with no `-I`. An include
+    is respelled only if it would otherwise find the original. Where a copy would overwrite an
+    input, it is named `NAME.hip.h`.
+
+    When a folder is converted, its layout and its includes stay as they are. Headers from outside
+    the folder are copied to `external/`.
+
+    With this rule off, only the named file is converted.
+
+    ## Example
+
+    With `-I ../common`:
+
+    ```cpp
+    #include <timing.h>
+    ```
+
+    becomes
+
+    ```cpp
+    #include "timing.h"
+    ```
+    """
+    names = unit.sources.output_names
+    for directive, header in unit.sources.included.items():
+        if not _finds_copy(unit, directive, header):
+            spelling = relative_name(names[header], names[directive.hash.file])
+            reason = f"The converted copy of {header.path.name} is written there."
+            yield replace(directive.tokens[0], f'"{spelling}"', reason=reason)
+    for directive, problem in unit.sources.unreadable.items():
+        if not unit.is_likely_inactive(directive.hash):
+            yield report(directive.tokens[0], "error", f"this header is not converted: {problem}")
+
+
+def _finds_copy(unit: Unit, directive: Directive, header: SourceFile) -> bool:
+    root, includer = unit.sources.root, directive.hash.file
+    if root and all(file.path.absolute().is_relative_to(root) for file in (includer, header)):
+        return True
+    names = unit.sources.output_names
+    found = posixpath.join(posixpath.dirname(names[includer]), directive.header or "")
+    return directive.tokens[0].text[0] == '"' and posixpath.normpath(found) == names[header]

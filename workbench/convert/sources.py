@@ -1,0 +1,113 @@
+"""Which of the user's files a source reaches, and what each is called in the output."""
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from workbench.convert.headers import is_library_header, is_vendored_library
+from workbench.convert.support import support_name
+from workbench.convert.tokens import Directive, SourceFile
+from workbench.errors import WorkbenchError
+from workbench.files import SourceText, read_source
+from workbench.settings import Settings
+
+_OUTSIDE_FOLDER = "external"
+_SYSTEM_MARKERS = ("cuda_runtime_api.h", "hip/hip_runtime_api.h", "stdio.h")
+_LARGEST_KEPT_FILE = 1 << 18
+
+
+@dataclass
+class Sources:
+    files: list[SourceFile]
+    """The main file, then its local headers. Includes in every branch are followed."""
+    output_names: dict[SourceFile, str]
+    included: dict[Directive, SourceFile] = field(default_factory=dict)
+    unreadable: dict[Directive, str] = field(default_factory=dict)
+    root: Path | None = None
+    """The folder whose layout the output mirrors. Without one, headers gather by the main file."""
+
+
+def find_sources(path: Path, text: str | None, settings: Settings, root: Path | None) -> Sources:
+    main = _tokenize(path, _form(path, text))
+    root = root and Path(os.path.abspath(root))
+    name = (root and _name_under(path, root)) or path.name
+    if not root and path.suffix == ".cu":
+        name = f"{path.stem}.hip"
+    sources = Sources([main], {main: name}, root=root)
+    folders = [Path(folder) for folder in settings.include_dirs if not _is_system(Path(folder))]
+    known = {os.path.realpath(path): main}
+    for file in sources.files:
+        for directive in file.directives:
+            found = _resolve(directive, folders)
+            if not found:
+                continue
+            real = os.path.realpath(found)
+            if real not in known:
+                try:
+                    known[real] = header = _tokenize(found, read_source(found))
+                except WorkbenchError as error:
+                    sources.unreadable[directive] = str(error)
+                    continue
+                sources.output_names[header] = _output_name(sources, header, directive)
+                sources.files.append(header)
+            sources.included[directive] = known[real]
+    return sources
+
+
+def _form(path: Path, text: str | None) -> SourceText:
+    """Unsaved text keeps the encoding of the saved file, if it can."""
+    if text is None:
+        return read_source(path)
+    try:
+        saved = read_source(path)
+        saved.encode(text)
+    except (WorkbenchError, UnicodeError):
+        return SourceText(text)
+    return SourceText(text, saved.encoding, saved.bom)
+
+
+def _tokenize(path: Path, form: SourceText) -> SourceFile:
+    is_small = len(form.text) <= _LARGEST_KEPT_FILE
+    return _tokenize_once(path, form) if is_small else SourceFile(path, form)
+
+
+_tokenize_once = lru_cache(maxsize=64)(SourceFile)
+
+
+def _is_system(folder: Path) -> bool:
+    return any(os.path.isfile(folder / marker) for marker in _SYSTEM_MARKERS)
+
+
+def _resolve(directive: Directive, folders: list[Path]) -> Path | None:
+    header = directive.header
+    if not header or support_name(header) or is_vendored_library(header):
+        return None
+    beside = [directive.hash.file.path.parent] if directive.tokens[0].text[0] == '"' else []
+    for folder in beside if is_library_header(header) else [*beside, *folders]:
+        path = folder / header.replace("\\", "/")
+        if os.path.isfile(path):
+            tidy = Path(os.path.normpath(path))
+            return tidy if os.path.isfile(tidy) and tidy.samefile(path) else path.resolve()
+    return None
+
+
+def _name_under(path: Path, folder: Path) -> str | None:
+    name = os.path.relpath(path, folder)
+    return None if name.startswith("../") else name
+
+
+def _output_name(sources: Sources, header: SourceFile, directive: Directive) -> str:
+    includer = directive.hash.file
+    name = _name_under(header.path, sources.root or sources.files[0].path.parent)
+    if not name:
+        spelling = posixpath.normpath("/" + (directive.header or "").replace("\\", "/"))
+        name = _OUTSIDE_FOLDER + spelling if sources.root else spelling.lstrip("/")
+        if beside := _name_under(header.path, includer.path.parent):
+            name = posixpath.join(posixpath.dirname(sources.output_names[includer]), beside)
+    taken, stem, suffix, number = sources.output_names.values(), *posixpath.splitext(name), 1
+    while name in taken:
+        number += 1
+        name = f"{stem}_{number}{suffix}"
+    return name

@@ -1,0 +1,332 @@
+"""A source file as tokens, with its directives and conditional branches. Needs no compiler."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from workbench.errors import WorkbenchError
+from workbench.files import SourceText
+
+MAX_NESTING = 256
+"""Of brackets, and of conditionals. It is also the compiler's limit for brackets."""
+
+Kind = Literal["name", "number", "string", "char", "punctuation", "header", "end"]
+
+LINE_END = re.compile(r"\r\n|\n|\r")
+_SPLICE = r"\\[ \t]*(?:\r\n|\n|\r)"
+_TOKEN = re.compile(
+    rf"""(?:[ \t\f\v]+|{_SPLICE})*+(?:
+      (?P<string>(?:u8|[uUL])?(?:
+          R"(?P<delimiter>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=delimiter)"|\Z)
+        | "(?:[^"\\\r\n]|\\\r\n|\\.)*+"?))
+    | (?P<char>(?:u8|[uUL])?'(?:[^'\\\r\n]|\\.){{1,16}}')
+    | (?P<name>(?:[^\W\d]|\$)[\w$]*)
+    | (?P<newline>[\r\n]+)
+    | (?P<comment>//(?:{_SPLICE}|[^\r\n])*+|/\*.*?(?:\*/|\Z))
+    | (?P<number>\.?\d(?:[eEpP][+-]|'\w|[\w.])*+)
+    | (?P<punctuation><<<|>>>|<<=|>>=|\.\.\.|::|->|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^<>=!]=|.)
+    | \Z)""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_OPENS_CONDITIONAL = ("if", "ifdef", "ifndef")
+_CONTINUES_CONDITIONAL = ("elif", "elifdef", "elifndef", "else")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The characters of `file.text` from `start` up to `end`."""
+
+    file: SourceFile
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.start : self.end]
+
+    @property
+    def tokens(self) -> list[Token]:
+        starts = self.file.token_starts
+        return self.file.tokens[bisect_left(starts, self.start) : bisect_left(starts, self.end)]
+
+    def contains(self, other: Where) -> bool:
+        return other.file is self.file and self.start <= other.start and other.end <= self.end
+
+
+@dataclass(eq=False, slots=True)
+class Token:
+    file: SourceFile = field(repr=False)
+    kind: Kind
+    text: str
+    start: int
+    end: int
+    index: int = field(default=-1, repr=False)
+    directive: Directive | None = field(default=None, repr=False)
+    """The directive that this token is part of."""
+    branch: Directive | None = field(default=None, repr=False)
+    """The innermost `#if`, `#elif` or `#else` that it lies under. Include guards do not count."""
+
+    @property
+    def next(self) -> Token:
+        """The next token of its directive, or of the code. At the end, one whose text is empty."""
+        return self._neighbour(1)
+
+    @property
+    def previous(self) -> Token:
+        return self._neighbour(-1)
+
+    @property
+    def partner(self) -> Token | None:
+        """The bracket that matches this `(`, `[`, `{`, `)`, `]` or `}`."""
+        return self.file.partners.get(self.index)
+
+    @property
+    def in_macro_body(self) -> bool:
+        body = self.directive.body if self.directive else None
+        return bool(body and self.index >= body[0].index)
+
+    @property
+    def line(self) -> int:
+        return self.file.position(self.start)[0]
+
+    def _neighbour(self, step: int) -> Token:
+        tokens, index = self.file.tokens, self.index + step
+        while self.index >= 0 and 0 <= index < len(tokens):
+            if tokens[index].directive is self.directive:
+                return tokens[index]
+            if self.directive:
+                break
+            index += step
+        return self.file.end
+
+
+Where = Token | Span
+
+
+def span(first: Where, last: Where | None = None) -> Span:
+    """From the start of `first` to the end of `last`."""
+    return Span(first.file, first.start, (last or first).end)
+
+
+@dataclass(eq=False)
+class Directive:
+    hash: Token
+    branch: Directive | None
+    """The conditional branch that holds this directive."""
+    name: str = ""
+    tokens: list[Token] = field(default_factory=list)
+    """Those after the name."""
+    chain: list[Directive] = field(default_factory=list)
+    """For a conditional: its `#if`, each `#elif` and `#else`, and its `#endif`."""
+    end: int = 0
+    """Where the line after it starts."""
+
+    @property
+    def span(self) -> Span:
+        return span(self.hash, self.tokens[-1] if self.tokens else self.hash.next)
+
+    @property
+    def header(self) -> str | None:
+        """What an `#include` names, without the quotes or angle brackets."""
+        named = self.name == "include" and self.tokens and self.tokens[0].kind == "header"
+        return self.tokens[0].text[1:-1] if named else None
+
+    @property
+    def macro(self) -> Token | None:
+        """The name that a `#define` defines."""
+        return self.tokens[0] if self.name == "define" and self.tokens else None
+
+    @cached_property
+    def parameters(self) -> list[str] | None:
+        """Those of a function-like macro."""
+        opening = self.macro.next if self.macro else None
+        if not opening or opening.text != "(" or opening.start != self.tokens[0].end:
+            return None
+        inside = span(opening, opening.partner).tokens[1:-1]
+        return [token.text for token in inside if token.text != ","]
+
+    @cached_property
+    def body(self) -> list[Token]:
+        """What a `#define` stands for."""
+        if not self.macro:
+            return []
+        last = self.macro if self.parameters is None else self.tokens[1].partner or self.tokens[-1]
+        return self.tokens[last.index - self.macro.index + 1 :]
+
+
+class SourceFile:
+    """One of the user's files. `tokens` has those of all branches and directives."""
+
+    def __init__(self, path: Path, form: SourceText) -> None:
+        self.path = path
+        self.form = form
+        self.text = form.text
+        self.tokens: list[Token] = []
+        self.comments: list[Span] = []
+        self.directives: list[Directive] = []
+        self.names: dict[str, list[Token]] = {}
+        """Each identifier and keyword, with its occurrences."""
+        self.partners: dict[int, Token] = {}
+        self.guard: Directive | None = None
+        """The `#ifndef` of the file's include guard."""
+        self.derived: dict[str, Any] = {}
+        """What other modules have worked out from the tokens, kept for the next use."""
+        self.end = Token(self, "end", "", len(self.text), len(self.text))
+        self._scan()
+        self._link_branches()
+        self._pair_brackets()
+
+    def __repr__(self) -> str:
+        return f"SourceFile({str(self.path)!r})"
+
+    def named(self, *names: str) -> list[Token]:
+        """The occurrences of these identifiers, in order."""
+        found = [token for name in names for token in self.names.get(name, ())]
+        return sorted(found, key=lambda token: token.start) if len(names) > 1 else found
+
+    def token_at(self, offset: int) -> Token | None:
+        index = bisect_right(self.token_starts, offset) - 1
+        return self.tokens[index] if index >= 0 and offset < self.tokens[index].end else None
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Line and column, from 1."""
+        line = bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def line_text(self, line: int) -> str:
+        end = self.line_starts[line] if line < len(self.line_starts) else len(self.text)
+        return self.text[self.line_starts[line - 1] : end].rstrip("\r\n")
+
+    def indent(self, where: Where) -> str:
+        """The blanks that start the line of `where`."""
+        text = self.line_text(self.position(where.start)[0])
+        return text[: len(text) - len(text.lstrip(" \t"))]
+
+    @cached_property
+    def newline(self) -> str:
+        found = LINE_END.search(self.text)
+        return found[0] if found else "\n"
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in LINE_END.finditer(self.text))]
+
+    @cached_property
+    def token_starts(self) -> list[int]:
+        return [token.start for token in self.tokens]
+
+    def _scan(self) -> None:
+        tokens, directive, starts_line = self.tokens, None, True
+        for found in _TOKEN.finditer(self.text):
+            kind = found.lastgroup
+            if kind == "newline" or kind is None:
+                if directive:
+                    self._close(directive, found.start(kind) if kind else found.end())
+                directive, starts_line = None, True
+            elif kind == "comment":
+                self.comments.append(Span(self, *found.span(kind)))
+            else:
+                text, (start, end) = found[kind], found.span(kind)
+                token = Token(self, cast(Kind, kind), text, start, end, len(tokens), directive)
+                if starts_line and text == "#":
+                    token.directive = directive = Directive(token, None)
+                elif kind == "name":
+                    self.names.setdefault(text, []).append(token)
+                tokens.append(token)
+                starts_line = False
+
+    def _close(self, directive: Directive, end: int) -> None:
+        first = directive.hash.index + 2
+        line_end = LINE_END.match(self.text, end)
+        directive.end = line_end.end() if line_end else end
+        directive.name = self.tokens[first - 1].text if first <= len(self.tokens) else ""
+        if directive.name == "include" and first < len(self.tokens):
+            self._join_header_name(first)
+        directive.tokens = self.tokens[first:]
+        self.directives.append(directive)
+
+    def _join_header_name(self, first: int) -> None:
+        head, last = self.tokens[first], self.tokens[-1]
+        if head.text == "<" and last.text == ">":
+            for token in reversed(self.tokens[first + 1 :]):
+                if token.kind == "name":
+                    self.names[token.text].pop()
+                    if not self.names[token.text]:
+                        del self.names[token.text]
+            del self.tokens[first + 1 :]
+            head.text, head.end = self.text[head.start : last.end], last.end
+        if len(head.text) > 2 and head.text[0] + head.text[-1] in ("<>", '""'):
+            head.kind = "header"
+
+    def _link_branches(self) -> None:
+        chains: list[list[Directive]] = []
+        for directive in self.directives:
+            if directive.name in _OPENS_CONDITIONAL:
+                chains.append(directive.chain)
+                self._limit_nesting(len(chains), directive.hash)
+            elif not chains or directive.name not in (*_CONTINUES_CONDITIONAL, "endif"):
+                continue
+            directive.chain = chains.pop() if directive.name == "endif" else chains[-1]
+            directive.chain.append(directive)
+        self.guard = self._find_guard()
+        branch: Directive | None = None
+        for token in self.tokens:
+            own = token.directive
+            if own and token is own.hash:
+                is_conditional = own.chain and own.chain[0] is not self.guard
+                continues = is_conditional and own is not own.chain[0]
+                own.branch = own.chain[0].branch if continues else branch
+                if is_conditional:
+                    branch = own.branch if own.name == "endif" else own
+            token.branch = own.branch if own else branch
+
+    def _find_guard(self) -> Directive | None:
+        leading = [found for found in self.directives[:3] if found.name != "pragma"][:2]
+        if len(leading) < 2 or len(leading[0].chain) != 2 or not leading[1].macro:
+            return None
+        test, macro = leading[0], leading[1].macro.text
+        words = [token.text for token in test.tokens if token.text not in "()"]
+        if [test.name, *words] not in (["ifndef", macro], ["if", "!", "defined", macro]):
+            return None
+        outside = self.tokens[: test.hash.index] + self.tokens[test.chain[1].hash.index :]
+        closes_last = all(not found.chain or found.chain is test.chain for found in _of(outside))
+        return test if closes_last and all(token.directive for token in outside) else None
+
+    def _pair_brackets(self) -> None:
+        """Each directive pairs by itself, and each branch starts from the state at its `#if`."""
+        code: list[Token] = []
+        stack, at_if = code, {}
+        for token in self.tokens:
+            if token.kind != "punctuation":
+                continue
+            own = token.directive
+            if not own:
+                stack = code
+            elif token is own.hash:
+                stack = []
+                if own.name in _OPENS_CONDITIONAL:
+                    at_if[own] = code.copy()
+                elif own.chain and own.name != "endif":
+                    code = at_if[own.chain[0]].copy()
+            if token.text in _CLOSERS:
+                stack.append(token)
+                self._limit_nesting(len(stack), token)
+            elif stack and token.text == _CLOSERS[stack[-1].text]:
+                opening = self.partners[token.index] = stack.pop()
+                self.partners[opening.index] = token
+
+    def _limit_nesting(self, depth: int, token: Token) -> None:
+        if depth > MAX_NESTING:
+            raise WorkbenchError(
+                f"{self.path}:{token.line}: nested deeper than the limit of {MAX_NESTING} levels"
+            )
+
+
+def _of(tokens: list[Token]) -> set[Directive]:
+    return {token.directive for token in tokens if token.directive}
