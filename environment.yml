@@ -17,9 +17,13 @@ dependencies:
   - cuda-nvvm-tools
   - cuda-nvcc-dev_linux-64
   - cuda-cccl
+  - cuda-cuobjdump
+  - cuda-nvdisasm
   - libcurand-dev
   - cuda-profiler-api
   - ninja
   # toolchain: end
   - python>=3.11
   - pip
+  - pip:
+      - --editable .
