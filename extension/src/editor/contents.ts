@@ -1,0 +1,28 @@
+import { type Contents, RestContentProvider } from '@jupyterlab/services';
+import type { Server } from '../server';
+
+export const CONTENT_PROVIDER = 'workbench-source';
+
+/** Opens sources in any encoding, where Jupyter takes only UTF-8, and saves them in the same. */
+export class SourceProvider extends RestContentProvider {
+  constructor(
+    options: RestContentProvider.IOptions,
+    private readonly server: Server,
+  ) {
+    super(options);
+  }
+
+  override async get(path: string, options?: Contents.IFetchOptions): Promise<Contents.IModel> {
+    const model = await super.get(path, { type: 'file', content: false, hash: options?.hash });
+    if (!options?.content) {
+      return model;
+    }
+    const { text } = await this.server.ask('read', { path });
+    return { ...model, content: text, format: 'text', mimetype: 'text/plain' };
+  }
+
+  override async save(path: string, model: Partial<Contents.IModel> = {}) {
+    const { base64 } = await this.server.ask('encode', { path, text: model.content });
+    return super.save(path, { type: 'file', format: 'base64', content: base64 });
+  }
+}

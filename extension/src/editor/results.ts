@@ -1,0 +1,87 @@
+import { Widget } from '@lumino/widgets';
+import { element } from '../dom';
+import type { Cell, Job, Output } from '../protocol';
+
+const JOBS: Job[] = ['compile', 'run', 'verify'];
+const MOST_CHARACTERS = 200_000;
+
+type Entry = Omit<Cell, 'ok'> & { ok: boolean | null; stale?: boolean };
+
+/** The grid of verdicts by target, and the output of the last job. */
+export class Results extends Widget {
+  private readonly grid = element('table', { class: 'wb-grid', 'aria-label': 'Verdicts' });
+  private readonly log = element('pre', { class: 'wb-log', role: 'log', tabindex: '0' });
+  private readonly entries = new Map<string, Entry>();
+  private targets: string[] = [];
+  private characters = 0;
+  private scrolling = false;
+
+  constructor() {
+    super();
+    this.addClass('wb-results');
+    this.log.setAttribute('aria-label', 'Output');
+    this.node.append(element('div', {}, this.grid), this.log);
+  }
+
+  setTargets(targets: string[]): void {
+    this.targets = targets;
+    this.draw();
+  }
+
+  start(job: Job): void {
+    this.log.replaceChildren();
+    this.characters = 0;
+    this.fill(job, 'working');
+  }
+
+  /** Give every target the same entry, which is neither a pass nor a failure. */
+  fill(job: Job, label: string): void {
+    const entries = this.targets.map(arch => ({ arch, ok: null, label, detail: '' }));
+    this.finish(job, entries);
+  }
+
+  finish(job: Job, entries: Entry[]): void {
+    entries.forEach(entry => this.entries.set(`${job} ${entry.arch}`, entry));
+    this.draw();
+  }
+
+  /** The verdicts so far are about other text than that in the editor. */
+  outdate(): void {
+    this.entries.forEach(entry => (entry.stale = entry.ok !== null));
+    this.draw();
+  }
+
+  write({ stream, text }: Output): void {
+    this.log.append(element('span', { class: `wb-${stream}` }, text));
+    this.characters += text.length;
+    while (this.characters > MOST_CHARACTERS && this.log.childNodes.length > 1) {
+      this.characters -= this.log.firstChild?.textContent?.length ?? 0;
+      this.log.firstChild?.remove();
+    }
+    if (!this.scrolling) {
+      this.scrolling = true;
+      requestAnimationFrame(() => {
+        this.scrolling = false;
+        this.log.scrollTop = this.log.scrollHeight;
+      });
+    }
+  }
+
+  private draw(): void {
+    const head = ['target', ...JOBS].map(name => element('th', { scope: 'col' }, name));
+    const rows = this.targets.map(arch => {
+      const cells = JOBS.map(job => cell(job, this.entries.get(`${job} ${arch}`)));
+      return element('tr', { 'data-arch': arch }, element('th', { scope: 'row' }, arch), ...cells);
+    });
+    this.grid.replaceChildren(element('tr', {}, ...head), ...rows);
+  }
+}
+
+function cell(job: Job, entry?: Entry): HTMLElement {
+  if (!entry || entry.ok === null) {
+    return element('td', { 'data-job': job, class: 'wb-quiet' }, entry?.label ?? '–');
+  }
+  const style = entry.stale ? 'wb-quiet' : entry.ok ? 'wb-good' : 'wb-error';
+  const text = `${entry.ok ? '✔' : '✖'} ${entry.label}${entry.stale ? ' (out of date)' : ''}`;
+  return element('td', { 'data-job': job, class: style, title: entry.detail }, text);
+}

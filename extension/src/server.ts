@@ -1,0 +1,69 @@
+import { URLExt } from '@jupyterlab/coreutils';
+import { ServerConnection } from '@jupyterlab/services';
+import type * as data from './protocol';
+
+interface Results {
+  read: { text: string };
+  encode: { base64: string };
+  open: data.Opened;
+  convert: data.Converted;
+  save: { stamp: string };
+  write: { name: string };
+  compile: data.JobResult;
+  run: data.JobResult;
+  verify: data.JobResult;
+  assembly: data.Assembly;
+  project: data.Project;
+  machine: data.Machine;
+  course: { name: string };
+}
+
+type Reply<Result> = { output: data.Output } | { result: Result } | { message: string };
+
+/** A file changed on disk. The same request with `overwrite` replaces it. */
+export class Conflict extends Error {}
+
+export class Server {
+  constructor(private readonly settings: ServerConnection.ISettings) {}
+
+  /** Aborting `signal` ends the work on the server too. */
+  async ask<Action extends keyof Results>(
+    action: Action,
+    request: { path: string } & Record<string, unknown>,
+    { signal, onOutput }: { signal?: AbortSignal; onOutput?: (output: data.Output) => void } = {},
+  ): Promise<Results[Action]> {
+    const url = URLExt.join(this.settings.baseUrl, 'workbench', action);
+    const init = { method: 'POST', body: JSON.stringify(request), signal };
+    const response = await ServerConnection.makeRequest(url, init, this.settings);
+    if (!response.headers.get('Content-Type')?.includes('json')) {
+      throw new Error(
+        `The workbench's server extension did not answer (HTTP ${response.status}). ` +
+          'Restart Jupyter, and check `jupyter server extension list`.',
+      );
+    }
+    for await (const line of linesOf(response)) {
+      const reply = JSON.parse(line) as Reply<Results[Action]>;
+      if ('output' in reply) {
+        onOutput?.(reply.output);
+      } else if ('result' in reply) {
+        return reply.result;
+      } else {
+        throw new (response.status === 409 ? Conflict : Error)(reply.message);
+      }
+    }
+    throw new Error('The connection to the server was lost.');
+  }
+}
+
+async function* linesOf(response: Response): AsyncGenerator<string> {
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = '';
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
+    const lines = (rest + chunk.value).split('\n');
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  if (rest) {
+    yield rest;
+  }
+}

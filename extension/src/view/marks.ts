@@ -1,0 +1,150 @@
+/** Changes and findings, drawn on one side's text. They move with the text as it is typed. */
+
+import { type EditorState, type Extension, StateEffect, StateField } from '@codemirror/state';
+import {
+  Decoration,
+  type DecorationSet,
+  EditorView,
+  gutter,
+  GutterMarker,
+  hoverTooltip,
+} from '@codemirror/view';
+import { button, element } from '../dom';
+import type { Change, Finding, Severity, Side } from '../protocol';
+
+export const SYMBOLS: Record<Severity, string> = { error: '✖', warning: '▲', note: 'ℹ' };
+export const ACTIONS = { applied: 'Reject', rejected: 'Accept', manual: 'Drop hand edit' };
+
+interface Spec {
+  change?: Change;
+  finding?: Finding;
+}
+
+const setMarks = StateEffect.define<DecorationSet>();
+
+const marks = StateField.define<DecorationSet>({
+  create: () => Decoration.none,
+  update: (value, transaction) =>
+    transaction.effects.find(effect => effect.is(setMarks))?.value ??
+    value.map(transaction.changes),
+  provide: field => EditorView.decorations.from(field),
+});
+
+export function lineOf(finding: Finding, side: Side): number | null {
+  return finding.file !== null ? null : side === 'source' ? finding.line : finding.outputLine;
+}
+
+export function drawMarks(view: EditorView, side: Side, changes: Change[], findings: Finding[]) {
+  const { doc } = view.state;
+  const ranges = changes
+    .filter(change => change[side][0] < change[side][1])
+    .map(change => {
+      const attributes = { 'data-rule': change.rule };
+      const style = `wb-change wb-${change.state}`;
+      return Decoration.mark({ class: style, attributes, change }).range(...change[side]);
+    });
+  for (const finding of findings) {
+    const line = lineOf(finding, side);
+    if (line !== null && line >= 1 && line <= doc.lines) {
+      const decoration = Decoration.line({ class: `wb-line-${finding.severity}`, finding });
+      ranges.push(decoration.range(doc.line(line).from));
+    }
+  }
+  view.dispatch({ effects: setMarks.of(Decoration.set(ranges, true)) });
+}
+
+function specsBetween(state: EditorState, from: number, to: number): Spec[] {
+  const specs: Spec[] = [];
+  state.field(marks).between(from, to, (_from, _to, mark) => void specs.push(mark.spec as Spec));
+  return specs;
+}
+
+export function changeAt(state: EditorState, position: number): Change | undefined {
+  return specsBetween(state, position, position).findLast(spec => spec.change)?.change;
+}
+
+function findingsAt(state: EditorState, position: number): Finding[] {
+  const { from } = state.doc.lineAt(position);
+  return specsBetween(state, from, from).flatMap(spec => spec.finding ?? []);
+}
+
+export function describeChange(change: Change, toggle?: (change: Change) => void): HTMLElement {
+  return element(
+    'div',
+    { class: 'wb-reason' },
+    element('code', { class: 'wb-rule' }, change.rule),
+    element('span', {}, change.state === 'rejected' && 'Rejected. ', change.reason),
+    toggle && button('wb-button', () => toggle(change), ACTIONS[change.state]),
+  );
+}
+
+export function describeFinding(finding: Finding): HTMLElement[] {
+  const { severity, rule, message } = finding;
+  return [
+    element('span', { class: `wb-severity wb-${severity}` }, `${SYMBOLS[severity]} ${severity}`),
+    element('code', { class: 'wb-rule' }, rule),
+    element('span', { class: 'wb-message' }, message),
+  ];
+}
+
+class Sign extends GutterMarker {
+  constructor(
+    readonly symbol: string,
+    readonly style = '',
+    readonly title = '',
+  ) {
+    super();
+  }
+
+  override eq(other: Sign): boolean {
+    return this.symbol === other.symbol && this.title === other.title;
+  }
+
+  override toDOM(): HTMLElement {
+    return element('span', { class: this.style, title: this.title }, this.symbol);
+  }
+}
+
+/** A symbol beside each marked line, so that nothing rests on colour alone. */
+function signs(side: Side): Extension {
+  const symbols = { applied: side === 'source' ? '−' : '+', rejected: '∅', manual: '✎' };
+  return gutter({
+    class: 'wb-signs',
+    initialSpacer: () => new Sign(SYMBOLS.error),
+    lineMarkerChange: update => update.startState.field(marks) !== update.state.field(marks),
+    lineMarker({ state }, line) {
+      const findings = findingsAt(state, line.from);
+      const worst = (['error', 'warning', 'note'] as const).find(severity =>
+        findings.some(finding => finding.severity === severity),
+      );
+      if (worst) {
+        const title = findings.map(finding => finding.message).join('\n');
+        return new Sign(SYMBOLS[worst], `wb-${worst}`, title);
+      }
+      const inner = Math.min(line.from + 1, line.to);
+      const change = specsBetween(state, inner, line.to).find(spec => spec.change)?.change;
+      return change ? new Sign(symbols[change.state], '', change.rule) : null;
+    },
+  });
+}
+
+function explanations(toggle?: (change: Change) => void): Extension {
+  return hoverTooltip(
+    ({ state }, position) => {
+      const change = changeAt(state, position);
+      const rows: HTMLElement[] = findingsAt(state, position).map(finding =>
+        element('div', { class: 'wb-reason' }, ...describeFinding(finding)),
+      );
+      if (change) {
+        rows.unshift(describeChange(change, toggle));
+      }
+      const dom = element('div', { class: 'wb-tooltip' }, ...rows);
+      return rows.length ? { pos: position, create: () => ({ dom }) } : null;
+    },
+    { hideOnChange: true, hideOn: ({ effects }) => effects.some(effect => effect.is(setMarks)) },
+  );
+}
+
+export function marking(side: Side, toggle?: (change: Change) => void): Extension {
+  return [marks, signs(side), explanations(toggle)];
+}
