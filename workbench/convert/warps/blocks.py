@@ -1,0 +1,152 @@
+"""The shapes of the blocks that a program launches, and which of their threads reach a place."""
+
+from dataclasses import dataclass
+
+from workbench.convert.syntax import (
+    Call,
+    Function,
+    call_at,
+    function_at,
+    functions,
+    launches,
+    split,
+)
+from workbench.convert.tokens import Span, Token, Where
+from workbench.convert.unit import Unit
+from workbench.convert.warps.statements import guards, statement_at
+from workbench.convert.warps.values import Shape, Threads, Values, combine
+from workbench.convert.warps.variables import parameter_name, variable_of
+
+_MOST_THREADS = 1024
+_DEEPEST_CALL = 3
+_MOST_CALLERS = 8
+
+
+@dataclass(frozen=True)
+class KernelLaunch:
+    kernel: str
+    grid: Span
+    block: Span
+    arguments: list[Span]
+
+
+def kernel_launches(unit: Unit) -> list[KernelLaunch]:
+    """Those with chevrons, and those by `hipLaunchKernelGGL`. Use it through `unit.memo`."""
+    found = []
+    for file in unit.all_files:
+        for launch in launches(file) if "<<" in file.text else ():
+            if len(launch.configuration) >= 2:
+                grid, block = launch.configuration[:2]
+                found.append(KernelLaunch(launch.kernel.text, grid, block, launch.arguments))
+        for call in filter(None, map(call_at, file.named("hipLaunchKernelGGL"))):
+            if len(call.arguments) >= 5:
+                kernel, grid, block = call.arguments[:3]
+                names = (t.text for t in kernel.tokens if t.kind == "name" and t.next.text != "(")
+                found.append(KernelLaunch(next(names, ""), grid, block, call.arguments[5:]))
+    return found
+
+
+def shape_of(unit: Unit, expression: Span) -> Shape | None:
+    """The value of a launch's grid or block, if it is a constant."""
+    tokens, sizes = expression.tokens, [expression]
+    variable = variable_of(unit, tokens[0]) if len(tokens) == 1 else None
+    if variable and "dim3" in variable.words:
+        is_set = any(use.next.text == "." and _is_assigned(use.next.next) for use in variable.uses)
+        if not variable.fixed or is_set:
+            return None
+        tokens, sizes = variable.fixed.tokens, [variable.fixed]
+    tokens = tokens[1:] if tokens and tokens[0].text == "dim3" else tokens
+    if tokens and tokens[0].partner is tokens[-1]:
+        sizes = split(tokens[0], tokens[-1])
+    threads = Threads(unit)
+    x, y, z = [*(threads.constant(size) for size in sizes), 1, 1, 1][:3]
+    return (x, y, z) if x and y and z and min(x, y, z) > 0 else None
+
+
+def _is_assigned(member: Token) -> bool:
+    return member.next.text.endswith("=") and member.next.text not in ("==", "!=", "<=", ">=")
+
+
+def block_shapes(unit: Unit, kernel: Function) -> list[Shape | None]:
+    """The distinct shapes that `kernel` is launched with. None stands for any that is unknown."""
+    own = [found for found in unit.memo(kernel_launches) if found.kernel == kernel.name.text]
+    shapes = [shape_of(unit, launch.block) for launch in own]
+    valid = [s if s and s[0] * s[1] * s[2] <= _MOST_THREADS else None for s in shapes]
+    return list(dict.fromkeys(valid)) or [None]
+
+
+def calls_of(unit: Unit, function: Function) -> list[Call]:
+    """The calls of this name in function bodies."""
+    names = [token for file in unit.all_files for token in file.named(function.name.text)]
+    return [call for name in names if statement_at(name) and (call := call_at(name))]
+
+
+def functions_named(unit: Unit, name: str) -> list[Function]:
+    return unit.memo(_functions_by_name).get(name, [])
+
+
+def _functions_by_name(unit: Unit) -> dict[str, list[Function]]:
+    found: dict[str, list[Function]] = {}
+    for file in unit.all_files:
+        for function in functions(file):
+            found.setdefault(function.name.text, []).append(function)
+    return found
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The threads of one block that may get to a place."""
+
+    threads: Threads
+    ranks: frozenset[int]
+    exact: bool
+    """False if some condition differs between threads in a way that only a run can tell."""
+
+    def at(self, where: Where) -> "Reach":
+        """Those of these threads that also pass the conditions around `where`."""
+        ranks, exact = self.ranks, self.exact
+        for guard in guards(where):
+            values = self.threads.values(guard.condition)
+            if guard.equals:
+                values = combine("==", values, self.threads.values(guard.equals))
+            values *= self.threads.count // len(values)
+            ranks = frozenset(r for r in ranks if _may_be(values, r, guard.holds))
+            exact &= len({values[r] for r in ranks if not isinstance(values[r], int)}) <= 1
+        return Reach(self.threads, ranks, exact)
+
+    def groups(self, size: int) -> list[list[int]]:
+        """The ranks, by warp or by wavefront."""
+        groups: dict[int, list[int]] = {}
+        for rank in sorted(self.ranks):
+            groups.setdefault(rank // size, []).append(rank)
+        return list(groups.values())
+
+    def differs_within(self, values: Values, size: int) -> bool:
+        groups = self.groups(size) if len(values) > 1 else []
+        return any(len({values[rank] for rank in group}) > 1 for group in groups)
+
+
+def _may_be(values: Values, rank: int, truth: bool) -> bool:
+    return not isinstance(values[rank], int) or bool(values[rank]) == truth
+
+
+def whole_block(unit: Unit, shape: Shape | None, wave_size: int) -> Reach:
+    threads = Threads(unit, shape, wave_size)
+    return Reach(threads, frozenset(range(threads.count)), exact=True)
+
+
+def entries(unit: Unit, function: Function, wave_size: int, depth: int = 0) -> list[Reach]:
+    """The threads that enter `function`: one answer for each launch or call that is in sight."""
+    if function.is_kernel:
+        return [whole_block(unit, shape, wave_size) for shape in block_shapes(unit, function)]
+    found = []
+    for call in calls_of(unit, function)[:_MOST_CALLERS] if depth < _DEEPEST_CALL else ():
+        caller = function_at(call.name)
+        if not caller or caller is function:
+            continue
+        for entry in entries(unit, caller, wave_size, depth + 1):
+            for parameter, argument in zip(function.parameters, call.arguments, strict=False):
+                if name := parameter_name(parameter):
+                    entry.threads.bound[name] = entry.threads.values(argument)
+            found.append(entry.at(call.name))
+    return found[:_MOST_CALLERS] or [whole_block(unit, None, wave_size)]

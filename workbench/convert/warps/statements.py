@@ -1,0 +1,191 @@
+"""The statements of a function, and the conditions under which each one runs."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from workbench.convert.syntax import Function, function_at
+from workbench.convert.tokens import Span, Token, Where, span
+
+_DEEPEST = 100
+"""Statements nested deeper than this are taken as simple ones."""
+
+Kind = Literal["simple", "block", "if", "loop", "switch", "label"]
+
+
+@dataclass(eq=False)
+class Statement:
+    kind: Kind
+    first: Token
+    last: Token
+    condition: Span | None = None
+    """That of an `if`, a loop or a `switch`, or the value of a `case`."""
+    children: list[Statement] = field(default_factory=list)
+    """The contents of a block, the one or two branches of an `if`, or a body."""
+    parent: Statement | None = field(default=None, repr=False)
+
+    @property
+    def span(self) -> Span:
+        return span(self.first, self.last)
+
+    @property
+    def inner(self) -> list[Statement]:
+        """The contents of a block, or else the statement itself."""
+        return self.children if self.kind == "block" else [self]
+
+    def ancestors(self) -> Iterator[Statement]:
+        """This statement, and then each one around it."""
+        statement: Statement | None = self
+        while statement:
+            yield statement
+            statement = statement.parent
+
+    def siblings(self) -> tuple[list[Statement], list[Statement]]:
+        """The statements of the same block that come before and after this one."""
+        if not self.parent or self.parent.kind != "block":
+            return [], []
+        index = self.parent.children.index(self)
+        return self.parent.children[:index], self.parent.children[index + 1 :]
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A statement runs only where `condition` has the truth `holds`, or the value `equals`."""
+
+    condition: Span
+    holds: bool
+    statement: Statement
+    equals: Span | None = None
+
+
+def body_of(function: Function) -> Statement:
+    bodies = function.body.file.derived.setdefault("statements", {})
+    if function.body.start not in bodies:
+        opening = function.body.file.token_at(function.body.start)
+        assert opening
+        bodies[function.body.start] = _parse(opening, function.body.end, 0)
+    body: Statement = bodies[function.body.start]
+    return body
+
+
+def statement_at(where: Where) -> Statement | None:
+    """The innermost statement that holds `where`. There is none in a macro or outside functions."""
+    function = function_at(where)
+    if not function or not function.body.contains(where):
+        return None
+    if isinstance(where, Token) and where.directive:
+        return None
+    statement = body_of(function)
+    while True:
+        children = statement.children
+        index = bisect_right(children, where.start, key=lambda child: child.first.start) - 1
+        if index < 0 or where.end > children[index].last.end:
+            return statement
+        statement = children[index]
+
+
+def guards(where: Where) -> list[Guard]:
+    """The branches around `where`, and the early exits before it, innermost first."""
+    found: list[Guard] = []
+    innermost = statement_at(where)
+    for statement in innermost.ancestors() if innermost else ():
+        parent = statement.parent
+        if parent and parent.kind == "if" and parent.condition:
+            found.append(Guard(parent.condition, statement is parent.children[0], parent))
+        earlier = statement.siblings()[0]
+        found += [
+            Guard(sibling.condition, False, sibling)
+            for sibling in earlier
+            if sibling.kind == "if" and sibling.condition and _leaves(sibling.children[0])
+        ]
+        switch = parent.parent if parent else None
+        if switch and switch.kind == "switch" and switch.condition:
+            labels = [sibling for sibling in earlier if sibling.kind == "label"]
+            if labels and labels[-1].condition:
+                found.append(Guard(switch.condition, True, switch, labels[-1].condition))
+    return found
+
+
+def fork_between(first: Where, second: Where) -> Statement | None:
+    """The `if` or `switch` that sends a thread to one of these places and not to the other."""
+    sides = {guard.statement: guard for guard in guards(first)}
+    for guard in guards(second):
+        other = sides.get(guard.statement)
+        if other and (other.holds, other.equals) != (guard.holds, guard.equals):
+            return guard.statement
+    return None
+
+
+def loop_around(where: Where) -> Statement | None:
+    statement = statement_at(where)
+    loops = (found for found in statement.ancestors() if found.kind == "loop") if statement else ()
+    return next(iter(loops), None)
+
+
+def _leaves(branch: Statement) -> bool:
+    return bool(branch.inner) and branch.inner[-1].first.text in ("return", "continue")
+
+
+def _parse(first: Token, end: int, depth: int) -> Statement:
+    """The statement that starts at `first`. Nothing in it lies past the offset `end`."""
+    opening = first.next.next if first.next.text == "constexpr" else first.next
+    closing = opening.partner if opening.text == "(" else None
+    if depth > _DEEPEST:
+        statement = _simple(first, end)
+    elif first.text == "{" and first.partner:
+        statement = _block(first, first.partner, depth)
+    elif first.text in ("if", "while", "for", "switch") and closing and closing.end < end:
+        statement = _controlled(first, opening, closing, end, depth)
+    elif first.text == "do":
+        body = _parse(first.next, end, depth + 1)
+        opening = body.last.next.next
+        closing = opening.partner or body.last
+        statement = Statement("loop", first, closing.next, _between(opening, closing), [body])
+    elif first.text in ("case", "default"):
+        colon = _simple(first, end, stop=":").last
+        statement = Statement("label", first, colon, _between(first, colon))
+    else:
+        statement = _simple(first, end)
+    if statement.last.index < first.index:  # Broken code: go on with the next token.
+        statement = Statement("simple", first, first)
+    for child in statement.children:
+        child.parent = statement
+    return statement
+
+
+def _block(opening: Token, closing: Token, depth: int) -> Statement:
+    block, token = Statement("block", opening, closing), opening.next
+    while token.text and token.index < closing.index:
+        block.children.append(_parse(token, closing.start, depth + 1))
+        token = block.children[-1].last.next
+    return block
+
+
+def _controlled(first: Token, opening: Token, closing: Token, end: int, depth: int) -> Statement:
+    children = [_parse(closing.next, end, depth + 1)]
+    if first.text == "if" and children[0].last.next.text == "else":
+        children.append(_parse(children[0].last.next.next, end, depth + 1))
+    if first.text == "for":
+        marks = [token for token in span(opening, closing).tokens if token.text == ";"]
+        opening, closing = marks[:2] if len(marks) >= 2 else (opening, closing)
+    kind: Kind = "if" if first.text == "if" else "switch" if first.text == "switch" else "loop"
+    return Statement(kind, first, children[-1].last, _between(opening, closing), children)
+
+
+def _simple(first: Token, end: int, stop: str = ";") -> Statement:
+    token = first
+    while token.text != stop:
+        if token.text in ("(", "[", "{"):
+            token = token.partner or token
+        if not token.next.text or token.next.start >= end:
+            break
+        token = token.next
+    return Statement("simple", first, token)
+
+
+def _between(opening: Token, closing: Token) -> Span | None:
+    filled = closing.index > opening.next.index >= 0
+    return span(opening.next, closing.previous) if filled else None
