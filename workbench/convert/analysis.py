@@ -11,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from workbench.convert import edits, prologue
+from workbench.convert.choices import Choices, load_choices, with_hand_edits
 from workbench.convert.collect import Collected, edit_id
 from workbench.convert.edits import Applied, Proposal
 from workbench.convert.headers import HIP_RUNTIME
@@ -63,8 +64,27 @@ class Analysis:
         self.language: Language = unit.language
         self._sources, self._files, self._collected = unit.sources, unit.files, collected
 
-    def apply(self, settings: Settings, rejected: Iterable[str] = ()) -> Conversion:
-        """Only the rules and targets of `settings` matter here. `rejected` holds ids of edits."""
+    @property
+    def rules(self) -> frozenset[str]:
+        """The rules that have a change or a finding here, whether they are on or off."""
+        found = self._collected
+        changing = (one.rule for proposals in found.proposals.values() for one in proposals)
+        return frozenset((*changing, *(rule for rule, _ in (*found.reports, *found.requirements))))
+
+    def apply(
+        self, settings: Settings, rejected: Iterable[str] = (), *, choices: Choices | None = None
+    ) -> Conversion:
+        """Only the rules and targets of `settings` matter here. `rejected` holds ids of edits.
+
+        The choices saved beside each file are honoured; `choices` stands in for the main file's.
+        """
+        saved = {
+            str(file.path): choices
+            if choices and file is self._files[0]
+            else load_choices(file.path)
+            for file in self._files
+        }
+        rejected = {*rejected, *(id_ for one in saved.values() for id_ in one.rejected)}
         targets = tuple(target for target in settings.targets if target.vendor == "amd")
         rules = enabled_rules(settings)
         choice = _Choice(rules, targets or (get_target(DEFAULT_ARCH),), frozenset(rejected))
@@ -72,7 +92,8 @@ class Analysis:
         with _limits(files[0].path):
             applied, support = self._apply(files, choice)
             converted = tuple(self._converted(file, applied[file], choice) for file in files)
-            return Conversion(converted, support_headers(support), self._findings(applied, choice))
+            findings = self._findings(applied, choice)
+        return with_hand_edits(Conversion(converted, support_headers(support), findings), saved)
 
     def _apply(
         self, files: list[SourceFile], choice: _Choice

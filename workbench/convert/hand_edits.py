@@ -171,16 +171,10 @@ def _splice(file: ConvertedFile, alignment: _Alignment, placed: _Placed) -> Conv
     ranges = (source_start, source_end, output_start, output_start + len(text))
     last = max(end.source, start.source + 1)
     lines = (min(start.source + 1 + index, last) for index in range(count))
-    moved = count - (end.output - start.output)
     return replace(
         file,
         converted=file.converted[:output_start] + text + file.converted[output_end:],
         edits=around(file.edits, Edit(hand_edit.id, RULE, "Written by hand.", *ranges)),
         rejected=around(file.rejected),
         line_map=(*file.line_map[: start.output], *lines, *file.line_map[end.output :]) or (1,),
-        links=tuple(
-            (line + moved if line > end.output else line, name)
-            for line, name in file.links
-            if not start.output < line <= end.output
-        ),
     )
