@@ -24,6 +24,8 @@ class Settings:
     atol: float = 1e-5
     sanitize: bool = False
     runner: str = "auto"
+    launcher: str = ""
+    """A command that starts each run elsewhere, such as `srun --gpus=1`."""
 
     @property
     def targets(self) -> tuple[Target, ...]:

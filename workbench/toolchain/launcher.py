@@ -1,0 +1,80 @@
+"""Start a user's program through a launcher such as `srun --gpus=1`, or directly."""
+
+import contextlib
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.settings import Settings
+from workbench.toolchain.cache import cache_dir
+from workbench.toolchain.process import OnOutput, ProcessResult, run_process
+
+_QUEUE_SECONDS = 3600
+_SIGNAL_STATUS = 128
+_LAST_SIGNAL = 31
+_TIMED_OUT = (124, 137)
+# The mark tells a program that failed from one that never started. The limit on time holds on the
+# far side, so that waiting in a queue does not count, and no job outlives a launcher that is killed.
+_FAR_SIDE = ': >"$1" && seconds=$2 && shift 2 && exec timeout -k 1 "$seconds" env "$@"'
+
+
+@contextlib.contextmanager
+def run_folder(settings: Settings) -> Iterator[Path]:
+    """A temporary folder that the program can reach. Nodes share the cache, but not `/tmp`."""
+    parent = cache_dir() if settings.launcher else None
+    if parent:
+        parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="workbench-run-", dir=parent) as name:
+        yield Path(name).resolve()
+
+
+def launch(
+    command: Sequence[str | Path],
+    settings: Settings,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: int = subprocess.DEVNULL,
+    on_output: OnOutput | None = None,
+) -> ProcessResult:
+    """As `run_process`, within `settings.timeout`. Only the program gets `env`."""
+    timeout = settings.timeout
+    if not settings.launcher:
+        return run_process(
+            command, timeout=timeout, cwd=cwd, env=env, stdin=stdin, on_output=on_output
+        )
+    launcher = _words(settings.launcher)
+    variables = [f"{name}={value}" for name, value in (env or {}).items()]
+    with run_folder(settings) as folder:
+        mark = folder / "started"
+        whole = [*launcher, "sh", "-c", _FAR_SIDE, "sh", mark, str(timeout), *variables, *command]
+        result = run_process(
+            whole, timeout=timeout + _QUEUE_SECONDS, cwd=cwd, stdin=stdin, on_output=on_output
+        )
+        if not mark.exists():
+            raise WorkbenchError(
+                f"the launcher '{settings.launcher}' did not start the program on a machine that "
+                f"shares {cache_dir()}: {result.stderr.strip() or 'it gave no reason'}"
+            )
+    own = f"{Path(launcher[0]).name}: ", "timeout: the monitored command dumped core"
+    lines = (line for line in result.stderr.splitlines(True) if not line.startswith(own))
+    result = replace(result, stderr="".join(lines))
+    if result.status in _TIMED_OUT and result.seconds >= timeout:
+        return replace(result, limit="time", seconds=timeout)
+    if 0 < result.status - _SIGNAL_STATUS <= _LAST_SIGNAL:
+        return replace(result, status=_SIGNAL_STATUS - result.status)
+    return result
+
+
+def _words(launcher: str) -> list[str]:
+    try:
+        words = shlex.split(launcher)
+    except ValueError as error:
+        raise WorkbenchError(f"cannot read the launcher '{launcher}': {error}") from None
+    if not words:
+        raise WorkbenchError("the launcher is blank; give a command such as 'srun --gpus=1'")
+    return words
