@@ -1,0 +1,120 @@
+// CUDA's fp8 types and conversions.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+
+#include "conformance.h"
+
+__device__ u32 bits(__half2 x) { return __half_as_ushort(x.x) | u32(__half_as_ushort(x.y)) << 16; }
+
+__device__ void cases(const Operands in, Recorder& record) {
+  __half2 halves = make_half2(__ushort_as_half(in.ha), __ushort_as_half(in.ha >> 16));
+  __nv_bfloat162 bfloats = make_bfloat162(__ushort_as_bfloat16(in.ba), __ushort_as_bfloat16(in.ba >> 16));
+  float2 floats = make_float2(in.x, in.y);
+  double2 doubles = make_double2(in.dx, in.dy);
+  unsigned char byte = threadIdx.x + blockIdx.x * blockDim.x;
+  record("__nv_cvt_float_to_fp8 SATFINITE E4M3", __nv_cvt_float_to_fp8(in.x, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_double_to_fp8 SATFINITE E4M3", __nv_cvt_double_to_fp8(in.dx, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_halfraw_to_fp8 SATFINITE E4M3", __nv_cvt_halfraw_to_fp8(halves.x, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_bfloat16raw_to_fp8 SATFINITE E4M3", __nv_cvt_bfloat16raw_to_fp8(bfloats.x, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_float2_to_fp8x2 SATFINITE E4M3", __nv_cvt_float2_to_fp8x2(floats, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_double2_to_fp8x2 SATFINITE E4M3", __nv_cvt_double2_to_fp8x2(doubles, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_halfraw2_to_fp8x2 SATFINITE E4M3", __nv_cvt_halfraw2_to_fp8x2(halves, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_bfloat16raw2_to_fp8x2 SATFINITE E4M3", __nv_cvt_bfloat16raw2_to_fp8x2(bfloats, __NV_SATFINITE, __NV_E4M3));
+  record("__nv_cvt_float_to_fp8 NOSAT E4M3", __nv_cvt_float_to_fp8(in.x, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_double_to_fp8 NOSAT E4M3", __nv_cvt_double_to_fp8(in.dx, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_halfraw_to_fp8 NOSAT E4M3", __nv_cvt_halfraw_to_fp8(halves.x, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_bfloat16raw_to_fp8 NOSAT E4M3", __nv_cvt_bfloat16raw_to_fp8(bfloats.x, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_float2_to_fp8x2 NOSAT E4M3", __nv_cvt_float2_to_fp8x2(floats, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_double2_to_fp8x2 NOSAT E4M3", __nv_cvt_double2_to_fp8x2(doubles, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_halfraw2_to_fp8x2 NOSAT E4M3", __nv_cvt_halfraw2_to_fp8x2(halves, __NV_NOSAT, __NV_E4M3));
+  record("__nv_cvt_bfloat16raw2_to_fp8x2 NOSAT E4M3", __nv_cvt_bfloat16raw2_to_fp8x2(bfloats, __NV_NOSAT, __NV_E4M3));
+  record.f16("__nv_cvt_fp8_to_halfraw E4M3", __nv_cvt_fp8_to_halfraw(byte, __NV_E4M3).x);
+  record.f16("__nv_cvt_fp8x2_to_halfraw2 E4M3", bits(__half2(__nv_cvt_fp8x2_to_halfraw2(u16(in.a), __NV_E4M3))));
+  record("e4m3 from float", __nv_fp8_e4m3(in.x).__x);
+  record("e4m3 from double", __nv_fp8_e4m3(in.dx).__x);
+  record("e4m3 from half", __nv_fp8_e4m3(halves.x).__x);
+  record("e4m3 from bfloat16", __nv_fp8_e4m3(bfloats.x).__x);
+  record("e4m3 from int", __nv_fp8_e4m3(int(in.a)).__x);
+  record("e4m3 from u64", __nv_fp8_e4m3(in.la).__x);
+  __nv_fp8_e4m3 e4m3;
+  e4m3.__x = byte;
+  record.f32("e4m3 to float", float(e4m3));
+  record.f64("e4m3 to double", double(e4m3));
+  record.f16("e4m3 to half", __half_as_ushort(__half(e4m3)));
+  record.bf16("e4m3 to bfloat16", __bfloat16_as_ushort(__nv_bfloat16(e4m3)));
+  record("e4m3 to bool", static_cast<bool>(e4m3));
+  record("e4m3 to signed char", static_cast<signed char>(e4m3));
+  record("e4m3 to unsigned char", static_cast<unsigned char>(e4m3));
+  record("e4m3 to short", static_cast<short>(e4m3));
+  record("e4m3 to int", static_cast<int>(e4m3));
+  record("e4m3 to unsigned", static_cast<unsigned>(e4m3));
+  record("e4m3 to long long", static_cast<long long>(e4m3));
+  record("e4m3 to u64", static_cast<u64>(e4m3));
+  record("e4m3x2 from floats", __nv_fp8x2_e4m3(floats).__x);
+  record("e4m3x2 from doubles", __nv_fp8x2_e4m3(doubles).__x);
+  record("e4m3x2 from halves", __nv_fp8x2_e4m3(halves).__x);
+  record("e4m3x2 from bfloats", __nv_fp8x2_e4m3(bfloats).__x);
+  record("e4m3x4 from float4", __nv_fp8x4_e4m3(make_float4(in.x, in.y, in.z, 3.0f)).__x);
+  record("e4m3x4 from halves", __nv_fp8x4_e4m3(halves, __lowhigh2highlow(halves)).__x);
+  record("e4m3x4 from bfloats", __nv_fp8x4_e4m3(bfloats, __lowhigh2highlow(bfloats)).__x);
+  __nv_fp8x2_e4m3 e4m3x2;
+  e4m3x2.__x = in.a;
+  __nv_fp8x4_e4m3 e4m3x4;
+  e4m3x4.__x = in.a;
+  record.f16("e4m3x2 to half2", bits(__half2(e4m3x2)));
+  record.f32("e4m3x2 to float2", float2(e4m3x2).y);
+  record.f32("e4m3x4 to float4", float4(e4m3x4).z);
+  record("__nv_cvt_float_to_fp8 SATFINITE E5M2", __nv_cvt_float_to_fp8(in.x, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_double_to_fp8 SATFINITE E5M2", __nv_cvt_double_to_fp8(in.dx, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_halfraw_to_fp8 SATFINITE E5M2", __nv_cvt_halfraw_to_fp8(halves.x, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_bfloat16raw_to_fp8 SATFINITE E5M2", __nv_cvt_bfloat16raw_to_fp8(bfloats.x, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_float2_to_fp8x2 SATFINITE E5M2", __nv_cvt_float2_to_fp8x2(floats, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_double2_to_fp8x2 SATFINITE E5M2", __nv_cvt_double2_to_fp8x2(doubles, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_halfraw2_to_fp8x2 SATFINITE E5M2", __nv_cvt_halfraw2_to_fp8x2(halves, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_bfloat16raw2_to_fp8x2 SATFINITE E5M2", __nv_cvt_bfloat16raw2_to_fp8x2(bfloats, __NV_SATFINITE, __NV_E5M2));
+  record("__nv_cvt_float_to_fp8 NOSAT E5M2", __nv_cvt_float_to_fp8(in.x, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_double_to_fp8 NOSAT E5M2", __nv_cvt_double_to_fp8(in.dx, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_halfraw_to_fp8 NOSAT E5M2", __nv_cvt_halfraw_to_fp8(halves.x, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_bfloat16raw_to_fp8 NOSAT E5M2", __nv_cvt_bfloat16raw_to_fp8(bfloats.x, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_float2_to_fp8x2 NOSAT E5M2", __nv_cvt_float2_to_fp8x2(floats, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_double2_to_fp8x2 NOSAT E5M2", __nv_cvt_double2_to_fp8x2(doubles, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_halfraw2_to_fp8x2 NOSAT E5M2", __nv_cvt_halfraw2_to_fp8x2(halves, __NV_NOSAT, __NV_E5M2));
+  record("__nv_cvt_bfloat16raw2_to_fp8x2 NOSAT E5M2", __nv_cvt_bfloat16raw2_to_fp8x2(bfloats, __NV_NOSAT, __NV_E5M2));
+  record.f16("__nv_cvt_fp8_to_halfraw E5M2", __nv_cvt_fp8_to_halfraw(byte, __NV_E5M2).x);
+  record.f16("__nv_cvt_fp8x2_to_halfraw2 E5M2", bits(__half2(__nv_cvt_fp8x2_to_halfraw2(u16(in.a), __NV_E5M2))));
+  record("e5m2 from float", __nv_fp8_e5m2(in.x).__x);
+  record("e5m2 from double", __nv_fp8_e5m2(in.dx).__x);
+  record("e5m2 from half", __nv_fp8_e5m2(halves.x).__x);
+  record("e5m2 from bfloat16", __nv_fp8_e5m2(bfloats.x).__x);
+  record("e5m2 from int", __nv_fp8_e5m2(int(in.a)).__x);
+  record("e5m2 from u64", __nv_fp8_e5m2(in.la).__x);
+  __nv_fp8_e5m2 e5m2;
+  e5m2.__x = byte;
+  record.f32("e5m2 to float", float(e5m2));
+  record.f64("e5m2 to double", double(e5m2));
+  record.f16("e5m2 to half", __half_as_ushort(__half(e5m2)));
+  record.bf16("e5m2 to bfloat16", __bfloat16_as_ushort(__nv_bfloat16(e5m2)));
+  record("e5m2 to bool", static_cast<bool>(e5m2));
+  record("e5m2 to signed char", static_cast<signed char>(e5m2));
+  record("e5m2 to unsigned char", static_cast<unsigned char>(e5m2));
+  record("e5m2 to short", static_cast<short>(e5m2));
+  record("e5m2 to int", static_cast<int>(e5m2));
+  record("e5m2 to unsigned", static_cast<unsigned>(e5m2));
+  record("e5m2 to long long", static_cast<long long>(e5m2));
+  record("e5m2 to u64", static_cast<u64>(e5m2));
+  record("e5m2x2 from floats", __nv_fp8x2_e5m2(floats).__x);
+  record("e5m2x2 from doubles", __nv_fp8x2_e5m2(doubles).__x);
+  record("e5m2x2 from halves", __nv_fp8x2_e5m2(halves).__x);
+  record("e5m2x2 from bfloats", __nv_fp8x2_e5m2(bfloats).__x);
+  record("e5m2x4 from float4", __nv_fp8x4_e5m2(make_float4(in.x, in.y, in.z, 3.0f)).__x);
+  record("e5m2x4 from halves", __nv_fp8x4_e5m2(halves, __lowhigh2highlow(halves)).__x);
+  record("e5m2x4 from bfloats", __nv_fp8x4_e5m2(bfloats, __lowhigh2highlow(bfloats)).__x);
+  __nv_fp8x2_e5m2 e5m2x2;
+  e5m2x2.__x = in.a;
+  __nv_fp8x4_e5m2 e5m2x4;
+  e5m2x4.__x = in.a;
+  record.f16("e5m2x2 to half2", bits(__half2(e5m2x2)));
+  record.f32("e5m2x2 to float2", float2(e5m2x2).y);
+  record.f32("e5m2x4 to float4", float4(e5m2x4).z);
+}
