@@ -75,6 +75,29 @@ def block_shapes(unit: Unit, kernel: Function) -> list[Shape | None]:
     return list(dict.fromkeys(valid)) or [None]
 
 
+def has_one_block(unit: Unit, kernel: Function) -> bool:
+    own = [found for found in unit.memo(kernel_launches) if found.kernel == kernel.name.text]
+    return bool(own) and all(shape_of(unit, launch.grid) == (1, 1, 1) for launch in own)
+
+
+def users_of(unit: Unit, names: frozenset[str]) -> set[str]:
+    """The user's functions and macros that get to one of `names`, directly or through others."""
+    found: set[str] = set()
+    pending = [name for name in names if name in unit.names]
+    while pending:
+        name = pending.pop()
+        for token in (token for file in unit.all_files for token in file.named(name)):
+            if token.directive:
+                holder = token.directive.macro
+            else:
+                function = function_at(token)
+                holder = function.name if function and not function.is_kernel else None
+            if holder and holder is not token and holder.text not in found:
+                found.add(holder.text)
+                pending.append(holder.text)
+    return found
+
+
 def calls_of(unit: Unit, function: Function) -> list[Call]:
     """The calls of this name in function bodies."""
     names = [token for file in unit.all_files for token in file.named(function.name.text)]
@@ -101,10 +124,14 @@ class Reach:
     ranks: frozenset[int]
     exact: bool
     """False if some condition differs between threads in a way that only a run can tell."""
+    from_kernel: bool
+    """False in a device function whose callers are out of sight."""
+    picks: tuple[Values, ...] = ()
+    """Tests like `lane == leader`. Two threads can both pass only if their values agree."""
 
     def at(self, where: Where) -> "Reach":
         """Those of these threads that also pass the conditions around `where`."""
-        ranks, exact = self.ranks, self.exact
+        ranks, exact, picks = self.ranks, self.exact, self.picks
         for guard in guards(where):
             values = self.threads.values(guard.condition)
             if guard.equals:
@@ -112,7 +139,10 @@ class Reach:
             values *= self.threads.count // len(values)
             ranks = frozenset(r for r in ranks if _may_be(values, r, guard.holds))
             exact &= len({values[r] for r in ranks if not isinstance(values[r], int)}) <= 1
-        return Reach(self.threads, ranks, exact)
+            signs = {token.text for token in guard.condition.tokens}
+            if ("==" if guard.holds else "!=") in signs and not signs & {"[", "||", "("}:
+                picks += (values,)
+        return Reach(self.threads, ranks, exact, self.from_kernel, picks)
 
     def groups(self, size: int) -> list[list[int]]:
         """The ranks, by warp or by wavefront."""
@@ -130,15 +160,17 @@ def _may_be(values: Values, rank: int, truth: bool) -> bool:
     return not isinstance(values[rank], int) or bool(values[rank]) == truth
 
 
-def whole_block(unit: Unit, shape: Shape | None, wave_size: int) -> Reach:
+def _whole_block(unit: Unit, shape: Shape | None, wave_size: int, from_kernel: bool) -> Reach:
     threads = Threads(unit, shape, wave_size)
-    return Reach(threads, frozenset(range(threads.count)), exact=True)
+    return Reach(threads, frozenset(range(threads.count)), True, from_kernel)
 
 
 def entries(unit: Unit, function: Function, wave_size: int, depth: int = 0) -> list[Reach]:
     """The threads that enter `function`: one answer for each launch or call that is in sight."""
     if function.is_kernel:
-        return [whole_block(unit, shape, wave_size) for shape in block_shapes(unit, function)]
+        return [
+            _whole_block(unit, shape, wave_size, True) for shape in block_shapes(unit, function)
+        ]
     found = []
     for call in calls_of(unit, function)[:_MOST_CALLERS] if depth < _DEEPEST_CALL else ():
         caller = function_at(call.name)
@@ -149,4 +181,4 @@ def entries(unit: Unit, function: Function, wave_size: int, depth: int = 0) -> l
                 if name := parameter_name(parameter):
                     entry.threads.bound[name] = entry.threads.values(argument)
             found.append(entry.at(call.name))
-    return found[:_MOST_CALLERS] or [whole_block(unit, None, wave_size)]
+    return found[:_MOST_CALLERS] or [_whole_block(unit, None, wave_size, False)]

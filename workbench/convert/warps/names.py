@@ -9,6 +9,8 @@ from workbench.targets import Target
 
 WARP_SIZE = 32
 WIDE_WAVE = 64
+WAVE_SIZES = (WARP_SIZE, WIDE_WAVE)
+FULL_MASK = 0xFFFFFFFF
 
 SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
 VOTES = frozenset({"__ballot_sync", "__any_sync", "__all_sync", "__uni_sync"})
@@ -20,6 +22,22 @@ MASKLESS_SHUFFLES = frozenset({"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor
 MASKLESS = MASKLESS_SHUFFLES | {"__ballot", "__any", "__all"}
 WARP_FUNCTIONS = MASKED | MASKLESS | {"__activemask"}
 
+BARRIERS = frozenset(
+    {"__syncthreads", "__syncthreads_and", "__syncthreads_or", "__syncthreads_count"}
+)
+THREAD_NUMBERS = frozenset(
+    {
+        "threadIdx",
+        "hipThreadIdx_x",
+        "__lane_id",
+        "lane_id",
+        "warp_id",
+        "thread_rank",
+        "meta_group_rank",
+    }
+)
+BLOCK_NUMBERS = frozenset({"blockIdx", "hipBlockIdx_x", "group_index", "block_rank", "this_grid"})
+
 SIZE_ATTRIBUTES = frozenset({"cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE"})
 
 _AMD_MACRO = re.compile(r"__HIP|HIP_PLATFORM|ROCM|USE_HIP|__AMD|__gfx|__GFX")
@@ -30,6 +48,11 @@ def is_wide(target: Target) -> bool:
 
 
 ON_WIDE_WAVES = When(target=is_wide)
+
+
+def on_waves(narrowest: int) -> When:
+    """For a fault that shows on wavefronts of at least this size."""
+    return When(target=lambda target: target.wave_size >= narrowest)
 
 
 def is_member(token: Token) -> bool:

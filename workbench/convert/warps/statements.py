@@ -13,6 +13,8 @@ from workbench.convert.tokens import Span, Token, Where, span
 _DEEPEST = 100
 """Statements nested deeper than this are taken as simple ones."""
 
+_BEFORE_CONDITION = ("", "(", "[", "{", ";", ",", "?", ":", "return", "=", "+=", "-=", "*=", "|=")
+
 Kind = Literal["simple", "block", "if", "loop", "switch", "label"]
 
 
@@ -57,7 +59,6 @@ class Guard:
 
     condition: Span
     holds: bool
-    statement: Statement
     equals: Span | None = None
 
 
@@ -89,15 +90,15 @@ def statement_at(where: Where) -> Statement | None:
 
 def guards(where: Where) -> list[Guard]:
     """The branches around `where`, and the early exits before it, innermost first."""
-    found: list[Guard] = []
     innermost = statement_at(where)
+    found = _choices(where, innermost) if innermost and innermost.kind == "simple" else []
     for statement in innermost.ancestors() if innermost else ():
         parent = statement.parent
         if parent and parent.kind == "if" and parent.condition:
-            found.append(Guard(parent.condition, statement is parent.children[0], parent))
+            found.append(Guard(parent.condition, statement is parent.children[0]))
         earlier = statement.siblings()[0]
         found += [
-            Guard(sibling.condition, False, sibling)
+            Guard(sibling.condition, False)
             for sibling in earlier
             if sibling.kind == "if" and sibling.condition and _leaves(sibling.children[0])
         ]
@@ -105,18 +106,36 @@ def guards(where: Where) -> list[Guard]:
         if switch and switch.kind == "switch" and switch.condition:
             labels = [sibling for sibling in earlier if sibling.kind == "label"]
             if labels and labels[-1].condition:
-                found.append(Guard(switch.condition, True, switch, labels[-1].condition))
+                found.append(Guard(switch.condition, True, labels[-1].condition))
     return found
 
 
-def fork_between(first: Where, second: Where) -> Statement | None:
-    """The `if` or `switch` that sends a thread to one of these places and not to the other."""
-    sides = {guard.statement: guard for guard in guards(first)}
-    for guard in guards(second):
-        other = sides.get(guard.statement)
-        if other and (other.holds, other.equals) != (guard.holds, guard.equals):
-            return guard.statement
-    return None
+def _choices(where: Where, statement: Statement) -> list[Guard]:
+    """The conditions of the `?:` operators that `where` is an arm of."""
+    found = []
+    for mark in statement.span.tokens if "?" in statement.span.text else ():
+        if mark.text == "?" and mark.start < where.start:
+            first, colon = mark, _operand_end(mark.next, ":")
+            while first.previous.text not in _BEFORE_CONDITION and first is not statement.first:
+                first = (
+                    first.previous.text in (")", "]") and first.previous.partner
+                ) or first.previous
+            if first is not mark and where.start < _operand_end(colon.next, ",").start:
+                found.append(Guard(span(first, mark.previous), where.start < colon.start))
+    return found
+
+
+def _operand_end(token: Token, stop: str) -> Token:
+    while token.text not in (stop, ")", "]", "}", ";", ""):
+        token = ((token.text in ("(", "[", "{") and token.partner) or token).next
+    return token
+
+
+def fork_between(first: list[Guard], second: list[Guard]) -> Span | None:
+    """Given the guards of two places: the condition that picks one of them for each thread."""
+    sides = {guard.condition: guard for guard in first}
+    forks = (guard for guard in second if sides.get(guard.condition, guard) != guard)
+    return next((guard.condition for guard in forks), None)
 
 
 def loop_around(where: Where) -> Statement | None:

@@ -8,7 +8,14 @@ from dataclasses import dataclass
 from workbench.convert.syntax import Call, call_at, functions, template_end
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
-from workbench.convert.warps.names import SHUFFLES, VOTES, WARP_SIZE, is_logical, warp_function
+from workbench.convert.warps.names import (
+    SHUFFLES,
+    VOTES,
+    WARP_SIZE,
+    WIDE_WAVE,
+    is_logical,
+    warp_function,
+)
 from workbench.convert.warps.statements import body_of
 from workbench.convert.warps.variables import Variable, variable_of
 
@@ -21,25 +28,39 @@ _TYPE_WORD = re.compile(r"const|unsigned|signed|int|long|short|uint|std|::|size_
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"]
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
 _OPERATIONS: dict[str, Callable[..., int]] = {
-    **{"|": operator.or_, "^": operator.xor, "&": operator.and_},
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le},
-    **{">": operator.gt, ">=": operator.ge, ">>": operator.rshift},
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
+    "|": operator.or_,
+    "^": operator.xor,
+    "&": operator.and_,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    ">>": operator.rshift,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
     "<<": lambda a, b: a << min(b, 64),
     "/": lambda a, b: int(a / b),
     "%": lambda a, b: a - b * int(a / b),
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),
-    **{"unary !": operator.not_, "unary ~": operator.invert},
-    **{"unary -": operator.neg, "unary +": operator.pos},
+    "unary !": operator.not_,
+    "unary ~": operator.invert,
+    "unary -": operator.neg,
+    "unary +": operator.pos,
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Unknown:
-    """A value that only a run can tell. Two with one key are equal."""
+    """`offset` more than a value that only a run can tell, and that `key` stands for."""
 
     key: int
+    offset: int = 0
+    is_round: bool = False
+    """Whether that value is a product like `blockIdx.x * blockDim.x`: taken as whole wavefronts."""
 
 
 Value = int | Unknown
@@ -79,7 +100,39 @@ def _apply(operation: str, operands: Sequence[Value]) -> Value:
             return (int(_OPERATIONS[operation](*known)) + 2**64) % 2**65 - 2**64
         except (ZeroDivisionError, ValueError):
             pass
-    return Unknown(hash((operation, *map(str, operands))))
+    partly_known = _apply_to_offset(operation, *operands) if len(operands) == 2 else None
+    if partly_known is not None:
+        return partly_known
+    return Unknown(hash((operation, *operands)), is_round=operation == "*")
+
+
+def _apply_to_offset(operation: str, left: Value, right: Value) -> Value | None:
+    """Keeps track of lanes and warps through a global thread number."""
+    if operation == "+" and isinstance(left, int):
+        left, right = right, left
+    if isinstance(right, Unknown):
+        if operation == "+" and isinstance(left, Unknown):
+            is_round = left.is_round and right.is_round
+            return Unknown(hash((left.key, right.key)), left.offset + right.offset, is_round)
+        if operation not in ("/", ">>") or not (isinstance(left, int) or left.is_round):
+            return None
+        # An unknown divisor of a thread's number is most likely a number of warps.
+        key, offset = (0, left) if isinstance(left, int) else (left.key, left.offset)
+        return Unknown(hash((key, offset // WARP_SIZE, right)))
+    if isinstance(left, int):
+        return None
+    if operation in ("+", "-"):
+        return Unknown(left.key, _OPERATIONS[operation](left.offset, right), left.is_round)
+    if not left.is_round or right <= 0:
+        return None
+    if operation in ("/", ">>"):
+        return Unknown(
+            hash((left.key, operation, right)), _OPERATIONS[operation](left.offset, right)
+        )
+    is_lane = (operation == "%" and WIDE_WAVE % right == 0) or (
+        operation == "&" and right < WIDE_WAVE
+    )
+    return _OPERATIONS[operation](left.offset, right) if is_lane else None
 
 
 class Threads:
@@ -149,6 +202,8 @@ class Threads:
             return arguments[0]
         if name in VOTES or name in SHUFFLES:  # In a condition, a shuffle is a broadcast.
             return combine(call.span.text, combine("/", self.ranks, (WARP_SIZE,)))
+        if name.startswith(("atomicAdd", "atomicInc", "atomicSub")) and arguments[1:] != [(0,)]:
+            return combine(call.span.text, self.ranks)  # Each thread draws its own number.
         if not arguments and (result := self._only_result(name)):
             return self.values(result)
         return combine(f"call {name}", *arguments)
@@ -240,6 +295,16 @@ class _Parser:
 
     def _unary(self) -> Values:
         sign = self._peek()
+        if (
+            sign == "&"
+            and self._peek(2) == "["
+            and self.tokens[self.at + 2].partner is self.tokens[-1]
+        ):
+            array = self.threads.of_name(self.tokens[self.at + 1])
+            self.at += 3
+            index = self.expression()
+            self._expect("]")
+            return combine("+", array, index)
         if sign in ("!", "~", "-", "+", "*", "&"):
             self.at += 1
             return combine(f"unary {sign}", self._unary())

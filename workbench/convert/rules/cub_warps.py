@@ -1,0 +1,135 @@
+"""CUB's collectives agree with the program's own code on the size of a warp."""
+
+from collections.abc import Iterator
+
+from workbench.convert.rule import Result, When, after, replace, report, rule
+from workbench.convert.syntax import split, template_end
+from workbench.convert.tokens import Span, Token, span
+from workbench.convert.unit import Unit
+from workbench.convert.warps.names import ON_WIDE_WAVES, WARP_SIZE, WIDE_WAVE, is_member
+from workbench.convert.warps.values import Threads
+
+_LOGICAL = When(on=("logical-warps",))
+_WIDTH_AFTER = {
+    "WarpReduce": ("T",),
+    "WarpScan": ("T",),
+    "WarpExchange": ("T", "items"),
+    "WarpMergeSort": ("Key", "items"),
+    "WarpLoad": ("T", "items", "hipcub::WARP_LOAD_DIRECT"),
+    "WarpStore": ("T", "items", "hipcub::WARP_STORE_DIRECT"),
+}
+"""The template arguments that come before the number of lanes, or their defaults."""
+_STRIPED_EXCHANGES = ("WarpStripedToBlocked", "BlockedToWarpStriped")
+_OURS = (
+    *("LaneId", "WarpId", "LaneMaskLt", "LaneMaskLe", "LaneMaskGt", "LaneMaskGe", "WarpMask"),
+    *("WARP_ANY", "WARP_ALL", "WARP_BALLOT", "ShuffleUp", "ShuffleDown"),
+    *("LoadDirectWarpStriped", "StoreDirectWarpStriped"),
+)
+_SIZE_MACROS = {
+    **dict.fromkeys(("CUB_PTX_WARP_THREADS", "CUB_WARP_THREADS"), "32"),
+    **dict.fromkeys(("CUB_PTX_LOG_WARP_THREADS", "CUB_LOG_WARP_THREADS"), "5"),
+}
+_WARP_TRANSPOSES = {
+    f"BLOCK_{action}_WARP_TRANSPOSE{variant}": f"BLOCK_{action}_TRANSPOSE"
+    for action in ("LOAD", "STORE")
+    for variant in ("", "_TIMESLICED")
+}
+
+
+@rule("cub-warps", "safe", triggers={"cub", *_SIZE_MACROS})
+def cub_warps(unit: Unit) -> Iterator[Result]:
+    """Keeps CUB's warp collectives, lane helpers and warp-striped layouts at 32 lanes.
+
+    It works together with `logical-warps`, and does nothing when that is off. Block collectives
+    stay on whole wavefronts, since their results do not depend on the size of a warp.
+
+    ## Why
+    hipCUB's default warp is the wavefront. On 64 lanes, `WarpReduce<int>` would sum two of the
+    program's warps, and a warp-striped load would deal the items out differently.
+
+    ## Example
+    ```cpp
+    using WarpReduce = cub::WarpReduce<int>;
+    ```
+    becomes
+    ```cpp
+    using WarpReduce = hipcub::WarpReduce<int, 32>;
+    ```
+    """
+    for token in unit.named(*_WIDTH_AFTER):
+        if _in_cub(unit, token) and token.next.text == "<" and (end := template_end(token.next)):
+            yield from _width(unit, token, _arguments(token.next, end))
+    exchanges = ("BlockExchange",) if unit.has(*_STRIPED_EXCHANGES) else ()
+    for token in unit.named(*_OURS, *exchanges):
+        if where := _in_cub(unit, token):
+            yield replace(
+                where,
+                f"cuda_compat::{token.text}",
+                reason=f"hipCUB's {token.text} works on a whole wavefront, and this on 32 lanes.",
+                needs=["cuda_compat/cub_warps.h"],
+                when=_LOGICAL,
+            )
+    for token in unit.uses(*_SIZE_MACROS):
+        takes_argument = "PTX" not in token.text and token.next.partner
+        where = span(token, token.next.partner if takes_argument else None)
+        yield replace(where, _SIZE_MACROS[token.text], reason="A warp has 32 lanes.", when=_LOGICAL)
+    for token in unit.named(*_WARP_TRANSPOSES):
+        if _in_cub(unit, token) and not _fills_wavefronts(unit, token):
+            reason = "hipCUB's version needs whole wavefronts. This one gives the same arrangement."
+            yield replace(token, _WARP_TRANSPOSES[token.text], reason=reason)
+
+
+def _in_cub(unit: Unit, name: Token) -> Span | None:
+    """`name` with its qualifier, if it means CUB's."""
+    if name.previous.text == "::":
+        qualifier = name.previous.previous
+        return span(qualifier, name) if qualifier.text == "cub" else None
+    opened = (token for file in unit.all_files for token in file.named("cub"))
+    if is_member(name) or not any(token.previous.text == "namespace" for token in opened):
+        return None
+    is_alias = name.text in _WIDTH_AFTER and name.next.text == "<"  # `typedef WarpScan<T> WarpScan`
+    return span(name) if is_alias or not unit.is_users(name) else None
+
+
+def _arguments(opening: Token, end: Token) -> list[Span]:
+    """A `>>` that also closes the last argument's own list gives that its part."""
+    arguments = split(opening, end)
+    last = arguments[-1].tokens if arguments else []
+    signs = [token.text for token in last if token.text in ("<", ">", ">>")]
+    unclosed = "".join(signs).count("<") - "".join(signs).count(">")
+    if unclosed > 0:
+        arguments[-1] = Span(end.file, arguments[-1].start, end.start + unclosed)
+    return arguments
+
+
+def _width(unit: Unit, name: Token, arguments: list[Span]) -> Iterator[Result]:
+    leading = _WIDTH_AFTER[name.text]
+    if len(arguments) > len(leading):
+        width = Threads(unit).constant(arguments[len(leading)])
+        if width and width & (width - 1):
+            yield report(
+                name,
+                "error",
+                f"hipCUB packs warps of {width} lanes one after another, so on {{targets}} the "
+                "second warp of a wavefront gets wrong results; use a power of two, and give the "
+                "spare lanes a neutral value",
+                when=ON_WIDE_WAVES,
+            )
+    elif arguments:
+        added = "".join(f", {text}" for text in (*leading[len(arguments) :], WARP_SIZE))
+        reason = "hipCUB's default warp is a whole wavefront, which may have 64 lanes."
+        yield replace(after(arguments[-1]), added, reason=reason, when=_LOGICAL)
+
+
+def _fills_wavefronts(unit: Unit, algorithm: Token) -> bool:
+    """Whether this is an argument of `BlockLoad<T, threads, ...>` for a multiple of 64 threads."""
+    opening = algorithm
+    while opening.text not in ("", ";") and opening.previous.text not in (
+        "BlockLoad",
+        "BlockStore",
+    ):
+        opening = opening.previous
+    end = template_end(opening) if opening.text == "<" else None
+    arguments = split(opening, end) if end else []
+    threads = Threads(unit).constant(arguments[1]) if len(arguments) > 1 else None
+    return threads is not None and threads % WIDE_WAVE == 0
