@@ -21,6 +21,7 @@ _NEVER_DEFINED = re.compile(
     r"_*(?:WIN32|WIN64|WINDOWS|APPLE|MACOSX|MACH|QNX|QNXNTO|ANDROID|CYGWIN|MINGW\d*|MSC_VER|FreeBSD"
     r"|aarch64|arm|powerpc\d*|CUDACC_RTC|HIPCC_RTC|INTELLISENSE)_*"
 )
+_MAY_BE_BUILT_IN = ("_", "HIP_", "THRUST_", "CUB_", "CUBLAS_VER", "CUDNN_MAJOR", "NCCL_")
 _OPERATORS: list[dict[str, Callable[[int, int], int]]] = [
     {"==": operator.eq, "!=": operator.ne},
     {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
@@ -30,21 +31,24 @@ _OPERATORS: list[dict[str, Callable[[int, int], int]]] = [
 
 
 class Conditions:
-    """With `guess`, a macro that neither the user nor the compiler defines counts as undefined."""
+    """`guesses` has the value of some of the toolkit's macros, or None for those not defined.
+
+    With it, any other macro that neither the user nor the compiler defines counts as undefined.
+    """
 
     def __init__(
         self,
         language: Language,
         defines: tuple[str, ...],
         macros: Mapping[str, list[Directive]],
-        *,
-        guess: bool = False,
+        guesses: Mapping[str, Value] | None = None,
     ) -> None:
         pairs = (define.partition("=") for define in defines)
         self._given = {name: _number(value) if sign else 1 for name, sign, value in pairs}
         self._defined = _ALWAYS_DEFINED | set(_COMPILER_MACROS[language])
         self._foreign = _COMPILER_MACROS["hip" if language == "cuda" else "cuda"]
-        self._macros, self._guess = macros, guess
+        self._macros, self._guesses = macros, guesses or {}
+        self._given |= {name: value for name, value in self._guesses.items() if value is not None}
         self._taken: dict[Directive, bool | None] = {}
 
     def is_active(self, branch: Directive | None) -> bool | None:
@@ -76,8 +80,10 @@ class Conditions:
             return 1
         if definitions:
             return 1 if self._sure_definition(name, definitions) else None
-        is_foreign = name.text in self._foreign or _NEVER_DEFINED.fullmatch(name.text)
-        return 0 if is_foreign or (self._guess and not _may_be_built_in(name.text)) else None
+        if name.text in self._foreign or _NEVER_DEFINED.fullmatch(name.text):
+            return 0
+        is_guessed = name.text in self._guesses or not name.text.startswith(_MAY_BE_BUILT_IN)
+        return 0 if self._guesses and is_guessed else None
 
     def value(self, name: Token) -> Value:
         definitions = self._definitions(name)
@@ -100,7 +106,7 @@ class Conditions:
     def _sure_definition(self, name: Token, definitions: list[Directive]) -> bool:
         undefined = any(token.previous.text == "undef" for token in name.file.named(name.text))
         return not undefined and any(
-            (self._guess or found.hash.file is name.file) and self.is_active(found.branch)
+            (self._guesses or found.hash.file is name.file) and self.is_active(found.branch)
             for found in definitions
         )
 
@@ -157,10 +163,6 @@ class _Expression:
         if bracketed and not self._accept(")"):
             raise ValueError
         return value
-
-
-def _may_be_built_in(name: str) -> bool:
-    return name.startswith(("_", "CUDA_VERSION", "CUDART_", "HIP_VERSION", "THRUST_", "CUB_"))
 
 
 def _number(text: str) -> Value:

@@ -16,7 +16,9 @@ from workbench.convert.tokens import SourceFile
 from workbench.errors import WorkbenchError
 from workbench.targets import DEFAULT_ARCH, get_target
 from workbench.toolchain import commands
+from workbench.toolchain.dialect.text import respell
 from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.passes import pass_command
 from workbench.toolchain.precompiled import precompiled_header_flags
 
 if TYPE_CHECKING:
@@ -93,8 +95,7 @@ def _name(file: SourceFile) -> bytes:
 def _command(unit: Unit, side: Side) -> list[str]:
     settings = unit.settings
     target = get_target(settings.reference_arch if unit.language == "cuda" else DEFAULT_ARCH)
-    language = commands.language_flags(settings)
-    command = [*commands.gpu_command(target), f"--offload-{side}-only", *language, "-O2"]
+    command = pass_command(unit.main.path, target, side, settings)
     return [
         *command,
         *precompiled_header_flags(command, target, unit.main.text, settings),
@@ -110,7 +111,8 @@ def parse(unit: Unit, side: Side) -> cindex.TranslationUnit:
     """Parsing a file again reuses its compiled includes, and ends the life of its earlier tree."""
     library = _library()
     arguments = (*map(os.fsencode, _command(unit, side)), _name(unit.main))
-    texts = [(_name(file), encode(file.text)) for file in unit.all_files]
+    spell = respell if unit.language == "cuda" else str
+    texts = [(_name(file), encode(spell(file.text))) for file in unit.all_files]
     unsaved = (_UnsavedFile * len(texts))(*((name, text, len(text)) for name, text in texts))
     parsed = _recent.pop(arguments, None)
     if not parsed or library.clang_reparseTranslationUnit(parsed, len(texts), unsaved, 0):

@@ -17,6 +17,17 @@ _RECORD_VERSION = 1
 _QUOTED_INCLUDE = re.compile(r'(#[ \t]*include[ \t]*")([^"\r\n]+)(?=")')
 
 
+class WouldOverwrite(WorkbenchError):
+    """Writing would replace a file that someone made or edited."""
+
+    def __init__(self, path: Path, history: str) -> None:
+        super().__init__(
+            f"{path} {history}, so nothing was written; "
+            "choose another output, or replace it with --force"
+        )
+        self.path = path
+
+
 def write_conversion(
     conversion: Conversion, output: Path | str, *, overwrite: bool = False, protect: bool = True
 ) -> dict[Path, ConvertedFile]:
@@ -67,10 +78,7 @@ def _refuse_hand_edits(
     for name, digest in present.items():
         if digest not in (None, _digest(b""), *record.get(name, ())):
             history = "was edited after it was written" if name in record else "already exists"
-            raise WorkbenchError(
-                f"{folder / name} {history}, so nothing was written; "
-                "choose another output, or replace it with --force"
-            )
+            raise WouldOverwrite(folder / name, history)
 
 
 def _place(conversion: Conversion, output: Path) -> dict[str, str]:

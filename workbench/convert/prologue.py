@@ -48,6 +48,16 @@ def include_offset(file: SourceFile, sources: Sources, users: Sequence[Token | N
     return start
 
 
+def offset_before_code(file: SourceFile, sources: Sources) -> int:
+    """After the includes that come before any code, for a line that is not an include."""
+    offset, token = include_offset(file, sources, []), _first_token(file)
+    while directive := token.directive:
+        if directive.header and not directive.branch:
+            offset = directive.end
+        token = _after(directive)
+    return offset
+
+
 def includer_at_file_scope(file: SourceFile, sources: Sources) -> SourceFile:
     """`file`, unless it is included within braces, where no header may be added."""
     seen = {file}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.convert.conditions import Conditions
-from workbench.convert.headers import HIP_HEADERS, is_hip_header
+from workbench.convert.headers import HIP_HEADERS, defined_guards, is_hip_header
 from workbench.convert.ownership import Ownership
 from workbench.convert.sources import Sources
 from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where
@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_TOOLKIT_MACROS = {
+    "CUDA_VERSION": 12090,
+    "CUDART_VERSION": 12090,
+    "__CUDACC_VER_MAJOR__": 12,
+    "__CUDACC_VER_MINOR__": 9,
+}
 _SIDE_MACROS = ("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__")
 
 
@@ -111,11 +117,22 @@ class Unit:
 
     def is_likely_inactive(self, token: Token) -> bool:
         """Needs no parse: it takes macros that the user's files do not define as undefined."""
-        return self._likely_conditions.is_active(token.branch) is False
+        return self.likely_conditions.is_active(token.branch) is False
 
     @cached_property
-    def _likely_conditions(self) -> Conditions:
-        return Conditions(self.language, self.settings.defines, self.macros, guess=True)
+    def likely_conditions(self) -> Conditions:
+        guesses: dict[str, int | None] = dict.fromkeys(_TOOLKIT_MACROS)
+        if self.language == "cuda":
+            guesses = dict(_TOOLKIT_MACROS)
+        guesses |= {name: int(is_on) or None for name, is_on in self.defined_guards.items()}
+        return Conditions(self.language, self.settings.defines, self.macros, guesses)
+
+    @cached_property
+    def defined_guards(self) -> dict[str, bool]:
+        """Whether the user's files include the header behind each of CUDA's include guards."""
+        directives = (found for file in self.all_files for found in file.directives)
+        external = (found.header for found in directives if found not in self.sources.included)
+        return defined_guards(set(filter(None, external)))
 
     def memo(self, compute: Callable[[Unit], T]) -> T:
         """`compute(self)`, worked out once for all rules."""

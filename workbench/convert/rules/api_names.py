@@ -1,14 +1,79 @@
 from collections.abc import Iterator
 
-from workbench.convert.names import cuda_names
-from workbench.convert.rule import Result, replace, rule
+from workbench.convert.names import cuda_names, read_table
+from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.rules._usage import free_uses
+from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
+
+_CALLING_CONVENTIONS = ("CUDART_CB", "CUDA_CB", "CUDARTAPI", "CUDAAPI", "CUBLASWINAPI")
+_LT_PREFIXES = ("cublasLt", "CUBLASLT_")
 
 
 @rule("api-names", "safe", reads=("cuda", "hip"))
 def api_names(unit: Unit) -> Iterator[Result]:
-    """Renames the functions, types and constants of CUDA and its libraries."""
+    """Renames the functions, types and constants of CUDA and its libraries.
+
+    ## Why
+
+    HIP and ROCm's libraries offer most of CUDA's API under other names. This rule covers the
+    runtime, the driver, cuBLAS, cuRAND, cuFFT, cuSPARSE, cuSOLVER, NVRTC, NVTX and the profiler
+    calls. NCCL's names are RCCL's too, and launches with `<<<...>>>` are valid HIP.
+
+    Names in macros and in inactive `#if` branches are renamed as well. Strings, comments and
+    whatever you declare yourself stay as they are, even under one of CUDA's names. Where you
+    overload one of CUDA's functions and call it from a macro or a template, the number of
+    arguments decides which is meant, and a warning says so.
+
+    ## Example
+
+    ```cpp
+    cudaError_t status = cudaMalloc(&data, bytes);  // cudaMalloc can fail
+    ```
+
+    becomes
+
+    ```cpp
+    hipError_t status = hipMalloc(&data, bytes);  // cudaMalloc can fail
+    ```
+    """
     table = cuda_names()
-    for token in unit.uses(*(table.keys() & unit.names)):
-        name = table[token.text]
-        yield replace(token, name, reason=f"HIP calls {token.text} {name}.", priority=-1)
+    names = table.keys() & unit.names
+    for token in free_uses(unit, *sorted(names)):
+        if not _is_pasted(token):
+            yield _rename(token, table[token.text])
+    for token in unit.ownership.guesses:
+        if token.text in names:
+            yield _guessed(unit, token)
+    if unit.has("cublasLtHandle_t"):
+        lt_names = sorted(name for name in unit.names - names if name.startswith(_LT_PREFIXES))
+        for token in free_uses(unit, *lt_names):
+            yield _rename(token, ("hip" if token.text[0] == "c" else "HIP") + token.text[2:])
+    for token in free_uses(unit, *_CALLING_CONVENTIONS):
+        if not token.directive or token.in_macro_body:
+            is_spaced = token.file.text[token.end : token.end + 1] == " "
+            where = Span(token.file, token.start, token.end + is_spaced)
+            yield replace(where, reason=f"HIP has no calling convention like {token.text}.")
+
+
+def _is_pasted(token: Token) -> bool:
+    return "##" in (token.previous.text, token.next.text) and token.previous.previous.text != ","
+
+
+def _rename(token: Token, name: str) -> Result:
+    reason = f"ROCm's name for {token.text} is {name}."
+    keyword = token.previous
+    is_tagged = keyword.text in ("struct", "union", "enum") and token.next.text not in (";", "{")
+    if is_tagged and token.text in read_table("untagged.txt"):
+        where = Span(token.file, keyword.start, token.end)
+        return replace(where, name, reason=f"{reason} It takes no `{keyword.text}`.", priority=-1)
+    return replace(token, name, reason=reason, priority=-1)
+
+
+def _guessed(unit: Unit, token: Token) -> Result:
+    meant = "yours, and left" if unit.is_users(token) else "CUDA's, and renamed"
+    message = (
+        f"both you and CUDA declare {token.text}, and the compiler cannot tell here which is meant; "
+        f"by its number of arguments it is taken for {meant}"
+    )
+    return report(token, "warning", message)

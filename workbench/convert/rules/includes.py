@@ -1,16 +1,52 @@
 from collections.abc import Iterator
 
-from workbench.convert.headers import HIP_HEADERS, HIP_RUNTIME
+from workbench.convert.headers import HIP_RUNTIME, hip_header
 from workbench.convert.rule import Result, replace, require, rule
+from workbench.convert.tokens import SourceFile
 from workbench.convert.unit import Unit
+
+_DEVICE_WORDS = ("__global__", "__device__", "__constant__", "__shared__")
 
 
 @rule("includes", "safe", reads=("cuda", "hip"))
 def includes(unit: Unit) -> Iterator[Result]:
-    """Replaces CUDA's headers with HIP's, and adds the runtime that nvcc includes unasked."""
-    for directive in unit.includes(*HIP_HEADERS):
-        header = HIP_HEADERS[directive.header or ""]
-        reason = f"{header} takes the place of {directive.header}."
-        yield replace(directive.tokens[0], f"<{header}>", reason=reason, priority=-1)
-    if unit.language == "cuda" and unit.main.tokens:
+    """Replaces CUDA's headers with ROCm's, and adds the runtime that nvcc includes unasked.
+
+    ## Why
+
+    nvcc reads `cuda_runtime.h` before the first line of every `.cu` file. HIP's compiler does not,
+    so `hip/hip_runtime.h` is added, ahead of your own macros and headers. A header of your own that
+    shares its name with one of CUDA's stays yours.
+
+    ## Example
+
+    ```cpp
+    #include <cublas_v2.h>
+    ```
+
+    becomes
+
+    ```cpp
+    #include <hip/hip_runtime.h>
+    #include <hipblas/hipblas.h>
+    ```
+    """
+    for file in unit.files:
+        for directive in file.directives:
+            is_external = directive.header and directive not in unit.sources.included
+            if is_external and (header := hip_header(directive.header or "")):
+                reason = f"{header} takes the place of {directive.header}."
+                yield replace(directive.tokens[0], f"<{header}>", reason=reason, priority=-1)
+                if header == "hip/hip_gl_interop.h":
+                    yield require(file, HIP_RUNTIME, reason=f"{header} needs the runtime first.")
+    if unit.language == "cuda" and _is_for_nvcc(unit.main):
         yield require(unit.main, HIP_RUNTIME, reason="nvcc includes its runtime unasked.")
+
+
+def _is_for_nvcc(file: SourceFile) -> bool:
+    if file.path.suffix in (".cu", ".cuh"):
+        return bool(file.tokens)
+    if file.path.suffix in (".h", ".hpp", ".hxx", ".inl"):  # Plain C++ may define the words away.
+        return any(not token.directive and not token.branch for token in file.named("__global__"))
+    words = (token for token in file.named(*_DEVICE_WORDS) if not token.directive)
+    return any(not token.branch for token in words) or "<<<" in (t.text for t in file.tokens)

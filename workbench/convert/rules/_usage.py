@@ -1,0 +1,60 @@
+"""What several rules ask about the way a name is used."""
+
+from collections.abc import Iterator
+
+from workbench.convert.declarations import may_declare
+from workbench.convert.syntax import Call, call_at, split
+from workbench.convert.tokens import Token
+from workbench.convert.unit import Unit
+from workbench.findings import Severity
+
+
+def free_uses(unit: Unit, *names: str) -> list[Token]:
+    """The uses of CUDA's file-scope names: a member of the same name is somebody else's."""
+    candidates = (token for token in unit.named(*names) if token.previous.text not in (".", "->"))
+    return [token for token in candidates if not unit.is_users(token)]
+
+
+def calls(unit: Unit, *names: str) -> Iterator[Call]:
+    """The calls of these functions of CUDA's, unless a macro supplies several arguments."""
+    for call in filter(None, map(call_at, free_uses(unit, *names))):
+        if not any(token.text == "__VA_ARGS__" for token in call.span.tokens):
+            yield call
+
+
+def variables_of_type(unit: Unit, *types: str) -> set[str]:
+    """The names that are declared as objects of these types, and nowhere as anything else."""
+    declared: set[Token] = set()
+    for file in unit.all_files:
+        for token in file.named(*types):
+            declared.update(_declarators(token))
+    names = {token.text for token in declared}
+    return {name for name in names if declared.issuperset(unit.ownership.declarations(name))}
+
+
+def _declarators(type_name: Token) -> Iterator[Token]:
+    first = end = type_name.next
+    while end.text not in (";", ")", "{", "") or end.previous.text == "=":
+        end = ((end.text in ("(", "[", "{") and end.partner) or end).next
+    parts = split(type_name, end) if end.text == ";" else []
+    for name in [part.tokens[0] for part in parts if part.tokens] or [first]:
+        name = name.next if name.text == "&" else name
+        if name.kind == "name" and name.next.text not in ("[", "(") and may_declare(name):
+            yield name
+
+
+def severity_at(unit: Unit, token: Token) -> Severity | None:
+    """How much a fault at `token` matters: not at all if the code is never compiled."""
+    is_active = unit.likely_conditions.is_active(token.branch)
+    if is_active is False or not _is_expanded(unit, token):
+        return None
+    return "error" if is_active else "warning"
+
+
+def _is_expanded(unit: Unit, token: Token) -> bool:
+    """False in a macro that nothing uses."""
+    macro = token.directive.macro if token.directive else None
+    if not macro:
+        return True
+    uses = (use for file in unit.all_files for use in file.named(macro.text))
+    return any(not use.directive or use.in_macro_body for use in uses)

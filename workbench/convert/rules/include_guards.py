@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+from workbench.convert.headers import GUARDS
+from workbench.convert.rule import Result, replace, rule
+from workbench.convert.unit import Unit
+
+
+@rule("include-guards", "safe", reads=("cuda", "hip"), triggers=GUARDS)
+def include_guards(unit: Unit) -> Iterator[Result]:
+    """Makes tests of CUDA's include guards test ROCm's.
+
+    ## Why
+
+    Helper headers often offer a function only if the header that it needs has been included, and
+    tell so by that header's guard. In a port the guard is undefined, and the function silently
+    disappears.
+
+    HIP has one header for the runtime and the driver. So the driver's guard, `__cuda_cuda_h__`,
+    changes only if your files include `cuda.h`.
+
+    ## Example
+
+    ```cpp
+    #ifdef __DRIVER_TYPES_H__
+    const char *describe(cudaError_t status);
+    #endif
+    ```
+
+    becomes
+
+    ```cpp
+    #ifdef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H
+    const char *describe(hipError_t status);
+    #endif
+    ```
+    """
+    for token in unit.named(*GUARDS):
+        is_test = token.directive and token.directive.chain
+        is_wanted = token.text != "__cuda_cuda_h__" or unit.defined_guards[token.text]
+        if is_test and is_wanted and token.text not in unit.macros:
+            guard = GUARDS[token.text][0]
+            yield replace(token, guard, reason=f"ROCm's header defines {guard}, not {token.text}.")

@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+
+from workbench.convert.names import cuda_names, read_table
+from workbench.convert.rule import Result, replace, rule
+from workbench.convert.syntax import enclosing
+from workbench.convert.tokens import Token, span
+from workbench.convert.unit import Unit
+
+_API_PREFIXES = ("cuda", "CU", "NVRTC_")
+
+
+@rule("status-cases", "safe", triggers={"case"})
+def status_cases(unit: Unit) -> Iterator[Result]:
+    """Comments out the `case` labels for values that ROCm lacks, or has under two of CUDA's names.
+
+    ## Why
+
+    A `switch` that describes every status of a library names some that ROCm never returns. Such a
+    label would not compile, and no value could reach it. Only the label goes: its statements stay,
+    since another case may fall through to them.
+
+    ## Example
+
+    ```cpp
+    const char *describe(cufftResult status) {
+      switch (status) {
+        case CUFFT_LICENSE_ERROR: return "licence";
+        default: return "other";
+      }
+    }
+    ```
+
+    becomes
+
+    ```cpp
+    const char *describe(hipfftResult status) {
+      switch (status) {
+        /* case CUFFT_LICENSE_ERROR: not in ROCm */ return "licence";
+        default: return "other";
+      }
+    }
+    ```
+    """
+    names, missing = cuda_names(), read_table("missing.txt")
+    first: dict[tuple[object, ...], Token] = {}
+    for label in sorted(_labels(unit), key=lambda label: not _is_namesake(label.text, names)):
+        note = "not in ROCm" if label.text in missing else ""
+        if label.text in names:
+            kept = first.setdefault((enclosing(label), label.branch, names[label.text]), label)
+            note = f"in ROCm the same as {kept.text}" if kept is not label else ""
+        if note and not unit.is_users(label):
+            where, comment = span(label.previous, label.next), f"/* case {label.text}: {note} */"
+            yield replace(where, comment, reason=f"{label.text} is {note}.")
+
+
+def _labels(unit: Unit) -> Iterator[Token]:
+    for keyword in unit.named("case"):
+        if keyword.next.text.startswith(_API_PREFIXES) and keyword.next.next.text == ":":
+            yield keyword.next
+
+
+def _is_namesake(name: str, names: dict[str, str]) -> bool:
+    return names.get(name, "").lower()[3:] in name.lower()
