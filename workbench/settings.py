@@ -22,6 +22,8 @@ class Settings:
     """Seconds for one run of a program."""
     rtol: float = 1e-4
     atol: float = 1e-5
+    thorough: bool = False
+    """Whether rules parse every file, and not only those whose tokens show a candidate."""
     sanitize: bool = False
     runner: str = "auto"
     launcher: str = ""
