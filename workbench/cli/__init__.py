@@ -20,10 +20,15 @@ COMMANDS = {
     "compile": "build source files for real GPUs",
     "run": "run a program as it is, on the simulator or a GPU",
     "verify": "run a CUDA program and its port, and compare them",
+    "inspect": "list a binary's targets, its kernels and their resources",
+    "env": "print shell settings under which cmake, make and hipcc use our toolchain",
+    "explain": "give the cause and the fix of a compile, link or launch failure",
     "rules": "list the rules, or explain one",
     "doctor": "test this machine, and say how to mend what is missing",
     "setup": "install the compilers and headers",
     "lab": "start JupyterLab",
+    "course": "make the lessons' copies, or grade handed-in notebooks",
+    "hub": "start JupyterHub for a class",
 }
 
 

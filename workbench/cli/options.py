@@ -7,6 +7,7 @@ from pathlib import Path
 
 from workbench.settings import Settings
 from workbench.settings_file import RUNNERS, load_settings, read_settings_file, with_options
+from workbench.toolchain.fatbin import RELOCATABLE
 
 
 def _names(text: str) -> list[str]:
@@ -14,16 +15,17 @@ def _names(text: str) -> list[str]:
     return re.split(r"\s*[,;]\s*", text.strip(",; "))
 
 
+def add_arch_option(
+    parser: argparse.ArgumentParser,
+    help: str = "a target: gfx…, sm_… or dav-2201; repeats (default: gfx942)",
+) -> None:
+    parser.add_argument("--arch", "--offload-arch", action="extend", type=_names, help=help)
+
+
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     """--arch, -I, -D, -std=, -l, -L, --flag and --settings."""
+    add_arch_option(parser)
     add = parser.add_argument
-    add(
-        "--arch",
-        "--offload-arch",
-        action="extend",
-        type=_names,
-        help="a target: gfx…, sm_… or dav-2201; repeats (default: gfx942)",
-    )
     add("-I", dest="include_dirs", action="append", metavar="DIR", help="look for headers here")
     add("-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="define a macro")
     add("-std", "--std", metavar="c++NN", help="the C++ standard (default: c++17)")
@@ -31,6 +33,24 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     add("-L", dest="library_dirs", action="append", metavar="DIR", help="look for libraries here")
     add("--flag", dest="flags", action="append", help="one more flag for clang: --flag=-ffast-math")
     add("--settings", type=Path, metavar="FILE", help="default: the nearest workbench.toml")
+
+
+def add_code_options(parser: argparse.ArgumentParser) -> None:
+    """The compiler's flags that people type most. Each is short for --flag=FLAG."""
+    summaries = {"-g": "keep source lines", RELOCATABLE: "allow device calls into other objects"}
+    for flag in (*summaries, "-fPIC", "-O0", "-O1", "-O2", "-O3"):
+        summary = summaries.get(flag, argparse.SUPPRESS)
+        parser.add_argument(flag, dest="flags", action="append_const", const=flag, help=summary)
+
+
+def add_database_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-p",
+        dest="database",
+        type=Path,
+        metavar="PATH",
+        help="a compile_commands.json, or its folder (default for a folder: its own)",
+    )
 
 
 def add_rule_options(parser: argparse.ArgumentParser) -> None:
@@ -42,15 +62,24 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
-    """--timeout, --sanitize and --runner."""
+    """--timeout, --sanitize, --runner and --launcher."""
     add = parser.add_argument
     add("--timeout", type=float, metavar="SECONDS", help="limit for one run (default: 60)")
     add("--sanitize", action="store_true", default=None, help="add the simulator's checkers")
     add("--runner", choices=RUNNERS, help="default: a matching GPU if present, else the simulator")
+    add("--launcher", metavar="COMMAND", help="start each run with this: 'srun --gpus=1'")
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def settings_with_flags(arguments: argparse.Namespace, start: Path) -> Settings:
+    """For commands that take a compiler's flags after `--`."""
+    from workbench.project.database import options_from_flags
+
+    flags = options_from_flags(arguments.rest, Path.cwd())
+    return with_options(settings_from(arguments, start), flags)
 
 
 def settings_from(arguments: argparse.Namespace, start: Path) -> Settings:

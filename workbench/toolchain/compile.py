@@ -1,6 +1,5 @@
 """Compile source files for real GPUs, with every target's code in one binary."""
 
-import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -81,7 +80,7 @@ def check_one_vendor(targets: Sequence[Target]) -> None:
 
 
 def refuse_to_overwrite(output: Path, inputs: Sequence[Path]) -> None:
-    if output.exists() and any(path.exists() and os.path.samefile(path, output) for path in inputs):
+    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
         raise WorkbenchError(f"the output {output} is one of the inputs; choose another with -o")
 
 

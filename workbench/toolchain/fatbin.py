@@ -11,7 +11,7 @@ from workbench.toolchain.locate import find_toolchain
 
 RELOCATABLE = "-fgpu-rdc"
 
-_FAT_BINARY_SYMBOL = re.compile(rb"__hip_(?:fatbin|gpubin_handle)_[0-9a-f]+(?=\0)")
+_FAT_BINARY_SYMBOL = re.compile(rb"__hip_(?:fatbin|gpubin_handle)_[0-9a-f]+")
 
 
 def device_link_command(target: Target, bitcode: Iterable[Path], output: Path) -> list[str]:

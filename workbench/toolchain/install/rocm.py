@@ -7,7 +7,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.toolchain.install import debian
 from workbench.toolchain.install.debian import Package
-from workbench.toolchain.install.stubs import write_stub_libraries
+from workbench.toolchain.install.stubs import write_missing_libraries
 from workbench.toolchain.locate import STAMP, rocm_at
 
 _SUITES = ("experimental", "unstable")
@@ -30,7 +30,7 @@ def install_rocm(folder: Path, clang: Path, progress: Callable[[str], None]) -> 
     rocm = rocm_at(unpacked / "usr")
     if rocm is None:
         raise WorkbenchError(f"the packages in {downloads} do not make a ROCm 7")
-    write_stub_libraries(rocm, clang)
+    write_missing_libraries(rocm, clang)
     (unpacked / STAMP).touch()
     shutil.rmtree(folder, ignore_errors=True)
     unpacked.rename(folder)

@@ -1,0 +1,215 @@
+"""The public Python API. Everything else in the package is private.
+
+Each call reads the nearest `workbench.toml`, unless it is given `settings`. Keyword options are
+that file's keys, and go on top: `verify("sum.cu", arch=["gfx942", "gfx1100"], rtol=1e-3)`.
+Bad input raises `WorkbenchError`, and a program that does not compile `CompileError`.
+"""
+
+# Calls import what they need when they run, which keeps every command's start quick.
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding
+from workbench.settings import Settings
+from workbench.settings_file import load_settings, with_options
+from workbench.toolchain.diagnostics import CompileError
+
+if TYPE_CHECKING:
+    from workbench.convert import Conversion, Rule
+    from workbench.kernels.kernel import Kernel
+    from workbench.project.binary import Inspection
+    from workbench.simulate import Outcome
+    from workbench.toolchain.process import OnOutput
+    from workbench.verify import Report
+
+__all__ = [
+    "CompileError",
+    "Finding",
+    "Kernel",
+    "Settings",
+    "WorkbenchError",
+    "check",
+    "compile",
+    "convert",
+    "inspect",
+    "rules",
+    "run",
+    "setup",
+    "verify",
+]
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+Progress = Callable[[str], None]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Kernel":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from workbench.kernels.kernel import Kernel
+
+    return Kernel
+
+
+def _quiet(_message: str) -> None:
+    pass
+
+
+def _paths(paths: Paths) -> list[Path]:
+    found = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+    if not found:
+        raise WorkbenchError("no source file was given")
+    return found
+
+
+def _settings(start: Path, settings: Settings | None, options: dict[str, Any]) -> Settings:
+    return with_options(settings, options) if settings else load_settings(start, **options)
+
+
+def _words(args: str | Sequence[object]) -> list[str]:
+    return shlex.split(args) if isinstance(args, str) else list(map(str, args))
+
+
+def convert(
+    path: PathLike,
+    output: PathLike | None = None,
+    *,
+    in_place: bool = False,
+    overwrite: bool = False,
+    database: PathLike | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Conversion:
+    """Convert a file or a folder. It is written only given an `output`, or `in_place`.
+
+    `overwrite` gives up hand edits in the output. `database` is a `compile_commands.json`.
+    """
+    from workbench.project.converting import convert_path
+
+    if in_place and output is not None:
+        raise WorkbenchError("convert either in place or to an output, not both")
+    return convert_path(
+        Path(path),
+        _settings(Path(path), settings, options),
+        Path(output) if output is not None else None,
+        in_place=in_place,
+        overwrite=overwrite,
+        database=Path(database) if database else None,
+        progress=progress,
+    )
+
+
+def check(
+    path: PathLike,
+    *,
+    database: PathLike | None = None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> tuple[Finding, ...]:
+    """What will not build or may misbehave, in a file or a folder of CUDA or HIP."""
+    return convert(path, database=database, settings=settings, **options).findings
+
+
+def compile(
+    sources: Paths,
+    output: PathLike,
+    *,
+    object_only: bool = False,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> tuple[Finding, ...]:
+    """Build for real GPUs. CUDA for an AMD target is converted first."""
+    from workbench.project.programs import compile_sources
+
+    paths = _paths(sources)
+    chosen = _settings(paths[0], settings, options)
+    return compile_sources(paths, chosen, Path(output), progress, object_only=object_only)
+
+
+def run(
+    sources: Paths,
+    args: str | Sequence[object] = (),
+    *,
+    cwd: PathLike | None = None,
+    stdin: int = subprocess.DEVNULL,
+    on_output: OnOutput | None = None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Outcome:
+    """Run a program as it is, unconverted, on one target."""
+    from workbench import verify as runners
+
+    paths = _paths(sources)
+    chosen = _settings(paths[0], settings, options)
+    folder = Path(cwd) if cwd else None
+    return runners.run(
+        paths, chosen.targets[0], chosen, _words(args), cwd=folder, stdin=stdin, on_output=on_output
+    )
+
+
+def verify(
+    sources: Paths,
+    args: str | Sequence[object] = (),
+    *,
+    port: Paths | None = None,
+    reference: PathLike | None = None,
+    cwd: PathLike | None = None,
+    stdin: int = subprocess.DEVNULL,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Report:
+    """Run a CUDA program and its port on each target, and compare them.
+
+    `port` stands in for the conversion, and a saved `reference` for the original's run.
+    """
+    from workbench.verify import verify as verify_sources
+
+    paths = _paths(sources)
+    return verify_sources(
+        paths,
+        _settings(paths[0], settings, options),
+        _words(args),
+        port=_paths(port) if port else None,
+        reference=Path(reference) if reference else None,
+        cwd=Path(cwd) if cwd else None,
+        stdin=stdin,
+        on_progress=progress,
+    )
+
+
+def inspect(
+    binary: PathLike, *, arch: str | Sequence[str] = (), block_size: int = 256
+) -> Inspection:
+    """The targets and kernels in a binary. It is an error finding if an `arch` is not there."""
+    from workbench.project.binary import inspect_binary
+
+    wanted = with_options(Settings(), {"arch": arch}).arch if arch else ()
+    return inspect_binary(Path(binary), wanted, block_size)
+
+
+def rules() -> tuple[Rule, ...]:
+    """Every rule, with its `id`, `kind`, `summary` and `doc`."""
+    from workbench.convert import all_rules
+
+    return all_rules()
+
+
+def setup(*, progress: Progress = _quiet) -> None:
+    """Install what is missing of the toolchain, and build the simulator."""
+    from workbench.toolchain.install import install_toolchain
+
+    install_toolchain(progress)
+    from workbench import simulate
+
+    if prepare := getattr(simulate, "prepare", None):
+        prepare()

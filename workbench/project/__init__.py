@@ -1,0 +1,1 @@
+"""Folders, build files, incremental builds and binaries."""

@@ -1,0 +1,49 @@
+"""Translate a project's build files from CUDA to HIP, with as few edits as will do."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from workbench.project.buildfiles.cmake import MODULE_NAME, module_text, translate_cmake_files
+from workbench.project.buildfiles.make import translate_makefiles
+from workbench.project.buildfiles.model import BuildFile, Options
+from workbench.project.buildfiles.torch_setup import translate_torch_setup
+
+__all__ = ["BuildFile", "Options", "kind_of_build_file", "translate_build_files"]
+
+_KINDS = {
+    "cmake": r"CMakeLists\.txt|.*\.cmake",
+    "make": r"(?:GNU)?[Mm]akefile(?:[._-](?!am$|in$).*)?"
+    r"|.*\.(?:mk|mak|make)|[Mm]ake\.(?:inc|config)",
+    "torch": r"setup\.py",
+    "other": r"meson\.build|BUILD(?:\.bazel)?|SCons\w+|configure\.ac|Makefile\.(?:am|in)"
+    r"|.*\.(?:sh|vcxproj|bzl|pro)",
+}
+_MENTIONS_CUDA = re.compile(r"\bnvcc\b|cuda_library|['\"]cuda['\"]|CudaCompile|-lcudart")
+
+
+def kind_of_build_file(name: str) -> str | None:
+    base = PurePath(name).name
+    kinds = (kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, base))
+    return None if name == MODULE_NAME else next(kinds, None)
+
+
+def translate_build_files(files: Sequence[BuildFile], options: Options) -> dict[str, str]:
+    """Edit `files`, and return the new files that they need, by name."""
+
+    def of_kind(kind: str) -> list[BuildFile]:
+        return [file for file in files if kind_of_build_file(file.name) == kind]
+
+    # One that has the switch already was converted before.
+    switched = [file for file in files if options.one_source and "USE_HIP" in file.source]
+    translate_makefiles([file for file in of_kind("make") if file not in switched], options)
+    for file in of_kind("torch"):
+        translate_torch_setup(file, options)
+    for file in of_kind("other"):
+        if found := _MENTIONS_CUDA.search(file.source):
+            message = (
+                "this kind of build file is not translated; use hipcc and ROCm's libraries here"
+            )
+            file.report(found.start(), message)
+    cmake_files = [file for file in of_kind("cmake") if file not in switched]
+    return {MODULE_NAME: module_text()} if translate_cmake_files(cmake_files, options) else {}

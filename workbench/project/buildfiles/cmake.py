@@ -1,0 +1,208 @@
+"""CMake files: the HIP language for the CUDA language and for `find_package(CUDA)`."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from workbench.project.buildfiles.cmake_names import PACKAGES, cmake_library, left_over, rename
+from workbench.project.buildfiles.cmake_syntax import Command, parse_commands
+from workbench.project.buildfiles.flags import Style, translate_flags
+from workbench.project.buildfiles.model import BuildFile, Options, spliced
+
+MODULE_NAME = "cuda_compat/hip.cmake"
+
+_LANGUAGE = re.compile(r"(?<![\w${/-])CUDA(?![\w}/-])")
+_ARCH_PROPERTY = re.compile(
+    r'\bCUDA_ARCHITECTURES((?:\s+(?:"[^"]*"|\$\{\w+\}|\d[\w;-]*|native|all[\w-]*|OFF))+)'
+)
+_PLAIN_COMMANDS = {
+    "cuda_add_executable": "add_executable",
+    "cuda_add_library": "add_library",
+    "cuda_include_directories": "include_directories",
+}
+_ADDS_LIBRARY = {"cuda_add_cublas_to_target": "cublas", "cuda_add_cufft_to_target": "cufft"}
+_NO_COUNTERPART = (
+    "cuda_compile",
+    "cuda_compile_ptx",
+    "cuda_compile_cubin",
+    "cuda_compile_fatbin",
+    "cuda_wrap_srcs",
+)
+_CONDITIONS = ("if", "elseif", "while")
+_BLOCKS = ("foreach", "function", "macro", "else", "endif", "endforeach", "endwhile")
+_FLAG_COMMANDS = re.compile(
+    r"set|list|string|\w+_(?:options|definitions|libraries|propert(?:y|ies))|cuda_\w+"
+)
+
+
+def module_text() -> str:
+    return Path(__file__).with_name("hip.cmake").read_text()
+
+
+def translate_cmake_files(files: Sequence[BuildFile], options: Options) -> bool:
+    """Whether the result needs `MODULE_NAME` at the project's root."""
+    parsed = [(file, list(parse_commands(file.source))) for file in files]
+    bodies = {
+        (file.name, command.start): _translated(file, command, options)
+        for file, commands in parsed
+        for command in commands
+    }
+    text = "\n".join(bodies.values())
+    packages = dict.fromkeys(p.name for p in PACKAGES.values() if re.search(rf"{p.target}\b", text))
+    needs_module = False
+    for file, commands in parsed:
+        set_up = _SetUp(file, options, [name for name in packages if name != "hip"])
+        for command in commands:
+            new = set_up.around(command, bodies[file.name, command.start])
+            _replace(file, command, new, options)
+        needs_module = needs_module or set_up.is_done
+    return needs_module
+
+
+def _enables_cuda(command: Command) -> bool:
+    if command.name == "find_package":
+        return command.arguments[:1] in (("CUDA",), ("CUDAToolkit",))
+    languages = command.arguments[1:] if command.name == "project" else command.arguments
+    return command.name in ("project", "enable_language") and "CUDA" in languages
+
+
+class _SetUp:
+    """Adds what must come before and after the commands that enable the language."""
+
+    def __init__(self, file: BuildFile, options: Options, packages: Sequence[str]) -> None:
+        self._file, self._options, self._packages = file, options, packages
+        self._has_targets = False
+        self._depth = 0
+        self.is_done = False
+        self._is_done_for_certain = False
+
+    def around(self, command: Command, text: str) -> str:
+        self._depth += (command.name == "if") - (command.name == "endif")
+        default_targets = _default_targets(self._options)
+        self._has_targets |= text == default_targets and self._depth == 0
+        is_check = command.name == "check_language" and "CUDA" in command.arguments
+        if not _enables_cuda(command) and not is_check:
+            return text
+        lines = [] if self._has_targets else [default_targets]
+        self._has_targets |= self._depth == 0
+        if is_check or self._is_done_for_certain:
+            return "\n".join([*lines, text])
+        is_package = command.name == "find_package"
+        lines.append("enable_language(HIP)" if is_package else text)
+        # The folder of this file, and not of the one that includes it.
+        lines.append(f'include("${{CMAKE_CURRENT_LIST_DIR}}/{self._file.to_root}{MODULE_NAME}")')
+        lines += [text] if is_package else []
+        lines += [f"find_package({name} REQUIRED)" for name in self._packages]
+        self.is_done, self._is_done_for_certain = True, self._depth == 0
+        return "\n".join(lines)
+
+
+def _default_targets(options: Options) -> str:
+    return f'set(CMAKE_HIP_ARCHITECTURES "{";".join(options.arch)}" CACHE STRING "AMD GPU targets")'
+
+
+def _translated(file: BuildFile, command: Command, options: Options) -> str:
+    """The command's new text."""
+    name, arguments = command.name, command.arguments
+    old = file.source[command.start : command.end]
+    if name == "find_package" and _enables_cuda(command):
+        return "find_package(hip REQUIRED)"
+    if name == "set" and arguments[:1] == ("CMAKE_CUDA_ARCHITECTURES",):
+        return _default_targets(options)
+    if name == "set" and arguments[:1] in (("CMAKE_CUDA_COMPILER",), ("CUDA_TOOLKIT_ROOT_DIR",)):
+        return f"# CMake finds HIP's compiler by itself: {' '.join(old.split())}"
+    if name in _ADDS_LIBRARY and arguments:
+        library = cmake_library(_ADDS_LIBRARY[name])
+        return f"set_property(TARGET {arguments[0]} APPEND PROPERTY LINK_LIBRARIES {library})"
+    if name == "cuda_select_nvcc_arch_flags" and arguments:
+        return f'set({arguments[0]} "")'
+    if name in _NO_COUNTERPART:
+        file.report(command.start, f"{name} has no counterpart; use an OBJECT library", "error")
+    changes = [
+        (start - command.start, end - command.start, _translated_run(file, command, start, end))
+        for start, end in command.runs
+    ]
+    if name in _PLAIN_COMMANDS:
+        changes.append((0, len(name), _PLAIN_COMMANDS[name]))
+    new = spliced(old, changes)
+    if name in _PLAIN_COMMANDS and "OPTIONS" in arguments:
+        new, flags = re.split(r"\s+OPTIONS\b", new[:-1], maxsplit=1)
+        hip_only = f"$<$<COMPILE_LANGUAGE:HIP>:{';'.join(flags.replace(chr(34), '').split())}>"
+        new += f')\ntarget_compile_options({arguments[0]} PRIVATE "{hip_only}")'
+    return new
+
+
+def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> str:
+    text, name = file.source[start:end], command.name
+    if name in ("message", "option"):
+        return rename(text) if name == "message" else text
+    whole = " ".join(command.arguments)
+    if name in ("project", "enable_language", "check_language"):
+        head = re.match(
+            r"\s*\S*" if name == "project" and start == command.runs[0][0] else "", text
+        )
+        split = head.end() if head else 0
+        return text[:split] + _LANGUAGE.sub("HIP", text[split:])
+    text = (
+        _ARCH_PROPERTY.sub('HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}"', text)
+        if "propert" in name
+        else text
+    )
+    if _FLAG_COMMANDS.fullmatch(name):
+        # A string of flags is split at spaces; a list, and a generator expression, at semicolons.
+        is_string = "CMAKE_CUDA_FLAGS" in whole or name == "string"
+        style = Style("", bool(re.search("CUDA|NVCC", whole)), " " if is_string else ";")
+        text = translate_flags(_unquoted_pairs(text), style, partial(file.report, command.start))
+    if name.endswith("link_libraries"):
+        first = re.match(
+            r"\s*\S*" if name != "link_libraries" and start == command.runs[0][0] else "", text
+        )
+        split = first.end() if first else 0
+        bare = re.sub(r"(?<!\S)\w+(?!\S)", partial(_bare_library, file), text[split:])
+        text = text[:split] + bare
+    text = rename(text)
+    for message in left_over(text):
+        file.report(command.start, message, "error" if "counterpart" in message else "warning")
+    if re.search(r"\bnvcc\b", text):
+        file.report(command.start, "this names nvcc itself; translate it to hipcc by hand")
+    return text
+
+
+def _unquoted_pairs(text: str) -> str:
+    """Joins a flag and its value, where they are two quoted arguments."""
+    return re.sub(r'"(-Xcompiler|-Xptxas|-Xcudafe|--?gencode|-ccbin)"\s+"', r'"\1=', text)
+
+
+def _bare_library(file: BuildFile, word: re.Match[str]) -> str:
+    is_own_target = re.search(rf"(?i)add_library\s*\(\s*{word[0]}\b", file.source)
+    is_cuda = word[0].startswith(("cu", "nv", "nccl")) and not is_own_target
+    return (cmake_library(word[0]) if is_cuda else None) or word[0]
+
+
+def _replace(file: BuildFile, command: Command, new: str, options: Options) -> None:
+    old = file.source[command.start : command.end]
+    if new == old:
+        return
+    if options.one_source:
+        new = _switched(file, command, old, new)
+    indent = file.source[file.source.rfind("\n", 0, command.start) + 1 : command.start]
+    if not indent.strip():
+        # Lines that the command already had keep their own indentation.
+        new = re.sub(r"\n(?=\w+\()", f"\n{indent}", new)
+    file.replace(command.start, command.end, new)
+
+
+def _switched(file: BuildFile, command: Command, old: str, new: str) -> str:
+    if command.name in _BLOCKS:
+        return old
+    if command.name in _CONDITIONS:
+        before, after = old[old.index("(") :], new[new.index("(") :]
+        return f"{command.name}((USE_HIP AND {after}) OR (NOT USE_HIP AND {before}))"
+    switch = f"if(USE_HIP)\n{_indented(new)}\nelse()\n{_indented(old)}\nendif()"
+    declare = _enables_cuda(command) and not any("option(USE_HIP" in c[2] for c in file.changes)
+    return f'option(USE_HIP "Build for AMD GPUs" OFF)\n{switch}' if declare else switch
+
+
+def _indented(text: str) -> str:
+    return re.sub(r"(?m)^(?=\w+\()", "  ", text)

@@ -1,0 +1,70 @@
+# What CMake does for CUDA but not for HIP. Include this once, after HIP is enabled.
+#
+#  - .cu files compile as HIP.
+#  - Every target finds HIP's headers and runtime.
+#  - The HIP_SEPARABLE_COMPILATION property, or a variable of that name with or without CMAKE_,
+#    allows device calls across files.
+#  - HIP_HIPCC_FLAGS and HIP_HIPCC_FLAGS_<CONFIG> hold flags for HIP sources.
+cmake_policy(VERSION 3.21)
+
+list(APPEND CMAKE_PREFIX_PATH "${CMAKE_HIP_COMPILER_ROCM_ROOT}")
+find_package(hip CONFIG REQUIRED)
+link_libraries(hip::host)
+if(NOT CMAKE_HIP_STANDARD)
+  set(CMAKE_HIP_STANDARD 17)
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:-O3>") # nvcc always optimises device code.
+endif()
+
+function(_hip_finish_target target folder)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cu>*$")
+  list(TRANSFORM sources REPLACE "^\\$<.*:([^:<>]*)>+$" "\\1")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
+    set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE HIP)
+  endforeach()
+
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+  foreach(name HIP_HIPCC_FLAGS HIP_HIPCC_FLAGS_${config})
+    get_directory_property(flags DIRECTORY "${folder}" DEFINITION ${name})
+    list(JOIN flags " " flags)
+    if(flags)
+      set_property(TARGET ${target} APPEND PROPERTY
+        COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:SHELL:${flags}>")
+    endif()
+  endforeach()
+
+  get_target_property(separable ${target} HIP_SEPARABLE_COMPILATION)
+  foreach(name CMAKE_HIP_SEPARABLE_COMPILATION HIP_SEPARABLE_COMPILATION)
+    if(separable MATCHES "NOTFOUND$|^$")
+      get_directory_property(separable DIRECTORY "${folder}" DEFINITION ${name})
+    endif()
+  endforeach()
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  if(separable OR options MATCHES "-fgpu-rdc")
+    set(link "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc>")
+    set_property(TARGET ${target} APPEND PROPERTY
+      COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:-fgpu-rdc>")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS "${link}")
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_OPTIONS "${link}")
+  endif()
+endfunction()
+
+function(_hip_finish_folder folder)
+  get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(NOT type MATCHES "INTERFACE_LIBRARY|UTILITY")
+      _hip_finish_target(${target} "${folder}")
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    _hip_finish_folder("${child}")
+  endforeach()
+endfunction()
+
+# Targets are complete only at the end of the folder that includes this file.
+cmake_language(DEFER CALL _hip_finish_folder "${CMAKE_CURRENT_SOURCE_DIR}")

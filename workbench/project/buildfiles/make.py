@@ -1,0 +1,203 @@
+"""Makefiles: hipcc for nvcc, with its flags, libraries and folders."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from workbench.project.buildfiles.flags import Style, translate_flags
+from workbench.project.buildfiles.model import BuildFile, Options
+from workbench.toolchain.fatbin import RELOCATABLE
+
+_ARCH_VARIABLE = "HIP_ARCH_FLAGS"
+_LINE = re.compile(r"(?:\\\r?\n|[^\r\n])+")
+_ASSIGNMENT = re.compile(
+    r"\s*(?:(?:export|override)\s+)*([\w.-]+)\s*(?:[:+?!]|::)?=(.*)", re.DOTALL
+)
+_REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
+_CONDITIONAL = re.compile(r"\s*(?:else\s+)?(?:ifn?eq|ifn?def)\b")
+_NVCC = re.compile(r"(?<![\w$({.-])nvcc(?![\w.-]|\s*[:+?]?=)")
+_ROOT_NAMES = r"CUDA_?(?:PATH|HOME|ROOT|DIR|INSTALL_PATH|ROOT_DIR|TOOLKIT\w*)"
+_ROOT_REFERENCE = re.compile(rf"\$[({{]({_ROOT_NAMES})[)}}]")
+_CUDA_FOLDER = re.compile(r"/(?:usr/local|opt)/cuda(?:-[\d.]+)?(?![\w-])")
+_LIB64 = re.compile(r"(\$[({][\w]+[)}])/(?:lib64|targets/x86_64-linux/lib)(?:/stubs)?\b")
+_COMMAND = re.compile(r"(?:^\t[\s@+-]*|(?:&&|;)\s*(?:\\\r?\n\s*)?)((?:\$[({]\w+[)}]\s+)*?)(?=\S)")
+_WORD = re.compile(r"(?:\$\([^)]*\)|\S)+")
+_DEVICE_LINK = re.compile(r"(?<!\S)(?:-dlink|--device-link)(?!\S)")
+_COMPILES_ONLY = re.compile(r"(?<!\S)(?:-c|-S|-E|-M|-MM|--genco)(?!\S)")
+_HOST_COMPILER = re.compile(
+    r"(?:^|[\s/])(?:g\+\+|gcc|c\+\+|cc|clang(?:\+\+)?|mpicxx|mpic\+\+)(?:\s|$)"
+)
+_BUILT_IN = {"CC": "cc", "CXX": "g++"}
+
+
+@dataclass
+class _Line:
+    """With its continuations."""
+
+    file: BuildFile
+    start: int
+    old: str
+    new: str
+    in_define: bool
+
+    @property
+    def is_recipe(self) -> bool:
+        return self.old.startswith("\t") and not _ASSIGNMENT.match(self.old)
+
+
+class _Variables:
+    """Every value that a variable is given anywhere, whatever the conditions."""
+
+    def __init__(self, lines: Sequence[_Line]) -> None:
+        self._values: dict[str, list[str]] = {}
+        for found in filter(None, (_ASSIGNMENT.match(line.new) for line in lines)):
+            self._values.setdefault(found[1], []).append(found[2].partition("#")[0])
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
+    def reached(self, text: str) -> set[str]:
+        names: set[str] = set()
+        waiting = _REFERENCE.findall(text)
+        while waiting:
+            if (name := waiting.pop()) not in names:
+                names.add(name)
+                waiting += _REFERENCE.findall(" ".join(self._values.get(name, ())))
+        return names
+
+    def expand(self, text: str) -> str:
+        values = (
+            self._values.get(name) or [_BUILT_IN.get(name, "")] for name in self.reached(text)
+        )
+        return " ".join([text, *(value for found in values for value in found)])
+
+
+def translate_makefiles(files: Sequence[BuildFile], options: Options) -> None:
+    """Makefiles include each other, so they are read together."""
+    by_file = [list(_lines(file)) for file in files]
+    for file, own in zip(files, by_file, strict=True):
+        # Sibling Makefiles do not share variables; those that can be included do.
+        shared = (lines for other, lines in zip(files, by_file, strict=True) if _is_shared(other))
+        _translate(file, own, [line for lines in shared for line in lines if line.file is not file])
+    for file, own in zip(files, by_file, strict=True):
+        _write(file, own, options)
+
+
+def _is_shared(file: BuildFile) -> bool:
+    return file.path.name not in ("Makefile", "makefile", "GNUmakefile") or "/" not in file.name
+
+
+def _lines(file: BuildFile) -> Iterator[_Line]:
+    in_define = False
+    for found in _LINE.finditer(file.source):
+        in_define = in_define and not found[0].lstrip().startswith("endef")
+        if not found[0].lstrip().startswith("#"):
+            yield _Line(file, found.start(), found[0], found[0], in_define)
+        in_define = in_define or found[0].lstrip().startswith("define ")
+
+
+def _translate(file: BuildFile, own: list[_Line], others: list[_Line]) -> None:
+    before = _Variables([*others, *own])
+    recipes = [line.new for line in (*others, *own) if line.is_recipe]
+    for_nvcc = [text for text in recipes if _is_gpu_compiler(before.expand(text))]
+    nvcc_variables = before.reached(" ".join(for_nvcc))
+    for line in own:
+        assignment = _ASSIGNMENT.match(line.old)
+        is_nvcc = line.old in for_nvcc or bool(assignment and assignment[1] in nvcc_variables)
+        style = Style(f"$({_ARCH_VARIABLE})", is_nvcc)
+        code, mark, comment = (line.old, "", "") if line.is_recipe else line.old.partition("#")
+        code = translate_flags(code, style, partial(file.report, line.start))
+        line.new = _with_rocm_folders(_NVCC.sub("hipcc", code), before) + mark + comment
+        if re.search(r"nvidia-smi|__nvcc_device_query", code):
+            file.report(line.start, "this asks an NVIDIA tool about the machine; check the result")
+    after = _Variables([*others, *own])
+    relocatable = any(RELOCATABLE in line.new for line in (*others, *own))
+    for line in (line for line in own if line.is_recipe):
+        _complete_recipe(line, after, relocatable)
+
+
+def _is_gpu_compiler(expanded: str) -> bool:
+    return bool(re.search(r"(?<![\w.-])(?:nvcc|hipcc)(?![\w.-])", expanded))
+
+
+def _with_rocm_folders(text: str, variables: _Variables) -> str:
+    text = _CUDA_FOLDER.sub("$(ROCM_PATH)", text)
+    # `CUDA_HOME ?= ...` takes the environment's value, which would lead back to CUDA.
+    text = re.sub(rf"^(\s*{_ROOT_NAMES}\s*)\?=(?=\s*\"?\$\(ROCM_PATH\))", r"\1=", text)
+    text = _ROOT_REFERENCE.sub(lambda at: at[0] if at[1] in variables else "$(ROCM_PATH)", text)
+    is_rocm = re.compile(rf"ROCM_PATH|{_ROOT_NAMES}|/cuda").search
+    return _LIB64.sub(
+        lambda at: f"{at[1]}/lib" if is_rocm(variables.expand(at[1])) else at[0], text
+    )
+
+
+def _complete_recipe(line: _Line, variables: _Variables, relocatable: bool) -> None:
+    """Give each compile and link what nvcc did without being asked."""
+    for start in reversed([found.end() for found in _COMMAND.finditer(line.new)]):
+        length = len(re.split(r"&&|;", line.new[start:])[0])
+        command = line.new[start : start + length]
+        new = _completed(command, line, variables, relocatable)
+        line.new = line.new[:start] + new + line.new[start + length :]
+
+
+def _completed(command: str, line: _Line, variables: _Variables, relocatable: bool) -> str:
+    compiler = _compiler_word(command, variables)
+    whole = variables.expand(command)
+    if not compiler or "--version" in command:
+        return command
+    head, tail = command[: compiler.start()], command[compiler.end() :]
+    word, links = compiler[0], not _COMPILES_ONLY.search(whole)
+    is_hipcc = _is_gpu_compiler(variables.expand(word))
+    if is_hipcc and _DEVICE_LINK.search(whole):
+        message = (
+            "hipcc links device code in the final link, so this step now makes an empty object"
+        )
+        line.file.report(line.start, message, "note")
+        output = re.search(r"(?:-o|--output-file)\s+(\S+)", tail)
+        return f"{head}{word} -x c -c /dev/null -o {output[1] if output else '$@'}"
+    if not is_hipcc and links and relocatable:
+        word, is_hipcc = "hipcc", True
+    added = []
+    if is_hipcc and _ARCH_VARIABLE not in whole:
+        added.append(f"$({_ARCH_VARIABLE})")
+    if is_hipcc and links and relocatable:
+        added += [flag for flag in (RELOCATABLE, "--hip-link") if flag not in whole]
+    if not is_hipcc and re.search(r"ROCM_PATH|amdhip64", whole) and "HIP_PLATFORM" not in whole:
+        added.append("-D__HIP_PLATFORM_AMD__")  # HIP's headers ask any other compiler for this.
+    return head + " ".join([word, *added]) + tail
+
+
+def _compiler_word(command: str, variables: _Variables) -> re.Match[str] | None:
+    """The first word, or the one after variables such as `$(QUIET)`."""
+    for word in _WORD.finditer(command):
+        expanded = variables.expand(word[0])
+        if _is_gpu_compiler(expanded) or _HOST_COMPILER.search(expanded):
+            return word
+        if not _REFERENCE.fullmatch(word[0]) or "echo" in word[0].lower():
+            break
+    return None
+
+
+def _write(file: BuildFile, lines: list[_Line], options: Options) -> None:
+    changed = [line for line in lines if line.new != line.old]
+    text = "\n".join(line.new for line in changed)
+    defaults = {"ROCM_PATH": "/opt/rocm", _ARCH_VARIABLE: options.arch_flags}
+    needed = [name for name in defaults if f"$({name})" in text]
+    if options.one_source and changed:
+        defaults["USE_HIP"] = "0"
+        needed.insert(0, "USE_HIP")
+    header = "".join(
+        f"{name} ?= {defaults[name]}\n" for name in needed if f"{name} ?=" not in file.source
+    )
+    file.replace(0, 0, header and f"{header}\n")
+    for line in changed:
+        new = line.new
+        if options.one_source and (line.in_define or _CONDITIONAL.match(line.old)):
+            file.report(
+                line.start, f"USE_HIP cannot switch this line; for HIP it is: {new.strip()}"
+            )
+            continue
+        if options.one_source:
+            new = f"ifeq ($(USE_HIP),1)\n{new}\nelse\n{line.old}\nendif"
+        file.replace(line.start, line.start + len(line.old), new)

@@ -1,0 +1,60 @@
+"""What the translators of build files share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.findings import Finding, Severity
+
+RULE = "build-file"
+
+
+@dataclass
+class BuildFile:
+    """One file's text, which a translator edits."""
+
+    path: Path
+    name: str
+    """Relative to the project's root."""
+    source: str
+    changes: list[tuple[int, int, str]] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        if "\r\n" in self.source:
+            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+        if text != self.source[start:end]:
+            self.changes.append((start, end, text))
+
+    def report(self, offset: int, message: str, severity: Severity = "warning") -> None:
+        line = self.source.count("\n", 0, offset) + 1
+        column = offset - self.source.rfind("\n", 0, offset)
+        self.findings.append(Finding(str(self.path), line, column, RULE, severity, message))
+
+    @property
+    def converted(self) -> str:
+        return spliced(self.source, self.changes)
+
+    @property
+    def to_root(self) -> str:
+        """The way from this file's folder to the project's root, with a slash if there is one."""
+        return "../" * self.name.count("/")
+
+
+@dataclass(frozen=True)
+class Options:
+    arch: tuple[str, ...]
+    one_source: bool = False
+    """Keep the CUDA build, behind a `USE_HIP` switch."""
+
+    @property
+    def arch_flags(self) -> str:
+        return " ".join(f"--offload-arch={name}" for name in self.arch)
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    parts, position = [], 0
+    for start, end, new in sorted(changes, key=lambda change: change[:2]):
+        parts += [text[position:start], new]
+        position = end
+    return "".join([*parts, text[position:]])

@@ -1,0 +1,210 @@
+"""Convert the sources, headers and build files of a folder."""
+
+import multiprocessing
+import os
+import pickle
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import workbench.convert
+from workbench.convert import Conversion, ConvertedFile, Edit, analyze, enabled_rules
+from workbench.convert.choices import choices_path
+from workbench.convert.headers import is_vendored_library
+from workbench.errors import WorkbenchError
+from workbench.files import read_source
+from workbench.findings import Finding
+from workbench.project.buildfiles import (
+    BuildFile,
+    Options,
+    kind_of_build_file,
+    translate_build_files,
+)
+from workbench.project.buildfiles.model import RULE
+from workbench.project.layout import GPU_SUFFIXES, HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
+from workbench.project.walk import unreadable
+from workbench.settings import Settings
+from workbench.targets import DEFAULT_ARCH
+from workbench.toolchain.cache import cached, digest
+from workbench.toolchain.parallel import core_count
+
+Progress = Callable[[str], None]
+
+_FOR_THE_GPU = re.compile(
+    r"(?i:cuda|cublas|cudnn|curand|cufft|cusparse|cusolver|nccl|nvtx|nvrtc|\bhip)|\bcu[A-Z]|\bCU[a-z_]"
+    r"|thrust|\bcub\b|__(?:global|device|host|shared|constant|half|nv_|NVCC|shfl|syncthreads)|<<<"
+    r"|\b(?:dim3|(?:float|double|u?int|uchar)[234]|threadIdx|warpSize)\b"
+)
+
+
+@dataclass(frozen=True)
+class _Job:
+    path: Path
+    root: Path
+    settings: Settings
+    reach: tuple[Path, ...]
+    skip: frozenset[Path]
+    """The headers that another job converts."""
+
+
+_Outcome = tuple[Conversion | WorkbenchError, bool]
+"""The result, and whether it was worked out now rather than found in the cache."""
+
+
+def convert_project(project: Project, progress: Progress) -> Conversion:
+    """Only the files that concern the GPU are in the result. One bad file does not stop it."""
+    rules = enabled_rules(project.settings)
+    files: dict[str, ConvertedFile] = {}
+    support: dict[str, str] = {}
+    findings = [*project.listing.findings, *project.differing_defines()]
+    tried: set[Path] = set()
+    # Headers come last, for those that no source reaches.
+    for paths in (project.sources, project.with_suffix(HEADER_SUFFIXES + SOURCE_SUFFIXES)):
+        waiting = [p for p in paths if p not in tried and project.name(p) not in files]
+        jobs = _jobs(project, waiting, {project.root / name for name in files})
+        tried.update(job.path for job in jobs)
+        for job, result in _run_all(jobs, project, progress):
+            if isinstance(result, WorkbenchError):
+                findings.append(unreadable(job.path, f"{result}; it is not converted"))
+                continue
+            new = [file for file in result.files if file.name not in files]
+            files |= {file.name: file for file in new}
+            support |= result.support_headers
+            findings += result.findings
+    arch = tuple(target.name for target in project.settings.targets if target.vendor == "amd")
+    options = Options(arch or (DEFAULT_ARCH,), one_source="one-source" in rules)
+    build_files = _convert_build_files(project, options)
+    return Conversion(
+        tuple(
+            replace(file, path=project.shown(file.path))
+            for file in (*files.values(), *build_files.files)
+        ),
+        support | build_files.support_headers,
+        tuple(
+            sorted(
+                {replace(f, path=project.shown(f.path)) for f in (*findings, *build_files.findings)}
+            )
+        ),
+    )
+
+
+def _jobs(project: Project, paths: Sequence[Path], taken: set[Path]) -> list[_Job]:
+    """Each header goes with the first file that reaches it."""
+    jobs = []
+    for path in paths:
+        name = project.name(path)
+        is_foreign = is_vendored_library(name) or "cuda_compat/" in name or path.is_symlink()
+        is_wanted = path.suffix in (*GPU_SUFFIXES, ".cuh") or _FOR_THE_GPU.search(
+            project.text(path)
+        )
+        if is_foreign or not is_wanted or path in taken:
+            continue
+        reach = project.reach(path).headers
+        skip = frozenset(header.resolve() for header in taken.intersection(reach))
+        jobs.append(_Job(path, project.root, project.settings_for(path), reach, skip))
+        taken.update(reach)
+    return jobs
+
+
+def _run_all(
+    jobs: Sequence[_Job], project: Project, progress: Progress
+) -> list[tuple[_Job, Conversion | WorkbenchError]]:
+    results = {}
+    for number, (job, (result, is_new)) in enumerate(_outcomes(jobs), 1):
+        results[job] = result
+        if is_new:
+            progress(f"[{number}/{len(jobs)}] {project.name(job.path)}")
+    return [(job, results[job]) for job in jobs]
+
+
+def _outcomes(jobs: Sequence[_Job]) -> Iterator[tuple[_Job, _Outcome]]:
+    # Forking is quick, but safe only with no other thread, which rules out Jupyter's processes.
+    workers = min(core_count(), len(jobs)) if threading.active_count() == 1 else 1
+    _converter_identity()
+    if workers < 2:
+        yield from ((job, _run(job)) for job in jobs)
+        return
+    left = list(jobs)
+    yield from _in_processes(jobs, workers, left)
+    # A crash in the parser breaks the pool. Find the file that is to blame.
+    for job in tuple(left):
+        yield from _in_processes([job], 1, left)
+    yield from ((job, (WorkbenchError("the parser crashed on this file"), True)) for job in left)
+
+
+def _in_processes(
+    jobs: Sequence[_Job], workers: int, left: list[_Job]
+) -> Iterator[tuple[_Job, _Outcome]]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
+    try:
+        futures = {pool.submit(_run, job): job for job in jobs}
+        for future in as_completed(futures):
+            if not isinstance(future.exception(), BrokenProcessPool):
+                left.remove(futures[future])
+                yield futures[future], future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _converter_identity() -> str:
+    folder = Path(workbench.convert.__file__).parent
+    files = (path for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    return digest(sorted((str(path), path.stat().st_mtime_ns) for path in files))
+
+
+def _run(job: _Job) -> _Outcome:
+    read = [job.path, *job.reach]
+    saved_choices = list(filter(Path.is_file, map(choices_path, read)))
+    made: list[Conversion] = []
+
+    def produce(folder: Path) -> list[Path]:
+        analysis = analyze(job.path, job.settings, root=job.root, skip=job.skip)
+        made.append(analysis.apply(job.settings))
+        (folder / "conversion").write_bytes(pickle.dumps(made[0]))
+        return [path for path in (*read, *saved_choices) if os.access(path, os.R_OK)]
+
+    key = (_converter_identity(), read, job.root, job.settings, sorted(job.skip), saved_choices)
+    try:
+        entry = cached("conversion", key, produce)
+    except WorkbenchError as error:
+        return error, True
+    return (made[0], True) if made else (pickle.loads((entry / "conversion").read_bytes()), False)
+
+
+def _convert_build_files(project: Project, options: Options) -> Conversion:
+    forms, findings = {}, list[Finding]()
+    for name in filter(kind_of_build_file, project.listing.files):
+        try:
+            forms[name] = read_source(project.root / name)
+        except WorkbenchError as error:
+            findings.append(unreadable(project.root / name, str(error)))
+    files = [BuildFile(project.root / name, name, form.text) for name, form in forms.items()]
+    support = translate_build_files(files, options)
+    converted = (
+        replace(_as_converted(file), encoding=forms[file.name].encoding, bom=forms[file.name].bom)
+        for file in files
+        if file.changes
+    )
+    findings += (finding for file in files for finding in file.findings)
+    return Conversion(tuple(converted), support, tuple(findings))
+
+
+def _as_converted(file: BuildFile) -> ConvertedFile:
+    edits, shift = [], 0
+    line_map = list(range(1, file.source.count("\n") + 2))
+    for start, end, text in sorted(file.changes):
+        first, span = start + shift, (start, end, start + shift, start + shift + len(text))
+        edits.append(Edit(digest(start, text), RULE, "The build uses HIP's tools.", *span))
+        shift = first + len(text) - end
+    for start, end, text in sorted(file.changes, reverse=True):
+        line = file.source.count("\n", 0, start) + 1
+        line_map[line : line + file.source.count("\n", start, end)] = [line] * text.count("\n")
+    return ConvertedFile(
+        str(file.path), file.name, file.source, file.converted, tuple(edits), tuple(line_map)
+    )

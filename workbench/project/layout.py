@@ -1,0 +1,182 @@
+"""A project's sources, the headers that each reaches, and the flags that each needs."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.files import read_source
+from workbench.findings import Finding
+from workbench.project.database import Options, find_database, read_database, with_file_flags
+from workbench.project.walk import walk
+from workbench.settings import Settings
+from workbench.toolchain.locate import find_toolchain
+
+GPU_SUFFIXES = (".cu", ".hip")
+SOURCE_SUFFIXES = (*GPU_SUFFIXES, ".cpp", ".cc", ".cxx", ".c")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp", ".ipp")
+
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)
+_NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_MAIN = re.compile(r"\b(?:int|auto|void)\s+main\s*\([^;{]*\{")
+
+
+def without_comments(text: str) -> str:
+    """And without strings."""
+    return _NOT_CODE.sub(" ", text)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What one file includes, in any branch of any `#if`."""
+
+    headers: tuple[Path, ...]
+    """The user's."""
+    others: frozenset[str]
+    """The rest, as they are spelled."""
+    guessed_dirs: tuple[str, ...]
+    """The folders in which includes were found that no flag leads to."""
+
+
+class Project:
+    """Paths are absolute."""
+
+    def __init__(self, root: Path, settings: Settings, database: Path | None = None) -> None:
+        self.given_root = root
+        self.root = Path(os.path.realpath(root))
+        self.listing = walk(root)
+        self.settings = settings
+        database = database or find_database(self.root)
+        self.database: dict[Path, Options] = read_database(database) if database else {}
+        self._texts: dict[Path, str] = {}
+        self._code: dict[Path, str] = {}
+        self._includes: dict[Path, list[tuple[str, str]]] = {}
+        self._reaches: dict[Path, Reach] = {}
+
+    def name(self, path: Path) -> str:
+        return os.path.relpath(path, self.root)
+
+    def shown(self, path: Path | str) -> str:
+        """`path` by way of the root as the user gave it."""
+        inside = Path(path).is_relative_to(self.root)
+        return str(self.given_root / self.name(Path(path))) if inside else str(path)
+
+    def with_suffix(self, suffixes: tuple[str, ...]) -> list[Path]:
+        return [self.root / name for name in self.listing.files if name.endswith(suffixes)]
+
+    @cached_property
+    def sources(self) -> list[Path]:
+        """The files that are compiled, and not included. GPU sources come first."""
+        found = self.with_suffix(SOURCE_SUFFIXES)
+        found += [self.root / n for n in self.listing.links if n.endswith(SOURCE_SUFFIXES)]
+        included = {header for path in found for header in self.reach(path).headers}
+        compiled = (path for path in found if path not in included or path in self.database)
+        return sorted(compiled, key=lambda path: (path.suffix not in GPU_SUFFIXES, path))
+
+    def text(self, path: Path) -> str:
+        """Empty for a file that cannot be read. Whoever compiles or converts it says why."""
+        if path not in self._texts:
+            try:
+                self._texts[path] = read_source(path).text
+            except WorkbenchError:
+                self._texts[path] = ""
+        return self._texts[path]
+
+    def code(self, path: Path) -> str:
+        if path not in self._code:
+            self._code[path] = without_comments(self.text(path))
+        return self._code[path]
+
+    def has_main(self, source: Path) -> bool:
+        return "main" in self.text(source) and bool(_MAIN.search(self.code(source)))
+
+    def settings_for(self, source: Path) -> Settings:
+        given = with_file_flags(self.settings, self.database.get(source))
+        return replace(given, include_dirs=(*given.include_dirs, *self.reach(source).guessed_dirs))
+
+    def reach(self, source: Path) -> Reach:
+        if source not in self._reaches:
+            self._reaches[source] = self._follow(source)
+        return self._reaches[source]
+
+    def _follow(self, source: Path) -> Reach:
+        settings = with_file_flags(self.settings, self.database.get(source))
+        given = [str(Path(folder).absolute()) for folder in settings.include_dirs]
+        guessed: list[str] = []
+        files, others = [source], set()
+        for file in files:
+            if file not in self._includes:
+                self._includes[file] = _INCLUDE.findall(self.text(file))
+            for mark, spelling in self._includes[file]:
+                folders = [*([str(file.parent)] if mark == '"' else []), *given, *guessed]
+                places = (os.path.normpath(posixpath.join(folder, spelling)) for folder in folders)
+                found = next(filter(os.path.isfile, places), None)
+                if not found and (folder := self._guess_folder(spelling, file, mark)):
+                    guessed.append(folder)
+                    found = os.path.normpath(posixpath.join(folder, spelling))
+                if not found:
+                    others.add(spelling)
+                elif (header := Path(found)) not in files:
+                    files.append(header)
+        return Reach(tuple(files[1:]), frozenset(others), tuple(guessed))
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in (*self.listing.files, *self.listing.links):
+            names.setdefault(posixpath.basename(name), []).append(f"{self.root}/{name}")
+        return names
+
+    def _guess_folder(self, spelling: str, includer: Path, mark: str) -> str | None:
+        """The project's folder, nearest to `includer`, under which `spelling` names a file."""
+        paths = self._by_base_name.get(posixpath.basename(spelling), ())
+        ending = f"/{posixpath.normpath(spelling)}"
+        folders = [path.removesuffix(ending) for path in paths if path.endswith(ending)]
+        if not folders or _is_the_toolchains(spelling, mark):
+            return None
+        return max(folders, key=lambda f: (len(os.path.commonpath([f, includer])), -len(f)))
+
+    def differing_defines(self) -> Iterator[Finding]:
+        """Macros that a shared header uses, and that its includers set differently."""
+        by_header: dict[Path, dict[tuple[str, ...], Path]] = {}
+        for source in (source for source in self.sources if source in self.database):
+            for header in self.reach(source).headers:
+                defines = tuple(self.database[source]["defines"])
+                by_header.setdefault(header, {}).setdefault(defines, source)
+        for header, includers in sorted(by_header.items()):
+            values = {
+                source: dict(define.partition("=")[::2] for define in defines)
+                for defines, source in includers.items()
+            }
+            for macro in sorted({name for own in values.values() for name in own}):
+                ways = {own.get(macro): source for source, own in values.items()}
+                used = len(ways) > 1 and re.search(rf"\b{re.escape(macro)}\b", self.text(header))
+                if used and not macro.endswith("_EXPORTS"):
+                    yield self._define_finding(header, used, ways)
+
+    def _define_finding(
+        self, header: Path, used: re.Match[str], ways: dict[str | None, Path]
+    ) -> Finding:
+        flags = ", ".join(
+            f"{self.name(source)} has "
+            + ("no -D for it" if value is None else f"-D{used[0]}{value and '='}{value}")
+            for value, source in ways.items()
+        )
+        message = (
+            f"this header is compiled with different values of {used[0]} ({flags}). In one "
+            "program its types and inline functions then disagree; give every file the same -D"
+        )
+        line = used.string.count("\n", 0, used.start()) + 1
+        return Finding(self.shown(header), line, 1, "differing-defines", "warning", message)
+
+
+def _is_the_toolchains(spelling: str, mark: str) -> bool:
+    """A project's `math.h`, or its copy of Thrust, must not hide the real one."""
+    toolchain = find_toolchain()
+    folders = [toolchain.cuda_include_dir, toolchain.rocm.include_dir]
+    folders += [toolchain.sysroot / "usr/include"] if mark == "<" else []
+    return "." not in spelling or any((folder / spelling).exists() for folder in folders)

@@ -1,0 +1,115 @@
+"""Write a converted project: into another folder, or over its own files."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from workbench.convert import Conversion, write_files
+from workbench.errors import WorkbenchError
+from workbench.files import write_atomically
+from workbench.findings import Finding
+from workbench.project.database import DATABASE_NAME
+from workbench.project.layout import Project
+from workbench.project.mirror import Mirror
+from workbench.project.walk import unreadable
+
+BACKUP_SUFFIX = ".prehip"
+
+
+def check_output_folder(root: Path, output: Path) -> None:
+    inside, outside = Path(os.path.realpath(output)), Path(os.path.realpath(root))
+    if inside.is_relative_to(outside):
+        raise WorkbenchError(
+            f"the output {output} is inside the input {root}; choose a folder outside it, "
+            "or use --inplace"
+        )
+    if outside.is_relative_to(inside):
+        raise WorkbenchError(f"the input {root} is inside the output {output}; choose another")
+    if output.exists() and not output.is_dir():
+        raise WorkbenchError(f"the output {output} is a file, but a project needs a folder")
+
+
+def write_project(
+    project: Project,
+    conversion: Conversion,
+    output: Path,
+    progress: Callable[[str], None],
+    *,
+    overwrite: bool = False,
+) -> list[Finding]:
+    """The converted files and a copy of the rest. Returns what could not be copied or merged."""
+    generated = {name: text.encode() for name, text in conversion.support_headers.items()}
+    generated |= {file.name: file.encode() for file in conversion.files}
+    if project.database:
+        generated[DATABASE_NAME] = _ported_database(project, output.resolve())
+    findings = []
+    with Mirror(output, overwrite=overwrite) as mirror:
+        for name in project.listing.folders:
+            (output / name).mkdir(exist_ok=True)
+        for name in project.listing.files:
+            path = project.root / name
+            try:
+                data = generated.pop(name) if name in generated else path.read_bytes()
+                mirror.put(name, data, path.stat().st_mode & 0o7777)
+            except OSError as error:
+                mirror.keep(name)
+                reason = f"{error.filename} is not copied: {error.strerror}"
+                findings.append(unreadable(project.shown(path), reason))
+        for name, data in generated.items():
+            mirror.put(name, data)
+        for name in (name for name in project.listing.links if name not in generated):
+            mirror.link(name, _link_target(project, name))
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(mirror.counts.items()))
+    progress(f"{output}: {counts or 'no files'}")
+    return findings + mirror.findings
+
+
+def _link_target(project: Project, name: str) -> str:
+    """A link within the project stays within the port. Any other keeps its target."""
+    link = project.root / name
+    target = Path(os.path.normpath(link.parent / link.readlink()))
+    inside = target.is_relative_to(project.root)
+    return os.path.relpath(target, link.parent) if inside else str(target)
+
+
+def _ported_database(project: Project, output: Path) -> bytes:
+    def moved(path: Path | str) -> str:
+        inside = Path(path).is_relative_to(project.root)
+        return project.name(Path(path)) if inside else str(path)
+
+    entries = []
+    for source in (source for source in project.sources if source in project.database):
+        options = project.database[source]
+        folders = (f for f in options["include_dirs"] if not Path(f, "cuda_runtime.h").exists())
+        arguments = [
+            *(f"-I{moved(folder)}" for folder in folders),
+            *(f"-D{define}" for define in options["defines"]),
+            *(flag.replace(f"={project.root}/", f"={output}/") for flag in options["flags"]),
+            *([f"-std={options['std']}"] if "std" in options else []),
+        ]
+        name = moved(source)
+        command = ["hipcc", *arguments, "-c", name]
+        entries.append({"directory": str(output), "file": name, "arguments": command})
+    return json.dumps(entries, indent=1).encode()
+
+
+def write_in_place(conversion: Conversion, folder: Path, *, overwrite: bool = False) -> None:
+    """Replace the inputs. The first backup of each stays for ever.
+
+    `folder` is what the conversion's names are relative to.
+    """
+    new = {name: text.encode() for name, text in conversion.support_headers.items()}
+    own = []
+    for file in conversion.files:
+        if Path(file.path).resolve().parent == (folder / file.name).resolve().parent:
+            own.append(file)
+        else:
+            new[file.name] = file.encode()  # A header from elsewhere is not ours to replace.
+    write_files(folder, new, overwrite=overwrite)
+    for file in (file for file in own if file.converted != file.source):
+        path = Path(file.path)
+        backup = path.with_name(path.name + BACKUP_SUFFIX)
+        if not os.path.lexists(backup):
+            write_atomically(backup, path.read_bytes(), path.stat().st_mode & 0o7777)
+        write_atomically(path, file.encode())
