@@ -92,14 +92,16 @@ def _in_cub(unit: Unit, name: Token) -> Span | None:
 
 
 def _arguments(opening: Token, end: Token) -> list[Span]:
-    """A `>>` that also closes the last argument's own list gives that its part."""
-    arguments = split(opening, end)
-    last = arguments[-1].tokens if arguments else []
-    signs = [token.text for token in last if token.text in ("<", ">", ">>")]
-    unclosed = "".join(signs).count("<") - "".join(signs).count(">")
-    if unclosed > 0:
-        arguments[-1] = Span(end.file, arguments[-1].start, end.start + unclosed)
-    return arguments
+    """Like `split`, but a `>>` that also closes the last argument's own list gives it its part."""
+    token = opening.next
+    while token.text and token is not end:
+        if token.text == "<" and template_end(token) is end:
+            *leading, last = split(opening, token)
+            signs = "".join(found.text for found in span(token, end.previous).tokens)
+            unclosed = signs.count("<") - signs.count(">")
+            return [*leading, Span(end.file, last.start, end.start + unclosed)]
+        token = token.next
+    return split(opening, end)
 
 
 def _width(unit: Unit, name: Token, arguments: list[Span]) -> Iterator[Result]:

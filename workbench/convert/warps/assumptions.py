@@ -208,8 +208,8 @@ def _short_shuffles(unit: Unit, shuffles: list[Token]) -> Iterator[Assumption]:
             group = call.name.directive or (statement and statement.parent)
             step = _longest_step(unit, distances[0]), call.name
             longest[group] = max(longest.get(group, step), step, key=lambda found: found[0])
-    for step, token in longest.values():
-        if step == names.WARP_SIZE // 2:
+    for distance, token in longest.values():
+        if distance == names.WARP_SIZE // 2:
             function = None if token.directive else function_at(token)
             around = (
                 [function, *(function_at(c.name) for c in calls_of(unit, function))]

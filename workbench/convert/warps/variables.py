@@ -190,8 +190,8 @@ def operand_start(last: Token) -> Token:
     token = last
     while True:
         before = token.previous
-        if token.text in (")", "]") and token.partner:
-            token, before = token.partner, token.partner.previous
+        if token.text in (")", "]") and (partner := token.partner):
+            token, before = partner, partner.previous
             if before.text == ">" and (opening := template_start(before)):
                 before = opening.previous if opening.previous.kind == "name" else before
             is_name = before.kind == "name" and before.text not in _NOT_TYPES
