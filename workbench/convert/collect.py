@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.convert.edits import Proposal
+from workbench.convert.prologue import is_one_source
 from workbench.convert.rule import Change, Replacement, Report, Requirement, Result, Rule, report
 from workbench.convert.support import relative_name, support_name
 from workbench.convert.tokens import SourceFile, Span
@@ -29,7 +30,7 @@ class Collected:
         files = set(unit.files)
         try:
             for result in list(rule.check(unit)):
-                if _file_of(result) in files:
+                if _file_of(result) in files and not _is_settled(result, rule, unit):
                     self._add(rule.id, result, unit)
         except WorkbenchError:
             raise
@@ -68,6 +69,16 @@ class Collected:
 
 def edit_id(*parts: str) -> str:
     return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def _is_settled(result: Result, rule: Rule, unit: Unit) -> bool:
+    """A port keeps the CUDA that it has for NVIDIA's sake."""
+    if unit.language != "hip" or isinstance(result, Report) or rule.id == "local-headers":
+        return False
+    file = _file_of(result)
+    token = isinstance(result, Change) and file.token_at(result.replacements[0].span.start)
+    is_for_nvidia = token and unit.conditions.is_active(token.branch) is False
+    return bool(is_for_nvidia) or is_one_source(file)
 
 
 def _file_of(result: Result) -> SourceFile:

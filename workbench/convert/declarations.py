@@ -3,69 +3,25 @@
 from workbench.convert.syntax import enclosing, function_at, template_end, template_start
 from workbench.convert.tokens import Token
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 _AFTER_DECLARED_NAME = frozenset({"(", "[", "=", ";", ",", ")", "{", ":", "__attribute__", ""})
-_BEFORE_EXPRESSION = frozenset(
-    [
-        "return",
-        "else",
-        "case",
-        "new",
-        "delete",
-        "throw",
-        "goto",
-        "sizeof",
-        "do",
-        "and",
-        "or",
-        "not",
-        "co_return",
-        "co_yield",
-        "operator",
-        "default",
-        "defined",
-        "public",
-        "private",
-        "protected",
-    ]
-)
-_QUALIFIERS = frozenset(
-    [
-        "const",
-        "volatile",
-        "constexpr",
-        "static",
-        "extern",
-        "inline",
-        "typedef",
-        "__restrict__",
-        "__restrict",
-        "restrict",
-        "__device__",
-        "__host__",
-        "__global__",
-        "__shared__",
-        "__constant__",
-        "__managed__",
-        "__forceinline__",
-    ]
-)
+_BEFORE_EXPRESSION = _words("""
+    return else case new delete throw goto sizeof do and or not co_return co_yield operator
+    default defined public private protected
+""")
+_QUALIFIERS = _words("""
+    const volatile constexpr static extern inline typedef __restrict__ __restrict restrict
+    __device__ __host__ __global__ __shared__ __constant__ __managed__ __forceinline__
+""")
 _TAGS = frozenset({"struct", "class", "union", "enum", "namespace", "typename", "using"})
-_TYPES = frozenset(
-    [
-        "void",
-        "bool",
-        "char",
-        "short",
-        "int",
-        "long",
-        "float",
-        "double",
-        "unsigned",
-        "signed",
-        "auto",
-        "size_t",
-    ]
-)
+BUILT_IN_TYPES = _words("""
+    void bool char short int long float double unsigned signed auto size_t
+""")
+_SPECIFIERS = ("decltype", "__launch_bounds__", "__attribute__", "__align__", "alignas")
 _POINTERS = ("*", "&", "&&")
 _LONGEST_DECLARATION = 500
 
@@ -82,7 +38,7 @@ def may_declare(name: Token) -> bool:
     if previous.text in (",", "{"):
         return _continues_list(name)
     if previous.text == "}":
-        return following in (";", ",", "[", "=") and _tag_of(previous.partner) is not None
+        return following in (";", ",", "[", "=") and tag_of(previous.partner) is not None
     while previous.text in _QUALIFIERS:
         previous = _previous(previous)
     if previous.text in _POINTERS:
@@ -90,9 +46,6 @@ def may_declare(name: Token) -> bool:
     if previous.text == ")":
         return bool(previous.partner and _previous(previous.partner).text in _SPECIFIERS)
     return _type_start(previous) is not None
-
-
-_SPECIFIERS = ("decltype", "__launch_bounds__", "__attribute__", "__align__", "alignas")
 
 
 def _previous(token: Token) -> Token:
@@ -129,7 +82,7 @@ def _follows_pointer(name: Token, token: Token) -> bool:
     if not first:
         return False
     before = _previous(first)
-    if token.text in _TYPES or before.text in ("", ";", "{", "}") or _type_start(before):
+    if token.text in BUILT_IN_TYPES or before.text in ("", ";", "{", "}") or _type_start(before):
         return True
     if before.text == ":":
         return before.previous.text in ("public", "private", "protected")
@@ -148,7 +101,7 @@ def _in_body(token: Token) -> bool:
     return bool(function and function.body.contains(token))
 
 
-def _tag_of(opening: Token | None) -> str | None:
+def tag_of(opening: Token | None) -> str | None:
     """`enum`, `struct`, `class` or `union`, if this brace opens one."""
     token, tag = opening, None
     for _ in range(8):
@@ -163,7 +116,7 @@ def _tag_of(opening: Token | None) -> str | None:
 def _continues_list(name: Token) -> bool:
     """For `enum { name }` and `int first, name;`."""
     opening = enclosing(name)
-    if opening and opening.text == "{" and _tag_of(opening) == "enum":
+    if opening and opening.text == "{" and tag_of(opening) == "enum":
         return True
     if opening and opening.text == "[":
         return opening.previous.text in ("auto", "&", "&&")

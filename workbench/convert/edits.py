@@ -1,8 +1,9 @@
 """Apply changes that may nest or collide, and say where each one ends up."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from workbench.convert.model import Edit
 from workbench.convert.rule import Change, Replacement
@@ -140,27 +141,30 @@ def _join(whole: Span, pieces: list[_Piece]) -> str:
     return "".join(parts) + whole.file.text[position : whole.end]
 
 
-def to_output(edits: Sequence[Edit], offset: int, *, is_end: bool = False) -> int:
-    """Where a source offset lands. Within an edit, that is the edit's start or end."""
-    search = bisect_left if is_end else bisect_right
-    index = search(edits, offset, key=lambda edit: edit.source_start) - 1
-    if index < 0:
-        return offset
-    edit = edits[index]
-    if offset >= edit.source_end:
-        return offset - edit.source_end + edit.output_end
-    return edit.output_end if is_end else edit.output_start
+def output_range(edits: Sequence[Edit], start: int, end: int) -> tuple[int, int]:
+    """Where a range of the source lands. An edit that it cuts through is taken whole."""
+    return _carry(edits, start, end, _in_source, _in_output)
 
 
-def to_source(edits: Sequence[Edit], offset: int, *, is_end: bool = False) -> int:
-    search = bisect_left if is_end else bisect_right
-    index = search(edits, offset, key=lambda edit: edit.output_start) - 1
-    if index < 0:
-        return offset
-    edit = edits[index]
-    if offset >= edit.output_end:
-        return offset - edit.output_end + edit.source_end
-    return edit.source_end if is_end else edit.source_start
+def source_range(edits: Sequence[Edit], start: int, end: int) -> tuple[int, int]:
+    return _carry(edits, start, end, _in_output, _in_source)
+
+
+_Side = Callable[[Edit], tuple[int, int]]
+_in_source: _Side = attrgetter("source_start", "source_end")
+_in_output: _Side = attrgetter("output_start", "output_end")
+
+
+def _carry(edits: Sequence[Edit], start: int, end: int, old: _Side, new: _Side) -> tuple[int, int]:
+    def carry(offset: int, index: int, edge: int) -> int:
+        if index < 0:
+            return offset
+        past = offset - old(edits[index])[1]
+        return new(edits[index])[1] + past if past >= 0 else new(edits[index])[edge]
+
+    first = carry(start, bisect_right(edits, start, key=lambda edit: old(edit)[0]) - 1, 0)
+    last = carry(end, bisect_left(edits, end, key=lambda edit: old(edit)[0]) - 1, 1)
+    return first, max(first, last)
 
 
 def line_map(file: SourceFile, applied: Applied) -> tuple[int, ...]:

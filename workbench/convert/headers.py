@@ -6,7 +6,8 @@ from collections.abc import Collection
 HIP_RUNTIME = "hip/hip_runtime.h"
 
 _SAME_AS_RUNTIME = """
-    cuda.h cudaTypedefs.h cuda_runtime.h builtin_types.h common_functions.h device_atomic_functions.h
+    cuda.h cudaTypedefs.h cuda_runtime.h builtin_types.h common_functions.h
+    device_atomic_functions.h
     device_double_functions.h device_functions.h device_launch_parameters.h device_types.h
     driver_functions.h math_functions.h vector_functions.h cuda_device_runtime_api.h
     sm_20_atomic_functions.h sm_20_intrinsics.h sm_30_intrinsics.h sm_32_atomic_functions.h

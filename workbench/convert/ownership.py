@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from workbench.convert.declarations import may_declare
+from workbench.convert.declarations import BUILT_IN_TYPES, may_declare, tag_of
 from workbench.convert.syntax import call_at, enclosing, function_at
-from workbench.convert.tokens import Directive, SourceFile, Token
+from workbench.convert.tokens import Directive, SourceFile, Span, Token, span
 
 if TYPE_CHECKING:
     from workbench.convert.unit import Unit
@@ -41,6 +41,8 @@ class Ownership:
         visible = [found for found in declarations if _may_be_seen(found, token)]
         if not visible:
             return False
+        if any(_surely_means(token, found) for found in visible):
+            return True
         if not own and (answer := self._ask_trees(token)) is not None:
             return answer
         return self._guess(token, visible)
@@ -98,11 +100,31 @@ def _is_qualified(token: Token) -> bool:
     )
 
 
+def _local_scope(declaration: Token) -> Span | None:
+    """From a declaration in a function to the end of its block. None for members."""
+    function, bracket = function_at(declaration), enclosing(declaration)
+    if declaration.directive or not function or not bracket or function.name is declaration:
+        return None
+    if function.head.contains(declaration):
+        return span(declaration, function.body)
+    while bracket.text != "{" or tag_of(bracket) == "enum":
+        bracket = enclosing(bracket) or function.body.tokens[0]
+    return None if tag_of(bracket) else span(declaration, bracket.partner or function.body)
+
+
 def _may_be_seen(declaration: Token, token: Token) -> bool:
-    """False if the declaration is local to a function that `token` is not in."""
-    if declaration.directive or token.directive or not enclosing(declaration):
+    scope = _local_scope(declaration)
+    if not scope or (token.directive and not _is_qualified(token)):
         return True
+    return scope.contains(token) and not _is_qualified(token) and token.previous.text != "::"
+
+
+def _surely_means(token: Token, declaration: Token) -> bool:
+    """For a parameter or a block's own variable of a built-in type, which hides any other name."""
+    scope, bracket = _local_scope(declaration), enclosing(declaration)
+    if not scope or not scope.contains(token) or declaration.branch not in (None, token.branch):
+        return False
     function = function_at(declaration)
-    if not function or function.name is declaration:
-        return True
-    return function.head.contains(token) or function.body.contains(token)
+    is_parameter = function is not None and function.head.contains(declaration)
+    is_plain = declaration.previous.text in BUILT_IN_TYPES and declaration.next.text != "("
+    return is_plain and bracket is not None and (bracket.text == "{" or is_parameter)

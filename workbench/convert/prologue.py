@@ -11,6 +11,20 @@ from workbench.convert.sources import Sources
 from workbench.convert.syntax import enclosing
 from workbench.convert.tokens import Directive, SourceFile, Token
 
+ONE_SOURCE_MARK = "// This file builds both as CUDA and as HIP."
+
+
+def is_one_source(file: SourceFile) -> bool:
+    if "one source" not in file.derived:
+        file.derived["one source"] = any(found.text == ONE_SOURCE_MARK for found in file.comments)
+    return bool(file.derived["one source"])
+
+
+def as_line(file: SourceFile, offset: int, text: str) -> str:
+    """`text` as a line to insert at `offset`, which may be the end of an unfinished last line."""
+    is_unfinished = offset and file.text[offset - 1] not in "\r\n"
+    return file.newline + text if is_unfinished else text + file.newline
+
 
 def leading_runtime(file: SourceFile, sources: Sources) -> Directive | None:
     """The file's own include of the runtime, if only system headers come before it."""
@@ -34,6 +48,11 @@ def include_offset(file: SourceFile, sources: Sources, users: Sequence[Token | N
         return branch.end
     if runtime := leading_runtime(file, sources):
         return runtime.end
+    return top_offset(file)
+
+
+def top_offset(file: SourceFile) -> int:
+    """After the opening comments and the include guard, but before a comment on the first code."""
     first = _first_token(file)
     start = file.line_starts[first.line - 1]
     for comment in reversed([found for found in file.comments if found.start < first.start]):

@@ -31,7 +31,7 @@ class Sources:
 
 def find_sources(path: Path, text: str | None, settings: Settings, root: Path | None) -> Sources:
     main = _tokenize(path, _form(path, text))
-    root = root and Path(os.path.abspath(root))
+    root = root and Path(os.path.normpath(root.absolute()))
     name = (root and _name_under(path, root)) or path.name
     if not root and path.suffix == ".cu":
         name = f"{path.stem}.hip"
@@ -76,8 +76,15 @@ def _tokenize(path: Path, form: SourceText) -> SourceFile:
 _tokenize_once = lru_cache(maxsize=64)(SourceFile)
 
 
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # The name is too long, or a folder on the way is closed.
+        return False
+
+
 def _is_system(folder: Path) -> bool:
-    return any(os.path.isfile(folder / marker) for marker in _SYSTEM_MARKERS)
+    return any(_is_file(folder / marker) for marker in _SYSTEM_MARKERS)
 
 
 def _resolve(directive: Directive, folders: list[Path]) -> Path | None:
@@ -87,9 +94,9 @@ def _resolve(directive: Directive, folders: list[Path]) -> Path | None:
     beside = [directive.hash.file.path.parent] if directive.tokens[0].text[0] == '"' else []
     for folder in beside if is_library_header(header) else [*beside, *folders]:
         path = folder / header.replace("\\", "/")
-        if os.path.isfile(path):
+        if _is_file(path):
             tidy = Path(os.path.normpath(path))
-            return tidy if os.path.isfile(tidy) and tidy.samefile(path) else path.resolve()
+            return tidy if _is_file(tidy) and tidy.samefile(path) else path.resolve()
     return None
 
 

@@ -71,18 +71,18 @@ class Tree:
         A node from a macro's argument gives that text; one from its body gives the macro's use.
         """
         extent = cursor.extent
-        start, end = self._place(extent.start), self._place(extent.end)
+        start, end = self.place(extent.start), self.place(extent.end)
         if not start or not end or start.file is not end.file or end.start < start.start:
             return None
         return Span(start.file, start.start, end.start)
 
     def token(self, cursor: Cursor) -> Token | None:
         """The token that a node is located at: for a declaration or a reference, its name."""
-        place = self._place(cursor.location)
+        place = self.place(cursor.location)
         return place.file.token_at(place.start) if place else None
 
     def in_users_file(self, cursor: Cursor) -> bool:
-        return self._place(cursor.location) is not None
+        return self.place(cursor.location) is not None
 
     def declarations(self) -> list[Cursor]:
         """The top-level nodes of the user's files."""
@@ -104,7 +104,7 @@ class Tree:
     @cached_property
     def errors(self) -> list[tuple[Span | None, str]]:
         found = (item for item in self.unit.diagnostics if item.severity >= cindex.Diagnostic.Error)
-        return [(self._place(item.location), item.spelling) for item in found]
+        return [(self.place(item.location), item.spelling) for item in found]
 
     def skips(self, token: Token) -> bool:
         """Whether this pass leaves `token` out."""
@@ -132,7 +132,8 @@ class Tree:
         template = libclang.template_of(cursor)
         return self.in_users_file((cursor if template is None else template).canonical)
 
-    def _place(self, location: cindex.SourceLocation) -> Span | None:
+    def place(self, location: cindex.SourceLocation) -> Span | None:
+        """The empty span at `location`, if that is in one of the user's files."""
         name, offset = libclang.file_location(location)
         if name not in self._by_name:
             self._by_name[name] = self._by_path.get(os.path.realpath(name)) if name else None

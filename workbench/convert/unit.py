@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from workbench.convert.conditions import Conditions
 from workbench.convert.headers import HIP_HEADERS, defined_guards, is_hip_header
 from workbench.convert.ownership import Ownership
+from workbench.convert.prologue import is_one_source
 from workbench.convert.sources import Sources
 from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where
 from workbench.settings import Settings
@@ -162,7 +163,11 @@ class Unit:
 def _language(files: list[SourceFile]) -> Language:
     includes = [found for file in files for found in file.directives if found.header]
     hip = [found for found in includes if is_hip_header(found.header or "")]
-    if files[0].path.suffix == ".hip" or any(found.branch is None for found in hip):
+    if (
+        files[0].path.suffix == ".hip"
+        or is_one_source(files[0])
+        or any(found.branch is None for found in hip)
+    ):
         return "hip"
     is_cuda = files[0].path.suffix == ".cu" or any(
         found.header in HIP_HEADERS for found in includes

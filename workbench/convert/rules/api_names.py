@@ -73,7 +73,7 @@ def _rename(token: Token, name: str) -> Result:
 def _guessed(unit: Unit, token: Token) -> Result:
     meant = "yours, and left" if unit.is_users(token) else "CUDA's, and renamed"
     message = (
-        f"both you and CUDA declare {token.text}, and the compiler cannot tell here which is meant; "
+        f"both you and CUDA declare {token.text}, and the compiler cannot tell which is meant; "
         f"by its number of arguments it is taken for {meant}"
     )
     return report(token, "warning", message)

@@ -21,13 +21,13 @@ def device_pointers(unit: Unit) -> Iterator[Result]:
     ## Example
 
     ```cpp
-    CUdeviceptr second_half(CUdeviceptr base, size_t bytes) { return base + bytes / 2; }
+    CUdeviceptr half(CUdeviceptr base, size_t bytes) { return base + bytes / 2; }
     ```
 
     becomes
 
     ```cpp
-    hipDeviceptr_t second_half(hipDeviceptr_t base, size_t bytes) { return (char *)base + bytes / 2; }
+    hipDeviceptr_t half(hipDeviceptr_t base, size_t bytes) { return (char *)base + bytes / 2; }
     ```
     """
     names = variables_of_type(unit, "CUdeviceptr")

@@ -1,5 +1,7 @@
+import os
 import posixpath
 from collections.abc import Iterator
+from pathlib import Path
 
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.support import relative_name
@@ -50,7 +52,10 @@ def local_headers(unit: Unit) -> Iterator[Result]:
 
 def _finds_copy(unit: Unit, directive: Directive, header: SourceFile) -> bool:
     root, includer = unit.sources.root, directive.hash.file
-    if root and all(file.path.absolute().is_relative_to(root) for file in (includer, header)):
+    if root and all(
+        Path(os.path.normpath(file.path.absolute())).is_relative_to(root)
+        for file in (includer, header)
+    ):
         return True
     names = unit.sources.output_names
     found = posixpath.join(posixpath.dirname(names[includer]), directive.header or "")

@@ -2,13 +2,13 @@ import re
 from collections.abc import Iterator
 
 from workbench.convert.names import cuda_names
-from workbench.convert.prologue import includer_at_file_scope, offset_before_code
+from workbench.convert.prologue import as_line, includer_at_file_scope, offset_before_code
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.syntax import call_at
 from workbench.convert.tokens import SourceFile, Span, Token
 from workbench.convert.unit import Unit
 
-_PRAGMA = '#pragma GCC diagnostic ignored "-Wunused-value"  // hipError_t is [[nodiscard]]\n'
+_PRAGMA = '#pragma GCC diagnostic ignored "-Wunused-value"  // hipError_t is [[nodiscard]]'
 _RETURNS_STATUS = re.compile(r"cu(?:da)?[A-Z]")
 _STATUS_TYPES = ("cudaError_t", "cudaError", "CUresult")
 
@@ -41,11 +41,10 @@ def unused_status(unit: Unit) -> Iterator[Result]:
     names += _device_wide_algorithms(unit)
     discarding = [file for file in unit.files if any(map(_is_discarded, file.named(*names)))]
     for file in discarding:
-        if _PRAGMA.strip() not in file.text and includer_at_file_scope(file, unit.sources) is file:
+        if _PRAGMA not in file.text and includer_at_file_scope(file, unit.sources) is file:
             offset = offset_before_code(file, unit.sources)
-            start = "\n" if offset and file.text[offset - 1] not in "\r\n" else ""
             reason = "HIP warns about each status that is not checked, and CUDA does not."
-            yield replace(Span(file, offset, offset), start + _PRAGMA, reason=reason)
+            yield replace(Span(file, offset, offset), as_line(file, offset, _PRAGMA), reason=reason)
 
 
 def _returning_status(file: SourceFile) -> Iterator[str]:

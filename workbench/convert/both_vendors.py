@@ -1,0 +1,196 @@
+"""Turn a port into one source that nvcc still reads exactly as it read the original.
+
+Plain renames become macros that only HIP sees. Lines with any other change are kept in both forms,
+under `#ifdef`.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from workbench.convert import edits, prologue
+from workbench.convert.collect import edit_id
+from workbench.convert.edits import Applied, Proposal
+from workbench.convert.headers import HIP_RUNTIME
+from workbench.convert.model import Edit
+from workbench.convert.rule import Change, replacement
+from workbench.convert.sources import Sources
+from workbench.convert.syntax import enclosing
+from workbench.convert.tokens import Directive, SourceFile, Span, Token
+
+RULE = "one-source"
+
+_IS_HIP = "__HIP_PLATFORM_AMD__"
+_RENAMING_RULES = ("api-names", "rocblas")
+_FOR_BOTH = ("local-headers",)
+_REASON = "nvcc still reads the original."
+_CONDITION = re.compile(r"#\s*(?:el)?if(n?def)?\b(.*)", re.DOTALL)
+
+
+@dataclass
+class _Hunk:
+    """Whole lines, or the place between two."""
+
+    start: int
+    end: int
+    edits: list[Edit] = field(default_factory=list)
+
+
+def keep_cuda(applied: dict[SourceFile, Applied], sources: Sources) -> dict[SourceFile, Applied]:
+    macros = _macros(applied)
+    return {
+        file: edits.apply_changes(file, list(_proposals(file, result, macros, sources)))
+        for file, result in applied.items()
+    }
+
+
+def _macros(applied: dict[SourceFile, Applied]) -> dict[str, str]:
+    """The renames that a macro can make: of names that no converted file keeps anywhere."""
+    macros, kept = {}, set()
+    for file, result in applied.items():
+        for edit in result.edits:
+            old, new = _texts(file, result, edit)
+            if edit.rule in _RENAMING_RULES and old.isidentifier() and new.isidentifier():
+                macros[old] = new
+    for file, result in applied.items():
+        for name in macros.keys() & file.names.keys():
+            if any(not _is_edited(result.edits, token) for token in file.names[name]):
+                kept.add(name)
+    return {name: macros[name] for name in macros.keys() - kept}
+
+
+def _texts(file: SourceFile, applied: Applied, edit: Edit) -> tuple[str, str]:
+    old = file.text[edit.source_start : edit.source_end]
+    return old, applied.text[edit.output_start : edit.output_end]
+
+
+def _is_edited(made: list[Edit], token: Token) -> bool:
+    index = bisect_right(made, token.start, key=lambda edit: edit.source_start) - 1
+    return index >= 0 and token.end <= made[index].source_end
+
+
+def _proposals(
+    file: SourceFile, applied: Applied, macros: dict[str, str], sources: Sources
+) -> Iterator[Proposal]:
+    def is_macro(edit: Edit) -> bool:
+        (old, new), token = _texts(file, applied, edit), file.token_at(edit.source_start)
+        return macros.get(old) == new and not (token and _condition_of(token))
+
+    def as_it_is(edit: Edit) -> Proposal:
+        where, text = Span(file, edit.source_start, edit.source_end), _texts(file, applied, edit)[1]
+        return Proposal(edit.id, edit.rule, Change((replacement(where, text),), edit.reason))
+
+    changes = [edit for edit in applied.edits if edit.rule not in _FOR_BOTH]
+    if changes:
+        names = {_texts(file, applied, edit)[0] for edit in changes if is_macro(edit)}
+        yield _preamble(file, {name: macros[name] for name in sorted(names)}, sources)
+    runtime = edit_id(file.path.name, HIP_RUNTIME)
+    hunks = _hunks(
+        file, applied, [edit for edit in changes if not is_macro(edit) and edit.id != runtime]
+    )
+    for hunk in hunks:
+        token = file.token_at(hunk.edits[0].source_start)
+        directive = token and _condition_of(token)
+        if directive and hunk.start <= directive.hash.start and directive.end == hunk.end:
+            yield _either_condition(directive, applied, hunk.edits[0])
+            continue
+        yield _insertion(file, hunk.start, f"#ifdef {_IS_HIP}", hunk.edits[0])
+        yield from map(as_it_is, hunk.edits)
+        original = file.text[hunk.start : hunk.end].rstrip("\r\n")
+        closing = f"#else{file.newline}{original}{file.newline}#endif" if original else "#endif"
+        yield _insertion(file, hunk.end, closing, hunk.edits[0])
+    yield from (as_it_is(edit) for edit in applied.edits if edit.rule in _FOR_BOTH)
+
+
+def _preamble(file: SourceFile, macros: dict[str, str], sources: Sources) -> Proposal:
+    lines = [prologue.ONE_SOURCE_MARK, f"#if defined(__HIP__) || defined({_IS_HIP})"]
+    if prologue.includer_at_file_scope(file, sources) is file:
+        lines.append(f"#include <{HIP_RUNTIME}>")
+    lines += (f"#define {name} {hip}" for name, hip in macros.items())
+    offset = prologue.top_offset(file)
+    text = prologue.as_line(file, offset, file.newline.join([*lines, "#endif"]))
+    change = Change((replacement(Span(file, offset, offset), text),), _REASON, priority=1)
+    return Proposal(edit_id(file.path.name, RULE), RULE, change)
+
+
+def _insertion(file: SourceFile, offset: int, line: str, cause: Edit) -> Proposal:
+    text = replacement(Span(file, offset, offset), prologue.as_line(file, offset, line))
+    return Proposal(cause.id, RULE, Change((text,), _REASON))
+
+
+def _condition_of(token: Token) -> Directive | None:
+    own = token.directive
+    return own if own and own.chain and own.tokens and own.name not in ("else", "endif") else None
+
+
+def _either_condition(directive: Directive, applied: Applied, cause: Edit) -> Proposal:
+    """A conditional cannot lie half inside another, so it takes both tests."""
+    where = directive.span
+    start, end = edits.output_range(applied.edits, where.start, where.end)
+    keyword = "#elif" if directive.name.startswith("el") else "#if"
+    tests = _as_expression(applied.text[start:end]), _as_expression(where.text)
+    text = f"{keyword} defined({_IS_HIP}) ? ({tests[0]}) : ({tests[1]})"
+    return Proposal(cause.id, cause.rule, Change((replacement(where, text),), cause.reason))
+
+
+def _as_expression(directive: str) -> str:
+    found = _CONDITION.match(directive)
+    kind, test = (found[1], found[2].strip()) if found else (None, directive)
+    return {"def": f"defined({test})", "ndef": f"!defined({test})", None: test}[kind]
+
+
+def _hunks(file: SourceFile, applied: Applied, changes: list[Edit]) -> list[_Hunk]:
+    hunks: list[_Hunk] = []
+    for edit in changes:
+        hunk = _Hunk(*_whole_lines(file, edit, _texts(file, applied, edit)[1]), [edit])
+        while hunks and _belong_together(file, hunks[-1], hunk):
+            last = hunks.pop()
+            hunk = _Hunk(
+                min(last.start, hunk.start), max(last.end, hunk.end), last.edits + hunk.edits
+            )
+        hunks.append(hunk)
+    return hunks
+
+
+def _belong_together(file: SourceFile, first: _Hunk, second: _Hunk) -> bool:
+    if first.end != second.start:
+        return first.end > second.start
+    return not any(map(_condition_of, Span(file, first.start, second.end).tokens))
+
+
+def _whole_lines(file: SourceFile, edit: Edit, text: str) -> tuple[int, int]:
+    """The lines around an edit that a conditional can enclose."""
+    start, end = edit.source_start, edit.source_end
+    token = file.token_at(start)
+    is_in_macro = token and token.in_macro_body
+    if start == end and file.position(start)[1] == 1 and text.endswith("\n") and not is_in_macro:
+        return start, end
+    end = max(end, min(start + 1, len(file.text)))
+    while (wider := _widened(file, start, end)) != (start, end):
+        start, end = wider
+    return start, end
+
+
+def _widened(file: SourceFile, start: int, end: int) -> tuple[int, int]:
+    lines = file.line_starts
+    start = lines[bisect_right(lines, start) - 1]
+    end = lines[index] if (index := bisect_left(lines, end)) < len(lines) else len(file.text)
+    tokens = Span(file, start, end).tokens
+    parts: list[Span | Token] = [*tokens[-1:], *filter(None, [file.token_at(start)])]
+    for offset in (start, end):
+        index = bisect_left(file.comments, offset, key=lambda comment: comment.start) - 1
+        parts += (
+            found
+            for found in file.comments[max(index, 0) : index + 1]
+            if found.start < offset < found.end
+        )
+    for token in tokens:
+        own, bracket = token.directive, enclosing(token)
+        if own:
+            is_alone = _condition_of(token) and tokens[0].directive is tokens[-1].directive
+            chain = own.chain if own.chain and not is_alone else [own]
+            parts.append(Span(file, chain[0].hash.start, chain[-1].end))
+        elif bracket and bracket.text == "(" and bracket.partner:  # It may be a macro's.
+            parts += bracket.previous, bracket.partner
+    return min([start, *(part.start for part in parts)]), max([end, *(part.end for part in parts)])
