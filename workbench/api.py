@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from workbench.convert import Conversion, Rule
     from workbench.kernels.kernel import Kernel
     from workbench.project.binary import Inspection
+    from workbench.project.build import Build
+    from workbench.project.report import PortReport
     from workbench.simulate import Outcome
     from workbench.toolchain.process import OnOutput
     from workbench.verify import Report
@@ -35,10 +37,12 @@ __all__ = [
     "Kernel",
     "Settings",
     "WorkbenchError",
+    "build",
     "check",
     "compile",
     "convert",
     "inspect",
+    "report",
     "rules",
     "run",
     "setup",
@@ -185,6 +189,41 @@ def verify(
         stdin=stdin,
         on_progress=progress,
     )
+
+
+def build(
+    folder: PathLike,
+    output: PathLike,
+    *,
+    lto: bool = False,
+    database: PathLike | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Build:
+    """Build a project, redoing only what an edit reaches. The result says what, and why."""
+    from workbench.project.build import build_project
+
+    if os.fspath(output).endswith("/"):
+        Path(output).mkdir(parents=True, exist_ok=True)
+    chosen = _settings(Path(folder), settings, options)
+    listed = Path(database) if database else None
+    return build_project(Path(folder), chosen, Path(output), progress, lto=lto, database=listed)
+
+
+def report(
+    path: PathLike,
+    *,
+    database: PathLike | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> PortReport:
+    """What porting a project or a file involves. It prints, and shows itself in a notebook."""
+    from workbench.project.report import PortReport
+
+    conversion = convert(path, database=database, progress=progress, settings=settings, **options)
+    return PortReport(os.fspath(path), conversion)
 
 
 def inspect(

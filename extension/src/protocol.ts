@@ -41,6 +41,7 @@ export interface Options {
 }
 
 export interface Choices {
+  version: number;
   rejected: string[];
   hand_edits: { id: string }[];
 }

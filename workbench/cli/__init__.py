@@ -20,6 +20,8 @@ COMMANDS = {
     "compile": "build source files for real GPUs",
     "run": "run a program as it is, on the simulator or a GPU",
     "verify": "run a CUDA program and its port, and compare them",
+    "build": "build a project, redoing only what changed",
+    "report": "show what porting a project involves",
     "inspect": "list a binary's targets, its kernels and their resources",
     "env": "print shell settings under which cmake, make and hipcc use our toolchain",
     "explain": "give the cause and the fix of a compile, link or launch failure",

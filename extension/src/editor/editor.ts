@@ -71,10 +71,10 @@ export class PortEditor extends Panel {
       [new Widget({ node: this.view.node }), 3],
       [this.assembly, 1],
     );
-    const below = split('horizontal', [new Widget({ node: findings }), 2], [this.results, 3]);
+    const below = split('horizontal', [new Widget({ node: findings }), 2], [this.results, 4]);
     this.addWidget(this.options);
     this.addWidget(new Widget({ node: this.notice }));
-    this.addWidget(split('vertical', [texts, 3], [below, 1]));
+    this.addWidget(split('vertical', [texts, 7], [below, 3]));
     this.start().catch(error => (this.notice.textContent = messageOf(error)));
   }
 
@@ -134,10 +134,7 @@ export class PortEditor extends Panel {
   async writePort(): Promise<void> {
     if (await this.saveAll()) {
       await askingToOverwrite(async overwrite => {
-        const { name } = await this.server.ask('write', {
-          path: this.context.localPath,
-          overwrite,
-        });
+        const { name } = await this.server.ask('write', { ...this.request, overwrite });
         Notification.success(`Saved ${name}`, { autoClose: 3000 });
         this.saved.emit();
       });
@@ -153,7 +150,8 @@ export class PortEditor extends Panel {
     const { context } = this;
     const path = () => context.localPath;
     await context.ready;
-    this.view.setText('source', context.model.toString());
+    this.view.setText('source', this.text);
+    this.view.setText('output', this.text);
     const opened = await this.server.ask('open', { path: path() });
     const session = (this.session = new Session(this.server, path, opened, this.text));
     this.options.bind(session);
@@ -174,6 +172,10 @@ export class PortEditor extends Panel {
 
   private get text(): string {
     return this.context.model.toString();
+  }
+
+  private get request() {
+    return { path: this.context.localPath, options: this.session?.draft.options };
   }
 
   private showConversion({ view, relevant }: Converted): void {
@@ -206,7 +208,7 @@ export class PortEditor extends Panel {
 
   private async runJob(job: Job, signal: AbortSignal): Promise<void> {
     const before = this.shown;
-    const request = { path: this.context.localPath, arguments: this.argumentsBox.value };
+    const request = { ...this.request, arguments: this.argumentsBox.value };
     this.results.start(job);
     const onOutput = this.results.write.bind(this.results);
     const { cells, findings } = await this.server.ask(job, request, { signal, onOutput });
@@ -244,8 +246,10 @@ export class PortEditor extends Panel {
 
 function split(orientation: SplitPanel.Orientation, ...parts: [Widget, number][]): SplitPanel {
   const panel = new SplitPanel({ orientation, spacing: 1 });
-  parts.forEach(([widget]) => panel.addWidget(widget));
-  panel.setRelativeSizes(parts.map(([, size]) => size));
+  for (const [widget, share] of parts) {
+    SplitPanel.setStretch(widget, share);
+    panel.addWidget(widget);
+  }
   return panel;
 }
 

@@ -71,9 +71,10 @@ export class Session {
 
   /** Reject a change, accept a rejected one, or drop a hand edit. */
   toggle({ id, state }: Pick<Change, 'id' | 'state'>): void {
-    const { rejected, hand_edits } = this.current.choices;
+    const { version, rejected, hand_edits } = this.current.choices;
     this.choose({
       choices: {
+        version,
         rejected: including(rejected, id, state === 'applied'),
         hand_edits: hand_edits.filter(edit => edit.id !== id),
       },

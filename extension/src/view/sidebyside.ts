@@ -25,7 +25,10 @@ const notTyped = Annotation.define<true>();
 export class SideBySide {
   readonly node: HTMLElement;
   private readonly merge: MergeView;
-  private readonly titles = { source: element('div'), output: element('div') };
+  private readonly titles = {
+    source: element('div', {}, '…'),
+    output: element('div', {}, 'Converting…'),
+  };
   private readonly status = element('div', { class: 'wb-status', 'aria-live': 'polite' });
   private changes: Change[] = [];
   private findings: Finding[] = [];
@@ -172,9 +175,11 @@ export class SideBySide {
   private explain(): void {
     const { change, editing } = this;
     const applied = this.changes.filter(({ state }) => state !== 'rejected');
-    const summary = `${count(applied.length, 'change')}. Point at one for its rule and reason.`;
+    const summary = `${count(new Set(applied.map(({ id }) => id)).size, 'change')}. Point at one for its rule and reason.`;
     const toggle = editing && ((which: Change) => editing.toggle(which));
-    this.status.replaceChildren(change ? describeChange(change, toggle) : summary);
+    this.status.replaceChildren(
+      change ? describeChange(change, toggle) : this.shown ? summary : '',
+    );
   }
 
   private updated(side: Side, update: ViewUpdate): void {
@@ -201,6 +206,7 @@ export class SideBySide {
       jupyterTheme,
       gpuLanguage,
       lineNumbers(),
+      EditorView.lineWrapping,
       marking(side, editing && (change => editing.toggle(change))),
       folding,
       search({ top: true }),

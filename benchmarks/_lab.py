@@ -1,0 +1,111 @@
+"""A real Jupyter server and a real browser, for the benchmarks and the tests."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+
+PATIENCE_SECONDS = 180
+
+_QUIET = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
+    "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
+}
+
+
+class NoChromium(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Lab:
+    url: str
+    """With the base URL, and a slash at the end."""
+    token: str
+    root: Path
+
+    def visit(self, browser: Browser, address: str = "lab?reset", **options) -> Page:
+        page = browser.new_page(**{"viewport": {"width": 1366, "height": 768}, **options})
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.goto(f"{self.url}{address}{'&' if '?' in address else '?'}token={self.token}")
+        wait_until_restored(page)
+        return page
+
+
+def wait_until_restored(page: Page) -> None:
+    page.wait_for_function("window.jupyterapp")
+    page.evaluate("async () => { await jupyterapp.restored; }")
+    page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+
+def execute(page: Page, command: str, **args) -> None:
+    script = "async ([id, args]) => { await jupyterapp.commands.execute(id, args); }"
+    page.evaluate(script, [command, args])
+
+
+def open_editor(page: Page, path: str) -> Locator:
+    script = "async path => (await jupyterapp.commands.execute('docmanager:open', {path})).id"
+    editor = page.locator(f"#{page.evaluate(script, path)}")
+    expect(editor.locator(".wb-titles")).to_contain_text(Path(path).name)
+    return editor
+
+
+@contextmanager
+def serve(root: Path) -> Iterator[Lab]:
+    """On loopback, under a base URL, with none of the user's own settings."""
+    token = secrets.token_hex(16)
+    with tempfile.TemporaryDirectory(prefix="workbench-") as name:
+        scratch = Path(name)
+        for plugin, values in _QUIET.items():
+            settings = (
+                scratch / f"JUPYTER_CONFIG_DIR/lab/user-settings/{plugin}.jupyterlab-settings"
+            )
+            settings.parent.mkdir(parents=True)
+            settings.write_text(json.dumps(values))
+        folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+        environment = os.environ | {folder: str(scratch / folder) for folder in folders}
+        command = [
+            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"),
+            *("--ip=127.0.0.1", f"--ServerApp.root_dir={root}", "--ServerApp.base_url=/class/a/"),
+            "--LabApp.expose_app_in_browser=True",
+            "--JupyterNotebookApp.expose_app_in_browser=True",
+            "--LabApp.extension_manager=readonly",
+            "--ServerApp.log_level=WARN",
+        ]
+        server = subprocess.Popen(command, env=environment | {"JUPYTER_TOKEN": token})
+        try:
+            yield Lab(_wait_for_url(server, scratch / "JUPYTER_RUNTIME_DIR"), token, root)
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def _wait_for_url(server: subprocess.Popen, runtime: Path) -> str:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        for path in runtime.glob("jpserver-*.json"):
+            if (text := path.read_text()).endswith("}"):
+                return json.loads(text)["url"]
+        time.sleep(0.1)
+    raise RuntimeError("Jupyter did not start")
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with sync_playwright() as playwright:
+        names = (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+        paths = map(shutil.which, filter(None, (*names, playwright.chromium.executable_path)))
+        if not (path := next(filter(None, paths), None)):
+            raise NoChromium("Chromium is not installed; install it, or set CHROMIUM to its path")
+        yield playwright.chromium.launch(executable_path=path)

@@ -1,0 +1,222 @@
+"""The editor and the widget, in Chromium."""
+
+import json
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks._lab import execute, open_editor, wait_until_restored
+
+WARP_SUM = Path(__file__).parents[2] / "notebooks/warp_sum.cu"
+SMALL = "int main() {\n  cudaDeviceSynchronize();\n}\n"
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser, lab):
+    return lab.visit(browser)
+
+
+@pytest.fixture
+def page(shared_page):
+    """Loading JupyterLab is dear, so the tests share it."""
+    errors = []
+    shared_page.on("pageerror", lambda error: errors.append(error.stack))
+    yield shared_page
+    shared_page.evaluate("for (const w of [...jupyterapp.shell.widgets('main')]) w.dispose()")
+    assert not [stack for stack in errors if "jupyterlab-workbench" in stack]
+
+
+def panes(editor):
+    return editor.locator(".cm-merge-a .cm-content"), editor.locator(".cm-merge-b .cm-content")
+
+
+def type_at_end_of(pane, line, text):
+    pane.locator(".cm-line", has_text=line).first.click()
+    pane.page.keyboard.press("End")
+    pane.page.keyboard.press("End")  # The first may stop where a long line wraps.
+    pane.page.keyboard.type(text)
+
+
+def verdict(editor, arch, job):
+    return editor.locator(f"tr[data-arch={arch}] td[data-job={job}]")
+
+
+def press(editor, label):
+    editor.locator(".jp-Toolbar").get_by_text(label, exact=True).click()
+
+
+def test_a_whole_port(page, lab, cli):
+    folder = lab.root / "port"
+    folder.mkdir()
+    shutil.copy(WARP_SUM, folder)
+    editor = open_editor(page, "port/warp_sum.cu")
+    source, port = panes(editor)
+    expect(port).to_contain_text("cuda_compat")
+
+    editor.get_by_label("gfx1100").check()
+    editor.get_by_label("logical-warps").uncheck()
+    expect(port).not_to_contain_text("cuda_compat")
+    press(editor, "Compile")
+    expect(verdict(editor, "gfx942", "compile")).to_have_text("✖ compile-error")
+    expect(source.locator(".wb-line-error", has_text="__shfl_down_sync")).to_be_visible()
+    expect(port.locator(".wb-line-error", has_text="__shfl_down_sync")).to_be_visible()
+    editor.get_by_label("logical-warps").check()
+    expect(verdict(editor, "gfx942", "compile")).to_contain_text("out of date")
+
+    port.locator(".wb-change", has_text="hipFree").last.hover()
+    expect(page.locator(".wb-tooltip")).to_contain_text("api-names")
+    page.locator(".wb-tooltip").get_by_text("Reject").click()
+    expect(port.locator(".wb-rejected")).to_have_text("cudaFree")
+    type_at_end_of(port, "int main", "\n#define cudaFree hipFree")
+    expect(port.locator(".wb-manual")).to_have_text("#define cudaFree hipFree")
+    type_at_end_of(source, "#include <cstdio>", "\n// <b>typed</b>")
+    expect(port).to_contain_text("// <b>typed</b>")
+
+    press(editor, "Verify")
+    expect(verdict(editor, "gfx942", "verify")).to_have_text("✔ match")
+    expect(verdict(editor, "gfx1100", "verify")).to_have_text("✔ match")
+    press(editor, "Save port")
+    expect(page.get_by_text("Saved warp_sum.hip")).to_be_visible()
+    saved = (folder / "warp_sum.hip").read_text()
+    assert "#define cudaFree hipFree" in saved and "cudaFree(" in saved and "typed" in saved
+    cli("convert", folder / "warp_sum.cu", "-o", folder / "again/warp_sum.hip")
+    assert (folder / "again/warp_sum.hip").read_text() == saved
+
+    page.wait_for_function(
+        """async () => JSON.stringify(await jupyterapp.serviceManager.workspaces.fetch('default'))
+            .includes('workbench:port/warp_sum.cu')"""
+    )
+    page.reload()
+    wait_until_restored(page)
+    editor = page.locator(".wb-document")
+    expect(editor.get_by_label("gfx1100")).to_be_checked()
+    expect(panes(editor)[1].locator(".wb-manual")).to_have_text("#define cudaFree hipFree")
+    expect(panes(editor)[1].locator(".wb-rejected")).to_have_text("cudaFree")
+
+
+def test_the_keyboard_reaches_changes_findings_and_assembly(page, lab):
+    filler = "".join(f"int filler{n};\n" for n in range(30))
+    (lab.root / "keys.cu").write_text(
+        f"{SMALL}{filler}__global__ void k(float* x) {{\n  *x = *x * *x;\n}}\n"
+        "void f() {\n  cudaGraphicsD3D11RegisterResource(0, 0, 0);\n}\n"
+    )
+    editor = open_editor(page, "keys.cu")
+    source, port = panes(editor)
+    expect(source).not_to_contain_text("filler15")
+    source.locator(".wb-fold").first.click()
+    expect(port).to_contain_text("filler15")
+
+    source.locator(".cm-line").first.click()
+    page.keyboard.press("F7")
+    expect(editor.locator(".wb-view > .wb-status")).to_contain_text("hipDeviceSynchronize")
+    page.keyboard.press("Alt+r")
+    expect(port).to_contain_text("cudaDeviceSynchronize")
+    page.keyboard.press("Alt+r")
+    expect(port).to_contain_text("hipDeviceSynchronize")
+
+    page.keyboard.press("Shift+F8")
+    expect(editor.locator(".wb-findings [aria-current]")).to_contain_text("D3D11")
+    page.keyboard.type("// ")
+    expect(editor.locator(".wb-findings")).not_to_contain_text("D3D11")
+
+    press(editor, "Assembly")
+    source.locator(".cm-line", has_text="*x = *x").click()
+    expect(editor.locator(".wb-assembly")).to_contain_text("v_mul_f32")
+    expect(editor.locator(".wb-assembly")).not_to_contain_text("s_endpgm")
+
+
+def test_output_streams_as_text_and_can_be_cancelled(page, lab):
+    (lab.root / "loop.cu").write_text(
+        "#include <cstdio>\n#include <unistd.h>\n"
+        "int main(int, char** words) { puts(words[1]); fflush(stdout); for (;;) sleep(1); }\n"
+    )
+    editor = open_editor(page, "loop.cu")
+    editor.get_by_label("Program arguments").fill("'<img src=x>'")
+    page.keyboard.press("Control+Enter")
+    expect(editor.get_by_role("log")).to_contain_text("<img src=x>")
+    press(editor, "Cancel")
+    expect(verdict(editor, "gfx942", "run")).to_have_text("cancelled")
+
+
+def test_a_late_reply_does_not_replace_a_newer_draft(page, lab):
+    (lab.root / "late.cu").write_text(SMALL)
+    source, port = panes(open_editor(page, "late.cu"))
+    held = []
+    page.route("**/workbench/convert*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/workbench/convert*"):
+        type_at_end_of(port, "int main", " //")
+    type_at_end_of(port, "int main", " mine")
+    type_at_end_of(source, "}", " // newer")
+    held[0].continue_()
+    expect(port).to_contain_text("} // newer")
+    expect(port.locator(".wb-manual")).to_have_text("int main() { // mine")
+
+
+def test_saving_keeps_the_form_and_asks_about_a_file_changed_on_disk(page, lab):
+    path = lab.root / "old.cu"
+    original = f"// café\n{SMALL}".replace("\n", "\r\n")
+    path.write_bytes(original.encode("utf-16"))
+    editor = open_editor(page, "old.cu")
+    type_at_end_of(panes(editor)[0], "// café", "!")
+    press(editor, "Save port")
+    expect(page.get_by_text("Saved old.hip")).to_be_visible()
+    assert path.read_bytes() == original.replace("é", "é!").encode("utf-16")
+
+    path.write_text("// someone else\n")
+    type_at_end_of(panes(editor)[0], "// café", "?")
+    page.keyboard.press("Control+s")
+    page.locator(".jp-Dialog").get_by_role("button", name="Cancel").click()
+    assert path.read_text() == "// someone else\n"
+
+
+def test_launcher_side_panel_and_context_menu(page, lab):
+    execute(page, "filebrowser:go-to-path", path="/")
+    execute(page, "launcher:create")
+    page.locator(".jp-LauncherCard", has_text="CUDA File").last.click()
+    expect(page.locator(".cm-merge-b .cm-content")).to_contain_text("hipMalloc")
+    page.locator(".jp-DirListing-item", has_text="untitled.cu").click(button="right")
+    expect(page.locator(".lm-Menu").get_by_text("Port to HIP")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.get_by_role("tab", name="GPU Porting").click()
+    expect(page.locator(".wb-file", has_text="untitled.cu")).to_contain_text("not ported")
+    expect(page.locator(".wb-machine")).to_contain_text("clang")
+
+
+def test_the_widget_follows_its_check_boxes_and_is_saved_small(page, lab):
+    shutil.copy(WARP_SUM, lab.root)
+    code = "from workbench.jupyter import PortWidget\nport = PortWidget('warp_sum.cu')\nport"
+    cells = [nbformat.v4.new_code_cell(text) for text in (code, "port.settings.arch")]
+    kernel = {"name": "python3", "display_name": "Python 3"}
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, lab.root / "widget.ipynb")
+    execute(page, "docmanager:open", path="widget.ipynb")
+    page.wait_for_function(
+        "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+    )
+    execute(page, "notebook:run-cell-and-select-next")
+    panel = page.locator(".jp-NotebookPanel")
+    port = panes(panel)[1]
+    expect(port).to_contain_text("cuda_compat")
+    panel.get_by_label("gfx1100").check()
+    panel.get_by_label("logical-warps").uncheck()
+    expect(port).not_to_contain_text("cuda_compat")
+    panel.locator(".jp-InputArea", has_text="port.settings").click()
+    execute(page, "notebook:run-cell")
+    expect(panel.locator(".jp-OutputArea-output").last).to_have_text("('gfx942', 'gfx1100')")
+
+    execute(page, "docmanager:save")
+    text = (lab.root / "widget.ipynb").read_text()
+    static = "".join(json.loads(text)["cells"][0]["outputs"][-1]["data"]["text/html"])
+    assert "hipMalloc" in static and "cuda_compat" not in static
+    assert len(text) < 30_000
+
+
+def test_notebook_7_has_the_editor(browser, lab):
+    (lab.root / "seven.cu").write_text(SMALL)
+    page = lab.visit(browser, "edit/seven.cu")
+    expect(panes(page)[1]).to_contain_text("hipDeviceSynchronize")
+    page.get_by_label("api-names").uncheck()
+    expect(panes(page)[1]).to_contain_text("cudaDeviceSynchronize")

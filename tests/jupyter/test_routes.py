@@ -1,0 +1,149 @@
+"""The editor's routes, on a real server under a base URL."""
+
+import base64
+import json
+import time
+
+import psutil
+import pytest
+import requests
+
+from benchmarks._lab import PATIENCE_SECONDS
+from workbench.jupyter.editor.worker import ACTIONS
+
+SOURCE = "int main() {\n  cudaDeviceSynchronize();\n}\n"
+OPTIONS = {"arch": ["gfx942"], "enable": [], "disable": []}
+NO_CHOICES = {"version": 1, "rejected": [], "hand_edits": []}
+
+
+def post(lab, action, *, stream=False, **body):
+    headers = {"Authorization": f"token {lab.token}"}
+    return requests.post(f"{lab.url}workbench/{action}", json=body, headers=headers, stream=stream)
+
+
+def result(lab, action, **body):
+    response = post(lab, action, **body)
+    assert response.ok, response.text
+    return json.loads(response.text.splitlines()[-1])["result"]
+
+
+def draft(text=SOURCE):
+    return {"text": text, "options": OPTIONS, "choices": NO_CHOICES}
+
+
+@pytest.fixture
+def source(lab, request):
+    """The path of a new file in a folder of its own, relative to the server's root."""
+    folder = lab.root / f"case {len(list(lab.root.iterdir()))}"
+    folder.mkdir()
+    (folder / "a.cu").write_text(SOURCE)
+    return f"{folder.name}/a.cu"
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_every_route_needs_the_token(lab, action):
+    response = requests.post(f"{lab.url}workbench/{action}", json={"path": ""})
+    assert response.status_code == 403
+
+
+@pytest.mark.parametrize("action", ["read", "open", "write", "project", "course"])
+def test_paths_stay_inside_the_root(lab, tmp_path, source, action):
+    (tmp_path / "secret.cu").write_text(SOURCE)
+    link = (lab.root / source).with_name("link")
+    link.symlink_to(tmp_path)
+    outside = f"{link.relative_to(lab.root)}/secret.cu"
+    for path in (f"../{tmp_path.name}/secret.cu", outside, ".hidden/a.cu", "a\0.cu"):
+        assert post(lab, action, path=path, options=OPTIONS).status_code == 404
+    assert [path.name for path in tmp_path.iterdir()] == ["secret.cu"]
+
+
+def test_a_port_is_not_written_through_a_link_that_leaves_the_root(lab, tmp_path, source):
+    (lab.root / source).with_suffix(".hip").symlink_to(tmp_path / "elsewhere")
+    assert post(lab, "write", path=source, options=OPTIONS, overwrite=True).status_code == 404
+    assert not (tmp_path / "elsewhere").exists()
+
+
+@pytest.mark.parametrize(
+    ("action", "body", "message"),
+    [
+        ("read", {"path": "missing.cu"}, "No such file"),
+        ("convert", {}, "'draft'"),
+        ("write", {"options": OPTIONS | {"arch": ["gfx943"]}}, "did you mean 'gfx942'"),
+        ("write", {"options": OPTIONS | {"disable": ["logical-warp"]}}, "'logical-warps'"),
+        ("run", {"options": OPTIONS, "arguments": "'open"}, "No closing quotation"),
+    ],
+)
+def test_bad_requests_get_a_message(lab, source, action, body, message):
+    response = post(lab, action, **{"path": source, **body})
+    assert response.status_code == 400
+    assert message in response.json()["message"]
+
+
+def test_a_binary_file_is_refused(lab, source):
+    (lab.root / source).write_bytes(b"\x7fELF\0\0\0\0\x01\x02" * 9)
+    assert "binary file" in post(lab, "read", path=source).json()["message"]
+
+
+@pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "gbk"])
+def test_a_file_is_saved_in_the_form_that_it_had(lab, source, form):
+    text = f"// 矩阵\r\n{SOURCE}"
+    (lab.root / source).write_bytes(text.encode(form))
+    assert result(lab, "read", path=source)["text"] == text
+    saved = result(lab, "encode", path=source, text=text + "//")["base64"]
+    assert base64.b64decode(saved) == (text + "//").encode(form)
+
+
+def test_offsets_are_the_browsers(lab, source):
+    view = result(lab, "convert", path=source, draft=draft(f"// 😀\r\n{SOURCE}"))["view"]
+    (change,) = (one for one in view["changes"] if one["rule"] == "api-names")
+    for side, name in (("source", "cudaDeviceSynchronize"), ("output", "hipDeviceSynchronize")):
+        start, end = change[side]
+        assert view[side].encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le") == name
+
+
+def test_choices_and_options_changed_on_disk_are_not_overwritten_unasked(lab, source):
+    stamp = result(lab, "open", path=source)["stamp"]
+
+    def save(rejected, arch, **more):
+        choices, options = NO_CHOICES | {"rejected": rejected}, OPTIONS | {"arch": [arch]}
+        return post(lab, "save", path=source, stamp=stamp, choices=choices, options=options, **more)
+
+    assert save(["first"], "gfx1100").ok
+    assert save(["second"], "gfx1100").status_code == 409
+    assert save(["first"], "gfx90a").status_code == 409
+    assert save(["first"], "gfx942").ok  # This editor left the options as they were.
+    assert result(lab, "open", path=source)["options"]["arch"] == ["gfx1100"]
+    assert save(["second"], "gfx90a", overwrite=True).ok
+    assert result(lab, "open", path=source)["choices"]["rejected"] == ["second"]
+
+
+def test_a_hand_edited_port_is_not_overwritten_unasked(lab, source):
+    def state():
+        return result(lab, "project", path=source.removesuffix("a.cu"))["files"]
+
+    assert state() == [{"path": "a.cu", "state": "not ported"}]
+    assert result(lab, "write", path=source, options=OPTIONS) == {"name": "a.hip"}
+    assert state() == [{"path": "a.cu", "state": "ported"}]
+    port = (lab.root / source).with_suffix(".hip")
+    port.write_text("mine")
+    assert post(lab, "write", path=source, options=OPTIONS).status_code == 409
+    assert port.read_text() == "mine"
+    assert post(lab, "write", path=source, options=OPTIONS, overwrite=True).ok
+    assert "hipDeviceSynchronize" in port.read_text()
+
+
+def test_a_long_job_blocks_nothing_and_ends_when_its_client_leaves(lab, source):
+    (lab.root / source).write_text(
+        "#include <cstdio>\n#include <unistd.h>\n"
+        'int main() { printf("%d\\n", getpid()); fflush(stdout); for (;;) sleep(1); }\n'
+    )
+    with post(lab, "run", stream=True, path=source, options=OPTIONS, arguments="") as response:
+        outputs = (json.loads(line)["output"] for line in response.iter_lines(chunk_size=None))
+        pid = int(next(out["text"] for out in outputs if out["stream"] == "stdout"))
+        assert "hipDevice" in result(lab, "convert", path=source, draft=draft())["view"]["output"]
+        assert "Compiler" in dict(result(lab, "machine", path=""))
+        assert psutil.pid_exists(pid)
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while psutil.pid_exists(pid) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not psutil.pid_exists(pid)

@@ -1,0 +1,132 @@
+"""Compile, run and verify the saved file, and disassemble the draft."""
+
+import shlex
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench import api
+from workbench.convert import write_conversion
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding
+from workbench.jupyter.editor.documents import convert_draft, settings_for
+from workbench.jupyter.editor.request import Request, field
+from workbench.jupyter.live import LiveSource
+from workbench.jupyter.running import run_and_tell
+from workbench.jupyter.view import findings_in
+from workbench.kernels.program import Program, shortened
+from workbench.project.binary.assembly import disassemble
+from workbench.toolchain.compile import device_code
+from workbench.toolchain.diagnostics import CompileError
+from workbench.verify import Unsupported
+
+
+class _Cell(NamedTuple):
+    """One place in the grid of verdicts."""
+
+    arch: str
+    ok: bool
+    label: str
+    detail: str = ""
+
+
+def compile_port(request: Request) -> dict[str, Any]:
+    def compile_(program: Program, findings: list[Finding]) -> _Cell:
+        arch = program.target.name
+        if not program.compile():
+            raise Unsupported(f"this machine has no compiler for {arch}")
+        request.write("stdout", f"compiled for {arch}\n")
+        return _Cell(arch, True, "compiled", "The real compiler generated code. Nothing was run.")
+
+    return _for_each_target(request, "compiling", compile_)
+
+
+def run_port(request: Request) -> dict[str, Any]:
+    arguments = _arguments(request)
+
+    def run(program: Program, findings: list[Finding]) -> _Cell:
+        result = run_and_tell(program, arguments, request.path.parent, request.write)
+        findings += result.faults
+        label = f"exit {result.status}"
+        return _Cell(program.target.name, not result.status, label, f"on {program.backend.ran_on}")
+
+    return _for_each_target(request, "building", run)
+
+
+def verify_port(request: Request) -> dict[str, Any]:
+    path = request.path
+    report = api.verify(
+        path,
+        args=_arguments(request),
+        settings=settings_for(path, request.body),
+        cwd=path.parent,
+        progress=lambda text: request.write("status", f"{text}\n"),
+    )
+    request.write("stdout", f"{replace(report, findings=())}\n")
+    cells = [_Cell(t.arch, t.verdict == "match", t.verdict, t.reason) for t in report.targets]
+    return _result(request, cells, list(report.findings))
+
+
+def assembly(request: Request) -> dict[str, Any]:
+    """For the first AMD target. An instruction from a header counts for the line before it."""
+    draft = field(request.body, "draft", dict)
+    settings = settings_for(request.path, draft)
+    target = next((one for one in settings.targets if one.vendor == "amd"), None)
+    if not target:
+        raise WorkbenchError("Choose a gfx… target to see its assembly.")
+    settings = replace(settings, flags=(*settings.flags, "-gline-tables-only"))
+    conversion = convert_draft(
+        request.path, draft | {"options": draft["options"] | {"arch": [target.name]}}
+    )
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        port = Path(folder, conversion.main.name)
+        write_conversion(conversion, port, protect=False)
+        try:
+            image = device_code(port, target, settings).output.read_bytes()
+        except CompileError as error:
+            raise WorkbenchError(str(error).replace(f"{folder}/", "")) from None
+        functions = disassemble(image, target.name)
+    lines = []
+    for instructions in functions.values():
+        line = 0
+        for instruction in instructions:
+            if instruction.line and Path(instruction.path or "").name == port.name:
+                line = instruction.line
+            lines.append((line, instruction.text))
+    return {"arch": target.name, "lines": lines}
+
+
+def _arguments(request: Request) -> list[str]:
+    try:
+        return shlex.split(field(request.body, "arguments", str))
+    except ValueError as error:
+        raise WorkbenchError(f"cannot read the program's arguments: {error}") from None
+
+
+def _for_each_target(
+    request: Request, doing: str, step: Callable[[Program, list[Finding]], _Cell]
+) -> dict[str, Any]:
+    settings = settings_for(request.path, request.body)
+    cells: list[_Cell] = []
+    findings: list[Finding] = []
+    for target in settings.targets:
+        request.write("status", f"{doing} the port for {target.name}\n")
+        try:
+            program = Program([request.path], target, settings)
+            cells.append(step(program, findings))
+        except (CompileError, Unsupported) as error:
+            request.write("stderr", f"{error}\n".replace(f"{request.path.parent}/", ""))
+            findings += error.findings
+            label = "compile-error" if isinstance(error, CompileError) else "unsupported"
+            cells.append(_Cell(target.name, False, label, str(error)))
+    return _result(request, cells, findings)
+
+
+def _result(request: Request, cells: list[_Cell], findings: list[Finding]) -> dict[str, Any]:
+    file = LiveSource(request.path).convert(settings_for(request.path, request.body)).main
+    return {
+        "cells": [cell._asdict() for cell in cells],
+        "findings": findings_in(file, dict.fromkeys(map(shortened, findings))),
+    }

@@ -1,0 +1,75 @@
+"""The server's side of the worker processes. Closing a worker's input ends it and its programs."""
+
+import asyncio
+import contextlib
+import json
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+_IDLE_SECONDS = 600
+_LONGEST_REPLY = 1 << 28
+
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+
+
+class WorkerPool:
+    """Each request has a worker to itself. One is kept between requests, for a while."""
+
+    def __init__(self) -> None:
+        self._idle: tuple[Process, asyncio.TimerHandle] | None = None
+
+    async def ask(self, request: dict[str, Any], send: Send) -> None:
+        worker = self._take() or await _start()
+        try:
+            if await _exchange(worker, request, send):
+                self._keep(worker)
+            else:
+                status = await worker.wait()
+                message = f"the workbench's worker ended with status {status}; see Jupyter's log"
+                await send({"status": 500, "message": message})
+        except BaseException:
+            _dismiss(worker)
+            raise
+
+    def _take(self) -> Process | None:
+        if not self._idle:
+            return None
+        (worker, timer), self._idle = self._idle, None
+        timer.cancel()
+        return worker if worker.returncode is None else None
+
+    def _keep(self, worker: Process) -> None:
+        if self._idle:
+            _dismiss(worker)
+        else:
+            loop = asyncio.get_running_loop()
+            self._idle = worker, loop.call_later(_IDLE_SECONDS, lambda: _dismiss(self._take()))
+
+
+async def _start() -> Process:
+    # -P keeps the users' own files, in the working folder, from being imported.
+    command = [sys.executable, "-P", "-m", "workbench.jupyter.editor.worker"]
+    return await asyncio.create_subprocess_exec(
+        *command, stdin=PIPE, stdout=PIPE, limit=_LONGEST_REPLY, start_new_session=True
+    )
+
+
+async def _exchange(worker: Process, request: dict[str, Any], send: Send) -> bool:
+    """Whether the worker lived to give its last reply."""
+    assert worker.stdin and worker.stdout
+    with contextlib.suppress(ConnectionError):
+        worker.stdin.write(json.dumps(request).encode() + b"\n")
+        await worker.stdin.drain()
+    while (line := await worker.stdout.readline()).endswith(b"\n"):
+        reply = json.loads(line)
+        await send(reply)
+        if "output" not in reply:
+            return True
+    return False
+
+
+def _dismiss(worker: Process | None) -> None:
+    if worker and worker.stdin:
+        worker.stdin.close()

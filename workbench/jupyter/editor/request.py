@@ -1,0 +1,54 @@
+"""One request from the editor, checked."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from workbench.errors import WorkbenchError
+
+T = TypeVar("T")
+
+
+class Refusal(WorkbenchError):
+    """An error with an HTTP status of its own."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Request:
+    body: Mapping[str, Any]
+    root: Path
+    allow_hidden: bool
+    write: Callable[[str, str], None]
+    """Streams text to the editor, as `stdout`, `stderr` or `status`."""
+
+    @property
+    def path(self) -> Path:
+        name = field(self.body, "path", str)
+        parts = Path(name.lstrip("/")).parts
+        if "\0" in name or ".." in parts:
+            raise Refusal(404, f"{name!r} is not a path inside the server's root")
+        if not self.allow_hidden and any(part.startswith(".") for part in parts):
+            raise Refusal(404, f"{name} is hidden")
+        return self.inside(self.root.joinpath(*parts))
+
+    def holds(self, path: Path) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.root))
+
+    def inside(self, path: Path) -> Path:
+        """`path`, unless it or a link on the way leads out of the server's root."""
+        if not self.holds(path):
+            raise Refusal(404, f"{path.name} lies outside the server's root")
+        return path
+
+
+def field(data: Mapping[str, Any], name: str, kind: type[T]) -> T:
+    value = data.get(name)
+    if not isinstance(value, kind):
+        raise WorkbenchError(f"the request's '{name}' must be of type {kind.__name__}")
+    return value

@@ -1,0 +1,84 @@
+"""Answers the server's requests, one JSON object a line, until its input closes."""
+
+import contextlib
+import importlib
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError, unknown_name
+from workbench.jupyter.editor.request import Refusal, Request
+from workbench.toolchain.process import cancelled_by
+
+_GRACE_SECONDS = 3
+
+# Modules are imported on use: a worker that only converts stays small and starts quickly.
+ACTIONS = {
+    "read": ("documents", "read"),
+    "encode": ("documents", "encode"),
+    "open": ("documents", "open_document"),
+    "convert": ("documents", "convert"),
+    "save": ("documents", "save"),
+    "write": ("documents", "write_port"),
+    "compile": ("jobs", "compile_port"),
+    "run": ("jobs", "run_port"),
+    "verify": ("jobs", "verify_port"),
+    "assembly": ("jobs", "assembly"),
+    "project": ("sidebar", "project"),
+    "machine": ("sidebar", "machine"),
+    "course": ("sidebar", "install_course"),
+}
+
+
+def answer(message: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
+    def write(stream: str, text: str) -> None:
+        send({"output": {"stream": stream, "text": text}})
+
+    try:
+        if message["action"] not in ACTIONS:
+            raise Refusal(404, str(unknown_name("action", message["action"], ACTIONS)))
+        request = Request(message["body"], Path(message["root"]), message["allow_hidden"], write)
+        module, function = ACTIONS[message["action"]]
+        action = getattr(importlib.import_module(f"workbench.jupyter.editor.{module}"), function)
+        send({"result": action(request)})
+    except (WorkbenchError, OSError) as error:
+        send({"status": error.status if isinstance(error, Refusal) else 400, "message": str(error)})
+    except Exception as error:
+        traceback.print_exc()
+        send({"status": 500, "message": f"a fault in the workbench: {error!r}; see Jupyter's log"})
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not become a reply.
+    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+    dismissed, sending = threading.Event(), threading.Lock()
+
+    def send(reply: dict[str, Any]) -> None:
+        if not dismissed.is_set():
+            with sending, contextlib.suppress(BrokenPipeError):
+                print(json.dumps(reply), file=replies, flush=True)
+
+    def listen() -> None:
+        for line in sys.stdin:
+            requests.put(line)
+        dismissed.set()
+        requests.put("")
+        time.sleep(_GRACE_SECONDS)
+        os._exit(1)  # A parse cannot be interrupted.
+
+    threading.Thread(target=listen, daemon=True).start()
+    with cancelled_by(dismissed):
+        while line := requests.get():
+            answer(json.loads(line), send)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A class on one machine, on JupyterHub."""

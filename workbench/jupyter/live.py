@@ -1,0 +1,51 @@
+"""A source that is converted again and again, as options and text change."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from workbench.convert import Analysis, Conversion, analyze
+from workbench.convert.choices import Choices
+from workbench.files import read_source
+from workbench.settings import Settings
+from workbench.targets import TARGETS
+
+
+def port_targets() -> dict[str, str]:
+    """The targets that CUDA can be ported to, each with a few words."""
+    return {
+        name: f"{target.product}, {target.wave_size} lanes"
+        if target.vendor == "amd"
+        else target.product
+        for name, target in TARGETS.items()
+        if target.vendor != "nvidia"
+    }
+
+
+class LiveSource:
+    """Rules, targets and choices change with no new analysis; text, headers and flags do not."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._analysis: Analysis | None = None
+        self._key: object = None
+        self._headers: list[Path] = []
+
+    @property
+    def rules(self) -> list[str]:
+        """The rules that have something to say about the source, whether on or off."""
+        return sorted(self._analysis.rules) if self._analysis else []
+
+    def convert(
+        self, settings: Settings, text: str | None = None, choices: Choices | None = None
+    ) -> Conversion:
+        content = read_source(self.path) if text is None else text
+        inputs = (content, replace(settings, arch=(), enable=(), disable=()))
+        if not self._analysis or self._key != (inputs, self._stamps()):
+            self._analysis = analyze(self.path, settings, text=text)
+        conversion = self._analysis.apply(settings, choices=choices)
+        self._headers = [Path(file.path) for file in conversion.files[1:]]
+        self._key = (inputs, self._stamps())
+        return conversion
+
+    def _stamps(self) -> list[int]:
+        return [path.stat().st_mtime_ns if path.exists() else 0 for path in self._headers]

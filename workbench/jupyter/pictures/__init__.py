@@ -1,0 +1,7 @@
+"""Pictures of what real runs and real compiles did."""
+
+from workbench.jupyter.pictures.canvas import Picture
+from workbench.jupyter.pictures.lanes import branch, shuffle
+from workbench.jupyter.pictures.results import difference, occupancy
+
+__all__ = ["Picture", "branch", "difference", "occupancy", "shuffle"]

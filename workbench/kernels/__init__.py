@@ -1,0 +1,1 @@
+"""Call kernels and programs from Python, on any target."""
