@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from workbench.project.binary import Inspection
     from workbench.project.build import Build
     from workbench.project.report import PortReport
+    from workbench.project.compare import Comparison
+    from workbench.project.verifying import ProjectReport
     from workbench.simulate import Outcome
     from workbench.toolchain.process import OnOutput
     from workbench.verify import Report
@@ -39,6 +41,7 @@ __all__ = [
     "WorkbenchError",
     "build",
     "check",
+    "compare",
     "compile",
     "convert",
     "inspect",
@@ -47,6 +50,7 @@ __all__ = [
     "run",
     "setup",
     "verify",
+    "verify_project",
 ]
 
 PathLike = str | os.PathLike[str]
@@ -119,6 +123,7 @@ def check(
     **options: Any,
 ) -> tuple[Finding, ...]:
     """What will not build or may misbehave, in a file or a folder of CUDA or HIP."""
+    options.setdefault("thorough", True)
     return convert(path, database=database, settings=settings, **options).findings
 
 
@@ -189,6 +194,45 @@ def verify(
         stdin=stdin,
         on_progress=progress,
     )
+
+
+def verify_project(
+    folder: PathLike,
+    args: str | Sequence[object] = (),
+    *,
+    programs: Sequence[str] = (),
+    command: str | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> ProjectReport:
+    """Verify every program of a project, the `programs` given as "NAME ARGS", or a test command."""
+    from workbench.project import verifying
+
+    chosen = _settings(Path(folder), settings, options)
+    return verifying.verify_project(Path(folder), chosen, _words(args), programs, command, progress)
+
+
+def compare(
+    source: PathLike,
+    variants: Sequence[str] = (),
+    *,
+    cutlass: str | None = None,
+    time: str | None = None,
+    args: str | Sequence[object] = (),
+    settings: Settings | None = None,
+    **options: Any,
+) -> Comparison:
+    """Compare the machine code of a file's variants, such as "flag=-O1" or "name=OLD:NEW".
+
+    `cutlass` names a kernel to rename. `time` runs them on a GPU: "" times the whole program, and
+    a pattern reads the time that it prints.
+    """
+    from workbench.project.compare import compare_builds, cutlass_variants
+
+    variants = [*variants, *(cutlass_variants(cutlass) if cutlass else ())]
+    chosen = _settings(Path(source), settings, options)
+    return compare_builds(Path(source), variants, chosen, _words(args), time)
 
 
 def build(

@@ -26,8 +26,6 @@ struct Member {
   __host__ __device__ int both();
   __device__ int device();
   __device__ int Member::qualified() { return 1; }
-  template <int N> __device__ int get() { return N; }
-  typedef int type;
 };
 int Member::both() { return 1; }
 int Member::device() { return threadIdx.x; }
@@ -35,14 +33,13 @@ int widened();
 __host__ __device__ int widened() { return 2; }
 template <class T> __device__ T special(T) { return 0; }
 template <> int special<int>(int) { return threadIdx.x; }
-template <class T> __device__ int dependent(T t) { T::type x = t.get<3>(); return x; }
 
 #define LANE(x) asm("mov.u32 %0, %laneid;" : "=r"(x))
 __managed__ int managed;
 __global__ void statements(int* out, long* wide, float4* vectors) {
   extern __shared__ float dynamic[16];
   register int i = *out;
-  typeof(i) j = Member().both() + Member().device() + dependent(Member()) + widened();
+  typeof(i) j = Member().both() + Member().device() + widened();
   float narrowed[] = {i, j};
 #pragma unroll
   out[0] = narrowed[i] + dynamic[0] + managed + special(1);
@@ -64,7 +61,6 @@ __global__ void statements(int* out, long* wide, float4* vectors) {
 #if !defined(__NVCC__) || __CUDACC_VER_MAJOR__ < 12
 #error not nvcc
 #endif
-int max(int a, int b) { return a > b ? a : b; }
 using namespace std;
 int main() {
   static_assert(sizeof(min(1LL, 2LL)) == 8 && sizeof(max(1.f, 2.0)) == 8, "");

@@ -1,4 +1,5 @@
 import argparse
+import json
 from pathlib import Path
 
 from workbench import api
@@ -14,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_database_option(parser)
     options.add_source_options(parser)
     options.add_rule_options(parser)
-    options.add_json_option(parser)
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print one JSON object")
+    formats.add_argument("--sarif", action="store_true", help="print a SARIF 2.1.0 log")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -25,7 +28,11 @@ def run(arguments: argparse.Namespace) -> int:
         for path in arguments.paths
     )
     findings = list(dict.fromkeys(finding for found in by_path for finding in found))
-    if arguments.json:
+    if arguments.sarif:
+        from workbench.convert.sarif import to_sarif
+
+        print(json.dumps(to_sarif(findings), indent=2))
+    elif arguments.json:
         print_json({"findings": [finding.to_json() for finding in findings]})
     else:
         print_findings(findings)

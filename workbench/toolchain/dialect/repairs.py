@@ -224,21 +224,6 @@ def _case_scope(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
             yield error.insert(after[0], "} ")
 
 
-@_mends("missing 'typename' prior to dependent type")
-def _missing_typename(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
-    """nvcc guesses that a dependent name is a type; clang needs `typename`."""
-    name = re.search(r"'(\w+)[^']*'[^']*\Z", error.message)
-    if name and error.code.startswith(name[1], error.offset):
-        yield error.insert(error.offset, "typename ")
-
-
-@_mends("missing 'template' keyword prior to|use 'template' keyword to treat")
-def _missing_template(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
-    """nvcc guesses that a dependent name is a template; clang needs `template`."""
-    if error.code[: error.offset].rstrip().endswith((".", "->", "::")):
-        yield error.insert(error.offset, "template ")
-
-
 @_mends("extra qualification on member")
 def _extra_qualification(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
     """nvcc lets a member repeat its class's name inside the class; clang does not."""

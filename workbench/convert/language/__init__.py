@@ -1,0 +1,1 @@
+"""What the rules for the differences between CUDA C++ and HIP C++ share."""

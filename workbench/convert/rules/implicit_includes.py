@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+
+from workbench.convert.language.results import BOTH, is_nvcc_source
+from workbench.convert.rule import Result, report, require, rule
+from workbench.convert.tokens import SourceFile, Token
+from workbench.convert.unit import Unit
+
+_STRING_FUNCTIONS = """
+    memchr memcmp memcpy memmove memset strcat strchr strcmp strcpy strcspn strdup strerror strlen
+    strncat strncmp strncpy strndup strnlen strpbrk strrchr strspn strstr strtok strtok_r
+    strcasecmp strncasecmp bzero
+"""
+_HEADERS = {"string.h": tuple(_STRING_FUNCTIONS.split()), "assert.h": ("assert",)}
+
+
+@rule("implicit-includes", "safe", reads=BOTH, triggers=sum(_HEADERS.values(), ()))
+def implicit_includes(unit: Unit) -> Iterator[Result]:
+    """Includes `<string.h>` and `<assert.h>` where a file relies on nvcc to do so.
+
+    ## Why
+    nvcc includes both in every file. HIP's runtime header does not promise either, so `memset` in
+    host code finds only the device's version.
+
+    ## Example
+    ```cpp
+    int main() { memset(buffer, 0, size); }
+    ```
+    becomes
+    ```cpp
+    #include <string.h>
+    int main() { memset(buffer, 0, size); }
+    ```
+    """
+    for header, names in _HEADERS.items() if is_nvcc_source(unit) else ():
+        for file in unit.files:
+            calls = [token for token in file.named(*names) if _is_library_call(unit, token)]
+            if not calls or _reaches(unit, file, header, calls[0]):
+                continue
+            if unit.language == "cuda":
+                reason = f"nvcc includes <{header}> unasked, and {calls[0].text} needs it."
+                yield require(file, header, reason=reason)
+            elif header == "string.h" and unit.settings.thorough:
+                yield from _unresolved(unit, calls)
+
+
+def _is_library_call(unit: Unit, token: Token) -> bool:
+    is_call = token.next.text == "(" or token.in_macro_body
+    return is_call and token.previous.text not in (".", "->") and token.text not in unit.macros
+
+
+def _reaches(unit: Unit, file: SourceFile, header: str, use: Token) -> bool:
+    """Whether `file` is sure to include `header` before `use`, itself or by way of others."""
+    spellings = (header, f"c{header.removesuffix('.h')}")
+    pending = [found for found in file.directives if found.hash.start < use.start]
+    seen = {file}
+    while pending:
+        directive = pending.pop()
+        if directive.branch and directive.branch is not use.branch:
+            continue
+        if directive.header in spellings:
+            return True
+        if (local := unit.sources.included.get(directive)) and local not in seen:
+            seen.add(local)
+            pending += local.directives
+    return False
+
+
+def _unresolved(unit: Unit, calls: list[Token]) -> Iterator[Result]:
+    """Another header may bring the declarations, so in HIP the compiler decides."""
+    failed = {(place.file, place.start) for place, _ in unit.tree.errors if place}
+    for token in [token for token in calls if (token.file, token.start) in failed][:1]:
+        message = f"nvcc includes <string.h> unasked and HIP does not; include it for {token.text}"
+        yield report(token, "error", message)

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+
+from workbench.convert.language.results import BOTH
+from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.syntax import Call, call_at
+from workbench.convert.tokens import Span, span
+from workbench.convert.unit import Unit
+from workbench.convert.warps.values import Threads, integer
+
+_THREADS_PER_WAVE_ON_EACH_UNIT = 4 * 64
+"""A compute unit of the gfx9 family has four execution units; later ones need no more."""
+_MOST_WAVES = 10
+
+
+@rule("launch-bounds", "safe", reads=BOTH, triggers={"__launch_bounds__"})
+def launch_bounds(unit: Unit) -> Iterator[Result]:
+    """Restates `__launch_bounds__` in HIP's unit.
+
+    ## Why
+    CUDA's second argument counts blocks per multiprocessor; HIP's counts wavefronts per execution
+    unit. Left as it is, it can starve a kernel of registers. The rule asks for as many resident
+    threads as the original did: threads times blocks, over 256, rounded up. A third argument,
+    which is about clusters, goes.
+
+    ## Example
+    ```cpp
+    __global__ void __launch_bounds__(64, 16) twice(int* data);
+    ```
+    becomes
+    ```cpp
+    __global__ void __launch_bounds__(64, 4) twice(int* data);
+    ```
+    """
+    for token in unit.named("__launch_bounds__"):
+        call = call_at(token)
+        if call and call.arguments and not (token.directive and token.directive.macro is token):
+            yield from _restate(call) if unit.language == "cuda" else _check(unit, call)
+
+
+def _operand(argument: Span) -> list[str | Span]:
+    """HIP's macro counts commas, also those in template arguments."""
+    return [argument] if len(argument.tokens) == 1 else ["(", argument, ")"]
+
+
+def _restate(call: Call) -> Iterator[Result]:
+    threads, *rest = call.arguments
+    first = _operand(threads) if any(token.text == "," for token in threads.tokens) else [threads]
+    if not rest:
+        if len(first) > 1:
+            yield replace(threads, *first, reason="HIP's macro would split this at the comma.")
+        return
+    unit = _THREADS_PER_WAVE_ON_EACH_UNIT
+    numbers = integer(threads.text), integer(rest[0].text)
+    waves: list[str | Span]
+    if numbers[0] is not None and numbers[1] is not None:
+        waves = [str(-(-numbers[0] * numbers[1] // unit))]
+    else:
+        waves = ["(", *_operand(threads), " * ", *_operand(rest[0]), f" + {unit - 1}) / {unit}"]
+    if waves != [rest[0].text] or len(rest) > 1:
+        reason = "HIP counts wavefronts per execution unit here, not blocks per multiprocessor."
+        yield replace(span(threads, rest[-1]), *first, ", ", *waves, reason=reason)
+
+
+def _check(unit: Unit, call: Call) -> Iterator[Result]:
+    """Only a number that makes no sense as wavefronts shows that it was never restated."""
+    if len(call.arguments) < 2 or unit.is_likely_inactive(call.name):
+        return
+    threads, count = (Threads(unit).constant(argument) for argument in call.arguments[:2])
+    if count and count > _MOST_WAVES:
+        waves = -(-threads * count // _THREADS_PER_WAVE_ON_EACH_UNIT) if threads else None
+        yield report(
+            call.arguments[1],
+            "warning",
+            f"HIP reads {count} as wavefronts per execution unit, not as blocks per "
+            f"multiprocessor, and the gfx9 family holds at most {_MOST_WAVES}; "
+            f"write {waves or 'threads * blocks / 256'}",
+        )

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from workbench.convert.language.leniency import may_need_repairs
+from workbench.convert.language.mending import mend
+from workbench.convert.language.results import BOTH, change_or_report, is_nvcc_source
+from workbench.convert.rule import Result, before, replace, rule
+from workbench.convert.tokens import Span
+from workbench.convert.unit import Unit
+
+
+@rule("nvcc-leniency", "safe", reads=BOTH)
+def nvcc_leniency(unit: Unit) -> Iterator[Result]:
+    """Mends C++ that nvcc lets pass and clang rejects.
+
+    ## Why
+    nvcc only warns about these, or says nothing. Each change keeps what nvcc made of the code.
+
+    | In the source | The change |
+    |---|---|
+    | A definition that lacks its declaration's `__host__` or `__device__` | Both get all of them |
+    | A `case` label that jumps over an initialisation | Braces around the case |
+    | `#pragma unroll` with no loop, or with a count of 0 | Removed |
+    | `extern __shared__` with a size | The size is removed |
+    | `S::f` declared inside `S` | The qualification is removed |
+    | `register`, `typeof` | Removed; `__typeof__` |
+    | `"%"PRIu64` | A space before the macro |
+
+    ## Example
+    ```cpp
+    struct Cell { __host__ __device__ int area(); };
+    int Cell::area() { return 1; }
+    ```
+    becomes
+    ```cpp
+    struct Cell { __host__ __device__ int area(); };
+    __host__ __device__ int Cell::area() { return 1; }
+    ```
+    """
+    if unit.main.path.suffix != ".c":
+        yield from _words(unit)
+    if is_nvcc_source(unit) and (unit.settings.thorough or may_need_repairs(unit)):
+        yield from mend(unit, shared=False)
+
+
+def _words(unit: Unit) -> Iterator[Result]:
+    for token in unit.named("register"):
+        if token.next.kind == "name" and token.text not in unit.macros:
+            word = Span(
+                token.file, token.start, token.end + token.file.text.startswith(" ", token.end)
+            )
+            change = replace(word, reason="C++17 has no `register`, and clang rejects it.")
+            if not token.directive or token.in_macro_body:
+                yield from change_or_report(unit, change, token, "error", "Remove it.")
+    for token in unit.uses("typeof") if unit.language == "cuda" else ():
+        if token.next.text == "(":
+            yield replace(token, "__typeof__", reason="`typeof` is a keyword only in GNU modes.")
+    for token in unit.named(*(name for name in unit.names if name.startswith(("PRI", "SCN")))):
+        if token.previous.kind == "string" and token.previous.end == token.start:
+            change = replace(before(token), " ", reason="Clang reads this as the string's suffix.")
+            yield from change_or_report(unit, change, token, "error", "Put a space before it.")

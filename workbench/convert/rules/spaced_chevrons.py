@@ -1,0 +1,46 @@
+import re
+from collections.abc import Iterator
+
+from workbench.convert.language.results import BOTH, change_or_report
+from workbench.convert.rule import Change, Replacement, Result, replacement, rule
+from workbench.convert.syntax import launches
+from workbench.convert.tokens import Span
+from workbench.convert.unit import Unit
+
+_MAY_BE_SPACED = re.compile(r"<<[\s\\]+[</]|>>[\s\\]+[>/]|>\s+>>|<</\*|>>/\*")
+
+
+@rule("spaced-chevrons", "safe", reads=BOTH)
+def spaced_chevrons(unit: Unit) -> Iterator[Result]:
+    """Joins the chevrons of a launch that is written as `<< <` and `>> >`.
+
+    ## Why
+    Visual Studio's formatter splits them. nvcc accepts that, and clang does not.
+
+    ## Example
+    ```cpp
+    fill << <1, 4 >> > (data);
+    ```
+    becomes
+    ```cpp
+    fill <<<1, 4 >>> (data);
+    ```
+    """
+    for file in unit.files:
+        for launch in launches(file) if _MAY_BE_SPACED.search(file.text) else ():
+            spaced = [part for part in (launch.opening, launch.closing) if len(part.text) > 3]
+            if spaced:
+                reason = "Clang needs the chevrons of a launch written together."
+                change = Change(tuple(map(_joined, spaced)), reason)
+                at = spaced[0].tokens[0]
+                yield from change_or_report(unit, change, at, "error", "Write <<< and >>>.")
+
+
+def _joined(chevrons: Span) -> Replacement:
+    """Comments between the chevrons move inside the launch's configuration."""
+    first, last = chevrons.tokens[0], chevrons.tokens[-1]
+    between = Span(chevrons.file, first.end, last.start)
+    kept = [between] if "/" in between.text and not between.tokens else []
+    if first.text[0] == "<":
+        return replacement(chevrons, "<<<", *kept)
+    return replacement(chevrons, *kept, ">>>")

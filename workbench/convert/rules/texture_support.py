@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+
+from workbench.convert.language.results import is_compiled, is_for_some_targets
+from workbench.convert.rule import Result, When, report, rule
+from workbench.convert.rules._usage import free_uses
+from workbench.convert.unit import Unit
+from workbench.targets import TARGETS
+
+_SHAPES = ("1D", "2D", "3D", "1DLayered", "2DLayered", "Cubemap", "CubemapLayered")
+_FETCHES = (
+    "tex1Dfetch",
+    "tex2Dgather",
+    *(f"tex{shape}{form}" for shape in _SHAPES for form in ("", "Lod", "Grad")),
+    *(f"surf{shape}{access}" for shape in _SHAPES for access in ("read", "write")),
+)
+_CREATORS = tuple(
+    f"{prefix}Create{kind}Object" for prefix in ("cuda", "hip") for kind in ("Texture", "Surface")
+)
+_WITHOUT = When(target=lambda target: not target.has_textures)
+_WITH = [t.name for t in TARGETS.values() if t.vendor == "amd" and t.has_textures]
+
+
+@rule("texture-support", "report", triggers={*_FETCHES, *_CREATORS})
+def texture_support(unit: Unit) -> Iterator[Result]:
+    """Finds texture and surface accesses, on the targets that have no texture unit.
+
+    ## Why
+    gfx942 and gfx950 have none, so a kernel that fetches from a texture does not compile for them.
+    Read the data through a pointer, and do the addressing and filtering in the kernel. Code under a
+    test of `__HIP_NO_IMAGE_SUPPORT` or of a target's macro is left alone.
+
+    ## Example
+    ```cpp
+    out[i] = tex2D<float>(image, x, y);
+    ```
+    gets an error for gfx942, and nothing for gfx90a.
+    """
+    fetches = [token for token in free_uses(unit, *_FETCHES) if token.next.text in ("(", "<")]
+    for token in fetches or free_uses(unit, *_CREATORS):
+        if not is_compiled(unit, token) or is_for_some_targets(token):
+            continue
+        way = "pass a pointer, and clamp and filter in the kernel"
+        if token.text == "tex1Dfetch":
+            way = "pass a pointer to the same memory, and index it"
+        outcome = "does not compile" if fetches else "fails"
+        yield report(
+            token,
+            "error" if fetches else "warning",
+            f"{token.text} {outcome} on {{targets}}, which cannot fetch from textures or surfaces; "
+            f"{way}, or build for one of {', '.join(_WITH)}",
+            when=_WITHOUT,
+        )

@@ -1,0 +1,143 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from workbench.convert.language.expansion import (
+    Expansions,
+    Pieces,
+    expand_uses,
+    pasting_macros,
+    spelling,
+)
+from workbench.convert.language.results import BOTH
+from workbench.convert.names import cuda_names, hip_name, read_table
+from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.tokens import Span, Token
+from workbench.convert.unit import Unit
+from workbench.convert.warps.names import WARP_FUNCTIONS
+
+_PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")
+_MAY_START_A_NAME = re.compile(r"cu|CU|nv|NV|__|make_cu")
+_REASON = "This is pasted into a name of CUDA's."
+
+
+@rule("token-pasting", "safe", reads=BOTH)
+def token_pasting(unit: Unit) -> Iterator[Result]:
+    """Converts names of CUDA's that macros build with `##`.
+
+    ## Why
+    In `cuda##name` no whole name appears, so renaming misses it. The rule expands each use of such
+    a macro and looks up the name that results. It changes the prefix, and those arguments whose
+    HIP spelling differs by more. Where a piece also serves another purpose, it stays, and a
+    `#define` before the use maps the whole name.
+
+    A pasted name with no counterpart, or a pasted warp function, is an error finding.
+
+    ## Example
+    ```cpp
+    #define GPU(name) cuda##name
+    GPU(DeviceGetAttribute)(&limit, GPU(DevAttrMaxThreadsPerBlock), 0);
+    ```
+    becomes
+    ```cpp
+    #define GPU(name) hip##name
+    GPU(DeviceGetAttribute)(&limit, GPU(DeviceAttributeMaxThreadsPerBlock), 0);
+    ```
+    """
+    if not any("##" in file.text for file in unit.all_files) or not (names := pasting_macros(unit)):
+        return
+    expansions = expand_uses(unit, names)
+    wanted: dict[Pieces, str] = {}
+    for pieces, use in expansions.pasted.items():
+        name = spelling(pieces)
+        if not _MAY_START_A_NAME.match(name) or unit.declares(name):
+            continue
+        if counterpart := hip_name(name):
+            wanted[pieces] = counterpart
+        if not unit.is_likely_inactive(use) and not unit.is_likely_inactive(pieces[0]):
+            yield from _problems(unit, name, use)
+    if unit.language == "cuda":
+        yield from _rename(expansions, wanted)
+        yield from _rename_unused(unit, names, expansions)
+
+
+def _problems(unit: Unit, name: str, use: Token) -> Iterator[Result]:
+    built = f"{use.text} builds the name {name} by pasting"
+    if name in WARP_FUNCTIONS and unit.language == "cuda":
+        way = "so it is not ported to 32-lane logical warps; write the call out"
+    elif name in read_table("missing.txt"):
+        way = "and ROCm has no counterpart; remove the use, or put it under #ifdef __NVCC__"
+    elif unit.language == "hip" and hip_name(name):
+        way = f"which HIP does not declare; make it build {hip_name(name)}"
+    else:
+        return
+    yield report(use, "error", f"{built}, {way}")
+
+
+def _with_hip_prefix(text: str) -> str | None:
+    if not (prefix := _PREFIX.match(text)):
+        return None
+    new = {"nvrtc": "hiprtc", "NVRTC_": "HIPRTC_", "CU": "HIP"}.get(prefix[0])
+    return (new or ("hip" if prefix[0].islower() else "HIP_")) + text[prefix.end() :]
+
+
+def _rename(expansions: Expansions, wanted: dict[Pieces, str]) -> Iterator[Result]:
+    pinned = expansions.alone.union(
+        *(pieces for pieces in expansions.pasted if pieces not in wanted)
+    )
+    shares = Counter(piece for pieces in expansions.pasted for piece in pieces)
+    # A piece that is a whole name of CUDA's would be renamed by itself, so each gets a spelling.
+    texts = {piece: piece.text for pieces in wanted for piece in pieces if piece not in pinned}
+    for first in {pieces[0] for pieces in wanted} - pinned:
+        texts[first] = _with_hip_prefix(first.text) or first.text
+    aliases: dict[str, tuple[str, Token]] = {}
+    for pieces, name in wanted.items():
+        own = [piece for piece in pieces if piece not in pinned and shares[piece] == 1]
+        if not _solve(pieces, name, own, texts):
+            built = "".join(texts.get(piece, piece.text) for piece in pieces)
+            aliases.setdefault(built, (name, expansions.pasted[pieces]))
+    for piece, text in texts.items():
+        if text != piece.text or hip_name(piece.text):
+            yield replace(piece, text, reason=_REASON)
+    for built, (name, use) in aliases.items():
+        yield replace(_before_use(use), f"#define {built} {name}\n", reason=_REASON)
+
+
+def _solve(pieces: Pieces, name: str, own: list[Token], texts: dict[Token, str]) -> bool:
+    """Respell one piece that serves only this name, so that the pieces make `name`."""
+    parts = [texts.get(piece, piece.text) for piece in pieces]
+    if "".join(parts) == name:
+        return True
+    for piece in reversed(own):
+        at = pieces.index(piece)
+        head, tail = "".join(parts[:at]), "".join(parts[at + 1 :])
+        middle = name[len(head) : len(name) - len(tail)]
+        if middle and head + middle + tail == name:
+            texts[piece] = middle
+            return True
+    return False
+
+
+def _before_use(use: Token) -> Span:
+    """The start of a line before `use`: after the file's last directive that it is sure to see."""
+    earlier = [found for found in use.file.directives if found.end <= use.start]
+    unconditional = [found for found in earlier if not found.branch]
+    usable = [found for found in unconditional if found.name in ("define", "include", "endif")]
+    offset = usable[-1].end if usable else 0
+    return Span(use.file, offset, offset)
+
+
+def _rename_unused(unit: Unit, names: set[str], expansions: Expansions) -> Iterator[Result]:
+    """A header's macro may be used only by other files."""
+    seen = {pieces[0] for pieces in expansions.pasted}
+    bodies = (macro.body for name in names for macro in unit.macros[name])
+    for token in (token for body in bodies for token in body):
+        parameters = token.directive.parameters if token.directive else None
+        is_first = token.next.text == "##" and token.previous.text != "##"
+        if not is_first or token in seen or token.text in (parameters or ()):
+            continue
+        text = _with_hip_prefix(token.text)
+        if text and any(name.startswith(token.text) for name in cuda_names()):
+            yield replace(token, text, reason=_REASON)
+            message = f"no use of this macro is in view, so {text}## is a guess from the prefix"
+            yield report(token, "note", message)

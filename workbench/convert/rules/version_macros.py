@@ -1,0 +1,136 @@
+import operator
+from collections.abc import Iterator
+
+from workbench.convert.language.results import BOTH, change_or_report
+from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.tokens import Directive, Token
+from workbench.convert.unit import Unit
+from workbench.targets import DEFAULT_REFERENCE_ARCH, get_target
+
+_HEADER = "cuda_compat/versions.h"
+_ARCH, _COMPAT_ARCH = "__CUDA_ARCH__", "CUDA_COMPAT_ARCH"
+_COMPILER = ("__HIPCC__", None)
+_MACROS: dict[str, tuple[str, str | None]] = {
+    _ARCH: ("__HIP_DEVICE_COMPILE__", _COMPAT_ARCH),
+    "__CUDA_ARCH_LIST__": ("__HIPCC__", "CUDA_COMPAT_SM"),
+    "__CUDACC__": _COMPILER,
+    "__NVCC__": _COMPILER,
+    "__CUDACC_EXTENDED_LAMBDA__": _COMPILER,
+    "__CUDACC_RELAXED_CONSTEXPR__": _COMPILER,
+    "__CUDA__": ("__HIP__", None),
+    "__CUDACC_RTC__": ("__HIPCC_RTC__", None),
+    **{
+        f"__CUDACC_VER_{part}__": ("__HIPCC__", f"CUDA_COMPAT_VERSION_{part}")
+        for part in ("MAJOR", "MINOR", "BUILD")
+    },
+    **dict.fromkeys(
+        ("CUDART_VERSION", "CUDA_VERSION", "__CUDART_API_VERSION"),
+        ("HIP_VERSION", "CUDA_COMPAT_VERSION"),
+    ),
+    "CUBLAS_VER_MAJOR": ("hipblasVersionMajor", "CUDA_COMPAT_VERSION_MAJOR"),
+    "CUBLAS_VER_MINOR": ("hipblasVersionMajor", "CUDA_COMPAT_VERSION_MINOR"),
+    "CUBLAS_VERSION": ("hipblasVersionMajor", "CUDA_COMPAT_CUBLAS_VERSION"),
+    "CUB_VERSION": ("HIPCUB_VERSION", "CUDA_COMPAT_CUB_VERSION"),
+    "CUFFT_VERSION": ("hipfftVersionMajor", "CUDA_COMPAT_CUFFT_VERSION"),
+    "CURAND_VERSION": ("HIPRAND_VERSION", "CUDA_COMPAT_CURAND_VERSION"),
+    "CUSOLVER_VERSION": ("hipsolverVersionMajor", "CUDA_COMPAT_CUSOLVER_VERSION"),
+    "CUSPARSE_VERSION": ("hipsparseVersionMajor", "CUDA_COMPAT_CUSPARSE_VERSION"),
+}
+"""For each of CUDA's macros: what to test in its place, and what stands for its value."""
+
+_COMPARISONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq}
+
+
+@rule("version-macros", "safe", reads=BOTH, triggers=_MACROS)
+def version_macros(unit: Unit) -> Iterator[Result]:
+    """Keeps tests of `__CUDA_ARCH__`, `__CUDACC__` and toolkit versions on the same branch.
+
+    ## Why
+    HIP defines none of these macros, so a port silently takes every `#else` branch: host code runs
+    on the device, kernel bodies vanish, and types change. A test for presence becomes HIP's own
+    macro. A value comes from `cuda_compat/versions.h`: the reference architecture (`sm_80` unless
+    set) and CUDA 12.9. Conditions that already test one of HIP's macros stay as they are.
+
+    In HIP that was ported by other means, each such test is a finding.
+
+    ## Example
+    ```cpp
+    #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 600
+    #if CUDART_VERSION >= 11000
+    ```
+    becomes
+    ```cpp
+    #if defined(__HIP_DEVICE_COMPILE__) && CUDA_COMPAT_ARCH >= 600
+    #if CUDA_COMPAT_VERSION >= 11000
+    ```
+    """
+    reported: set[Directive | Token] = set()
+    for token in unit.named(*_MACROS):
+        if _knows_hip(token) or _is_users(unit, token):
+            continue
+        name = _counterpart(unit, token)
+        needs = [_HEADER] if name.startswith("CUDA_COMPAT") else []
+        reason = f"HIP does not define {token.text}, so code that tests it takes the other branch."
+        change = replace(token, name, reason=reason, needs=needs, priority=1)
+        if unit.language == "cuda" or (token.directive or token) not in reported:
+            reported.add(token.directive or token)
+            advice = f"Test {_MACROS[token.text][0]} for presence, and drop tests of the value."
+            yield from change_or_report(unit, change, token, "warning", advice)
+        if token.text == _ARCH and unit.language == "cuda":
+            yield from _left_out(unit, token)
+
+
+def _arch_number(unit: Unit) -> int:
+    major, minor = get_target(unit.settings.reference_arch).version
+    return major * 100 + minor * 10
+
+
+def _counterpart(unit: Unit, token: Token) -> str:
+    presence, value = _MACROS[token.text]
+    if token.text == _ARCH and _ARCH in unit.macros:
+        return _COMPAT_ARCH  # The program gives it a value on the host.
+    if not value or _tests_presence(token):
+        return presence
+    if token.text == _ARCH and unit.settings.reference_arch != DEFAULT_REFERENCE_ARCH:
+        return f"{_COMPAT_ARCH}_OF({_arch_number(unit)})"
+    return value
+
+
+def _tests_presence(token: Token) -> bool:
+    before = token.previous.previous if token.previous.text == "(" else token.previous
+    return bool(token.directive) and before.text.endswith(("defined", "ifdef", "ifndef"))
+
+
+def _is_users(unit: Unit, token: Token) -> bool:
+    """Programs define `__CUDACC__` for their editors, and `CUDA_VERSION` for their own headers."""
+    if not token.text.startswith("__"):
+        return token.text in unit.macros
+    own = token.directive
+    return token.text != _ARCH and bool(own and (own.macro is token or own.name == "undef"))
+
+
+def _knows_hip(token: Token) -> bool:
+    """Whether the program already chooses between the vendors here."""
+    own = token.directive
+    tests = list(own.chain) if own else []
+    branch = token.branch
+    while branch:
+        tests += branch.chain
+        branch = branch.branch
+    return any(word.text.startswith("__HIP") for test in tests for word in test.tokens)
+
+
+def _left_out(unit: Unit, token: Token) -> Iterator[Result]:
+    """Code that only newer GPUs get, with nothing in its place."""
+    test, compare, bound = token.directive, _COMPARISONS.get(token.next.text), token.next.next.text
+    if not test or len(test.chain) != 2 or not compare or not bound.isdecimal():
+        return
+    is_plain = not any(word.text in ("||", "!") for word in test.tokens)
+    if is_plain and int(bound) > _arch_number(unit) and not compare(_arch_number(unit), int(bound)):
+        yield report(
+            token,
+            "warning",
+            f"the port takes the branches of {unit.settings.reference_arch}, so this code is left "
+            f"out on every target; if the program needs it, convert with --reference-arch "
+            f"sm_{int(bound) // 10}, or remove the test",
+        )
