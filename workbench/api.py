@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from workbench.kernels.kernel import Kernel
     from workbench.project.binary import Inspection
     from workbench.project.build import Build
-    from workbench.project.report import PortReport
     from workbench.project.compare import Comparison
+    from workbench.project.report import PortReport
     from workbench.project.verifying import ProjectReport
     from workbench.simulate import Outcome
     from workbench.toolchain.process import OnOutput

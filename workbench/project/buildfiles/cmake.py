@@ -80,7 +80,9 @@ class _SetUp:
     def around(self, command: Command, text: str) -> str:
         self._depth += (command.name == "if") - (command.name == "endif")
         default_targets = _default_targets(self._options)
-        self._has_targets |= text == default_targets and self._depth == 0
+        if text == default_targets:
+            was_set, self._has_targets = self._has_targets, self._has_targets or self._depth == 0
+            return "" if was_set else text
         is_check = command.name == "check_language" and "CUDA" in command.arguments
         if not _enables_cuda(command) and not is_check:
             return text

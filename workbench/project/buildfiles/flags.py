@@ -1,14 +1,12 @@
 """Translate nvcc's flags where they stand in a build file's text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from workbench.toolchain.fatbin import RELOCATABLE
 from workbench.toolchain.linking import hip_libraries
-
-ARCH = "\0arch"
-"""In the tables below, the flags that name the targets."""
 
 # A flag's value follows `=`, spaces, a list's semicolon or a continued line.
 _GAP = r"(?:=|(?:[ \t;]|\\?\r?\n)+)"
@@ -83,7 +81,6 @@ _UNTRANSLATED = {
     "-lnvjpeg": "nvJPEG's counterpart is rocJPEG, whose calls differ",
     "-lnvidia-ml": "NVML's counterpart is AMD SMI, whose calls differ",
 }
-_LIBRARY = re.compile(rf"{_START}-l(?P<name>(?:cu|nv|nccl)\w*){_END}")
 
 Report = Callable[[str], None]
 """Takes the message of a warning."""
@@ -100,61 +97,68 @@ class Style:
     separator: str = " "
 
 
+_New = Callable[[re.Match[str]], str | None]
+"""The flags that take a flag's place, or None to leave it."""
+
+
 def translate_flags(text: str, style: Style, report: Report) -> str:
     if "-" not in text:
         return text
-    arch_flags = [style.arch_flags]
-
-    def replace(pattern: str, new: Callable[[re.Match[str]], str | None], value: str = "") -> None:
-        nonlocal text
-
-        def one(found: re.Match[str]) -> str:
-            flags = new(found)
-            if flags is None:
-                return found[0]
-            if flags == ARCH:
-                flags = arch_flags.pop() if arch_flags else ""
-                return flags and found["before"] + flags + found["after"]
-            if flags:
-                return found["before"] + flags.replace(" ", style.separator) + found["after"]
-            return ""
-
-        def tidy(found: re.Match[str]) -> str:
-            return one(found) or (found["before"] if found["after"] else "")
-
-        whole = rf"(?P<before>[ \t;]*){_START}(?:{pattern}){value}{_END}(?P<after>[ \t;]*)"
-        text = re.sub(whole, tidy, text)
-
-    valued = _GAP + _VALUE
-    replace(_ARCHITECTURE, lambda found: ARCH if _names_a_gpu(found, style) else None, valued)
-    for pattern, advice in _NO_COUNTERPART.items():
-        replace(pattern, _dropping(advice, report), valued)
-    replace("-Xcompiler|--compiler-options", _host_flags, valued)
-    replace(_NO_EFFECT, _constant(""), valued)
-    for pattern, flags in (_SWITCHES | (_ONLY_IF_NVCC if style.is_nvcc else {})).items():
-        replace(pattern, _constant(flags))
-    for pattern, table in _BY_VALUE.items():
-        replace(pattern, _by_value(table, report), valued)
-    for pattern, prefix in _RENAMED.items() if style.is_nvcc else ():
-        replace(pattern, _with_prefix(prefix), valued)
-    replace("-Xlinker", _linker_flags, valued)
     for pattern, advice in _UNTRANSLATED.items():
         if found := re.search(f"{_START}(?:{pattern}){_END}", text):
             report(f"{found[0]} is left as it is: {advice}")
-    return _LIBRARY.sub(lambda found: "".join(f"-l{x}" for x in hip_libraries([found[1]])), text)
+    for pattern, new in _translations(style, report):
+        flag = rf"(?P<before>[ \t;]*){_START}{pattern}{_END}(?P<after>[ \t;]*)"
+        text = re.sub(flag, partial(_replacement, new, style), text)
+    return text
 
 
-_New = Callable[[re.Match[str]], str | None]
+def _translations(style: Style, report: Report) -> Iterator[tuple[str, _New]]:
+    def valued(pattern: str) -> str:
+        return f"(?:{pattern}){_GAP}{_VALUE}"
+
+    yield valued(_ARCHITECTURE), _targets(style)
+    for pattern, advice in _NO_COUNTERPART.items():
+        yield valued(pattern), _dropping(advice, report)
+    yield valued("-Xcompiler|--compiler-options"), _host_flags
+    yield valued(_NO_EFFECT), _constant("")
+    for pattern, flags in (_SWITCHES | (_ONLY_IF_NVCC if style.is_nvcc else {})).items():
+        yield f"(?:{pattern})", _constant(flags)
+    for pattern, table in _BY_VALUE.items():
+        yield valued(pattern), _by_value(table, report)
+    for pattern, prefix in _RENAMED.items() if style.is_nvcc else ():
+        yield valued(pattern), _with_prefix(prefix)
+    yield valued("-Xlinker"), _linker_flags
+    yield r"-l(?P<value>(?:cu|nv|nccl)\w*)", _library
+
+
+def _replacement(new: _New, style: Style, found: re.Match[str]) -> str:
+    flags = new(found)
+    if flags is None:
+        return found[0]
+    if flags:
+        return found["before"] + flags.replace(" ", style.separator) + found["after"]
+    return found["before"] if found["after"] else ""
+
+
+def _library(found: re.Match[str]) -> str:
+    return "".join(f"-l{name}" for name in hip_libraries([found["value"]]))
 
 
 def _value(found: re.Match[str]) -> str:
     return found["value"].strip("\\\"'")
 
 
-def _names_a_gpu(found: re.Match[str], style: Style) -> bool:
-    """Apple's compilers have `-arch` too."""
-    known = r"gencode|generate-code|gpu-|sm_|compute_|native|all|\$"
-    return style.is_nvcc or bool(re.search(known, found[0]))
+def _targets(style: Style) -> _New:
+    unused = [style.arch_flags]
+
+    def new(found: re.Match[str]) -> str | None:
+        # Apple's compilers have `-arch` too.
+        if not style.is_nvcc and not re.search(r"code|gpu-|sm_|compute_|native|all|\$", found[0]):
+            return None
+        return unused.pop() if unused else ""
+
+    return new
 
 
 def _constant(flags: str) -> _New:

@@ -7,6 +7,9 @@
 #  - HIP_HIPCC_FLAGS and HIP_HIPCC_FLAGS_<CONFIG> hold flags for HIP sources.
 cmake_policy(VERSION 3.21)
 
+if(NOT CMAKE_CXX_COMPILER_LOADED)
+  enable_language(CXX) # The hip package needs it.
+endif()
 list(APPEND CMAKE_PREFIX_PATH "${CMAKE_HIP_COMPILER_ROCM_ROOT}")
 find_package(hip CONFIG REQUIRED)
 link_libraries(hip::host)

@@ -31,6 +31,7 @@ def install_rocm(folder: Path, clang: Path, progress: Callable[[str], None]) -> 
     if rocm is None:
         raise WorkbenchError(f"the packages in {downloads} do not make a ROCm 7")
     write_missing_libraries(rocm, clang)
+    (rocm.root / "bin").mkdir(exist_ok=True)  # HIP's CMake package insists on it.
     (unpacked / STAMP).touch()
     shutil.rmtree(folder, ignore_errors=True)
     unpacked.rename(folder)

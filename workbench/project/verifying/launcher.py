@@ -1,0 +1,49 @@
+"""Stands in for one of a project's programs while a test command runs: `launcher PLAN ARGS...`."""
+
+import os
+import pickle
+import shlex
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.project.verifying.report import Program, Run
+from workbench.targets import Target
+from workbench.toolchain.process import Stream
+from workbench.verify import exit_status, problems, run, verify
+from workbench.verify.porting import RealCompiler
+
+
+def launch(program: Program, target: Target, reports: Path | None, args: list[str]) -> int:
+    """With `reports`, this run is verified first, and the verdicts are left in that folder."""
+    with tempfile.TemporaryFile() as stdin:
+        shutil.copyfileobj(sys.stdin.buffer, stdin)
+        stdin.seek(0)
+        if reports:
+            report = verify(program.files, program.settings, args, stdin=stdin.fileno())
+            record = pickle.dumps(Run(shlex.join([program.names[0], *args]), report))
+            (reports / f"{time.time_ns()}-{os.getpid()}.run").write_bytes(record)
+        port = RealCompiler(target).port(program.files, program.settings)
+        outcome = run(
+            port.sources, target, port.settings, args, stdin=stdin.fileno(), on_output=_pass_on
+        )
+    for problem in problems(outcome):
+        print(problem, file=sys.stderr)
+    return exit_status(outcome, program.settings)
+
+
+def _pass_on(stream: Stream, text: str) -> None:
+    buffer = getattr(sys, stream).buffer
+    buffer.write(text.encode(errors="surrogateescape"))
+    buffer.flush()
+
+
+if __name__ == "__main__":
+    own_program, own_target, folder = pickle.loads(Path(sys.argv[1]).read_bytes())
+    try:
+        sys.exit(launch(own_program, own_target, folder, sys.argv[2:]))
+    except WorkbenchError as error:
+        sys.exit(str(error))
