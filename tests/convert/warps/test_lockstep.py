@@ -32,6 +32,10 @@ __global__ void by_role(int producers) {
   }
   __syncthreads();
 }
+__global__ void by_row() {
+  if (threadIdx.y == 0) __syncthreads(); // warning 64
+  else __syncthreads();
+}
 __global__ void by_wavefront() {
   if (threadIdx.x < 64) __syncthreads();
   else __syncthreads();
@@ -65,7 +69,19 @@ __global__ void by_data(int* p) {
 __global__ void by_choice(int* p) {
   *p = threadIdx.x & 1 ? __any_sync(~0u, p[1]) : __any_sync(~0u, p[2]); // error
 }
+__global__ void earlier_mask(int* p) {
+  const unsigned active = __activemask();
+  if (threadIdx.x % 2) *p = __shfl_xor_sync(active, 1, 1); // error
+  else *p = __shfl_xor_sync(active, 2, 1);
+}
 __global__ void own_masks(int* p) {
+  if (threadIdx.x % 2) {
+    const unsigned active = __activemask();
+    *p = __all_sync(active, 1);
+  } else {
+    const unsigned active = __activemask();
+    *p = __all_sync(active, 0);
+  }
   if (threadIdx.x % 32 < 16) *p = __shfl_sync(0xffff, 1, 0);
   else *p = __shfl_sync(0xffff0000, 2, 16);
 }
@@ -73,6 +89,8 @@ template <int Width>
 __global__ void whole_warps(int* p, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (p[i / 32] < n) *p = swap(1);
+  else *p = swap(2);
+  if (threadIdx.y * blockDim.x + threadIdx.x < 32) *p = swap(1);
   else *p = swap(2);
   if (threadIdx.x / Width < n) *p = swap(1);
   else *p = swap(2);

@@ -91,6 +91,19 @@ def test_look_alikes_stay_plain_hip(port, text):
     assert not [name for name in conversion.support_headers if "warp" in name]
 
 
+def test_own_overloads_of_a_shuffle_are_kept_and_chosen(port):
+    text = """
+struct C { int a; };
+__device__ C __shfl_sync(unsigned m, C v, int n) { return {__shfl_sync(m, v.a, n)}; }
+#define FIRST(v) __shfl_sync(-1, v, 0)
+__global__ void k(C* c) { *c = __shfl_sync(-1, *c, 1); }
+"""
+    converted = port(text).main.converted
+    assert "C __shfl_sync(unsigned m, C v, int n) { return {cuda_compat::shfl_sync(m" in converted
+    assert "#define FIRST(v) cuda_compat::shfl_sync(-1, v, 0)" in converted
+    assert "*c = __shfl_sync(static_cast<unsigned>(-1), *c, 1);" in converted
+
+
 def test_a_branch_for_amd_beside_converted_code_is_reported(check_marks):
     text = """
 #ifdef __HIP_PLATFORM_AMD__

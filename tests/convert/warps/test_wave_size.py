@@ -58,7 +58,8 @@ __global__ void native(int* p, unsigned long long mask) {
   unsigned long long votes = __ballot(v);
   int any = __ballot(v) != 0;
   unsigned half = __ballot(v) >> (lane & 32);
-  p[v / 32] = __popcll(votes & ((1ull << lane) - 1)) + any + half + threadIdx.x / WARP_SIZE;
+  int bit = p[threadIdx.x];
+  p[bit / 32] = __popcll(votes & ((1ull << lane) - 1)) + any + half + threadIdx.x / WARP_SIZE;
 }
 __global__ void groups_of_32(int* p) {
   int v = *p;

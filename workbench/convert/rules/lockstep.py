@@ -84,6 +84,7 @@ def lockstep(unit: Unit) -> Iterator[Result]:
 
 def _finding(clash: find.Clash, message: str) -> Result:
     who = "the lanes of a warp" if clash.wave_size == WARP_SIZE else "the two warps of a wavefront"
+    who += "" if clash.is_sure else " may"
     text = message.format(who=who, line=clash.other.line, targets="{targets}")
     when = on_waves(clash.wave_size)
     return report(clash.token, "error" if clash.is_sure else "warning", text, when=when)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workbench.convert.declarations import may_declare
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.syntax import call_at
 from workbench.convert.tokens import Token, span
@@ -47,11 +48,11 @@ def logical_warps(unit: Unit) -> Iterator[Result]:
     ```
     """
     uses = names.builtin_uses(unit, names.WARP_FUNCTIONS | {"warpSize"})
-    native = [token for token in uses if names.is_for_amd(token)]
-    for token in uses:
-        if not names.is_for_amd(token):
-            yield from _on_device(token)
-    if native and len(native) < len(uses):
+    converted = [token for token in uses if not names.is_for_amd(token)]
+    native = [token for token in uses if names.is_for_amd(token) and names.spans_wave(token)]
+    for token in converted:
+        yield from _on_device(token)
+    if native and converted:
         yield report(
             native[0],
             "warning",
@@ -59,6 +60,7 @@ def logical_warps(unit: Unit) -> Iterator[Result]:
             "while the code around it sees 32; check that the two agree, or disable logical-warps",
             when=names.ON_WIDE_WAVES,
         )
+    yield from _own_overloads(unit)
     yield from _reported_sizes(unit)
     if unit.has(*names.SIZE_ATTRIBUTES):
         yield from _attribute_queries(unit)
@@ -75,6 +77,20 @@ def _on_device(token: Token) -> Iterator[Result]:
             reason=f"HIP's {token.text} spans a whole wavefront. This one sees a warp of 32 lanes.",
             needs=[_HEADERS[token.text]],
         )
+
+
+def _own_overloads(unit: Unit) -> Iterator[Result]:
+    """A program may overload the shuffles for its own types. HIP's templates would outbid those."""
+    for token in unit.named(*(names.SHUFFLES - unit.macros.keys())):
+        call = call_at(token) if unit.is_users(token) and token.previous.text != "::" else None
+        if not call or not call.arguments or names.is_member(token) or may_declare(token):
+            continue
+        mask = call.arguments[0]
+        if token.in_macro_body:  # The type may differ from use to use, and ours takes any.
+            yield from _on_device(token)
+        else:
+            reason = "With a mask of another type, HIP's template would win over your overload."
+            yield replace(mask, "static_cast<unsigned>(", mask, ")", reason=reason)
 
 
 def _reported_sizes(unit: Unit) -> Iterator[Result]:

@@ -11,7 +11,7 @@ from workbench.convert.unit import Unit
 from workbench.convert.warps import names
 from workbench.convert.warps.blocks import calls_of, entries, users_of
 from workbench.convert.warps.statements import statement_at
-from workbench.convert.warps.values import Threads, integer
+from workbench.convert.warps.values import Threads, combine, integer
 from workbench.convert.warps.variables import depends_on, occurrences, operand_start, variable_of
 from workbench.findings import Severity
 
@@ -55,7 +55,7 @@ def assumptions(unit: Unit) -> Iterator[Assumption]:
     for call in calls:
         if call.name.text in names.MASKED and call.arguments:
             yield from _mask(unit, call)
-    wide = [token for token in uses if _spans_wave(token) and not _has_one_warp(unit, token)]
+    wide = [token for token in uses if names.spans_wave(token) and not _has_one_warp(unit, token)]
     for call in filter(None, map(call_at, wide)):
         if call.name.text in _BALLOTS:
             yield from _cut_ballot(unit, call)
@@ -77,14 +77,6 @@ def _is_for_one_size(token: Token) -> bool:
 def _has_default_width(name: Token) -> bool:
     text = name.file.text[name.end : name.end + 200]
     return name.previous.text == "::" and bool(re.match(r"\s*<[^,<>]+>", text))
-
-
-def _spans_wave(token: Token) -> bool:
-    call = call_at(token)
-    if token.text in _SHUFFLES and call:
-        width = call.arguments[3 if token.text in names.SHUFFLES else 2 :]
-        return not width or width[0].text == "warpSize"
-    return token.text != "__syncwarp"
 
 
 def _has_one_warp(unit: Unit, token: Token) -> bool:
@@ -280,7 +272,7 @@ def _lane_arithmetic(unit: Unit, function: Function) -> Iterator[Assumption]:
                 yield Assumption(left, "warning", fault, "shift 1ull, by the lane in the wavefront")
         elif (
             (sign.text, threads.constant(right)) in _LANE_OPERATIONS
-            and depends_on(unit, left, names.THREAD_NUMBERS)
+            and _numbers_threads(threads, left)
             and not depends_on(unit, right, frozenset({"warpSize"}))
         ):
             yield Assumption(
@@ -290,6 +282,12 @@ def _lane_arithmetic(unit: Unit, function: Function) -> Iterator[Assumption]:
                 "warp functions that this code uses span 64",
                 "use warpSize, or give shuffles a width of 32 and take each half of a ballot apart",
             )
+
+
+def _numbers_threads(threads: Threads, expression: Span) -> bool:
+    """Whether it rises by one from thread to thread, unlike an index into a vector of bits."""
+    values = threads.values(expression)
+    return combine("+", values[:1], (1,)) == values[1:2]
 
 
 def _size_constants(unit: Unit) -> Iterator[Assumption]:

@@ -1,6 +1,8 @@
 """The shapes of the blocks that a program launches, and which of their threads reach a place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from workbench.convert.syntax import (
     Call,
@@ -165,20 +167,35 @@ def _whole_block(unit: Unit, shape: Shape | None, wave_size: int, from_kernel: b
     return Reach(threads, frozenset(range(threads.count)), True, from_kernel)
 
 
-def entries(unit: Unit, function: Function, wave_size: int, depth: int = 0) -> list[Reach]:
-    """The threads that enter `function`: one answer for each launch or call that is in sight."""
+def entries(unit: Unit, function: Function, wave_size: int) -> list[Reach]:
+    """The threads that enter `function`: one answer for each of a few launches or calls."""
+    known = unit.memo(_known_entries)
+    if (function.name, wave_size) not in known:
+        found = _entries(unit, function, wave_size, _DEEPEST_CALL)
+        known[function.name, wave_size] = list(islice(found, _MOST_CALLERS))
+    return known[function.name, wave_size]
+
+
+def _known_entries(unit: Unit) -> dict[tuple[Token, int], list[Reach]]:
+    return {}
+
+
+def _entries(unit: Unit, function: Function, wave_size: int, depth: int) -> Iterator[Reach]:
     if function.is_kernel:
-        return [
-            _whole_block(unit, shape, wave_size, True) for shape in block_shapes(unit, function)
-        ]
-    found = []
-    for call in calls_of(unit, function)[:_MOST_CALLERS] if depth < _DEEPEST_CALL else ():
-        caller = function_at(call.name)
-        if not caller or caller is function:
-            continue
-        for entry in entries(unit, caller, wave_size, depth + 1):
+        yield from (_whole_block(unit, s, wave_size, True) for s in block_shapes(unit, function))
+        return
+    calls = [(call, function_at(call.name)) for call in calls_of(unit, function)] if depth else []
+    callers = [(call, caller) for call, caller in calls if caller and caller is not function]
+    if not callers:
+        yield _whole_block(unit, None, wave_size, False)
+    for call, caller in callers:
+        for entry in _entries(unit, caller, wave_size, depth - 1):
             for parameter, argument in zip(function.parameters, call.arguments, strict=False):
                 if name := parameter_name(parameter):
                     entry.threads.bound[name] = entry.threads.values(argument)
-            found.append(entry.at(call.name))
-    return found[:_MOST_CALLERS] or [_whole_block(unit, None, wave_size, False)]
+            yield entry.at(call.name)
+
+
+def has_many_callers(blocks: list[Reach]) -> bool:
+    """Whether `entries` may have left some out."""
+    return len(blocks) >= _MOST_CALLERS

@@ -9,7 +9,13 @@ from workbench.convert.rule import Replacement, replacement
 from workbench.convert.syntax import Call, Function, call_at, function_at, functions
 from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
-from workbench.convert.warps.blocks import Reach, calls_of, entries, functions_named
+from workbench.convert.warps.blocks import (
+    Reach,
+    calls_of,
+    entries,
+    functions_named,
+    has_many_callers,
+)
 from workbench.convert.warps.names import FULL_MASK, THREAD_NUMBERS, WARP_SIZE, WIDE_WAVE
 from workbench.convert.warps.statements import Statement, body_of, guards, statement_at
 from workbench.convert.warps.values import Threads, Values, combine
@@ -56,7 +62,7 @@ def widenings(unit: Unit) -> Iterator[Widening]:
             ):
                 continue
             blocks = entries(unit, function, WARP_SIZE)
-            if not all(
+            if has_many_callers(blocks) or not all(
                 b.from_kernel and b.exact and len(b.ranks) == b.threads.count for b in blocks
             ):
                 continue

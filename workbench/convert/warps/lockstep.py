@@ -19,10 +19,11 @@ from workbench.convert.warps.blocks import (
 )
 from workbench.convert.warps.statements import Guard, fork_between, guards
 from workbench.convert.warps.values import Threads, combine
-from workbench.convert.warps.variables import depends_on
+from workbench.convert.warps.variables import depends_on, variable_of
 from workbench.convert.warps.waits import Wait, synchronising_functions, waits
 
 _MOST_SITES = 40
+_LANE_SETS = ("__activemask", "__ballot_sync")
 _MASKED = names.MASKED | {name.removeprefix("__") for name in names.MASKED}
 
 
@@ -56,11 +57,8 @@ def _pairs(unit: Unit, tokens: list[Token]) -> Iterator[tuple[Function, Token, T
     """
     by_function: dict[Token, list[Token]] = {}
     for token in sorted(tokens, key=lambda token: token.start):
-        if (
-            (function := function_at(token))
-            and function.on_device
-            and function.body.contains(token)
-        ):
+        function = function_at(token)
+        if function and function.on_device and function.body.contains(token):
             by_function.setdefault(function.name, []).append(token)
     for name, own in by_function.items():
         alike: dict[tuple[str, tuple[Guard, ...]], list[Token]] = {}
@@ -140,11 +138,21 @@ def _mask(unit: Unit, threads: Threads, token: Token) -> int | None:
         call = call_at(token)
         if not call:
             return None
-        return threads.constant(call.arguments[0]) if call.arguments else names.FULL_MASK
+        if not call.arguments or _is_earlier_vote(unit, call.arguments[0]):
+            return names.FULL_MASK
+        return threads.constant(call.arguments[0])
     bodies = [function.body.tokens for function in functions_named(unit, token.text)]
     bodies += [macro.body for macro in unit.macros.get(token.text, ())]
     inner = (t for body in bodies[:1] for t in body if names.warp_function(t) in names.MASKED)
     return next((_mask(unit, threads, found) for found in inner), None)
+
+
+def _is_earlier_vote(unit: Unit, mask: Span) -> bool:
+    """Whether it is a variable that took the lanes of a warp before they parted."""
+    variable = variable_of(unit, mask.tokens[0]) if len(mask.tokens) == 1 else None
+    if not variable or not variable.fixed or guards(variable.name) == guards(mask):
+        return False
+    return any(names.warp_function(token) in _LANE_SETS for token in variable.fixed.tokens[:3])
 
 
 def waits_within_wave(unit: Unit) -> Iterator[Clash]:
@@ -175,11 +183,8 @@ def _awaited_writes(unit: Unit, function: Function, wait: Wait) -> list[Access]:
         for event in stretch:
             if event.kind == "barrier":
                 break
-            if (
-                event.writes
-                and event.location == poll.location
-                and not wait.loop.span.contains(event.token)
-            ):
+            is_outside = not wait.loop.span.contains(event.token)
+            if event.writes and event.location == poll.location and is_outside:
                 found.append(event)
     return found
 

@@ -3,6 +3,7 @@
 import re
 
 from workbench.convert.rule import When
+from workbench.convert.syntax import call_at
 from workbench.convert.tokens import Directive, Token
 from workbench.convert.unit import Unit
 from workbench.targets import Target
@@ -40,7 +41,7 @@ BLOCK_NUMBERS = frozenset({"blockIdx", "hipBlockIdx_x", "group_index", "block_ra
 
 SIZE_ATTRIBUTES = frozenset({"cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE"})
 
-_AMD_MACRO = re.compile(r"__HIP|HIP_PLATFORM|ROCM|USE_HIP|__AMD|__gfx|__GFX")
+_AMD_MACRO = re.compile(r"__HIP|HIP_PLATFORM|ROCM|USE_HIP$|__AMD|__gfx|__GFX")
 
 
 def is_wide(target: Target) -> bool:
@@ -67,6 +68,15 @@ def is_logical(token: Token) -> bool:
 def warp_function(token: Token) -> str:
     """CUDA's name for the function that `token` names, also after conversion."""
     return f"__{token.text}" if is_logical(token) else token.text
+
+
+def spans_wave(token: Token) -> bool:
+    """Whether HIP's function or variable of this name, as it is used here, sees 64 lanes."""
+    call = call_at(token)
+    if call and token.text in SHUFFLES | MASKLESS_SHUFFLES:
+        width = call.arguments[3 if token.text in SHUFFLES else 2 :]
+        return not width or width[0].text == "warpSize"
+    return token.text != "__syncwarp"
 
 
 def is_for_amd(token: Token) -> bool:

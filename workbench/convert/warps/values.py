@@ -125,6 +125,8 @@ def _apply_to_offset(operation: str, left: Value, right: Value) -> Value | None:
         return Unknown(left.key, _OPERATIONS[operation](left.offset, right), left.is_round)
     if not left.is_round or right <= 0:
         return None
+    if operation in ("<", ">=") and right % WARP_SIZE == 0:
+        return Unknown(hash((left.key, operation, right, left.offset // WARP_SIZE)))
     if operation in ("/", ">>"):
         return Unknown(
             hash((left.key, operation, right)), _OPERATIONS[operation](left.offset, right)
@@ -183,6 +185,8 @@ class Threads:
 
     def of_axis(self, vector: str, axis: str) -> Values:
         index = "xyz".index(axis)
+        if not self.shape and (vector, axis) == ("threadIdx", "y"):  # Rows are often warps.
+            return combine("row", combine("/", self.ranks, (WARP_SIZE,)))
         if not self.shape:
             return self.ranks if (vector, axis) == ("threadIdx", "x") else combine(vector + axis)
         if vector == "blockDim":

@@ -4,6 +4,8 @@
 // coalesced groups span two warps. One source file cannot use both.
 #pragma once
 
+#ifdef __HIP__  // Like CUDA's header, this is empty in plain C++.
+
 #include "cooperative_groups_base.h"
 #include "cooperative_groups_tiles.h"
 
@@ -81,3 +83,5 @@ __device__ auto invoke_one_broadcast(const Group& group, Function&& function,
 }
 
 }  // namespace cooperative_groups
+
+#endif  // __HIP__

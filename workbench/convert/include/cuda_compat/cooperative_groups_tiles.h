@@ -71,7 +71,7 @@ class MultiWarpTile {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __syncwarp();
     if (__lane_id() == 0) {
-      const unsigned waves = Size / warpSize;
+      const unsigned waves = Size / __builtin_amdgcn_wavefrontsize();
       const unsigned goal = (atomicAdd(arrivals(), 1u) / waves + 1) * waves;
       while (static_cast<int>(atomicAdd(arrivals(), 0u) - goal) < 0) __builtin_amdgcn_s_sleep(1);
     }

@@ -36,7 +36,7 @@ __device__ inline void syncwarp(unsigned = ~0u) { __syncwarp(); }
 // ---- Votes -------------------------------------------------------------------------------------
 
 __device__ inline unsigned ballot_sync(unsigned mask, int predicate) {
-  const unsigned first_lane = warpSize == warp_size ? 0 : __lane_id() - lane_id();
+  const unsigned first_lane = __lane_id() & (__builtin_amdgcn_wavefrontsize() - warp_size);
   return static_cast<unsigned>(__ballot(predicate) >> first_lane) & mask;
 }
 

@@ -4,6 +4,8 @@
 // A matrix is cut into tiles of 8 rows, and four neighbouring lanes share each row of a tile.
 #pragma once
 
+#ifdef __HIP__  // Like CUDA's header, this is empty in plain C++.
+
 #include <hip/hip_bf16.h>
 #include <hip/hip_fp16.h>
 
@@ -257,3 +259,5 @@ __device__ void bmma_sync(fragment<accumulator, 8, 8, 128, int>& d, const A& a, 
 
 }  // namespace wmma
 }  // namespace nvcuda
+
+#endif  // __HIP__
