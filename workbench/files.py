@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from workbench.errors import WorkbenchError
 
 MAX_SOURCE_BYTES = 16 << 20
 
+_CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -53,9 +55,13 @@ def decode_source(data: bytes, name: str) -> SourceText:
             source = SourceText(data[len(bom) :].decode(encoding), encoding, bom)
         except UnicodeDecodeError:
             continue
-        if "\0" not in source.text and source.encode(source.text) == data:
+        if _looks_like_text(source.text) and source.encode(source.text) == data:
             return source
     raise WorkbenchError(f"{name} is a binary file, not source text")
+
+
+def _looks_like_text(text: str) -> bool:
+    return "\0" not in text and len(_CONTROL_CHARACTER.findall(text)) * 25 <= len(text)
 
 
 def _likely_encodings(data: bytes) -> list[str]:

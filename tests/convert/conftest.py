@@ -1,7 +1,9 @@
 import pytest
 
-from workbench.convert import convert
+from workbench.convert import convert, write_conversion
 from workbench.settings import Settings
+from workbench.targets import get_target
+from workbench.toolchain.passes import run_pass
 
 
 @pytest.fixture
@@ -18,3 +20,15 @@ def port(tmp_path):
         return conversion
 
     return port
+
+
+@pytest.fixture
+def compile_port(tmp_path):
+    """Checks that a conversion is valid HIP, and returns the compiler's warnings."""
+
+    def compile_port(conversion, arch="gfx90a"):
+        output = tmp_path / "port" / conversion.main.name
+        write_conversion(conversion, output, protect=False)
+        return run_pass(output, get_target(arch), "host", ["-fsyntax-only"], Settings()).warnings
+
+    return compile_port

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 
+from workbench.convert.headers import defined_guards
 from workbench.convert.tokens import Directive, Token
 from workbench.targets import Language
 
@@ -17,9 +18,23 @@ _COMPILER_MACROS = {
     "cuda": ("__CUDACC__",),
     "hip": ("__HIPCC__", "__HIP__", "__HIP_PLATFORM_AMD__"),
 }
+_FOREIGN_MACROS = {
+    "cuda": (*_COMPILER_MACROS["hip"], "__HIP_DEVICE_COMPILE__", "__HIP_PLATFORM_HCC__"),
+    "hip": (
+        "__CUDACC__",
+        "__CUDA_ARCH__",
+        "__NVCC__",
+        "__CUDA__",
+        "CUDART_VERSION",
+        "CUDA_VERSION",
+    ),
+}
 _NEVER_DEFINED = re.compile(
     r"_*(?:WIN32|WIN64|WINDOWS|APPLE|MACOSX|MACH|QNX|QNXNTO|ANDROID|CYGWIN|MINGW\d*|MSC_VER|FreeBSD"
     r"|aarch64|arm|powerpc\d*|CUDACC_RTC|HIPCC_RTC|INTELLISENSE)_*"
+    r"|__HIP_PLATFORM_(?:NVIDIA|NVCC)__"
+    # A project's own switches, which only its own files and flags define.
+    r"|(?:USE|WITH|ENABLE|DISABLE)_\w+|DEBUG|CUDA_(?:DRIVER_API|DEBUG|ENABLED)"
 )
 _MAY_BE_BUILT_IN = ("_", "HIP_", "THRUST_", "CUB_", "CUBLAS_VER", "CUDNN_MAJOR", "NCCL_")
 _OPERATORS: list[dict[str, Callable[[int, int], int]]] = [
@@ -46,7 +61,9 @@ class Conditions:
         pairs = (define.partition("=") for define in defines)
         self._given = {name: _number(value) if sign else 1 for name, sign, value in pairs}
         self._defined = _ALWAYS_DEFINED | set(_COMPILER_MACROS[language])
-        self._foreign = _COMPILER_MACROS["hip" if language == "cuda" else "cuda"]
+        if language == "cuda":
+            self._defined |= {guard for guard, is_on in defined_guards(()).items() if is_on}
+        self._foreign = _FOREIGN_MACROS[language]
         self._macros, self._guesses = macros, guesses or {}
         self._given |= {name: value for name, value in self._guesses.items() if value is not None}
         self._taken: dict[Directive, bool | None] = {}

@@ -8,7 +8,9 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_AFTER_DECLARED_NAME = frozenset({"(", "[", "=", ";", ",", ")", "{", ":", "__attribute__", ""})
+_AFTER_DECLARED_NAME = frozenset(
+    {"(", "[", "=", ";", ",", ")", "{", "}", "]", ":", "__attribute__", ""}
+)
 _BEFORE_EXPRESSION = _words("""
     return else case new delete throw goto sizeof do and or not co_return co_yield operator
     default defined public private protected
@@ -33,6 +35,8 @@ def may_declare(name: Token) -> bool:
     previous, following = _previous(name), name.next.text
     if previous.text in _TAGS:
         return _follows_tag(name)
+    if following in ("}", "]") and previous.text not in (",", "{"):
+        return False
     if following not in _AFTER_DECLARED_NAME:
         return False
     if previous.text in (",", "{"):

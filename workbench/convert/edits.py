@@ -134,7 +134,8 @@ def _is_rival(child: _Node, node: _Node, parts: tuple[str | Span, ...]) -> bool:
 
 
 def _join(whole: Span, pieces: list[_Piece]) -> str:
-    parts, position = [], whole.start
+    parts: list[str] = []
+    position = whole.start
     for piece in pieces:
         parts += whole.file.text[position : piece.start], piece.text
         position = piece.end

@@ -113,7 +113,7 @@ def parse(unit: Unit, side: Side) -> cindex.TranslationUnit:
     arguments = (*map(os.fsencode, _command(unit, side)), _name(unit.main))
     spell = respell if unit.language == "cuda" else str
     texts = [(_name(file), encode(spell(file.text))) for file in unit.all_files]
-    unsaved = (_UnsavedFile * len(texts))(*((name, text, len(text)) for name, text in texts))
+    unsaved = (_UnsavedFile * len(texts))(*[_UnsavedFile(*pair, len(pair[1])) for pair in texts])
     parsed = _recent.pop(arguments, None)
     if not parsed or library.clang_reparseTranslationUnit(parsed, len(texts), unsaved, 0):
         handle = cindex.c_object_p()

@@ -46,7 +46,7 @@ def _needs(
     used: Sequence[Proposal], requirements: Sequence[tuple[str, Requirement]]
 ) -> Iterator[_Need]:
     for rule, found in requirements:
-        yield _Need(found.file, found.header, rule, found.reason)
+        yield _Need(found.file, found.header, rule, found.reason, found.user)
     for proposal in used:
         change, where = proposal.change, proposal.change.replacements[0].span
         for header in change.needs:

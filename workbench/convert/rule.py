@@ -59,6 +59,7 @@ class Requirement:
     header: str
     reason: str
     when: When = ALWAYS
+    user: Token | None = None
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,13 @@ def after(where: Where) -> Span:
     return Span(where.file, where.end, where.end)
 
 
-def require(file: SourceFile, header: str, *, reason: str, when: When = ALWAYS) -> Requirement:
-    """Include `header` near the top of `file`, unless it is there already."""
-    return Requirement(file, header, reason, when)
+def require(
+    user: SourceFile | Token, header: str, *, reason: str, when: When = ALWAYS
+) -> Requirement:
+    """Include `header` near the top of a file, or of a token's, unless it is there already."""
+    if isinstance(user, Token):
+        return Requirement(user.file, header, reason, when, user)
+    return Requirement(user, header, reason, when)
 
 
 def include_instead(

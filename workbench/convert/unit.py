@@ -125,7 +125,7 @@ class Unit:
         guesses: dict[str, int | None] = dict.fromkeys(_TOOLKIT_MACROS)
         if self.language == "cuda":
             guesses = dict(_TOOLKIT_MACROS)
-        guesses |= {name: int(is_on) or None for name, is_on in self.defined_guards.items()}
+            guesses |= {name: int(is_on) or None for name, is_on in self.defined_guards.items()}
         return Conditions(self.language, self.settings.defines, self.macros, guesses)
 
     @cached_property

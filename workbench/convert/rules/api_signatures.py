@@ -69,6 +69,14 @@ _OVERLOADS: dict[tuple[str, int], tuple[str, str]] = {
     ("cudaGraphInstantiate", 2): ("hipGraphInstantiateWithFlags", ", 0"),
     ("cudaGraphInstantiate", 3): ("hipGraphInstantiateWithFlags", ""),
     ("cuGraphInstantiate", 3): ("hipGraphInstantiateWithFlags", ""),
+    ("cudaGraphInstantiateWithFlags", 2): ("hipGraphInstantiateWithFlags", ", 0"),
+    ("cudaGetDriverEntryPoint", 3): ("hipGetDriverEntryPoint", ", nullptr"),
+    ("cudaLaunchCooperativeKernelMultiDevice", 2): ("hipLaunchCooperativeKernelMultiDevice", ", 0"),
+    ("cudaMalloc3DArray", 3): ("hipMalloc3DArray", ", 0"),
+    ("cudaMallocMipmappedArray", 4): ("hipMallocMipmappedArray", ", 0"),
+    ("cudaMemcpy2DArrayToArray", 8): ("hipMemcpy2DArrayToArray", ", hipMemcpyDeviceToDevice"),
+    ("cudaSignalExternalSemaphoresAsync", 3): ("hipSignalExternalSemaphoresAsync", ", 0"),
+    ("cudaWaitExternalSemaphoresAsync", 3): ("hipWaitExternalSemaphoresAsync", ", 0"),
     ("cudaMemPrefetchAsync", 5): ("hipMemPrefetchAsync_v2", ""),
     ("cudaStreamGetCaptureInfo", 2): ("hipStreamGetCaptureInfo", ", nullptr"),
     **{
@@ -126,14 +134,17 @@ def _operand(argument: Span) -> tuple[str | Span, ...]:
     return ("(", argument, ")") if is_loose or argument.tokens[0].in_macro_body else (argument,)
 
 
+def _is_cast_to(type_name: str, argument: Span) -> bool:
+    text = "".join(token.text for token in argument.tokens)
+    fitting = ("constvoid*", "void*") if type_name == _KERNEL else (type_name.replace(" ", ""),)
+    return any(text.startswith((f"({name})", f"reinterpret_cast<{name}>")) for name in fitting)
+
+
 def _cast(unit: Unit, call: Call) -> Iterator[Result]:
     when = _WITH_HIPBLAS if call.name.text.startswith("cublas") else ALWAYS
     for index, type_name in _CASTS[call.name.text.removesuffix("_64")].items():
         argument = call.arguments[index] if index < len(call.arguments) else None
-        text = "".join(argument.text.split()).replace("const", "") if argument else ""
-        wanted = "".join(type_name.split()).replace("const", "")
-        is_cast = text.startswith((f"({wanted})", f"reinterpret_cast<{wanted}>"))
-        if argument and text and not (is_cast and type_name in (_KERNEL, "void **")):
+        if argument and argument.tokens and not _is_cast_to(type_name, argument):
             reason = f"ROCm's {call.name.text} takes a {type_name} here."
             yield replace(argument, f"({type_name})", *_operand(argument), reason=reason, when=when)
 

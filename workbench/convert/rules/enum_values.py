@@ -87,6 +87,10 @@ def _unary_expression(first: Token) -> Span | None:
             return span(first, last)
 
 
+def _is_plain_number(token: Token) -> bool:
+    return token.kind == "number" and token.previous.text != ")"
+
+
 def _is_used_as_number(token: Token) -> bool:
     previous, following = token.previous, token.next
     around = previous.text, following.text
@@ -102,5 +106,5 @@ def _is_used_as_number(token: Token) -> bool:
         or (following.text == "?" and previous.text not in _COMPARISONS)
         or (previous.text == ")" and previous.previous.text in _INTEGERS)
         or (following.text in _COMPARISONS and following.next.kind == "number")
-        or (previous.text in _COMPARISONS and previous.previous.kind == "number")
+        or (previous.text in _COMPARISONS and _is_plain_number(previous.previous))
     )

@@ -44,7 +44,15 @@ def unused_status(unit: Unit) -> Iterator[Result]:
         if _PRAGMA not in file.text and includer_at_file_scope(file, unit.sources) is file:
             offset = offset_before_code(file, unit.sources)
             reason = "HIP warns about each status that is not checked, and CUDA does not."
-            yield replace(Span(file, offset, offset), as_line(file, offset, _PRAGMA), reason=reason)
+            yield replace(
+                Span(file, offset, offset), as_line(file, offset, _pragmas(file)), reason=reason
+            )
+
+
+def _pragmas(file: SourceFile) -> str:
+    """g++, which may build the other files, has another name for the warning."""
+    for_gcc = '\n#pragma GCC diagnostic ignored "-Wunused-result"'
+    return _PRAGMA if file.path.suffix in (".cu", ".cuh") else _PRAGMA + for_gcc
 
 
 def _returning_status(file: SourceFile) -> Iterator[str]:

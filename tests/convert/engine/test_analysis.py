@@ -1,0 +1,120 @@
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+from workbench.convert import all_rules, analyze, collect, convert, convert_tree, manual
+from workbench.convert.rule import rule
+from workbench.errors import WorkbenchError
+from workbench.settings import Settings
+
+CASES = sorted((Path(__file__).parents[2] / "cases/port").glob("*.cu"))
+TEXT = "auto a = cudaFree(0);\nauto b = cudaFree(0);\n"
+
+
+def test_rules_toggle_on_one_analysis(tmp_path):
+    analysis = analyze(tmp_path / "unsaved.cu", Settings(), text=TEXT)
+    assert analysis.apply(Settings(disable=("api-names", "includes"))).main.converted == TEXT
+    assert analysis.apply(Settings()).main.converted.count("hipFree") == 2
+
+
+def test_an_unknown_rule_names_the_nearest(port):
+    with pytest.raises(WorkbenchError, match="did you mean 'api-names'"):
+        port(TEXT, disable=("api-name",))
+
+
+def test_a_rejected_change_stays_rejected_after_edits_elsewhere(tmp_path):
+    path = tmp_path / "a.cu"
+    include, _, second = convert(path, Settings(), text=TEXT).main.edits
+    edited = analyze(path, Settings(), text=f"int first;\n{TEXT}")
+    file = edited.apply(Settings(), [include.id, second.id]).main
+    assert file.converted == "int first;\nauto a = hipFree(0);\nauto b = cudaFree(0);\n"
+    assert [file.converted[e.output_start : e.output_end] for e in file.rejected] == [
+        "",
+        "cudaFree",
+    ]
+
+
+def test_a_conversion_is_plain_data(port):
+    conversion = port(TEXT)
+    assert pickle.loads(pickle.dumps(conversion)) == conversion
+    (file,) = json.loads(json.dumps(conversion.to_json()))["files"]
+    assert file["converted"][slice(*file["edits"][1]["output"])] == "hipFree"
+    assert file["line_map"] == [1, 1, 2, 3]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+def test_converting_a_port_changes_nothing(case, port):
+    first = convert(case, Settings())
+    again = port(first.main.converted, name=case.name)
+    assert again.main.converted == first.main.converted
+    assert again.support_headers == first.support_headers
+
+
+def test_a_port_keeps_its_branch_for_nvidia(port):
+    text = "#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#else\n#include <cuda.h>\n#endif\n"
+    assert port(text, name="a.hip").main.converted == text
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        (
+            "auto a = cudnnCreate(0);  // workbench: ignore[missing-api]\nauto b = cudnnDestroy(0);",
+            [2],
+        ),
+        (
+            "// workbench: ignore[includes, missing-api] unused\nauto a = cudnnCreate(0);",
+            [],
+        ),
+        ("auto a = cudnnCreate(0);  /* workbench: ignore */", []),
+        ("auto a = cudnnCreate(0);  // workbench: ignore[includes]", [1]),
+        ('auto a = cudnnCreate("workbench: ignore");', [1]),
+    ],
+)
+def test_a_comment_silences_a_finding(port, text, lines):
+    assert [found.line for found in port(text).findings] == lines
+
+
+def test_a_rule_that_fails_is_an_error_finding(tmp_path, monkeypatch):
+    broken = rule("includes", "safe")(lambda unit: [][0])
+    run = collect.Collected.run
+    monkeypatch.setattr(
+        collect.Collected,
+        "run",
+        lambda self, found, unit: run(self, broken if found.id == "includes" else found, unit),
+    )
+    conversion = convert(tmp_path / "a.cu", Settings(), text=TEXT)
+    assert [(found.rule, found.severity) for found in conversion.findings] == [
+        ("includes", "error")
+    ]
+    assert "hipFree" in conversion.main.converted
+
+
+def test_a_tree_converts_each_header_once_and_goes_on_after_a_bad_file(tmp_path):
+    files = {
+        "inc/h.h": "cudaStream_t s;",
+        "a.cu": "#include <h.h>",
+        "bad.cu": "\0\1",
+        "src/b.cu": "#include <h.h>",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    paths = [tmp_path / name for name in ("a.cu", "bad.cu", "src/b.cu", "inc/h.h")]
+    settings = Settings(include_dirs=(str(tmp_path / "inc"),))
+    first, bad, second = (result for _, result in convert_tree(paths, settings, tmp_path))
+    assert [file.name for file in (*first.files, *second.files)] == ["a.cu", "inc/h.h", "src/b.cu"]
+    assert "#include <h.h>" in second.main.converted
+    assert "binary" in str(bad)
+
+
+def test_the_manual_is_current():
+    written = {path.name: path.read_text() for path in manual.FOLDER.glob("*.md")}
+    assert written == manual.pages(), "run python -m workbench.convert.manual"
+
+
+@pytest.mark.parametrize("found", all_rules(), ids=lambda found: found.id)
+def test_every_rule_explains_itself(found):
+    assert found.summary.endswith(".") and "## Why" in found.doc and "```" in found.doc

@@ -1,0 +1,25 @@
+// The surface reads that return their value. HIP has only those that write through a pointer.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#define CUDA_COMPAT_SURFACE_READ(NAME)                                        \
+  template <class T, class... Coordinates>                                    \
+  __device__ T NAME(hipSurfaceObject_t surface, Coordinates... coordinates) { \
+    T value;                                                                  \
+    ::NAME(&value, surface, coordinates...);                                  \
+    return value;                                                             \
+  }
+
+namespace cuda_compat {
+
+CUDA_COMPAT_SURFACE_READ(surf1Dread)
+CUDA_COMPAT_SURFACE_READ(surf2Dread)
+CUDA_COMPAT_SURFACE_READ(surf3Dread)
+CUDA_COMPAT_SURFACE_READ(surf1DLayeredread)
+CUDA_COMPAT_SURFACE_READ(surf2DLayeredread)
+CUDA_COMPAT_SURFACE_READ(surfCubemapread)
+
+}  // namespace cuda_compat
+
+#undef CUDA_COMPAT_SURFACE_READ

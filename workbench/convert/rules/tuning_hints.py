@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.rules._usage import calls, free_uses
+from workbench.convert.syntax import Call
+from workbench.convert.unit import Unit
+
+_L2_LIMITS = (
+    "cudaLimitPersistingL2CacheSize",
+    "cudaLimitMaxL2FetchGranularity",
+    "CU_LIMIT_PERSISTING_L2_CACHE_SIZE",
+    "CU_LIMIT_MAX_L2_FETCH_GRANULARITY",
+)
+_L2_RESETS = ("cudaCtxResetPersistingL2Cache", "cuCtxResetPersistingL2Cache")
+_CARVEOUTS = {
+    "cudaSharedmemCarveoutDefault": "(-1)",
+    "cudaSharedmemCarveoutMaxL1": "0",
+    "cudaSharedmemCarveoutMaxShared": "100",
+}
+_NO_L2_CONTROL = "HIP has no control over what stays in L2, which affects only speed."
+
+
+@rule("tuning-hints", "safe", triggers={*_L2_LIMITS, *_L2_RESETS, *_CARVEOUTS})
+def tuning_hints(unit: Unit) -> Iterator[Result]:
+    """Drops hints about NVIDIA's caches that HIP cannot express and that change no result.
+
+    ## Why
+
+    Setting aside L2 for persisting data, or choosing its fetch size, only tunes speed. HIP has no
+    such calls, so each becomes `hipSuccess`, with a note. The named shares of shared memory become
+    the percentages that they stand for.
+
+    ## Example
+
+    ```cpp
+    auto status = cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, bytes);
+    ```
+
+    becomes
+
+    ```cpp
+    auto status = ((void)(bytes), hipSuccess);
+    ```
+    """
+    for call in calls(unit, "cudaDeviceSetLimit", "cuCtxSetLimit"):
+        if len(call.arguments) == 2 and call.arguments[0].text in _L2_LIMITS:
+            parts = "((void)(", call.arguments[1], "), hipSuccess)"
+            yield from (replace(call.span, *parts, reason=_NO_L2_CONTROL), _note(call))
+    for call in calls(unit, *_L2_RESETS):
+        yield from (replace(call.span, "hipSuccess", reason=_NO_L2_CONTROL), _note(call))
+    for token in free_uses(unit, *_CARVEOUTS):
+        yield replace(token, _CARVEOUTS[token.text], reason="HIP has no name for this percentage.")
+
+
+def _note(call: Call) -> Result:
+    return report(call.name, "note", "this hint about L2 is dropped, since HIP has none like it")
