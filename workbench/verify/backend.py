@@ -1,21 +1,17 @@
 """How a program is ported, compiled and run for one kind of target."""
 
-from __future__ import annotations
-
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
+from workbench.simulate import Conditions, Outcome
 from workbench.targets import Target
 from workbench.toolchain.process import OnOutput
-
-if TYPE_CHECKING:
-    from workbench.simulate import Conditions, Outcome
 
 
 class Unsupported(WorkbenchError):
@@ -51,6 +47,7 @@ class Executable(Protocol):
         conditions: Conditions,
         cwd: Path | None = None,
         stdin: int = subprocess.DEVNULL,
+        env: Mapping[str, str] | None = None,
         on_output: OnOutput | None = None,
     ) -> Outcome: ...
 
@@ -64,6 +61,8 @@ class Backend(Protocol):
     """The rest of "ran on ...", such as `the simulator`."""
     not_checked: tuple[str, ...]
     """What a match on this backend does not show."""
+    steerable: bool
+    """Whether its programs honour `Conditions`, and its traces are complete."""
 
     def port(self, sources: Sequence[Path], settings: Settings) -> Port:
         """Convert a CUDA program."""

@@ -1,0 +1,132 @@
+"""Find where a mismatch starts: the first launch whose results differ, and the lanes at fault."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from workbench.findings import Finding
+from workbench.simulate import Conditions
+from workbench.simulate.trace import Exchange, Trace
+from workbench.verify.compare import Context, compare_data
+from workbench.verify.original import PINNED, Prober
+from workbench.verify.report import Difference
+
+_WARP = 32
+_MASK = (1 << _WARP) - 1
+_SHOWN_LANES = 8
+
+Thread = tuple[int, int]
+Locate = Callable[[Finding], Finding]
+
+
+def find_cause(
+    original: Prober, port: Prober, conditions: Conditions, context: Context, locate: Locate
+) -> list[str]:
+    """Sentences for a report, from further runs. `conditions` are those for the original."""
+
+    def traces(**watch: int) -> tuple[Trace, Trace] | None:
+        ours = original(replace(conditions, **watch))  # type: ignore[arg-type]
+        theirs = ours and port(replace(PINNED, **watch))  # type: ignore[arg-type]
+        return (ours.trace, theirs.trace) if ours and theirs else None
+
+    watched = traces(watch_launches=True)
+    found = watched and _first_launch(*watched, context)
+    if not found:
+        return []
+    index, sentence = found
+    lanes = traces(watch_lanes=index)
+    return [
+        sentence,
+        *(_first_exchange(lanes[0].exchanges, lanes[1].exchanges, locate) if lanes else ()),
+    ]
+
+
+def _first_launch(original: Trace, port: Trace, context: Context) -> tuple[int, str] | None:
+    counts = len(original.launches), len(port.launches)
+    for index, (ours, theirs) in enumerate(zip(original.launches, port.launches, strict=False)):
+        if counts[0] != counts[1] and ours.kernel != theirs.kernel:
+            break
+        results = replace(original, readbacks=ours.written), replace(port, readbacks=theirs.written)
+        if differences := compare_data(*results, context).differences:
+            launch = f"{index + 1} of {counts[0]}, kernel {ours.kernel}"
+            started = sum(earlier.completed for earlier in original.launches[:index])
+            return started, f"first launch whose results differ: {launch}: {_short(differences[0])}"
+    return None
+
+
+def _short(difference: Difference) -> str:
+    place = difference.place.partition(" in copy ")[0]
+    return f"{place} is {difference.original} in the original, and {difference.port} in the port"
+
+
+def _by_thread(exchanges: Iterable[Exchange], kind: str) -> dict[Thread, list[Exchange]]:
+    threads = defaultdict(list)
+    for exchange in exchanges:
+        if exchange.kind == kind:
+            threads[exchange.block, exchange.thread].append(exchange)
+    return threads
+
+
+def _first_exchange(
+    original: Sequence[Exchange], port: Sequence[Exchange], locate: Locate
+) -> list[str]:
+    """The earliest shuffle or vote to which a warp gave the same values, and got other ones."""
+    for kind in ("shuffle", "ballot"):
+        ours, theirs = _by_thread(original, kind), _by_thread(port, kind)
+        for block in sorted({block for block, _ in ours}):
+            threads = [thread for thread in sorted(ours) if thread[0] == block]
+            for step in range(max(len(ours[thread]) for thread in threads)):
+                pairs = [
+                    (ours[thread][step], theirs[thread][step])
+                    for thread in threads
+                    if step < min(len(ours[thread]), len(theirs.get(thread, ())))
+                ]
+                if any(not _gave_alike(one, other) for one, other in pairs):
+                    break  # The fault lies earlier, in other code.
+                if wrong := [pair for pair in pairs if _received(pair[0]) != _received(pair[1])]:
+                    return _describe(wrong, locate)
+    return []
+
+
+def _gave_alike(original: Exchange, port: Exchange) -> bool:
+    return original.given & _MASK == port.given & _MASK
+
+
+def _received(exchange: Exchange) -> int:
+    return exchange.received & _MASK if exchange.kind == "shuffle" else exchange.received
+
+
+def _describe(wrong: Sequence[tuple[Exchange, Exchange]], locate: Locate) -> list[str]:
+    first, ported = wrong[0]
+    shown = [pair for pair in wrong if pair[0].line == first.line][:_SHOWN_LANES]
+    place = locate(Finding(ported.path, ported.line, 1, "", "note", ""))
+    also = (
+        ""
+        if (place.path, place.line) == (first.path, first.line)
+        else f" (the port's {place.path}:{place.line})"
+    )
+    operation = "shuffle" if first.kind == "shuffle" else "vote"
+    rows = {
+        "thread": [str(one.thread) for one, _ in shown],
+        "gave": [_value(one.given, "shuffle") for one, _ in shown],
+        "original got": [_value(one.received, first.kind) for one, _ in shown],
+        "port got": [_value(other.received, first.kind) for _, other in shown],
+    }
+    width = max(len(cell) for cells in rows.values() for cell in cells)
+    return [
+        f"cause: the {operation} at {first.path}:{first.line}{also}, in block {first.block}",
+        *(
+            f"  {name:<13}{' '.join(cell.rjust(width) for cell in cells)}"
+            for name, cells in rows.items()
+        ),
+    ]
+
+
+def _value(bits: int, kind: str) -> str:
+    """A shuffle moves 32 bits of no known type. Those of ordinary floats are huge as integers."""
+    if kind == "ballot":
+        return hex(bits)
+    raw = (bits & _MASK).to_bytes(4, "little")
+    integer, (number,) = int.from_bytes(raw, "little", signed=True), struct.unpack("<f", raw)
+    return f"{number:#.6g}" if 1e-9 < abs(number) < 1e9 else str(integer)

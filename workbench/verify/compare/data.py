@@ -1,0 +1,173 @@
+"""Pair the original's readbacks with the port's, which may be cut or ordered differently."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.simulate.trace import Readback, Region, Trace
+from workbench.verify.compare.elements import Side, Varied, compare_readback
+from workbench.verify.compare.tally import MOST_DIFFERENCES, Context, Tally, Variation
+from workbench.verify.report import Difference
+from workbench.verify.wording import counted
+
+
+def compare_data(
+    original: Trace, port: Trace, context: Context, variations: Sequence[Variation] = ()
+) -> Tally:
+    """The first pairing under which the data agrees, or else the most direct one."""
+    failed = None
+    for tally in _Pairer(original, port, context, variations).pairings():
+        if not tally.differences:
+            return tally
+        failed = failed or tally
+    assert failed
+    return failed
+
+
+def array_name(readback: Readback) -> str:
+    return readback.regions[0].name if readback.regions else "a buffer"
+
+
+@dataclass(frozen=True)
+class _Pairer:
+    original: Trace
+    port: Trace
+    context: Context
+    variations: Sequence[Variation]
+
+    def pairings(self) -> Iterator[Tally]:
+        ours, theirs = self.original.readbacks, self.port.readbacks
+        if sum(one.data.size for one in ours) != sum(one.data.size for one in theirs):
+            yield self._one_by_one()
+            return
+        in_order = list(range(len(ours)))
+        yield self._as_streams(in_order, theirs)
+        # Copies in another order are the same copies only if they reach the same host arrays.
+        by_place = sorted(in_order, key=lambda index: ours[index].destination)
+        if any(one.destination for one in theirs):
+            yield self._as_streams(by_place, sorted(theirs, key=lambda one: one.destination))
+
+    def _as_streams(self, order: Sequence[int], theirs: Sequence[Readback]) -> Tally:
+        tally = Tally()
+        sizes = [self.original.readbacks[index].data.size for index in order]
+        for index, other in zip(order, _recut(theirs, sizes), strict=True):
+            tally.add(self._compare(index, other))
+            if len(tally.differences) >= MOST_DIFFERENCES:
+                break
+        return tally
+
+    def _one_by_one(self) -> Tally:
+        """Let the port copy back more than the original, but nothing less that matters."""
+        tally, left = Tally(), list(self.port.readbacks)
+        latest: dict[tuple[str, int, int], Readback] = {}
+        for index, ours in enumerate(self.original.readbacks):
+            spare = len(left) - (len(self.original.readbacks) - index)
+            attempts = (self._compare(index, other) for other in left[: max(spare, 0) + 1])
+            found = next(((n, one) for n, one in enumerate(attempts) if not one.differences), None)
+            if found:
+                for extra in left[: found[0]]:
+                    tally.excuse("data that only the port copies back", array_name(extra))
+                tally.add(found[1])
+                latest[_identity(left[found[0]])] = left[found[0]]
+                del left[: found[0] + 1]
+            elif spare < 0 and self._is_redundant(index):
+                tally.excuse("repeated copies that only the original makes", array_name(ours))
+            else:
+                tally.add(self._compare(index, left[0] if left else None))
+                return tally
+        for extra in left:
+            self._judge_extra(extra, latest.get(_identity(extra)), tally)
+        return tally
+
+    def _is_redundant(self, index: int) -> bool:
+        """Whether the host saw this data before, or sees its managed memory again later."""
+        readbacks = self.original.readbacks
+        ours = readbacks[index]
+        if ours.origin == "managed" and any(
+            _identity(later) == _identity(ours) for later in readbacks[index + 1 :]
+        ):
+            return True
+        return any(
+            (_identity(earlier), earlier.destination) == (_identity(ours), ours.destination)
+            and np.array_equal(earlier.data, ours.data)
+            for earlier in readbacks[:index]
+        )
+
+    def _judge_extra(self, extra: Readback, earlier: Readback | None, tally: Tally) -> None:
+        """A last copy that replaces compared data with other values changes the result."""
+        if earlier and earlier.destination == extra.destination:
+            sides = Side(earlier, self.port.kernels), Side(extra, self.port.kernels)
+            for found in compare_readback(*sides, self.context).differences:
+                place = f"{found.place}, which the port copies back once more"
+                tally.differences.append(replace(found, place=place, original_writer=None))
+                return
+        tally.excuse("data that only the port copies back", array_name(extra))
+
+    def _compare(self, index: int, other: Readback | None) -> Tally:
+        ours = self.original.readbacks[index]
+        size, copied = ours.data.size, other.data.size if other else 0
+        if not other or copied < size:
+            amounts = counted(size, "byte"), counted(copied, "byte") if other else "no such copy"
+            place = f"the size of {array_name(ours)} in {self._label(index)}"
+            tally = Tally()
+            if other:
+                sides = (
+                    Side(_cut(ours, copied), self.original.kernels),
+                    Side(other, self.port.kernels),
+                )
+                tally = compare_readback(*sides, self.context)
+            tally.differences.append(Difference("data", place, *amounts))
+            return tally
+        sides = Side(ours, self.original.kernels), Side(_cut(other, size), self.port.kernels)
+        tally = compare_readback(*sides, self.context, list(self._varied(index)))
+        if copied > size:
+            tally.excuse("data that only the port copies back", f"the end of {array_name(other)}")
+        if len(self.original.readbacks) > 1:
+            tally.differences = [
+                replace(found, place=f"{found.place} in {self._label(index)}")
+                for found in tally.differences
+            ]
+        return tally
+
+    def _label(self, index: int) -> str:
+        return f"copy {index + 1} of {len(self.original.readbacks)} to the host"
+
+    def _varied(self, index: int) -> Iterator[Varied]:
+        size = self.original.readbacks[index].data.size
+        for variation in self.variations:
+            runs = variation.base.trace.readbacks, variation.varied.trace.readbacks
+            alike = all(index < len(run) and run[index].data.size == size for run in runs)
+            if alike and variation.cause in ("clock", "order", "repeat"):
+                yield Varied(variation.cause, runs[0][index].data, runs[1][index].data)
+
+
+def _identity(readback: Readback) -> tuple[str, int, int]:
+    offset = readback.regions[0].offset if readback.regions else 0
+    return array_name(readback), offset, readback.data.size
+
+
+def _cut(readback: Readback, size: int) -> Readback:
+    """The first `size` bytes."""
+    if size == readback.data.size:
+        return readback
+    regions: list[Region] = [
+        replace(region, size=min(region.size, size - region.start))
+        for region in readback.regions
+        if region.start < size
+    ]
+    data, writers = readback.data[:size], readback.writers[:size]
+    return replace(readback, data=data, writers=writers, regions=tuple(regions))
+
+
+def _recut(readbacks: Sequence[Readback], sizes: Sequence[int]) -> Sequence[Readback]:
+    """The same bytes in the same order, in pieces of these sizes."""
+    if [readback.data.size for readback in readbacks] == list(sizes) or not readbacks:
+        return readbacks
+    ends = np.cumsum(sizes)[:-1]
+    data = np.split(np.concatenate([readback.data for readback in readbacks]), ends)
+    writers = np.split(np.concatenate([readback.writers for readback in readbacks]), ends)
+    return [
+        replace(readbacks[0], data=one, writers=other, regions=())
+        for one, other in zip(data, writers, strict=True)
+    ]

@@ -1,0 +1,97 @@
+"""What a right port prints differently: its file names, line numbers, addresses and API names."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from workbench.convert.names import hip_name
+from workbench.convert.sources import find_sources
+from workbench.errors import WorkbenchError
+from workbench.settings import Settings
+from workbench.toolchain.cache import cache_dir
+from workbench.verify.compare.scalars import are_addresses
+from workbench.verify.compare.tally import Context
+from workbench.verify.compare.tokens import are_similar, tokens
+
+_PATH_CHARACTER = r"[^\s\"'`(\[<=:,;]"
+_SOURCE_NAME = rf"{_PATH_CHARACTER}*\.(?:cuh?|hip|[ch]pp|[ch]xx|cc|inl|h)\b"
+_LINE_NUMBER = r"(?:(?:[:,]|, | |\s?\(|\W{1,3}(?:at |on )?[Ll]ine\W{1,3})\d+\b(?!\.\d))?"
+_VENDOR = re.compile(r"(?<![a-z])(?:cuda|hip|rocm|nvidia|amd|cu|roc|nv)", re.IGNORECASE)
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,16}")
+_HEXADECIMAL_FORMAT = re.compile(r"%#|0[xX][%\"{]|showbase|:#")
+_POINTER_LABEL = re.compile(r"(?:\"|\\[nt]|%[-+\d.]*[lhz]*[a-z])([^\"%\\\n]*)(?=%-?\d*p)")
+
+
+def take_file_names(line: str, context: Context) -> tuple[str, list[str]]:
+    """`line` with one fixed word for each source file or program that it names, and the names."""
+    if "." not in line and "/" not in line:
+        return line, []
+    pattern = _file_name_pattern((*context.original_sources, *context.port_sources))
+    return pattern.sub("FILE_NAME", line), pattern.findall(line)
+
+
+@lru_cache(maxsize=32)
+def _file_name_pattern(sources: tuple[Path, ...]) -> re.Pattern[str]:
+    # Only in the paths that we know can a space be told from the path's end.
+    folders = "|".join(re.escape(f"{path.absolute().parent}/") for path in sources)
+    known = "".join(f"{_PATH_CHARACTER}*{re.escape(path.name)}|" for path in sources)
+    source = f"(?:{folders})?(?:{known}{_SOURCE_NAME}){_LINE_NUMBER}"
+    program = f"{re.escape(str(cache_dir()))}{_PATH_CHARACTER}*"
+    return re.compile(f"(?<!{_PATH_CHARACTER})(?:{source}|{program})")
+
+
+def without_vendor(word: str) -> str:
+    return _VENDOR.sub("*", word).lower()
+
+
+def are_counterparts(original: str, port: str) -> bool:
+    """Whether two words name the same thing for the two vendors."""
+    if not _VENDOR.search(original):
+        return False
+    return without_vendor(original) == without_vendor(port) or hip_name(original) == port
+
+
+def are_pointers(original: str, port: str, before: Sequence[str], context: Context) -> bool:
+    """Whether two numbers are addresses, and not results in hexadecimal. `before` precedes them."""
+    words = original, port
+    if not all(map(_ADDRESS.fullmatch, words)):
+        return False
+    if all(are_addresses(int(word, 16)) for word in words):
+        return True
+    text = "\n".join(text for path in context.original_sources for text in _texts(path))
+    if text and not _HEXADECIMAL_FORMAT.search(text):
+        return True
+    labels = (tokens(label) for label in _POINTER_LABEL.findall(text))
+    return any(label and list(before[-len(label) :]) == label for label in labels)
+
+
+def are_same_source_line(original: str, port: str, before: Sequence[str], context: Context) -> bool:
+    """Whether two numbers are `__LINE__` in the same statement. `before` precedes them."""
+    if not (original.isdecimal() and port.isdecimal() and len(original + port) < 16):
+        return False
+    labelled = any(word.lower() in ("line", "ln") for word in before[-2:])
+    for ours in _lines_numbered(int(original), context.original_sources):
+        for theirs in _lines_numbered(int(port), context.port_sources):
+            prints_line = "__LINE__" in ours and "__LINE__" in theirs
+            if (prints_line or (labelled and "(" in ours)) and are_similar(ours, theirs):
+                return True
+    return False
+
+
+def _lines_numbered(number: int, sources: Sequence[Path]) -> list[str]:
+    files = (text.split("\n") for path in sources for text in _texts(path))
+    return [_VENDOR.sub("gpu", lines[number - 1]) for lines in files if 0 < number <= len(lines)]
+
+
+def _texts(source: Path) -> list[str]:
+    """Those of `source` and of the headers beside it that it includes."""
+    try:
+        return _read_texts(source, source.stat().st_mtime_ns)
+    except (OSError, WorkbenchError):
+        return []
+
+
+@lru_cache(maxsize=32)
+def _read_texts(source: Path, _changed: int) -> list[str]:
+    return [file.text for file in find_sources(source, None, Settings(), None).files]

@@ -1,0 +1,69 @@
+"""What a comparison is given, and what it collects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from workbench.verify.observation import Observation
+from workbench.verify.report import Difference
+
+Cause = Literal["device", "warp size", "clock", "order", "repeat"]
+
+DEPENDS_ON: dict[Cause, str] = {
+    "device": "depends on the device's properties",
+    "warp size": "depends on the device's warp size",
+    "clock": "timings",
+    "order": "the original disagrees with itself when its threads run in another order",
+    "repeat": "the original disagrees with itself from run to run",
+}
+MOST_DIFFERENCES = 3
+
+
+@dataclass(frozen=True)
+class Context:
+    rtol: float
+    atol: float
+    original_sources: tuple[Path, ...] = ()
+    port_sources: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Variation:
+    """Two runs of the original that differ in one condition, the cause."""
+
+    cause: Cause
+    base: Observation
+    varied: Observation
+    steady: bool
+    """Whether the device computed the same results in both."""
+
+
+@dataclass
+class Tally:
+    differences: list[Difference] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """What differs, and can be neither blamed on the port nor excused."""
+    set_aside: dict[str, dict[str, None]] = field(default_factory=dict)
+    """The places that do not count, by reason."""
+    buffers: int = 0
+    elements: int = 0
+    bytes: int = 0
+    evidence: int = 0
+    """The compared elements that came back after a launch, and that a wrong value would fail."""
+    output_lines: int = 0
+    files: int = 0
+    largest_error: float = 0.0
+
+    def excuse(self, reason: str, place: str) -> None:
+        self.set_aside.setdefault(reason, {})[place] = None
+
+    def add(self, other: Tally) -> None:
+        self.differences += other.differences
+        self.doubts += other.doubts
+        for reason, places in other.set_aside.items():
+            self.set_aside.setdefault(reason, {}).update(places)
+        for name in ("buffers", "elements", "bytes", "evidence", "output_lines", "files"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.largest_error = max(self.largest_error, other.largest_error)

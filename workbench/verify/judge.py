@@ -1,0 +1,106 @@
+"""From two runs to a verdict."""
+
+from dataclasses import dataclass, replace
+
+from workbench.verify.compare import Tally
+from workbench.verify.observation import Observation
+from workbench.verify.report import Compared, TargetVerdict, Verdict
+from workbench.verify.wording import counted, excerpt, listed
+
+_MOST_PLACES = 6
+_GRAVE = ("failed-launch", "host-pointer")
+"""Warnings that are failures in a port whose original does not have them."""
+_VIRTUAL_CLOCK = "timings: both programs read a virtual clock, which says nothing of a GPU's speed"
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+
+
+def rule_on_original(original: Observation) -> Ruling | None:
+    """The verdict, if the original leaves nothing to compare a port with."""
+    if original.trace.unsupported:
+        return Ruling("unsupported", f"the original needs {listed(original.trace.unsupported)}")
+    if original.process.abnormal_end:
+        return Ruling("inconclusive", f"the original {original.process.abnormal_end}")
+    return None
+
+
+def rule_on_port(original: Observation, port: Observation) -> Ruling | None:
+    """The verdict, if the port did not run as the original did."""
+    if port.trace.unsupported:
+        return Ruling("unsupported", f"the port needs {listed(port.trace.unsupported)}")
+    known = {fault.rule for fault in original.trace.faults}
+    grave = (one for one in port.trace.faults if one.severity == "error" or one.rule in _GRAVE)
+    if new := [fault for fault in grave if fault.rule not in known]:
+        return Ruling("run-error", f"the port failed: {new[0].message}")
+    if port.process.abnormal_end:
+        return Ruling("run-error", f"the port {port.process.abnormal_end}")
+    return None
+
+
+def rule_on_comparison(original: Observation, port: Observation, tally: Tally) -> Ruling:
+    statuses = original.process.status, port.process.status
+    if original.errors:
+        who = "both programs" if port.errors else "the original"
+        return Ruling("inconclusive", f"{who} failed: {original.errors[0].message}")
+    data_differs = any(difference.kind == "data" for difference in tally.differences)
+    if all(statuses) and not data_differs:
+        said = original.process.stderr.strip() or original.process.stdout.strip()
+        last = f": {excerpt(said.splitlines()[-1])}" if said else ""
+        return Ruling("inconclusive", f"both programs failed, with exit status {statuses[0]}{last}")
+    if tally.differences:
+        return Ruling(
+            "mismatch", f"the port differs from the original at {tally.differences[0].place}"
+        )
+    if tally.doubts:
+        return Ruling("inconclusive", tally.doubts[0])
+    if untested := _never_completed(port):
+        return Ruling("inconclusive", f"every launch of {listed(untested)} failed in both programs")
+    if not port.completed_launches or (original.pinned and not original.completed_launches):
+        who = "the port" if original.completed_launches else "the original"
+        return Ruling("inconclusive", f"{who} completed no kernel, so no device code was tested")
+    if not _has_evidence(original, port, tally):
+        reason = "no result of a kernel reached the host in a form that could be compared"
+        return Ruling("inconclusive", reason)
+    return Ruling("match", "the port gives the original's results")
+
+
+def _never_completed(run: Observation) -> list[str]:
+    completed = {launch.kernel for launch in run.trace.launches if launch.completed}
+    return (
+        sorted({launch.kernel for launch in run.trace.launches} - completed) if run.pinned else []
+    )
+
+
+def _has_evidence(original: Observation, port: Observation, tally: Tally) -> bool:
+    if tally.evidence or original.trace.printed or port.trace.printed:
+        return True
+    # Where device data cannot be seen, the output stands for it.
+    unseen = not (original.has_data and port.has_data)
+    return unseen and bool(tally.output_lines or tally.files)
+
+
+def with_tally(verdict: TargetVerdict, port: Observation, tally: Tally) -> TargetVerdict:
+    compared = Compared(
+        port.completed_launches,
+        tally.buffers,
+        tally.elements,
+        tally.bytes,
+        tally.output_lines,
+        tally.files,
+        tally.largest_error,
+    )
+    set_aside = [f"{reason}: {_places(list(places))}" for reason, places in tally.set_aside.items()]
+    if port.trace.read_clock and port.pinned and "timings" not in tally.set_aside:
+        set_aside.append(_VIRTUAL_CLOCK)
+    set_aside += [doubt for doubt in tally.doubts[:_MOST_PLACES] if doubt != verdict.reason]
+    differences = tuple(tally.differences)
+    return replace(verdict, compared=compared, differences=differences, set_aside=tuple(set_aside))
+
+
+def _places(places: list[str]) -> str:
+    more = len(places) - _MOST_PLACES
+    return "; ".join(places[:_MOST_PLACES]) + (f"; {counted(more, 'other')}" if more > 0 else "")

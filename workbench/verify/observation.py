@@ -1,0 +1,74 @@
+"""One run of one program, with all that a comparison looks at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from workbench.findings import Finding
+from workbench.settings import Settings
+from workbench.simulate import Conditions
+from workbench.simulate.trace import Trace
+from workbench.toolchain.process import ProcessResult
+from workbench.verify.backend import Backend, Executable
+from workbench.verify.overlay import overlay
+from workbench.verify.shared_input import SharedInput
+
+
+@dataclass(frozen=True)
+class Observation:
+    process: ProcessResult
+    trace: Trace
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """What the program wrote, by path: relative to its working folder, if it lies there."""
+    pinned: bool = True
+    """Whether the run had a virtual clock and a fixed order of threads."""
+    has_data: bool = True
+    """Whether the runner recorded the device data that reached the host."""
+
+    @property
+    def completed_launches(self) -> int:
+        return sum(launch.completed for launch in self.trace.launches)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [fault for fault in self.trace.faults if fault.severity == "error"]
+
+    def described_like(self, simulated: Observation) -> Observation:
+        """A real GPU's run, with the element types and writers that only the simulator knows."""
+        ours, theirs = self.trace.readbacks, simulated.without_managed().trace.readbacks
+        if [one.data.size for one in ours] != [one.data.size for one in theirs]:
+            return self
+        readbacks = tuple(replace(b, data=a.data) for a, b in zip(ours, theirs, strict=True))
+        trace = replace(self.trace, readbacks=readbacks, kernels=simulated.trace.kernels)
+        return replace(self, trace=trace)
+
+    def without_managed(self) -> Observation:
+        copies = tuple(one for one in self.trace.readbacks if one.origin != "managed")
+        return replace(self, trace=replace(self.trace, readbacks=copies))
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What every run in one verification is given. No run sees what another one wrote."""
+
+    args: Sequence[str]
+    cwd: Path
+    stdin: SharedInput
+
+    def observe(
+        self, backend: Backend, executable: Executable, settings: Settings, conditions: Conditions
+    ) -> Observation:
+        with overlay(self.cwd, settings) as writes, self.stdin.opened() as stdin:
+            outcome = executable(
+                self.args,
+                settings,
+                conditions=conditions,
+                cwd=self.cwd,
+                stdin=stdin,
+                env=writes.env,
+            )
+            files = writes.files()
+        has_data = backend.steerable or bool(outcome.trace.readbacks)
+        return Observation(outcome.process, outcome.trace, files, backend.steerable, has_data)
