@@ -1,12 +1,15 @@
 """What a simulated run did: its launches, the data that came back, and what went wrong."""
 
-from dataclasses import dataclass
-from typing import Literal
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 from workbench.findings import Finding
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 ScalarKind = Literal["int", "uint", "bool", "f16", "bf16", "f32", "f64", "pointer"]
 
@@ -64,6 +67,8 @@ class Readback:
     regions: tuple[Region, ...]
     """In order, and covering all of `data`. Bytes of unknown type are `unsigned char`."""
     launches_before: int
+    destination: int = 0
+    """The host address that it went to."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,24 @@ class Launch:
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     completed: bool
+    written: tuple[Readback, ...] = ()
+    """Under `watch_launches`: each allocation that this kernel has written, in order of making."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One thread's part in a cross-lane operation. Blocks and threads are numbered linearly."""
+
+    path: str
+    line: int
+    kind: Literal["shuffle", "ballot"]
+    block: int
+    thread: int
+    given: int
+    received: int
+    """A ballot gives the votes of the whole wave."""
+    source: int | None = None
+    """For a shuffle, the lane of the wave that it read."""
 
 
 @dataclass(frozen=True)
@@ -84,5 +107,9 @@ class Trace:
     """Device faults, failed launches and the checkers' reports."""
     unsupported: tuple[str, ...] = ()
     """The names of what the program reached and the simulator lacks."""
+    printed: tuple[tuple[str, ...], ...] = ()
+    """Under `pinned`: for each launch that printed, all the text of each thread that did."""
+    exchanges: tuple[Exchange, ...] = ()
+    """Under `watch_lanes`, in the order in which they happened."""
     read_device_properties: bool = False
     read_clock: bool = False

@@ -35,6 +35,11 @@ class Target:
         return _LANGUAGES[self.vendor]
 
     @property
+    def has_fnuz_fp8(self) -> bool:
+        """Whether its fp8 instructions use AMD's own encoding, not the OCP standard's."""
+        return self.name == "gfx942"
+
+    @property
     def default_shared_bytes(self) -> int:
         """The shared memory that a block can have without asking for more."""
         return 48 * KIB if self.vendor == "nvidia" else self.shared_bytes
@@ -66,6 +71,8 @@ TARGETS: dict[str, Target] = {
         Target("gfx1100", "amd", "RX 7900", 32, 64 * KIB, 48, (11, 0), "WMMA"),
         Target("gfx1151", "amd", "Strix Halo", 32, 64 * KIB, 20, (11, 5), "WMMA"),
         Target("gfx1201", "amd", "RX 9070", 32, 64 * KIB, 32, (12, 0), "WMMA"),
+        # A block is one vector core with no threads; its Unified Buffer is the shared memory.
+        Target("dav-2201", "huawei", "Ascend 910B", 1, 192 * KIB, 48, (2, 2), "cube", False, 1),
         _nvidia(70, "V100", 96, 80, 2048),
         _nvidia(75, "T4", 64, 40, 1024),
         _nvidia(80, "A100", 163, 108, 2048),

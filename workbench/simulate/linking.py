@@ -1,0 +1,63 @@
+"""Link a simulated program. A GPU call that the simulator lacks says so when it is reached."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from workbench.settings import Settings
+from workbench.simulate.native import Simulator
+from workbench.targets import Target
+from workbench.toolchain import commands
+from workbench.toolchain.diagnostics import CompileError, run_tool
+
+_UNDEFINED = re.compile(r"undefined symbol: (\w+)$", re.MULTILINE)
+_GPU_CALL = re.compile(
+    r"(?:__)?(?:cuda|cu|hip|nvrtc|hiprtc|nccl|nvtx|roctx|npp[a-z]*|nvjpeg|nvml"
+    r"|(?:cu|hip|roc)(?:blas|rand|fft|sparse|solver|dnn))[A-Z_]\w*"
+)
+_GPU_LIBRARY = re.compile(
+    r"cu(?:da|blas|rand|fft|sparse|solver|dnn|libos)|hip|roc|amdhip|[nr]ccl|nv|npp"
+)
+
+
+def link(
+    objects: Sequence[str],
+    simulator: Simulator,
+    target: Target,
+    settings: Settings,
+    output: Path,
+    source: Path,
+) -> None:
+    """Errors with no place of their own go on `source`."""
+    command: list[str | Path] = [
+        *commands.local_link_command(),
+        "-no-pie",  # Keeps the program's data at the low addresses that have a shadow.
+        *objects,
+        simulator.runtime(target),
+        *(flag for flag in settings.flags if flag == "-fopenmp"),
+        *_library_flags(settings),
+        *("-o", output),
+    ]
+    try:
+        run_tool([*command, "-Wl,--error-limit=0"], source)
+    except CompileError as error:
+        missing = list(filter(_GPU_CALL.fullmatch, _UNDEFINED.findall(error.log)))
+        if not missing:
+            raise
+        stubs = output.with_name("unsupported.c")
+        stubs.write_text(
+            "void sim_unsupported(void*, const char*);\n" + "".join(map(_stub, missing))
+        )
+        run_tool([*command, "-w", "-xc", stubs], source)
+
+
+def _stub(name: str) -> str:
+    return f'void {name}(void) {{ sim_unsupported(0, "{name}"); }}\n'
+
+
+def _library_flags(settings: Settings) -> list[str]:
+    folders = [Path(folder).absolute() for folder in settings.library_dirs]
+    return [
+        *(flag for folder in folders for flag in (f"-L{folder}", "-Xlinker", f"-rpath={folder}")),
+        *(f"-l{name}" for name in settings.libraries if not _GPU_LIBRARY.match(name)),
+    ]

@@ -1,0 +1,88 @@
+"""Build the simulator's own C++, once, into the cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.targets import Target, get_target
+from workbench.toolchain import commands
+from workbench.toolchain.cache import cached, file_digest
+from workbench.toolchain.dependencies import dependency_flags, read_dependencies
+from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.parallel import in_parallel
+
+SOURCES = Path(__file__).parent / "runtime"
+
+_FLAGS = ("-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions")
+_EXAMPLE_TARGETS = ("gfx942", "sm_80")
+
+
+@dataclass(frozen=True)
+class Simulator:
+    folder: Path
+
+    @property
+    def retargeter(self) -> Path:
+        return self.folder / "retarget"
+
+    @property
+    def device_library(self) -> Path:
+        return self.folder / "device.bc"
+
+    def runtime(self, target: Target) -> Path:
+        """The stand-in for the runtime library of `target`'s vendor, as one object file."""
+        return self.folder / f"{target.language}.o"
+
+
+def prepare() -> Simulator:
+    """Build the simulator, unless the cache has it. That takes about a minute."""
+    try:
+        return Simulator(cached("simulator", _source_digests(), _build))
+    except CompileError as error:
+        raise WorkbenchError(f"cannot build the simulator:\n{error.log}") from None
+
+
+@cache
+def _source_digests() -> tuple[str, ...]:
+    files = [Path(__file__), *sorted(SOURCES.rglob("*.h")), *sorted(SOURCES.rglob("*.cpp"))]
+    return tuple(map(file_digest, files))
+
+
+def _build(folder: Path) -> None:
+    toolchain, simulator = find_toolchain(), Simulator(folder)
+    llvm = ("-O0", "-isystem", str(toolchain.prefix / "include"))
+    header = _compile(SOURCES / "retarget/llvm.h", (*llvm, "-xc++-header"))
+    retargeter = _compile_all("retarget", (*llvm, "-include-pch", str(header)))
+    libraries = (f"-L{toolchain.prefix / 'lib'}", "-lLLVM")
+    _link([*commands.local_link_command(), *retargeter, *libraries], simulator.retargeter)
+
+    device = _compile_all("device", ("-O2", "-emit-llvm", "-ffp-contract=off", "-fno-math-errno"))
+    _link([toolchain.tool("llvm-link"), *device], simulator.device_library)
+
+    common = [*_compile_all("host", ("-O2",)), *_compile_all("checkers", ("-O2",))]
+    for target in map(get_target, _EXAMPLE_TARGETS):
+        api = _compile_all("api", ("-O1", *commands.runtime_header_flags(target)))
+        _link([toolchain.tool("ld.lld"), "-r", *common, *api], simulator.runtime(target))
+
+
+def _link(command: Sequence[str | Path], output: Path) -> None:
+    run_tool([*command, "-o", output], SOURCES)
+
+
+def _compile_all(part: str, flags: Sequence[str]) -> list[Path]:
+    sources = sorted((SOURCES / part).glob("*.cpp"))
+    return in_parallel(partial(_compile, source, flags) for source in sources)
+
+
+def _compile(source: Path, flags: Sequence[str]) -> Path:
+    command = [*commands.cxx_command(), *_FLAGS, *flags, "-Xclang", "-fno-pch-timestamp"]
+
+    def produce(folder: Path) -> list[Path]:
+        run_tool([*command, *dependency_flags(folder), "-c", source, "-o", folder / "out"], source)
+        return read_dependencies(folder)
+
+    header = file_digest(SOURCES / "retarget/llvm.h") if "-include-pch" in flags else None
+    return cached("native", (*command, source, header), produce) / "out"

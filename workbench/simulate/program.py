@@ -1,0 +1,122 @@
+"""Build a CUDA or HIP program for the simulator."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from workbench.findings import Finding
+from workbench.settings import Settings
+from workbench.simulate.linking import link
+from workbench.simulate.native import Simulator, prepare
+from workbench.targets import Target
+from workbench.toolchain.cache import cached, digest, file_digest
+from workbench.toolchain.diagnostics import run_tool
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.parallel import in_parallel
+from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
+
+# nvcc's host compiler does not optimise by default, so programs get away with what these allow.
+_FORGIVING = (
+    "-fno-finite-loops",
+    "-fno-strict-aliasing",
+    "-fno-strict-return",
+    "-fno-delete-null-pointer-checks",
+    "-fdebug-compilation-dir=/proc/self/cwd",
+)
+# The device optimiser loses source lines, and deletes the faults that the checkers look for.
+_DEVICE_FLAGS = (
+    *_FORGIVING,
+    "-c",
+    "-emit-llvm",
+    "--no-gpu-bundle-output",
+    *("-Xclang", "-disable-llvm-passes"),
+    *("-Xclang", "-debug-info-kind=standalone"),
+    *("-Xclang", "-dwarf-version=5"),
+)
+_HOST_FLAGS = (*_FORGIVING, "-c", "-gline-tables-only", "-ftrivial-auto-var-init=zero")
+
+
+@dataclass(frozen=True)
+class Program:
+    executable: Path
+    target: Target
+    sources: tuple[Path, ...]
+    record: bool
+    sanitize: bool
+    warnings: tuple[Finding, ...]
+
+
+def build(
+    sources: Sequence[Path], target: Target, settings: Settings, *, record: bool = False
+) -> Program:
+    """With `record`, runs note the data that comes back. Raises `CompileError`."""
+    simulator = prepare()
+    units = [source for source in sources if not is_plain_cxx(source)]
+    passes = in_parallel(
+        [
+            *(partial(run_pass, unit, target, "device", _DEVICE_FLAGS, settings) for unit in units),
+            *(
+                partial(run_pass, source, target, *_host_pass(source, source in units), settings)
+                for source in sources
+            ),
+        ]
+    )
+    job = {
+        "inputs": [str(result.output) for result in passes[: len(units)]],
+        "units": [_unit_name(unit) for unit in units],
+        "wave_size": target.wave_size,
+        "is_nvidia": target.vendor == "nvidia",
+        "has_fnuz_fp8": target.has_fnuz_fp8,
+        "record": record or settings.sanitize,
+        "sanitize": settings.sanitize,
+    }
+    objects = [str(result.output) for result in passes[len(units) :]]
+
+    def produce(folder: Path) -> None:
+        device = _retarget(simulator, job, folder, sources[0])
+        link([*objects, device], simulator, target, settings, folder / "program", sources[0])
+
+    contents = [file_digest(result.output) for result in passes]
+    libraries = (settings.libraries, settings.library_dirs, settings.flags)
+    folder = cached("simulated", (simulator, job, contents, libraries, _cpu_features()), produce)
+    warnings = tuple(dict.fromkeys(warning for result in passes for warning in result.warnings))
+    return Program(folder / "program", target, tuple(sources), record, settings.sanitize, warnings)
+
+
+def _unit_name(source: Path) -> str:
+    return digest(source.absolute())
+
+
+def _host_pass(source: Path, has_device_code: bool) -> tuple[Side, tuple[str, ...]]:
+    if not has_device_code:
+        return "plain", _HOST_FLAGS
+    # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
+    name = _unit_name(source)
+    binary = cached("unit", [name], lambda folder: _write(folder / "binary", name)) / "binary"
+    return "host", (*_HOST_FLAGS, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text)
+
+
+def _retarget(simulator: Simulator, job: Mapping[str, object], folder: Path, source: Path) -> str:
+    toolchain, output = find_toolchain(), str(folder / "device.o")
+    own_code = (toolchain.prefix, toolchain.rocm.include_dir, Path(__file__).parents[1])
+    places = {
+        "library": str(simulator.device_library),
+        "output": output,
+        "system_folders": [f"{path}/" for path in own_code],
+    }
+    _write(folder / "job.json", json.dumps({**job, **places}))
+    run_tool([simulator.retargeter, folder / "job.json"], source)
+    return output
+
+
+@cache
+def _cpu_features() -> str:
+    """Device code is built for this CPU, and machines may share a cache."""
+    with Path("/proc/cpuinfo").open() as lines:
+        return next((line for line in lines if line.startswith("flags")), "")

@@ -1,0 +1,164 @@
+// What retargeted device code and the simulator's host runtime agree on.
+//
+// A kernel is cut at its sites: the places where lanes meet. The code from one site to the next
+// ones is a region, compiled as a loop over lanes. A region leaves each lane's operands and next
+// site in the block's Exchange; the scheduler carries the operation out and picks what runs next.
+#pragma once
+
+namespace sim {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long;
+using i32 = int;
+using i64 = long;
+
+constexpr u32 kMaxLanes = 1024;
+// Per-lane arrays are a little longer than a block, so that they fall in different cache sets.
+constexpr u32 kLaneStride = kMaxLanes + 16;
+constexpr u32 kFinished = 0x7fffffff;  // The site of a lane that has left its kernel.
+constexpr u32 kNoLane = 0xff;
+
+// Every address below kShadowedBytes has a u16 at kShadowBase + 2 * address: who wrote it last
+// in the low bits, and the StoreKind above them. Programs are linked to lie in that range.
+constexpr u64 kShadowedBytes = 1ul << 39;
+constexpr u64 kShadowBase = 1ul << 44;
+constexpr u32 kWriterBits = 12;
+enum class StoreKind : u16 { Unknown, I16, I32, I64, F16, BF16, F32, F64, Pointer };
+
+enum class Op : u64 {
+  Join,             // Lanes only wait for those that are behind them.
+  Poll,             // A Join at the end of a loop that may be waiting for another thread.
+  Sync,             // This and the next three wait for the lanes in `mask`, on NVIDIA targets.
+  Gather,           // result = value of lane `source`; unchanged if that lane takes no part.
+  Ballot,           // group = the lanes that take part; collected = those whose value is not 0.
+  Collect,          // group = the lanes that take part; collected = wide, for any of them to read.
+  Barrier,          // The whole block waits.
+  CountingBarrier,  // Barrier `source`, for `mask` threads or all. result = how many had a value.
+  Arrive,           // Counts towards barrier `source`, and goes on.
+};
+
+enum class Access : u64 { Read, Write, AtomicRead, AtomicWrite, AtomicUpdate };
+
+struct Dim3 {
+  u32 x, y, z;
+};
+
+struct Location {
+  const char* file;  // The innermost place in the user's own files.
+  u64 line, column;
+  const char* inside;  // The header that the code itself came from, or "".
+  u64 is_in_library;   // It is, or was inlined from, a library of parallel algorithms.
+};
+
+// Constant while a block runs.
+struct BlockInfo {
+  Dim3 grid, block, index;
+  u32 static_shared_bytes, dynamic_shared_bytes;
+  u32 writer;
+  u32* grid_workspace;  // Null unless the launch is cooperative.
+  // AMD's code reads sizes from these two at fixed offsets.
+  alignas(8) u8 implicit_arguments[256];
+  alignas(8) u8 dispatch_packet[64];
+};
+
+struct Exchange {
+  u32 site[kLaneStride];
+  u32 mask[kLaneStride];
+  u32 value[kLaneStride];
+  u32 source[kLaneStride];
+  u32 result[kLaneStride];
+  u32 carry[kLaneStride];  // PTX's carry flag.
+  u64 wide[kLaneStride];
+  u64 group[kLaneStride];
+  u64 collected[kLaneStride];
+  u32 progress;  // Set when a polling loop changes memory.
+};
+
+// Runs `count` lanes of one row of the block, from `lane`, whose thread index is (x, y, z).
+using Region = void(const BlockInfo* info, const char* arguments, char* shared, Exchange* exchange,
+                    char* frame, u32 lane, u32 count, u32 x, u32 y, u32 z);
+
+// The tables below are written by retarget/tables.cpp, as rows of 8-byte fields.
+template <typename T>
+struct Table {
+  const T* rows;
+  u64 size;
+  const T* begin() const { return rows; }
+  const T* end() const { return rows + size; }
+};
+
+// Sites are numbered in program order, so lanes at a lower site are further behind.
+struct Site {
+  Region* resume;  // Null in kernels that run as fibers.
+  Op op;
+  const Location* where;
+};
+
+// A place in the code that uses memory. Only the checkers need these.
+struct AccessPoint {
+  u64 number;
+  const Location* where;
+  Access kind;
+  u64 is_volatile;
+  u64 has_value;  // It is a plain store of at most 8 bytes, and shows what it stores.
+
+  bool reads() const { return kind != Access::Write && kind != Access::AtomicWrite; }
+  bool writes() const { return kind != Access::Read && kind != Access::AtomicRead; }
+  bool is_atomic() const { return kind >= Access::AtomicRead; }
+};
+
+struct Argument {
+  u64 offset, size;
+};
+
+// A pointer among a kernel's arguments, maybe inside a struct.
+struct PointerArgument {
+  u64 offset;
+  const char* name;
+  const char* element_type;  // JSON.
+  u64 is_const;
+};
+
+struct SharedVariable {
+  const char* name;
+  u64 offset, size;
+};
+
+struct Kernel {
+  const char* symbol;
+  u64 unit;  // The source file, counted from 0.
+  const char* name;
+  const Location* where;
+  Region* start;
+  u64 has_sites, needs_fibers, has_atomics, has_polls, uses_heap;
+  u64 frame_bytes;
+  u64 shared_bytes;           // As the real target counts it.
+  u64 dynamic_shared_offset;  // Where `extern __shared__` starts.
+  u64 max_threads;
+  u64 argument_bytes;
+  Table<Argument> arguments;
+  Table<PointerArgument> pointers;
+  Table<SharedVariable> shared_variables;
+};
+
+struct Variable {
+  const char* symbol;
+  u64 unit;
+  const char* name;
+  void* address;
+  u64 size;
+  const char* element_type;  // JSON.
+  void** managed_slot;       // For CUDA's __managed__: device code reaches it through this.
+};
+
+struct Module {
+  Table<const char*> units;  // What each file's host code registers in place of its GPU binary.
+  Table<Kernel> kernels;
+  Table<Variable> variables;
+  Table<Site> sites;
+  Table<AccessPoint> access_points;
+};
+
+}  // namespace sim

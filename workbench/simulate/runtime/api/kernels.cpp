@@ -1,0 +1,131 @@
+// Registration, launches, and what programs ask about their kernels.
+#include "vendor.h"
+
+namespace {
+
+struct Configuration {
+  dim3 grid, block;
+  size_t shared_bytes;
+  StreamHandle stream;
+};
+// A stack, since one launch's arguments may make another launch.
+thread_local std::vector<Configuration> configurations;
+
+// What the compiler wraps a file's GPU binary in.
+struct BinaryWrapper {
+  int magic, version;
+  const char* binary;
+};
+
+const char* unit_of(void** handle) { return reinterpret_cast<BinaryWrapper*>(handle)->binary; }
+
+Status launch(const void* function, const Configuration& c, void** arguments, bool is_cooperative) {
+  Work work;
+  Status status = prepare_launch(
+      {find_kernel(function), to_dim3(c.grid), to_dim3(c.block), c.shared_bytes, is_cooperative},
+      arguments, work);
+  return status ? status : submit(c.stream, std::move(work));
+}
+
+template <typename Use>
+Status with_kernel(const void* function, Use use) {
+  const Kernel* kernel = find_kernel(function);
+  return kernel ? use(*kernel) : kInvalidFunction;
+}
+
+Status active_blocks(int* result, const void* function, int threads, size_t shared_bytes) {
+  return with_kernel(function, [&](const Kernel& kernel) {
+    return give(result, blocks_per_multiprocessor(properties(), kernel, threads, shared_bytes));
+  });
+}
+
+}  // namespace
+
+Status prepare_launch(Launch launch, void** arguments, Work& work) {
+  if (Status status = check_launch(launch)) return status;
+  if (!arguments && launch.kernel->arguments.size) return kInvalidValue;
+  launch.set_arguments(arguments);
+  work = [launch = std::move(launch)] { run_launch(launch); };
+  return kSuccess;
+}
+
+extern "C" {
+
+void** GPU_INTERNAL(RegisterFatBinary)(void* wrapper) { return static_cast<void**>(wrapper); }
+void GPU_INTERNAL(RegisterFatBinaryEnd)(void**) {}
+void GPU_INTERNAL(UnregisterFatBinary)(void**) {}
+void GPU_INTERNAL(RegisterFunction)(void** unit, const void* handle, const char* symbol) {
+  register_kernel(unit_of(unit), handle, symbol);
+}
+void GPU_INTERNAL(RegisterVar)(void** unit, void* handle, const char* symbol) {
+  register_variable(unit_of(unit), handle, symbol);
+}
+void GPU_INTERNAL(RegisterManagedVar)(void** unit, void** handle, void* initial, const char* symbol,
+                                      size_t size) {
+  register_managed_variable(unit_of(unit), handle, initial, symbol, size);
+}
+
+Error GPU_INTERNAL(PushCallConfiguration)(dim3 grid, dim3 block, size_t shared_bytes,
+                                          StreamHandle stream) {
+  configurations.push_back({grid, block, shared_bytes, stream});
+  return GPU(Success);
+}
+
+Error GPU_INTERNAL(PopCallConfiguration)(dim3* grid, dim3* block, size_t* shared_bytes,
+                                         StreamHandle* stream) {
+  Configuration top = configurations.back();
+  configurations.pop_back();
+  *grid = top.grid, *block = top.block, *shared_bytes = top.shared_bytes, *stream = top.stream;
+  return GPU(Success);
+}
+}
+
+API(GPU(LaunchKernel),
+    (const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+     StreamHandle stream),
+    return launch(function, {grid, block, shared_bytes, stream}, arguments, false);)
+API(GPU(LaunchCooperativeKernel),
+    (const void* function, dim3 grid, dim3 block, void** arguments,
+     BY_VENDOR(size_t, unsigned) shared_bytes, StreamHandle stream),
+    return launch(function, {grid, block, shared_bytes, stream}, arguments, true);)
+
+API(GPU(FuncGetAttributes), (GPU(FuncAttributes) * result, const void* function),
+    return with_kernel(function, [&](const Kernel& kernel) {
+      GPU(FuncAttributes) attributes{};
+      attributes.binaryVersion = attributes.ptxVersion =
+          properties().major * 10 + properties().minor;
+      attributes.maxThreadsPerBlock = kernel.max_threads;
+      attributes.sharedSizeBytes = kernel.shared_bytes;
+      attributes.maxDynamicSharedSizeBytes = dynamic_shared_limit(kernel);
+      attributes.numRegs = 32;  // A stand-in, for occupancy sums. `inspect` gives the real count.
+      return give(result, attributes);
+    });)
+API(GPU(FuncSetAttribute), (const void* function, GPU(FuncAttribute) attribute, int value),
+    return with_kernel(function, [&](const Kernel& kernel) {
+      if (attribute != GPU(FuncAttributeMaxDynamicSharedMemorySize)) return kSuccess;
+      if (value < 0 || value + kernel.shared_bytes > config().device.shared_bytes)
+        return kInvalidValue;
+      if (config().device.is_nvidia) dynamic_shared_limit(kernel) = value;
+      return kSuccess;
+    });)
+API(GPU(FuncSetCacheConfig), (const void* function, BY_VENDOR(cudaFuncCache, hipFuncCache_t)),
+    return find_kernel(function) ? kSuccess : kInvalidFunction;)
+
+API(GPU(OccupancyMaxActiveBlocksPerMultiprocessor),
+    (int* result, const void* function, int threads, size_t shared_bytes),
+    return active_blocks(result, function, threads, shared_bytes);)
+API(GPU(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags),
+    (int* result, const void* function, int threads, size_t shared_bytes, unsigned),
+    return active_blocks(result, function, threads, shared_bytes);)
+
+#ifdef __HIP_PLATFORM_AMD__
+// CUDA's header works this out from the calls above.
+API(hipOccupancyMaxPotentialBlockSize,
+    (int* grid, int* threads, const void* function, size_t shared_bytes, int limit),
+    return with_kernel(function, [&](const Kernel& kernel) {
+      u64 most = limit > 0 ? std::min<u64>(limit, kernel.max_threads) : kernel.max_threads;
+      give(grid, properties().multiprocessors *
+                     blocks_per_multiprocessor(properties(), kernel, most, shared_bytes));
+      return give(threads, most);
+    });)
+#endif

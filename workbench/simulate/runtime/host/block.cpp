@@ -1,0 +1,165 @@
+// A block's memory, and how its regions are run.
+#include "block.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "../services.h"
+#include "fibers.h"
+#include "observer.h"
+#include "trace.h"
+
+namespace sim {
+
+constinit thread_local Running running{};
+
+namespace {
+
+// A small overrun of shared memory is harmless on a GPU. A large one faults.
+constexpr u64 kSharedSlack = 64 << 10;
+
+char* reserve_shared() {
+  char* start = reserve(Block::kSharedCapacity + 3 * kSharedSlack);
+  mprotect(start, kSharedSlack, PROT_NONE);
+  mprotect(start + 2 * kSharedSlack + Block::kSharedCapacity, kSharedSlack, PROT_NONE);
+  return start + 2 * kSharedSlack;
+}
+
+template <typename T>
+void put(u8* bytes, u64 offset, std::initializer_list<u32> values) {
+  for (T value : values)
+    memcpy(bytes + std::exchange(offset, offset + sizeof value), &value, sizeof value);
+}
+
+// The layouts are those of AMD's code object version 5, and of an HSA dispatch packet.
+void write_amd_sizes(BlockInfo& info) {
+  Dim3 grid = info.grid, block = info.block;
+  put<u32>(info.implicit_arguments, 0, {grid.x, grid.y, grid.z});
+  put<u16>(info.implicit_arguments, 12, {block.x, block.y, block.z});
+  put<u16>(info.implicit_arguments, 64, {3});
+  put<u32>(info.implicit_arguments, 120, {info.dynamic_shared_bytes});
+  put<u16>(info.dispatch_packet, 2, {3, block.x, block.y, block.z});
+  put<u32>(info.dispatch_packet, 12,
+           {grid.x * block.x, grid.y * block.y, grid.z * block.z, 0,
+            info.static_shared_bytes + info.dynamic_shared_bytes});
+}
+
+}  // namespace
+
+Block::Block()
+    : wave_size(config().device.wave_size),
+      exchange(reinterpret_cast<Exchange*>(reserve(sizeof(Exchange)))),
+      shared(reserve_shared()),
+      is_lockstep_(!config().device.is_nvidia),
+      is_reversed_(config().reverse_order),
+      is_observed_(!observers().empty()) {}
+
+Block::~Block() = default;
+
+void Block::prepare(const Launch& next, u32* grid_workspace) {
+  launch = &next;
+  threads = next.threads();
+  const Kernel& kernel = *next.kernel;
+  info = {next.grid,
+          next.block,
+          {},
+          u32(kernel.shared_bytes),
+          u32(next.shared_bytes),
+          next.writer(),
+          grid_workspace,
+          {},
+          {}};
+  write_amd_sizes(info);
+  if (kernel.frame_bytes > frame_capacity_) {
+    if (frame_) munmap(frame_, frame_capacity_);
+    frame_ = reserve(frame_capacity_ = kernel.frame_bytes);
+  }
+  if (kernel.needs_fibers && !fibers_) fibers_ = std::make_unique<Fibers>(*this);
+  std::fill(exchange->site + threads, exchange->site + waves() * wave_size, kFinished);
+  std::fill_n(at_barrier, std::size(at_barrier), 0);
+}
+
+void Block::start(u64 block_number) {
+  number = block_number;
+  if (info.grid.y == 1 && info.grid.z == 1)
+    info.index = {u32(number), 0, 0};
+  else
+    info.index = {u32(number % info.grid.x), u32(number / info.grid.x % info.grid.y),
+                  u32(number / info.grid.x / info.grid.y)};
+  const Kernel& kernel = *launch->kernel;
+  // A GPU leaves old data here. Zeros make a run repeatable.
+  if (u64 used = kernel.dynamic_shared_offset + launch->shared_bytes) memset(shared, 0, used);
+  std::fill_n(early_arrivals_, std::size(early_arrivals_), 0);
+  running.block = this;
+  if (is_observed_) notify(&Observer::on_block, *this);
+  if (kernel.needs_fibers) {
+    for (u32 lane = 0; lane < threads; lane++) fibers_->start(lane);
+  } else if (is_reversed_) {
+    for (u32 lane = threads; lane--;) run_region(kernel.start, lane, 1);
+  } else {
+    run_region(kernel.start, 0, threads);
+  }
+}
+
+void Block::run_region(Region* region, u32 lane, u32 count) {
+  const char* arguments = launch->arguments.data();
+  if (threads == info.block.x)
+    return region(&info, arguments, shared, exchange, frame_, lane, count, lane, 0, 0);
+  for (Dim3 index = lane ? thread_index(lane) : Dim3{}; count; index.x = 0) {
+    u32 in_row = std::min(count, info.block.x - index.x);
+    region(&info, arguments, shared, exchange, frame_, lane, in_row, index.x, index.y, index.z);
+    lane += in_row;
+    count -= in_row;
+    if (++index.y == info.block.y) index.y = 0, index.z++;
+  }
+}
+
+void Block::resume(u32 site, u32 lane, u32 count) {
+  if (launch->kernel->needs_fibers) {
+    while (count--) fibers_->resume(lane++);
+  } else if (is_reversed_) {
+    while (count--) run_region(sim_module.sites.rows[site].resume, lane + count, 1);
+  } else {
+    run_region(sim_module.sites.rows[site].resume, lane, count);
+  }
+}
+
+bool Block::take_progress() { return std::exchange(exchange->progress, 0); }
+
+u64 Block::state_hash() const {
+  std::hash<std::string_view> hash;
+  u64 sites = hash({reinterpret_cast<const char*>(exchange->site), threads * sizeof(u32)});
+  if (launch->kernel->needs_fibers) return sites ^ fibers_->switches();  // Their state is unknown.
+  return sites * 31 + hash({frame_, launch->kernel->frame_bytes});
+}
+
+Dim3 Block::thread_index(u32 lane) const {
+  return {lane % info.block.x, lane / info.block.x % info.block.y,
+          lane / info.block.x / info.block.y};
+}
+
+std::string Block::describe(u32 lane) const {
+  return format("kernel %s, block %s thread %s", launch->kernel->name,
+                sim::describe(info.index).c_str(), sim::describe(thread_index(lane)).c_str());
+}
+
+bool Block::holds_private(const void* address) const {
+  auto* byte = static_cast<const char*>(address);
+  return u64(byte - frame_) < frame_capacity_ || (fibers_ && fibers_->holds(byte));
+}
+
+const BlockInfo* sim_info() { return &running.block->info; }
+const char* sim_arguments() { return running.block->launch->arguments.data(); }
+char* sim_shared() { return running.block->shared; }
+Exchange* sim_exchange() { return running.block->exchange; }
+u32 sim_lane() { return running.lane; }
+u32 sim_x() { return running.thread.x; }
+u32 sim_y() { return running.thread.y; }
+u32 sim_z() { return running.thread.z; }
+void sim_enter_lane(u32 lane, u32 x, u32 y, u32 z) { running = {running.block, lane, {x, y, z}}; }
+
+}  // namespace sim

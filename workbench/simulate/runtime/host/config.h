@@ -1,0 +1,61 @@
+// The simulated device and the conditions of this run, as simulate/execute.py wrote them.
+#pragma once
+
+#include <string>
+
+#include "../abi.h"
+
+namespace sim {
+
+// Both vendors give these errors the same numbers.
+enum Status {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kOutOfMemory = 2,
+  kInvalidConfiguration = 9,
+  kInvalidPitch = 12,
+  kInvalidSymbol = 13,
+  kInvalidDirection = 21,
+  kInvalidFunction = 98,
+  kInvalidDevice = 101,
+  kInvalidHandle = 400,
+  kIllegalState = 401,
+  kIllegalAddress = 700,
+  kAssert = 710,
+  kAlreadyRegistered = 712,
+  kNotRegistered = 713,
+  kLaunchFailure = 719,
+  kCooperativeTooLarge = 720,
+  kNotSupported = 801,
+};
+
+struct Device {
+  std::string arch, product;
+  u64 is_nvidia, wave_size, shared_bytes, default_shared_bytes, multiprocessors, major, minor,
+      threads_per_multiprocessor, has_textures;
+};
+
+struct Config {
+  std::string folder;  // For the trace.
+  Device device;
+  Device reported;  // What the program is told. See properties().
+  u64 memory_bytes, threads;
+  u64 record;        // Who writes each byte.
+  u64 keep_results;  // What comes back to the host goes in the trace.
+  u64 sanitize, pinned, clock_scale, reverse_order, watch_launches;
+  u64 watch_lanes;  // The number of a launch, from 1, or 0.
+};
+
+const Config& config();
+
+// The device as the program is told of it. The trace notes that it asked.
+const Device& properties();
+
+// One T that is never destroyed: programs call the runtime from their own static destructors.
+template <typename T>
+T& forever() {
+  static T* only = new T;
+  return *only;
+}
+
+}  // namespace sim

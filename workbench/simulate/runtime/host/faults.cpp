@@ -1,0 +1,129 @@
+#include "faults.h"
+
+#include <execinfo.h>
+#include <setjmp.h>
+#include <signal.h>
+
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <set>
+
+#include "../services.h"
+#include "block.h"
+#include "observer.h"
+#include "print.h"
+#include "trace.h"
+
+namespace sim {
+namespace {
+
+thread_local sigjmp_buf* escape;
+
+void use_signal_stack() {
+  constexpr u64 kBytes = 256 << 10;
+  static thread_local stack_t stack{};
+  if (stack.ss_sp) return;
+  stack = {reserve(kBytes), 0, kBytes};
+  sigaltstack(&stack, nullptr);
+}
+
+[[noreturn]] void device_signal(const void* address, const ucontext_t& context) {
+  const Block& block = *running.block;
+  const Kernel& kernel = *block.launch->kernel;
+  std::string place =
+      format("kernel %s, block %s", kernel.name, describe(block.info.index).c_str());
+  u64 below_stack = context.uc_mcontext.gregs[REG_RSP] + kPageBytes - u64(address);
+  if (below_stack < 2 * kPageBytes)
+    raise_device_fault(kIllegalAddress, "stack-overflow", kernel.where,
+                       place + " overflowed its stack; look for endless recursion");
+  raise_device_fault(
+      kIllegalAddress, "illegal-address", kernel.where,
+      format("%s used the illegal address %p; --sanitize finds the line", place.c_str(), address));
+}
+
+void on_signal(int number, siginfo_t* info, void* context) {
+  if (escape) device_signal(info->si_addr, *static_cast<ucontext_t*>(context));
+  if (number == SIGSEGV)
+    for (Observer* observer : observers())
+      if (observer->on_host_fault(info->si_addr)) return;
+  signal(number, SIG_DFL);  // The instruction runs again, and ends the program.
+  report("crash", Severity::Error, nullptr,
+         format("host code crashed here: %s", strsignal(number)));
+}
+
+[[gnu::constructor(105)]] void handle_signals() {
+  void* frame;
+  backtrace(&frame, 1);  // Its first call loads a library, which a handler must not do.
+  use_signal_stack();
+  struct sigaction action{};
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+Status catch_device_faults(const std::function<void()>& body) {
+  use_signal_stack();
+  sigjmp_buf here;
+  int status = sigsetjmp(here, 0);
+  if (status == 0) {
+    escape = &here;
+    body();
+  }
+  escape = nullptr;
+  return Status(status);
+}
+
+void raise_device_fault(Status status, const char* rule, const Location* where,
+                        const std::string& message) {
+  static std::atomic<u64> reported_for = 0;
+  if (reported_for.exchange(launch_count()) != launch_count())
+    report(rule, Severity::Error, where, message);
+  siglongjmp(*escape, status);
+}
+
+bool is_on_device_stack(const void* address) {
+  return address > __builtin_frame_address(0) && address < escape;
+}
+
+void sim_trap(const Location* where, u32 lane) {
+  std::string message = running.block->describe(lane) + " trapped";
+  if (strstr(where->inside, "warp_sync_functions"))
+    message += format(
+        ": HIP checks that the mask of a _sync function names exactly the active lanes of the "
+        "%u-lane wavefront, and this one does not; the logical-warps rule keeps CUDA's meaning",
+        running.block->wave_size);
+  raise_device_fault(kLaunchFailure, "trap", where, message);
+}
+
+void sim_assert_failed(const Location* where, u32 lane, const char* condition, const char* file,
+                       u32 line, const char* function) {
+  const Block& block = *running.block;
+  Dim3 b = block.info.index, t = block.thread_index(lane);
+  bool is_nvidia = config().device.is_nvidia;
+  print_from_device(
+      lane, true,
+      is_nvidia
+          ? format("%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+                   file, line, function, b.x, b.y, b.z, t.x, t.y, t.z, condition)
+          : format("%s:%u: %s: Device-side assertion `%s' failed.\n", file, line, function,
+                   condition));
+  raise_device_fault(
+      is_nvidia ? kAssert : kLaunchFailure, "assert", where,
+      format("the assertion `%s` failed in %s", condition, block.describe(lane).c_str()));
+}
+
+void sim_unsupported(const Location* where, const char* what) { unsupported(what, where); }
+
+void sim_divided_by_zero(const Location* where, u32 lane) {
+  std::lock_guard lock(forever<std::mutex>());
+  if (forever<std::set<const Location*>>().insert(where).second)
+    report("division-by-zero", Severity::Warning, where,
+           running.block->describe(lane) +
+               " divides an integer by zero; the simulator gives all ones, as NVIDIA does, and an "
+               "AMD GPU may not");
+}
+
+}  // namespace sim

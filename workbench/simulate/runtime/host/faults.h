@@ -1,0 +1,20 @@
+// Traps, failed assertions and bad addresses in device code.
+#pragma once
+
+#include <functional>
+
+#include "config.h"
+
+namespace sim {
+
+// Runs `body`, which a fault in device code ends at once with the error for it.
+Status catch_device_faults(const std::function<void()>& body);
+
+// Reports the fault, unless another thread just has, and leaves the kernel.
+[[noreturn]] void raise_device_fault(Status status, const char* rule, const Location* where,
+                                     const std::string& message);
+
+// Whether `address` is on the part of this thread's stack that device code uses.
+bool is_on_device_stack(const void* address);
+
+}  // namespace sim

@@ -1,0 +1,108 @@
+// Rounding in every direction and to every narrow format.
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "../services.h"
+
+namespace sim {
+namespace {
+
+// `compute` must read its inputs from volatile variables, so that it stays between the switches.
+template <typename Compute>
+double rounded(Rounding rounding, Compute compute) {
+  u32 saved = _mm_getcsr();
+  u32 mode = rounding == Rounding::Nearest ? _MM_ROUND_NEAREST
+             : rounding == Rounding::Down  ? _MM_ROUND_DOWN
+             : rounding == Rounding::Up    ? _MM_ROUND_UP
+                                           : _MM_ROUND_TOWARD_ZERO;
+  _mm_setcsr((saved & ~(_MM_ROUND_MASK | _MM_EXCEPT_MASK)) | mode);
+  volatile double result = compute();
+  bool is_inexact = _mm_getcsr() & _MM_EXCEPT_INEXACT;
+  _mm_setcsr(saved);
+  return std::bit_cast<double>(std::bit_cast<u64>(double(result)) |
+                               (rounding == Rounding::Odd && is_inexact));
+}
+
+// The bits of the greatest finite value.
+u32 largest(FloatFormat format) {
+  u32 all_ones = (1u << (format.exponent_bits + format.fraction_bits)) - 1;
+  if (format.specials == FloatFormat::kIeee) return all_ones - (1u << format.fraction_bits);
+  return format.specials == FloatFormat::kOneNan ? all_ones - 1 : all_ones;
+}
+
+bool rounds_away(Rounding rounding, bool negative, double remainder, bool is_odd) {
+  switch (rounding) {
+    case Rounding::Nearest:
+      return remainder > 0.5 || (remainder == 0.5 && is_odd);
+    case Rounding::Away:
+      return remainder >= 0.5;
+    case Rounding::Up:
+      return remainder > 0 && !negative;
+    case Rounding::Down:
+      return remainder > 0 && negative;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+double sim_round(Arithmetic operation, Rounding rounding, double a, double b, double c) {
+  volatile double x = a, y = b, z = c;
+  return rounded(rounding, [&] {
+    switch (operation) {
+      case Arithmetic::Add:
+        return x + y;
+      case Arithmetic::Multiply:
+        return x * y;
+      case Arithmetic::Divide:
+        return x / y;
+      case Arithmetic::Fma:
+        return std::fma(x, y, z);
+      default:
+        return std::sqrt(x);
+    }
+  });
+}
+
+double sim_integer_to_double(u64 magnitude, bool negative, Rounding rounding) {
+  if (!magnitude) return 0;
+  double sign = negative ? -1 : 1;
+  return sim_round(Arithmetic::Add, rounding, sign * 0x1p32 * u32(magnitude >> 32),
+                   sign * u32(magnitude), 0);
+}
+
+double sim_decode_float(u32 bits, FloatFormat format) {
+  u32 sign = 1u << (format.exponent_bits + format.fraction_bits), magnitude = bits & (sign - 1);
+  if (format.specials == FloatFormat::kNegativeZeroNan && bits == sign) return NAN;
+  u32 unit = 1u << format.fraction_bits, exponent = magnitude / unit, fraction = magnitude % unit;
+  double value = std::ldexp(exponent ? unit + fraction : fraction,
+                            int(std::max(exponent, 1u)) - format.bias - format.fraction_bits);
+  if (magnitude > largest(format)) value = fraction ? NAN : INFINITY;
+  return bits & sign ? -value : value;
+}
+
+u32 sim_encode_float(double value, FloatFormat format, Rounding rounding, bool saturate) {
+  u32 sign_bit = 1u << (format.exponent_bits + format.fraction_bits);
+  bool has_negative_zero = format.specials != FloatFormat::kNegativeZeroNan,
+       negative = std::signbit(value);
+  u32 nan = has_negative_zero ? sign_bit - 1 : sign_bit, sign = negative ? sign_bit : 0;
+  if (std::isnan(value)) return nan;
+  u64 bits = ~0ul;
+  if (std::isfinite(value)) {
+    int exponent = std::max(value ? std::ilogb(value) : -format.bias, 1 - format.bias);
+    double scaled = std::ldexp(std::fabs(value), format.fraction_bits - exponent);
+    u64 whole = scaled;
+    whole += rounds_away(rounding, negative, scaled - whole, whole & 1);
+    bits = (u64(exponent + format.bias - 1) << format.fraction_bits) + whole;
+    if (bits > largest(format) && !rounds_away(rounding, negative, 1, false)) saturate = true;
+  }
+  if (bits <= largest(format)) return bits || has_negative_zero ? sign | bits : 0;
+  if (saturate) return sign | largest(format);
+  return format.specials == FloatFormat::kIeee ? sign | (largest(format) + 1) : sign | nan;
+}
+
+}  // namespace sim

@@ -1,0 +1,187 @@
+#include "grid.h"
+
+#include <x86intrin.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <unordered_set>
+
+#include "block.h"
+#include "faults.h"
+#include "observer.h"
+
+namespace sim {
+namespace {
+
+// Waking other threads costs more than a small launch does.
+constexpr u64 kCyclesBeforeHelp = 200'000;
+// With no change to memory, this many repeats of an earlier state mean that nothing will change.
+constexpr u32 kRepeatsOfDeadlock = 64;
+
+class Helpers {
+ public:
+  void start(std::function<void()> job) {
+    std::lock_guard lock(mutex_);
+    for (; count_ + 1 < config().threads; count_++)
+      std::thread([this, seen = round_] { serve(seen); }).detach();
+    job_ = std::move(job);
+    round_++;
+    wake_.notify_all();
+  }
+
+  // A helper that has not begun by now is not waited for.
+  void finish() {
+    std::unique_lock lock(mutex_);
+    job_ = nullptr;
+    done_.wait(lock, [&] { return busy_ == 0; });
+  }
+
+ private:
+  void serve(u64 seen) {
+    for (std::unique_lock lock(mutex_);;) {
+      wake_.wait(lock, [&] { return round_ != seen && job_; });
+      seen = round_;
+      std::function<void()> job = job_;
+      busy_++;
+      lock.unlock();
+      job();
+      lock.lock();
+      if (--busy_ == 0) done_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_, done_;
+  std::function<void()> job_;
+  u64 count_ = 0, round_ = 0, busy_ = 0;
+};
+
+// Blocks keep their memory from one launch to the next.
+class BlockPool {
+ public:
+  Block& take(const Launch& launch, u32* grid_workspace) {
+    std::lock_guard lock(mutex_);
+    if (taken_ == blocks_.size()) blocks_.emplace_back(new Block);
+    Block& block = *blocks_[taken_++];
+    block.prepare(launch, grid_workspace);
+    return block;
+  }
+  void return_all() { taken_ = 0; }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  size_t taken_ = 0;
+};
+
+class Grid {
+ public:
+  explicit Grid(const Launch& launch) : launch_(launch), blocks_(launch.blocks()) {
+    if (!launch.is_cooperative) return;
+    static void* workspace = allocate(kPageBytes, Space::Device);
+    if (!find_allocation(workspace)) workspace = allocate(kPageBytes, Space::Device);
+    workspace_ = static_cast<u32*>(workspace);
+    std::fill_n(workspace_, 2, 0);
+    mark_written(workspace_, 8, kHostWriter);
+  }
+
+  Status run() {
+    forever<BlockPool>().return_all();
+    const Kernel& kernel = *launch_.kernel;
+    if (kernel.has_polls) {
+      guard([&] { take_turns(); });
+    } else {
+      bool keeps_order = !observers().empty() || (config().pinned && kernel.has_atomics);
+      guard([&] { work(!keeps_order); });
+      forever<Helpers>().finish();
+    }
+    return status_;
+  }
+
+ private:
+  void guard(const std::function<void()>& body) {
+    if (Status fault = catch_device_faults(body)) {
+      status_ = fault;
+      next_ = blocks_;
+    }
+  }
+
+  u64 in_order(u64 position) const {
+    return config().reverse_order ? blocks_ - 1 - position : position;
+  }
+
+  void work(bool may_ask_for_help) {
+    Block& block = forever<BlockPool>().take(launch_, workspace_);
+    u64 began = __rdtsc(), largest = std::max<u64>(blocks_ / (config().threads * 64), 1);
+    for (u64 share = 1, first; (first = next_.fetch_add(share)) < blocks_;
+         share = std::min(2 * share, largest)) {
+      if (may_ask_for_help && first + share < blocks_ && __rdtsc() - began >= kCyclesBeforeHelp) {
+        may_ask_for_help = false;
+        forever<Helpers>().start([this] { guard([this] { work(false); }); });
+      }
+      for (u64 i = first; i < std::min(first + share, blocks_) && !status_; i++)
+        for (block.start(in_order(i)); !block.advance();) {
+        }
+    }
+  }
+
+  // Blocks that may wait for each other share one thread. More start only when those that run are
+  // stuck, up to what the device holds at once.
+  void take_turns() {
+    const Device& device = config().reported;
+    u64 limit = device.multiprocessors *
+                std::max<u64>(blocks_per_multiprocessor(device, *launch_.kernel, launch_.threads(),
+                                                        launch_.shared_bytes),
+                              1);
+    std::vector<Block*> resident, spare;
+    std::unordered_set<u64> states;
+    for (u64 round = 1, wanted = 1, repeats = 0; next_ < blocks_ || !resident.empty(); round++) {
+      while (resident.size() < wanted && next_ < blocks_) {
+        if (spare.empty()) spare.push_back(&forever<BlockPool>().take(launch_, workspace_));
+        resident.push_back(spare.back());
+        spare.pop_back();
+        resident.back()->start(in_order(next_++));
+      }
+      bool progress = false;
+      std::erase_if(resident, [&](Block* block) {
+        bool is_done = block->advance();
+        progress |= block->take_progress() || is_done;
+        if (is_done) spare.push_back(block);
+        return is_done;
+      });
+      if (resident.empty()) round = 0;
+      bool may_grow = next_ < blocks_ && wanted < limit;
+      if (may_grow && (progress ? round % 1024 == 1023 : round > 2))
+        wanted = std::min(2 * wanted, limit);
+      if (progress || may_grow || states.size() > 4096) {
+        states.clear();
+        repeats = 0;
+      } else if (states.insert(state_of(resident)).second) {
+        repeats = 0;
+      } else if (++repeats == kRepeatsOfDeadlock) {
+        resident.front()->report_deadlock();
+      }
+    }
+  }
+
+  static u64 state_of(const std::vector<Block*>& blocks) {
+    u64 hash = 0;
+    for (const Block* block : blocks) hash = hash * 31 + block->state_hash();
+    return hash;
+  }
+
+  const Launch& launch_;
+  const u64 blocks_;
+  u32* workspace_ = nullptr;
+  std::atomic<u64> next_ = 0;
+  std::atomic<Status> status_ = kSuccess;
+};
+
+}  // namespace
+
+Status run_grid(const Launch& launch) { return Grid(launch).run(); }
+
+}  // namespace sim

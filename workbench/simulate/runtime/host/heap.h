@@ -1,0 +1,13 @@
+// The heap behind malloc and new in device code.
+#pragma once
+
+#include "../abi.h"
+
+namespace sim {
+
+// Its size. Programs may change it before their first launch.
+u64& device_heap_bytes();
+// Sets its memory aside, if the program's kernels allocate.
+void prepare_device_heap();
+
+}  // namespace sim

@@ -1,0 +1,162 @@
+#include "launch.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "copies.h"
+#include "grid.h"
+#include "heap.h"
+#include "observer.h"
+#include "print.h"
+#include "streams.h"
+#include "trace.h"
+
+namespace sim {
+namespace {
+
+u64 launches = 0;
+
+struct Refusal {
+  Status status = kSuccess;
+  std::string reason = "";
+};
+
+Refusal check_shape(const Launch& launch, const Device& device) {
+  Dim3 grid = launch.grid, block = launch.block;
+  if (!launch.blocks() || !launch.threads())
+    return {kInvalidConfiguration, "its grid or block is empty"};
+  if (std::max({block.x, block.y, block.z}) > kMaxLanes || launch.threads() > kMaxLanes)
+    return {kInvalidConfiguration,
+            format("a block has %lu threads, and the limit is %u", launch.threads(), kMaxLanes)};
+  if (device.is_nvidia) {
+    if (block.z > 64) return {kInvalidConfiguration, "a block is more than 64 threads deep"};
+    if (grid.x >> 31 || grid.y > 65535 || grid.z > 65535)
+      return {kInvalidConfiguration, "a grid has at most 2147483647 x 65535 x 65535 blocks"};
+  } else if ((u64(grid.x) * block.x | u64(grid.y) * block.y | u64(grid.z) * block.z) >> 32) {
+    return {kInvalidConfiguration, "a grid has at most 4294967295 threads along each axis"};
+  }
+  return {};
+}
+
+Refusal check_resources(const Launch& launch, const Device& device) {
+  const Kernel& kernel = *launch.kernel;
+  if (launch.threads() > kernel.max_threads)
+    return {device.is_nvidia ? kInvalidValue : kLaunchFailure,
+            format("a block has %lu threads, and its __launch_bounds__ allow %lu", launch.threads(),
+                   kernel.max_threads)};
+  if (kernel.shared_bytes > device.default_shared_bytes ||
+      launch.shared_bytes > dynamic_shared_limit(kernel))
+    return {kInvalidValue, format("a block needs %lu bytes of shared memory, and may have %lu",
+                                  kernel.shared_bytes + launch.shared_bytes,
+                                  std::min(kernel.shared_bytes, device.default_shared_bytes) +
+                                      dynamic_shared_limit(kernel))};
+  const Device& told = config().reported;
+  u64 resident = told.multiprocessors *
+                 blocks_per_multiprocessor(told, kernel, launch.threads(), launch.shared_bytes);
+  if (launch.is_cooperative && launch.blocks() > resident)
+    return {kCooperativeTooLarge,
+            format("only %lu of its blocks fit on the device at once", resident)};
+  return {};
+}
+
+void write_launch_event(const char* kind, const Launch& launch) {
+  auto list = [](Dim3 size) { return format("[%u,%u,%u]", size.x, size.y, size.z); };
+  Event(kind)
+      .text("kernel", launch.kernel->name)
+      .json("grid", list(launch.grid))
+      .json("block", list(launch.block))
+      .write();
+}
+
+// The CPU can follow such a pointer, but a GPU cannot.
+void warn_of_host_pointers(const Launch& launch) {
+  for (const PointerArgument& argument : launch.kernel->pointers) {
+    char* pointer = launch.pointer(argument);
+    if (strpbrk(argument.name, ".[") || !is_host_memory(pointer)) continue;
+    if (!forever<std::set<const PointerArgument*>>().insert(&argument).second) continue;
+    report("host-pointer", Severity::Warning, nullptr,
+           format("argument '%s' of kernel %s points to ordinary host memory; a GPU faults if the "
+                  "kernel uses it, and the simulator does not (--sanitize checks)",
+                  argument.name, launch.kernel->name));
+  }
+}
+
+[[gnu::constructor(104)]] void list_kernels() {
+  std::string names;
+  for (const Kernel& kernel : sim_module.kernels)
+    names += (names.empty() ? "" : ",") + quoted(kernel.name);
+  Event("kernels").json("names", "[" + names + "]").write();
+}
+
+}  // namespace
+
+u16 Launch::writer() const {
+  return std::min<u64>(kFirstKernelWriter + (kernel - sim_module.kernels.rows),
+                       (1 << kWriterBits) - 1);
+}
+
+char* Launch::pointer(const PointerArgument& argument) const {
+  char* value;
+  memcpy(&value, arguments.data() + argument.offset, sizeof value);
+  return value;
+}
+
+void Launch::set_arguments(void* const* values) {
+  arguments.assign(kernel->argument_bytes, 0);
+  for (const Argument& argument : kernel->arguments)
+    memcpy(arguments.data() + argument.offset, *values++, argument.size);
+}
+
+u64& dynamic_shared_limit(const Kernel& kernel) {
+  u64 total = config().device.default_shared_bytes;
+  return forever<std::map<const Kernel*, u64>>()
+      .try_emplace(&kernel, total - std::min(total, kernel.shared_bytes))
+      .first->second;
+}
+
+// Registers are not counted: the simulator does not run machine code.
+u64 blocks_per_multiprocessor(const Device& device, const Kernel& kernel, u64 threads,
+                              u64 dynamic_shared_bytes) {
+  if (!threads || threads > kernel.max_threads) return 0;
+  u64 lanes = (threads + device.wave_size - 1) / device.wave_size * device.wave_size;
+  u64 shared = std::max<u64>(kernel.shared_bytes + dynamic_shared_bytes, 1);
+  return std::min({device.threads_per_multiprocessor / lanes, device.shared_bytes / shared, 32ul});
+}
+
+Status check_launch(const Launch& launch) {
+  if (!launch.kernel) return kInvalidFunction;
+  const Device& device = config().device;
+  Refusal refusal = check_shape(launch, device);
+  if (!refusal.status) refusal = check_resources(launch, device);
+  if (refusal.status) {
+    write_launch_event("refused", launch);
+    std::string message = format("the launch of %s fails on %s: %s", launch.kernel->name,
+                                 device.arch.c_str(), refusal.reason.c_str());
+    report("failed-launch", Severity::Warning, nullptr, message);
+    notify(&Observer::on_refused_launch, launch);
+  }
+  return refusal.status;
+}
+
+void run_launch(const Launch& launch) {
+  DeviceAtWork guard;
+  launches++;
+  write_launch_event("launch", launch);
+  if (launch.kernel->uses_heap) prepare_device_heap();
+  if (config().record) tag_arguments(launch);
+  if (!config().sanitize) warn_of_host_pointers(launch);
+  notify(&Observer::on_launch, launch);
+  Status status = run_grid(launch);
+  notify(&Observer::on_launch_end, launch);
+  close_device_output();
+  if (config().watch_launches) record_results(launch);
+  if (status)
+    set_device_fault(status);
+  else
+    Event("completed").write();
+}
+
+u64 launch_count() { return launches; }
+
+}  // namespace sim

@@ -1,0 +1,46 @@
+// Kernel launches: finding the kernel, the target's limits, and running it.
+#pragma once
+
+#include <vector>
+
+#include "config.h"
+#include "memory.h"
+
+extern "C" const sim::Module sim_module;
+
+namespace sim {
+
+struct Launch {
+  const Kernel* kernel;
+  Dim3 grid, block;
+  u64 shared_bytes = 0;
+  bool is_cooperative = false;
+  std::vector<char> arguments = {};
+
+  u64 threads() const { return u64(block.x) * block.y * block.z; }
+  u64 blocks() const { return u64(grid.x) * grid.y * grid.z; }
+  u16 writer() const;
+  char* pointer(const PointerArgument& argument) const;
+  // `values` has a pointer to each of the kernel's arguments.
+  void set_arguments(void* const* values);
+};
+
+// What host code registers as it starts. `unit` is the content of its stand-in GPU binary.
+void register_kernel(const char* unit, const void* handle, const char* symbol);
+void register_variable(const char* unit, void* handle, const char* symbol);
+void register_managed_variable(const char* unit, void** handle, const void* initial,
+                               const char* symbol, u64 size);
+const Kernel* find_kernel(const void* handle);
+Allocation* find_symbol(const void* handle);
+
+// The dynamic shared memory that a launch of `kernel` may ask for. NVIDIA's programs raise it.
+u64& dynamic_shared_limit(const Kernel& kernel);
+u64 blocks_per_multiprocessor(const Device& device, const Kernel& kernel, u64 threads,
+                              u64 dynamic_shared_bytes);
+
+// The error that the target's runtime gives for this launch, which is also reported.
+Status check_launch(const Launch& launch);
+void run_launch(const Launch& launch);
+u64 launch_count();
+
+}  // namespace sim

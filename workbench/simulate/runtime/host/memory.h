@@ -1,0 +1,57 @@
+// The memory that kernels may use: what is allocated, and who wrote each byte.
+#pragma once
+
+#include <map>
+
+#include "config.h"
+
+namespace sim {
+
+enum class Space { Device, Symbol, Managed, Pinned, Registered };
+
+// The source's name and type for the data from one place in an allocation on.
+struct Tag {
+  const char *name, *element_type;
+};
+
+struct Allocation {
+  char* start;
+  u64 size;
+  Space space;
+  bool is_freed = false;  // Kept only for the checkers.
+  std::map<u64, Tag> tags = {};
+
+  bool holds(const void* address, u64 bytes) const {
+    u64 offset = static_cast<const char*>(address) - start;
+    return offset <= size && bytes <= size - offset;
+  }
+  bool is_on_device() const { return space == Space::Device || space == Space::Symbol; }
+};
+
+constexpr u64 kPageBytes = 4096;
+constexpr u16 kHostWriter = 1, kFirstKernelWriter = 2;
+
+using Allocations = std::map<const char*, Allocation>;
+Allocations& allocations();
+
+// The live allocation that holds `address`, or null.
+Allocation* find_allocation(const void* address);
+
+// Zeroed, with whole pages to itself. Null if the device is out of memory.
+void* allocate(u64 size, Space space);
+void release(Allocation& allocation);
+// Makes memory that the program already has known to the device.
+Allocation& adopt(void* start, u64 size, Space space);
+bool has_own_pages(const Allocation& allocation);
+u64 allocated_bytes();
+// Whether `address` is in the host's heap or stack, and unknown to the device.
+bool is_host_memory(const void* address);
+
+// Null unless the run is recorded and the range has a shadow.
+u16* shadow_of(const void* address, u64 size);
+void mark_written(const void* address, u64 size, u16 writer);
+
+// Zeroed memory of the simulator's own that takes no room until it is used.
+char* reserve(u64 size);
+
+}  // namespace sim

@@ -1,0 +1,82 @@
+// Ties the handles that host code uses to the kernels and variables of the device code.
+#include <cstring>
+
+#include "launch.h"
+
+namespace sim {
+namespace {
+
+struct Registry {
+  std::map<const void*, const Kernel*> kernels;
+  std::map<const void*, void*> variables;
+};
+
+// Static symbols of different files may share a name. Templates exist once for all files.
+template <typename Row>
+const Row* find_row(const Table<Row>& table, const char* unit, const std::string& symbol) {
+  const Row* found = nullptr;
+  for (const Row& row : table) {
+    const char* own_unit = sim_module.units.rows[row.unit];
+    if (symbol == row.symbol && (!found || !strncmp(unit, own_unit, strlen(own_unit))))
+      found = &row;
+  }
+  return found;
+}
+
+void make_managed(const Variable& variable, void* handle, void* place) {
+  adopt(place, variable.size, Space::Managed).tags[0] = {variable.name, variable.element_type};
+  forever<Registry>().variables[handle] = forever<Registry>().variables[place] = place;
+}
+
+[[gnu::constructor(103)]] void adopt_variables() {
+  for (const Variable& variable : sim_module.variables) {
+    adopt(variable.address, variable.size, Space::Symbol).tags[0] = {variable.name,
+                                                                     variable.element_type};
+    mark_written(variable.address, variable.size, kHostWriter);
+  }
+}
+
+}  // namespace
+
+void register_kernel(const char* unit, const void* handle, const char* symbol) {
+  if (const Kernel* kernel = find_row(sim_module.kernels, unit, symbol))
+    forever<Registry>().kernels[handle] = kernel;
+}
+
+void register_variable(const char* unit, void* handle, const char* symbol) {
+  const Variable* variable = find_row(sim_module.variables, unit, symbol);
+  if (!variable) return;
+  forever<Registry>().variables[handle] = variable->address;
+  if (variable->managed_slot) {
+    *variable->managed_slot = memcpy(handle, variable->address, variable->size);
+    make_managed(*variable, handle, handle);
+  }
+}
+
+// In HIP both sides reach a managed variable through a pointer.
+void register_managed_variable(const char* unit, void** handle, const void* initial,
+                               const char* symbol, u64 size) {
+  const Variable* pointer = find_row(sim_module.variables, unit, symbol);
+  const Variable* data = find_row(sim_module.variables, unit, std::string(symbol) + ".managed");
+  *handle = const_cast<void*>(initial);
+  if (!pointer || !data || data->size != size) return;
+  *static_cast<void**>(pointer->address) = *handle;
+  make_managed(*data, handle, *handle);
+  find_allocation(*handle)->tags[0].name = pointer->name;
+  if (*pointer->element_type)
+    find_allocation(*handle)->tags[0].element_type = pointer->element_type;
+}
+
+const Kernel* find_kernel(const void* handle) {
+  auto& kernels = forever<Registry>().kernels;
+  auto found = kernels.find(handle);
+  return found == kernels.end() ? nullptr : found->second;
+}
+
+Allocation* find_symbol(const void* handle) {
+  auto& variables = forever<Registry>().variables;
+  auto found = variables.find(handle);
+  return found == variables.end() ? nullptr : find_allocation(found->second);
+}
+
+}  // namespace sim

@@ -1,0 +1,127 @@
+#include "trace.h"
+
+#include <execinfo.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "config.h"
+#include "print.h"
+
+namespace sim {
+namespace {
+
+int open_file(const char* name) {
+  return open((config().folder + "/" + name).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
+              0600);
+}
+
+void write_all(int file, const void* data, u64 size) {
+  for (auto* next = static_cast<const char*>(data); size;) {
+    ssize_t written = ::write(file, next, size);
+    if (written <= 0) {
+      perror("the simulator cannot write its trace");
+      _exit(2);
+    }
+    next += written;
+    size -= written;
+  }
+}
+
+std::string host_stack() {
+  void* frames[48];
+  std::string list;
+  for (int i = 0, count = backtrace(frames, std::size(frames)); i < count; i++)
+    list += (i ? "," : "") + std::to_string(u64(frames[i]));
+  return "[" + list + "]";
+}
+
+Event& place(Event& event, const Location* where) {
+  if (!where) return event.json("stack", host_stack());
+  return event.text("path", where->file)
+      .number("line", where->line)
+      .number("column", where->column);
+}
+
+}  // namespace
+
+Event::Event(std::string_view kind) : line_("{\"event\":" + quoted(kind)) {}
+
+Event& Event::json(std::string_view key, std::string_view value) {
+  line_.append(",\"").append(key).append("\":").append(value);
+  return *this;
+}
+Event& Event::text(std::string_view key, std::string_view value) {
+  return json(key, quoted(value));
+}
+Event& Event::number(std::string_view key, u64 value) { return json(key, std::to_string(value)); }
+
+void Event::write() {
+  static int file = open_file("events");
+  line_ += "}\n";
+  write_all(file, line_.data(), line_.size());
+}
+
+u64 write_data(const void* data, u64 size) {
+  static int file = open_file("data");
+  write_all(file, data, size);
+  return lseek(file, 0, SEEK_CUR) - size;
+}
+
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (unsigned char c : text) {
+    if (c < ' ' || c == '"' || c == '\\')
+      result += format("\\u%04x", c);
+    else
+      result += c;
+  }
+  return result + "\"";
+}
+
+std::string format(const char* pattern, ...) {
+  va_list arguments;
+  va_start(arguments, pattern);
+  char* text = nullptr;
+  int length = vasprintf(&text, pattern, arguments);
+  va_end(arguments);
+  if (length < 0) return "";
+  std::string result(text, length);
+  free(text);
+  return result;
+}
+
+std::string describe(Dim3 index) { return format("(%u,%u,%u)", index.x, index.y, index.z); }
+std::string describe(const Location* where) { return format("%s:%lu", where->file, where->line); }
+
+Event fault_event(const char* rule, Severity severity, const Location* where,
+                  std::string_view message) {
+  constexpr const char* kNames[] = {"error", "warning", "note"};
+  Event event("fault");
+  return place(event, where)
+      .text("rule", rule)
+      .text("severity", kNames[int(severity)])
+      .text("message", message);
+}
+
+void report(const char* rule, Severity severity, const Location* where, std::string_view message) {
+  fault_event(rule, severity, where, message).write();
+}
+
+void stop_program() {
+  flush_device_output();
+  fflush(nullptr);
+  _exit(1);
+}
+
+void unsupported(std::string_view what, const Location* where) {
+  Event event("unsupported");
+  place(event, where).text("what", what).write();
+  stop_program();
+}
+
+}  // namespace sim

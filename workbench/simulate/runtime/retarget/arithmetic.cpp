@@ -1,0 +1,155 @@
+// Gives the GPU's result to the arithmetic that IR leaves undefined or that x86 does otherwise.
+#include <llvm/IR/PatternMatch.h>
+
+#include "program.h"
+
+namespace retarget {
+namespace {
+
+using namespace PatternMatch;
+
+// AMD takes a shift's amount modulo the width. NVIDIA shifts everything out.
+Value* define_shift(IRBuilder<>& builder, BinaryOperator& shift, bool is_nvidia) {
+  Value *value = shift.getOperand(0), *amount = shift.getOperand(1);
+  Type* type = shift.getType();
+  unsigned width = type->getScalarSizeInBits();
+  if (!isPowerOf2_32(width) ||
+      match(amount, m_SpecificInt_ICMP(ICmpInst::ICMP_ULT, APInt(width, width))))
+    return nullptr;
+  Constant* last = ConstantInt::get(type, width - 1);
+  Value* wrapped = builder.CreateBinOp(shift.getOpcode(), value, builder.CreateAnd(amount, last));
+  if (!is_nvidia) return wrapped;
+  Value* emptied = shift.getOpcode() == Instruction::AShr ? builder.CreateAShr(value, last)
+                                                          : Constant::getNullValue(type);
+  return builder.CreateSelect(builder.CreateICmpULE(amount, last), wrapped, emptied);
+}
+
+// Neither vendor traps. NVIDIA gives all ones for a zero divisor. AMD's result depends on the
+// code that its compiler makes, so there it is reported.
+Value* define_division(IRBuilder<>& builder, BinaryOperator& division, const Options& options) {
+  Value *dividend = division.getOperand(0), *divisor = division.getOperand(1);
+  if (auto* constant = dyn_cast<ConstantInt>(divisor);
+      constant && !constant->isZero() && !constant->isMinusOne())
+    return nullptr;
+  Type* type = division.getType();
+  Constant* all_ones = Constant::getAllOnesValue(type);
+  Value* by_zero = builder.CreateIsNull(divisor);
+  Value* unsafe = by_zero;
+  if (division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem) {
+    Constant* least = ConstantInt::get(type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
+    unsafe = builder.CreateOr(unsafe, builder.CreateAnd(builder.CreateICmpEQ(dividend, least),
+                                                        builder.CreateICmpEQ(divisor, all_ones)));
+  }
+  if ((options.record || options.sanitize) && !options.is_nvidia && !type->isVectorTy()) {
+    IRBuilder<> report(SplitBlockAndInsertIfThen(by_zero, division.getIterator(), false));
+    report.SetCurrentDebugLocation(division.getDebugLoc());
+    call(report, "sim_divided_by_zero", report.getVoidTy(),
+         {call(report, "sim_here", report.getPtrTy()), context(report, "sim_lane")});
+    builder.SetInsertPoint(&division);
+  }
+  Value* safe = builder.CreateSelect(unsafe, ConstantInt::get(type, 1), divisor);
+  return builder.CreateSelect(by_zero, all_ones,
+                              builder.CreateBinOp(division.getOpcode(), dividend, safe));
+}
+
+// Both vendors saturate, at 32 bits or more. NaN gives 0, but on NVIDIA the top bit alone where
+// either type has 64 bits.
+Value* define_float_to_integer(IRBuilder<>& builder, CastInst& conversion, bool is_nvidia) {
+  Value* value = conversion.getOperand(0);
+  Type* type = conversion.getType();
+  unsigned width = std::max(type->getScalarSizeInBits(), 32u);
+  Type* wide = type->getWithNewBitWidth(width);
+  auto id = isa<FPToSIInst>(conversion) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat;
+  Value* result = builder.CreateIntrinsic(id, {wide, value->getType()}, {value});
+  if (is_nvidia && (width == 64 || value->getType()->getScalarType()->isDoubleTy()))
+    result = builder.CreateSelect(builder.CreateFCmpUNO(value, value),
+                                  ConstantInt::get(wide, APInt::getSignMask(width)), result);
+  return builder.CreateTrunc(result, type);
+}
+
+Value* define_intrinsic(IRBuilder<>& builder, IntrinsicInst& intrinsic) {
+  switch (intrinsic.getIntrinsicID()) {
+    case Intrinsic::fmuladd:
+      return builder.CreateFMA(intrinsic.getOperand(0), intrinsic.getOperand(1),
+                               intrinsic.getOperand(2));
+    case Intrinsic::canonicalize:
+      return intrinsic.getOperand(0);
+    case Intrinsic::ctlz:
+    case Intrinsic::cttz:
+    case Intrinsic::abs:
+      intrinsic.setArgOperand(1, builder.getFalse());  // No input is poison.
+      return nullptr;
+    case Intrinsic::readcyclecounter:
+    case Intrinsic::readsteadycounter:
+      return call(builder, "sim.clock", intrinsic.getType());
+    case Intrinsic::trap:
+    case Intrinsic::debugtrap:
+      return call(builder, "sim.trap", builder.getVoidTy());
+    default:
+      return nullptr;
+  }
+}
+
+Value* define(Instruction& instruction, const Options& options) {
+  IRBuilder<> builder(&instruction);
+  if (instruction.isShift())
+    return define_shift(builder, cast<BinaryOperator>(instruction), options.is_nvidia);
+  if (instruction.isIntDivRem())
+    return define_division(builder, cast<BinaryOperator>(instruction), options);
+  if (isa<FPToSIInst, FPToUIInst>(instruction))
+    return define_float_to_integer(builder, cast<CastInst>(instruction), options.is_nvidia);
+  auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  return intrinsic ? define_intrinsic(builder, *intrinsic) : nullptr;
+}
+
+// The product that `value` is, if it may be fused, with its first factor negated as needed.
+bool take_product(IRBuilder<>& builder, Value* value, bool negate, Value*& a, Value*& b) {
+  if (Value* inner; match(value, m_FNeg(m_Value(inner)))) value = inner, negate = !negate;
+  if (!match(value, m_FMul(m_Value(a), m_Value(b))) ||
+      !cast<Instruction>(value)->hasAllowContract())
+    return false;
+  if (negate) a = builder.CreateFNeg(a);
+  return true;
+}
+
+Value* fuse(Instruction& sum) {
+  bool subtracts = sum.getOpcode() == Instruction::FSub;
+  if ((sum.getOpcode() != Instruction::FAdd && !subtracts) || !sum.hasAllowContract())
+    return nullptr;
+  IRBuilder<> builder(&sum);
+  Value *left = sum.getOperand(0), *right = sum.getOperand(1), *a, *b;
+  if (take_product(builder, left, false, a, b))
+    return builder.CreateFMA(a, b, subtracts ? builder.CreateFNeg(right) : right);
+  return take_product(builder, right, subtracts, a, b) ? builder.CreateFMA(a, b, left) : nullptr;
+}
+
+void rewrite(Module& module, function_ref<Value*(Instruction&)> replacement_for) {
+  for (Function& function : module) {
+    std::vector<Instruction*> originals;
+    for (Instruction& instruction : instructions(function)) originals.push_back(&instruction);
+    for (Instruction* instruction : originals) {
+      if (Value* replacement = replacement_for(*instruction)) {
+        instruction->replaceAllUsesWith(replacement);
+        instruction->eraseFromParent();
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void define_arithmetic(Program& program) {
+  rewrite(*program.module,
+          [&](Instruction& instruction) { return define(instruction, program.options); });
+}
+
+// Both GPU compilers fuse a product into the sum that uses it. Doing so here, and forbidding any
+// other liberty, makes results the same on every CPU.
+void fuse_multiply_adds(Program& program) {
+  rewrite(*program.module, fuse);
+  for (Function& function : *program.module)
+    for (Instruction& instruction : instructions(function))
+      if (isa<FPMathOperator>(instruction)) instruction.copyFastMathFlags(FastMathFlags());
+}
+
+}  // namespace retarget

@@ -1,0 +1,69 @@
+// Runs LLVM's passes, and its code generator for this CPU.
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "program.h"
+
+namespace retarget {
+
+static TargetMachine* create_machine() {
+  // A tile's inner loop must be unrolled before the loop over lanes can be vectorised.
+  const char* options[] = {"retarget", "-unroll-threshold=400"};
+  cl::ParseCommandLineOptions(std::size(options), options);
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  Triple triple("x86_64-unknown-linux-gnu");
+  std::string problem, features;
+  const Target* target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target) fail(problem);
+  for (auto& [name, present] : sys::getHostCPUFeatures())
+    features += (present ? "+" : "-") + name.str() + ",";
+  // The CPU's instructions for bfloat16 flush denormals, which the GPUs keep.
+  features += "-avx512bf16,-avxneconvert";
+  return target->createTargetMachine(triple, "x86-64", features, TargetOptions(), Reloc::PIC_);
+}
+
+static TargetMachine& machine() {
+  static TargetMachine* only = create_machine();
+  return *only;
+}
+
+void target_this_cpu(Module& module) {
+  module.setTargetTriple(machine().getTargetTriple());
+  module.setDataLayout(machine().createDataLayout());
+}
+
+void run_passes(Program& program, StringRef pipeline) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager call_graph;
+  ModuleAnalysisManager modules;
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.SLPVectorization = true;
+  PassBuilder builder(&machine(), tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  ModulePassManager passes;
+  if (Error problem = builder.parsePassPipeline(passes, pipeline))
+    fail(toString(std::move(problem)));
+  passes.run(*program.module, modules);
+}
+
+void emit_object(Program& program) {
+  std::error_code problem;
+  raw_fd_ostream file(program.options.output, problem);
+  if (problem) fail("cannot write " + program.options.output + ": " + problem.message());
+  legacy::PassManager passes;
+  machine().addPassesToEmitFile(passes, file, nullptr, CodeGenFileType::ObjectFile);
+  passes.run(*program.module);
+}
+
+}  // namespace retarget

@@ -1,0 +1,117 @@
+// Gives each kernel a body that loads its own arguments, and decides what is inlined into it.
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "program.h"
+
+namespace retarget {
+namespace {
+
+void add_entry(Program& program, Kernel& kernel) {
+  Function* original = program.module->getFunction(kernel.name);
+  const DataLayout& layout = program.module->getDataLayout();
+  kernel.body = Function::Create(FunctionType::get(Type::getVoidTy(program.context), false),
+                                 GlobalValue::ExternalLinkage, "sim.kernel", *program.module);
+  kernel.body->addFnAttr(Attribute::NullPointerIsValid);
+  IRBuilder<> builder(BasicBlock::Create(program.context, "", kernel.body));
+  SmallVector<Value*> values;
+  for (Argument& parameter : original->args()) {
+    Type* in_memory = parameter.getPointeeInMemoryValueType();
+    uint64_t size = layout.getTypeAllocSize(in_memory ? in_memory : parameter.getType());
+    uint64_t offset = alignTo(kernel.argument_bytes, 16);
+    kernel.arguments.push_back({offset, size});
+    kernel.argument_bytes = offset + size;
+    Value* place =
+        builder.CreateConstGEP1_64(builder.getInt8Ty(), context(builder, "sim_arguments"), offset);
+    if (in_memory) {
+      AllocaInst* copy = builder.CreateAlloca(in_memory);
+      copy->setAlignment(Align(64));
+      builder.CreateMemCpy(copy, Align(16), place, Align(16), size);
+      values.push_back(copy);
+    } else {
+      values.push_back(builder.CreateAlignedLoad(parameter.getType(), place, Align(16)));
+    }
+  }
+  builder.CreateCall(original, values);
+  builder.CreateRetVoid();
+  original->setLinkage(GlobalValue::InternalLinkage);
+  original->addFnAttr(Attribute::AlwaysInline);
+}
+
+// Clang has no __managed__ for CUDA. Device code is sent to the host's copy of such a variable.
+void redirect_to_host_copy(Module& module, GlobalVariable& variable) {
+  auto* slot = new GlobalVariable(module, variable.getType(), false, GlobalValue::ExternalLinkage,
+                                  &variable, variable.getName() + ".slot");
+  convertUsersOfConstantsToInstructions({&variable});
+  for (Use& use : make_early_inc_range(variable.uses()))
+    if (auto* user = dyn_cast<Instruction>(use.getUser())) {
+      IRBuilder<> builder(&*user->getFunction()->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      use.set(builder.CreateLoad(variable.getType(), slot));
+    }
+}
+
+bool concerns_lanes(const Instruction& instruction) {
+  if (instruction.isAtomic() || instruction.isVolatile()) return true;
+  return any_of(instruction.operands(), [](const Value* operand) {
+    if (!operand->getType()->isPointerTy()) return false;
+    StringRef name = isa<Function>(operand) ? operand->getName() : "";
+    return is_context(name) || name == "sim_meet" || name == "sim_here" || name == "sim_exit" ||
+           is_shared(operand);
+  });
+}
+
+bool is_recursive(Function& function) {
+  for (Function* callee : reachable_from(function))
+    for (User* user : function.users())
+      if (auto* site = dyn_cast<CallBase>(user); site && site->getFunction() == callee) return true;
+  return false;
+}
+
+}  // namespace
+
+void add_entries(Program& program) {
+  Module& module = *program.module;
+  // Files that share a template kernel share its body.
+  StringMap<Kernel*> done;
+  std::vector<Kernel> kernels = std::move(program.kernels);
+  program.kernels.clear();
+  for (Kernel& kernel : kernels) {
+    if (!done.try_emplace(kernel.name, &kernel).second) continue;
+    add_entry(program, kernel);
+    program.kernels.push_back(kernel);
+  }
+  for (const Variable& variable : program.variables)
+    if (variable.is_managed && !module.getNamedGlobal(variable.name + ".slot"))
+      redirect_to_host_copy(module, *module.getNamedGlobal(variable.name));
+}
+
+// A kernel can be split only where it is one function, so all that concerns lanes is inlined.
+// Checked programs are inlined whole, which puts each access on a line of the user's.
+void mark_for_inlining(Program& program) {
+  SetVector<Function*> marked;
+  for (Function& function : *program.module) {
+    function.removeFnAttr(Attribute::NoInline);
+    bool touches_memory =
+        program.options.sanitize && any_of(function.args(), [](Argument& parameter) {
+          return parameter.getType()->isPointerTy();
+        });
+    if (!function.isDeclaration() &&
+        (touches_memory || any_of(instructions(function), concerns_lanes)))
+      marked.insert(&function);
+  }
+  for (size_t next = 0; next < marked.size(); next++)
+    for (User* user : marked[next]->users())
+      if (auto* site = dyn_cast<CallBase>(user)) marked.insert(site->getFunction());
+  for (Function* function : marked) {
+    function->addFnAttr(Attribute::Convergent);
+    function->addFnAttr(is_recursive(*function) ? Attribute::NoInline : Attribute::AlwaysInline);
+    if (function->hasFnAttribute(Attribute::NoInline))
+      function->removeFnAttr(Attribute::AlwaysInline);
+  }
+  for (StringRef name : {"sim_meet", "sim_here"})
+    if (Function* marker = program.module->getFunction(name)) {
+      marker->addFnAttr(Attribute::Convergent);
+      marker->addFnAttr(Attribute::NoMerge);
+    }
+}
+
+}  // namespace retarget

@@ -1,0 +1,119 @@
+#include "frame.h"
+
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace retarget {
+namespace {
+
+constexpr size_t kMaxRecomputed = 24;
+
+BasicBlock* block_of(const Use& use) {
+  if (auto* phi = dyn_cast<PHINode>(use.getUser())) return phi->getIncomingBlock(use);
+  return cast<Instruction>(use.getUser())->getParent();
+}
+
+DenseSet<BasicBlock*> live_in_blocks(Instruction& value) {
+  DenseSet<BasicBlock*> live;
+  SmallVector<BasicBlock*> pending;
+  for (const Use& use : value.uses()) pending.push_back(block_of(use));
+  while (!pending.empty()) {
+    BasicBlock* block = pending.pop_back_val();
+    if (block != value.getParent() && live.insert(block).second)
+      append_range(pending, predecessors(block));
+  }
+  return live;
+}
+
+std::vector<Instruction*> live_at_sites(Function& kernel, const DenseSet<BasicBlock*>& resumes) {
+  std::vector<Instruction*> values;
+  for (Instruction& value : instructions(kernel))
+    if (!isa<AllocaInst>(value) &&
+        any_of(live_in_blocks(value), [&](BasicBlock* block) { return resumes.contains(block); }))
+      values.push_back(&value);
+  return values;
+}
+
+bool is_cheap_and_pure(const Instruction& step) {
+  if (step.isIntDivRem()) return isa<Constant>(step.getOperand(1));
+  if (auto* site = dyn_cast<CallInst>(&step))
+    return isa<MinMaxIntrinsic>(site) || is_context(site->getCalledOperand()->getName());
+  return isa<BinaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst>(step) ||
+         is_invariant_load(step);
+}
+
+// The steps that give `value` from thread indices and arguments alone, operands first.
+bool find_recipe(Instruction& value, SetVector<Instruction*>& recipe, size_t depth = 0) {
+  if (isa<AllocaInst>(value) || recipe.contains(&value)) return true;
+  if (depth > kMaxRecomputed || !is_cheap_and_pure(value)) return false;
+  for (Value* operand : value.operands())
+    if (auto* step = dyn_cast<Instruction>(operand); step && !find_recipe(*step, recipe, depth + 1))
+      return false;
+  recipe.insert(&value);
+  return recipe.size() <= kMaxRecomputed;
+}
+
+// Computing an index again, rather than loading it, lets the vectoriser see that lanes are
+// adjacent.
+void recompute_at_uses(Instruction& value, ArrayRef<Instruction*> recipe) {
+  DenseMap<BasicBlock*, Value*> copies;
+  for (Use& use : make_early_inc_range(value.uses())) {
+    BasicBlock* block = block_of(use);
+    if (block == value.getParent()) continue;
+    Value*& copy = copies[block];
+    if (!copy) {
+      ValueToValueMapTy steps;
+      auto place = block->getFirstInsertionPt();
+      for (Instruction* step : recipe) {
+        Instruction* again = step->clone();
+        again->insertBefore(*block, place.getNodePtr()->getIterator());
+        RemapInstruction(again, steps, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+        steps[step] = copy = again;
+      }
+    }
+    use.set(copy);
+  }
+}
+
+FrameSlot add_slot(Frame& frame, AllocaInst* variable) {
+  uint64_t size = variable->getAllocationSize(variable->getDataLayout())->getFixedValue();
+  FrameSlot slot{variable, alignTo(frame.bytes, std::max(Align(64), variable->getAlign())),
+                 alignTo(size, variable->getAlign())};
+  frame.bytes = slot.offset + slot.stride * sim::kLaneStride;
+  return slot;
+}
+
+}  // namespace
+
+bool is_invariant_load(const Instruction& instruction) {
+  auto* load = dyn_cast<LoadInst>(&instruction);
+  const Value* object = load ? getUnderlyingObject(load->getPointerOperand()) : nullptr;
+  return object && (is_call_to(object, "sim_info") || is_call_to(object, "sim_arguments"));
+}
+
+Frame build_frame(Function& kernel, const DenseSet<BasicBlock*>& resumes) {
+  Frame frame;
+  if (resumes.empty()) return frame;
+  for (Instruction& instruction : instructions(kernel))
+    if (auto* variable = dyn_cast<AllocaInst>(&instruction)) {
+      if (!isa<Constant>(variable->getArraySize()))
+        fail("the simulator cannot run alloca() in a kernel whose lanes meet");
+      frame.arrays.push_back(add_slot(frame, variable));
+    }
+  // Later values first: their recipes must still be whole.
+  std::vector<Instruction*> crossing = live_at_sites(kernel, resumes);
+  for (Instruction* value : reverse(crossing))
+    if (SetVector<Instruction*> recipe; find_recipe(*value, recipe))
+      recompute_at_uses(*value, recipe.getArrayRef());
+  for (Instruction& instruction : make_early_inc_range(instructions(kernel)))
+    if (!isa<AllocaInst>(instruction) && isInstructionTriviallyDead(&instruction))
+      instruction.eraseFromParent();
+
+  crossing = live_at_sites(kernel, resumes);
+  for (Instruction* value : crossing)
+    frame.values.push_back({{}, value->getParent(), live_in_blocks(*value)});
+  for (auto [value, saved] : zip(crossing, frame.values))
+    saved.slot = add_slot(frame, DemoteRegToStack(*value));
+  return frame;
+}
+
+}  // namespace retarget

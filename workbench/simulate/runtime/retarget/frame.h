@@ -1,0 +1,33 @@
+// What a lane keeps from one region of a kernel to the next.
+#pragma once
+
+#include "program.h"
+
+namespace retarget {
+
+// Per-lane memory in the block's frame: lane `n` has its part at offset + n * stride.
+struct FrameSlot {
+  AllocaInst* variable;
+  uint64_t offset, stride;
+};
+
+// A value that is live at some sites. The kernel now keeps it in `slot.variable`.
+struct SavedValue {
+  FrameSlot slot;
+  BasicBlock* defined_in;
+  DenseSet<BasicBlock*> live_in;
+};
+
+struct Frame {
+  std::vector<FrameSlot> arrays;  // Private memory, which regions use in place.
+  std::vector<SavedValue> values;
+  uint64_t bytes = 0;
+};
+
+// `resumes` are the blocks that follow the kernel's sites.
+Frame build_frame(Function& kernel, const DenseSet<BasicBlock*>& resumes);
+
+// A load of something that cannot change while a block runs.
+bool is_invariant_load(const Instruction& instruction);
+
+}  // namespace retarget

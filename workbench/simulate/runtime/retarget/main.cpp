@@ -1,0 +1,62 @@
+// Usage: retarget JOB.json. The job's fields are those of Options.
+#include <llvm/Support/MemoryBuffer.h>
+
+#include "program.h"
+
+namespace retarget {
+
+static Options read_options(StringRef path) {
+  auto file = MemoryBuffer::getFile(path);
+  if (!file) fail("cannot read " + path);
+  Expected<json::Value> job = json::parse((*file)->getBuffer());
+  if (!job) fail(toString(job.takeError()));
+  Options o;
+  int wave_size = 0;
+  json::Path::Root root;
+  json::ObjectMapper fields(*job, root);
+  if (!fields || !fields.map("inputs", o.inputs) || !fields.map("units", o.units) ||
+      !fields.map("system_folders", o.system_folders) || !fields.map("library", o.library) ||
+      !fields.map("output", o.output) || !fields.map("wave_size", wave_size) ||
+      !fields.map("is_nvidia", o.is_nvidia) || !fields.map("has_fnuz_fp8", o.has_fnuz_fp8) ||
+      !fields.map("record", o.record) || !fields.map("sanitize", o.sanitize))
+    fail(toString(root.getError()));
+  o.wave_size = wave_size;
+  return o;
+}
+
+static void run(Program& program) {
+  load_units(program);
+  std::unique_ptr<Module> library = load_library(program);
+  flatten(program, *library);
+  define_arithmetic(program);
+  link_operations(program, std::move(library));
+  add_entries(program);
+
+  // Until the sites are placed, only passes that leave alone which lanes run together.
+  mark_for_inlining(program);
+  run_passes(program, "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce");
+  fuse_multiply_adds(program);
+  run_passes(program,
+             "function(instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,indvars,"
+             "loop-unroll-full),sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,"
+             "loop-simplify),globaldce");
+
+  place_shared_memory(program);
+  place_sites(program);
+  instrument(program);
+  StripDebugInfo(*program.module);
+  split_kernels(program);
+  write_tables(program);
+  run_passes(program, "verify,globaldce,default<O2>");
+  emit_object(program);
+}
+
+}  // namespace retarget
+
+int main(int count, char** arguments) {
+  if (count != 2) retarget::fail("usage: retarget JOB.json");
+  retarget::Program program;
+  program.options = retarget::read_options(arguments[1]);
+  retarget::run(program);
+  std::_Exit(0);  // Taking the module apart is slow.
+}

@@ -1,0 +1,123 @@
+// Defines every GPU operation that the program uses: from PTX, from the device library, or as a
+// report, made when it is reached, that the simulator lacks it.
+#include <llvm/Linker/Linker.h>
+
+#include "ptx_lowering.h"
+
+namespace retarget {
+namespace {
+
+void replace_calls(Module& module, StringRef name, function_ref<uint64_t(CallInst&)> value_of) {
+  for (CallInst* site : calls_to(module, name)) {
+    site->replaceAllUsesWith(ConstantInt::get(site->getType(), value_of(*site)));
+    site->eraseFromParent();
+  }
+}
+
+// libdevice asks how it was compiled. The answers are nvcc's defaults.
+uint64_t reflect(CallInst& query) {
+  StringRef question;
+  getConstantStringInfo(query.getArgOperand(0), question);
+  return question == "__CUDA_ARCH" ? 800 : question.starts_with("__CUDA_PREC_");
+}
+
+void define_as_unsupported(Program& program, Function& function, const Twine& what) {
+  IRBuilder<> builder(BasicBlock::Create(program.context, "", &function));
+  call(builder, "sim.unsupported", builder.getVoidTy(), {string_constant(program, what.str())});
+  builder.CreateUnreachable();
+  function.setLinkage(GlobalValue::InternalLinkage);
+}
+
+// AMD's assembly is not simulated, but for statements that only wait or hold the compiler back.
+bool has_no_effect(StringRef assembly) {
+  static const Regex kWaits(R"(^([[:space:]]*(s_waitcnt|s_wait_|s_nop|;)[^)"
+                            "\n"
+                            R"(]*)*[[:space:]]*$)");
+  return kWaits.match(assembly);
+}
+
+Function* define_assembly(Program& program, const Module& library, InlineAsm& assembly) {
+  Function* function = Function::Create(assembly.getFunctionType(), GlobalValue::InternalLinkage,
+                                        "ptx.statement", *program.module);
+  StringRef text = assembly.getAsmString();
+  if (!program.options.is_nvidia && !has_no_effect(text)) {
+    define_as_unsupported(program, *function,
+                          "the AMD assembly `" + text.trim().take_front(60) + "`");
+    return function;
+  }
+  std::vector<int> tied;
+  for (const InlineAsm::ConstraintInfo& constraint : assembly.ParseConstraints()) {
+    if (!constraint.hasArg()) continue;
+    tied.push_back(-1);
+    StringRef(constraint.Codes[0]).getAsInteger(10, tied.back());
+  }
+  PtxLowering(program, library, *function).lower(program.options.is_nvidia ? text : "", tied);
+  return function;
+}
+
+void lower_assembly(Program& program, const Module& library) {
+  std::vector<CallInst*> statements;
+  for (Function& function : *program.module)
+    for (Instruction& instruction : instructions(function))
+      if (auto* site = dyn_cast<CallInst>(&instruction); site && site->isInlineAsm())
+        statements.push_back(site);
+  DenseMap<Value*, Function*> defined;
+  for (CallInst* statement : statements) {
+    Function*& function = defined[statement->getCalledOperand()];
+    if (!function)
+      function = define_assembly(program, library, *cast<InlineAsm>(statement->getCalledOperand()));
+    statement->setCalledFunction(function);
+  }
+}
+
+void define_declarations(Program& program, const Module& library) {
+  for (Function& function : *program.module) {
+    StringRef name = function.getName();
+    if (!function.isDeclaration() || function.isIntrinsic() || function.use_empty() ||
+        name.starts_with("sim_"))
+      continue;
+    if (const Function* own = library.getFunction(name); own && !own->isDeclaration()) continue;
+    if (auto ptx = nvvm_as_ptx(name, function.getFunctionType())) {
+      PtxLowering(program, library, function).lower(*ptx, {});
+      function.setLinkage(GlobalValue::InternalLinkage);
+    } else if (name.starts_with("nvvm.") || name.starts_with("amdgcn.")) {
+      define_as_unsupported(program, function, "the intrinsic llvm." + name);
+    } else if (name.starts_with("_Z") && !StringRef(demangle(name)).starts_with("operator")) {
+      fail("undefined device symbol: " + demangle(name) + "; name the file that defines it too");
+    } else {
+      define_as_unsupported(program, function, "the device function " + demangle(name));
+    }
+  }
+}
+
+}  // namespace
+
+void link_operations(Program& program, std::unique_ptr<Module> library) {
+  Module& module = *program.module;
+  replace_calls(module, "__nvvm_reflect", reflect);
+  replace_calls(module, "nvvm.reflect", reflect);
+  lower_assembly(program, *library);
+  define_declarations(program, *library);
+
+  DenseSet<Function*> defined_before;
+  for (Function& function : module)
+    if (!function.isDeclaration()) defined_before.insert(&function);
+  library->setTargetTriple(module.getTargetTriple());
+  Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded);
+  for (Function& function : module) {
+    if (function.isDeclaration() || defined_before.contains(&function)) continue;
+    function.setLinkage(GlobalValue::InternalLinkage);
+    function.setComdat(nullptr);
+    function.addFnAttr(Attribute::AlwaysInline);
+    for (StringRef attribute : {"target-cpu", "target-features", "tune-cpu"})
+      function.removeFnAttr(attribute);
+    for (User* user : function.users())  // The library's own convention for small integers.
+      if (auto* site = dyn_cast<CallInst>(user))
+        site->setAttributes(function.getAttributes().removeFnAttributes(program.context));
+  }
+  replace_calls(module, "sim_wave_size", [&](CallInst&) { return program.options.wave_size; });
+  replace_calls(module, "sim_has_fnuz_fp8",
+                [&](CallInst&) { return program.options.has_fnuz_fp8; });
+}
+
+}  // namespace retarget

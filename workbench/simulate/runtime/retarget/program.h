@@ -1,0 +1,134 @@
+// The retargeter turns a program's device bitcode into one object file for this CPU.
+// main.cpp lists its steps in order.
+#pragma once
+
+#include "../services.h"
+#include "llvm.h"
+
+namespace retarget {
+
+using namespace llvm;
+
+struct Options {
+  std::vector<std::string> inputs, units;
+  std::vector<std::string> system_folders;  // Code from these is not the user's.
+  std::string library, output;
+  unsigned wave_size = 32;
+  bool is_nvidia = false, has_fnuz_fp8 = false, record = false, sanitize = false;
+};
+
+struct PointerArgument {
+  unsigned argument;
+  uint64_t offset;
+  std::string name, element_type;
+  bool is_const;
+};
+
+struct SharedVariable {
+  std::string name;
+  uint64_t offset, size;
+};
+
+// `name` is unique in the module. `symbol` and `unit` are what host code registers.
+struct Symbol {
+  std::string name, symbol, display_name;
+  unsigned unit = 0;
+};
+
+struct Kernel : Symbol {
+  std::string file;
+  unsigned line = 1, max_threads = sim::kMaxLanes;
+  std::vector<PointerArgument> pointers;
+  std::vector<sim::Argument> arguments;
+  std::vector<SharedVariable> shared_variables;
+  uint64_t argument_bytes = 0, shared_bytes = 0, dynamic_shared_offset = 0, frame_bytes = 0;
+  bool has_sites = false, needs_fibers = false, has_atomics = false, has_polls = false,
+       uses_heap = false;
+  Function* body = nullptr;  // The kernel with its arguments loaded and its calls inlined.
+  Function* start = nullptr;
+};
+
+struct Variable : Symbol {
+  std::string element_type;
+  bool is_managed = false;
+};
+
+struct Site {
+  sim::Op op;
+  Constant* where;
+  CallInst* call;
+  Function* resume = nullptr;
+};
+
+struct AccessPoint {
+  Constant* where;
+  sim::Access kind;
+  bool is_volatile, has_value;
+};
+
+struct Program {
+  Options options;
+  LLVMContext context;
+  std::unique_ptr<Module> module;
+  std::vector<Kernel> kernels;
+  std::vector<Variable> variables;
+  std::vector<Site> sites;
+  std::vector<AccessPoint> access_points;
+  StringMap<WeakVH> strings;
+  std::map<std::tuple<std::string, unsigned, unsigned, std::string, bool>, Constant*> locations;
+};
+
+constexpr unsigned kSharedSpace = 3;  // On both vendors.
+// Shared variables keep this section once address spaces are gone.
+constexpr StringLiteral kSharedSection = "sim.shared";
+
+// load.cpp
+[[noreturn]] void fail(const Twine& message);
+void load_units(Program& program);
+std::unique_ptr<Module> load_library(Program& program);
+// source_types.cpp
+void describe_arguments(Function& function, Kernel& kernel);
+std::string describe_variable(GlobalVariable& variable);
+// flatten.cpp
+void flatten(Program& program, const Module& library);
+// arithmetic.cpp
+void define_arithmetic(Program& program);
+void fuse_multiply_adds(Program& program);
+// operations.cpp
+void link_operations(Program& program, std::unique_ptr<Module> library);
+// nvvm.cpp
+std::optional<std::string> nvvm_as_ptx(StringRef name, FunctionType* type);
+// entries.cpp
+void add_entries(Program& program);
+void mark_for_inlining(Program& program);
+// shared_memory.cpp
+void place_shared_memory(Program& program);
+bool is_shared(const Value* pointer);
+// sites.cpp
+void place_sites(Program& program);
+// instrument.cpp
+void instrument(Program& program);
+// split.cpp
+void split_kernels(Program& program);
+// tables.cpp
+Constant* string_constant(Program& program, StringRef text);
+Constant* location_of(Program& program, const Instruction& instruction);
+void write_tables(Program& program);
+// emit.cpp
+void target_this_cpu(Module& module);
+void run_passes(Program& program, StringRef pipeline);
+void emit_object(Program& program);
+
+// calls.cpp
+CallInst* call(IRBuilder<>& builder, StringRef name, Type* result, ArrayRef<Value*> arguments = {});
+// One of the per-lane or per-block values of services.h, such as sim_lane.
+CallInst* context(IRBuilder<>& builder, StringRef name);
+bool is_context(StringRef name);
+bool is_call_to(const Value* value, StringRef name);
+std::vector<CallInst*> calls_to(Module& module, StringRef name);
+// Whether `pointer` leads into the simulator's own data, a constant, or a lane's private memory.
+bool is_hidden_memory(const Value* pointer);
+// `root` and the functions that it may call.
+SetVector<Function*> reachable_from(Function& root);
+
+}  // namespace retarget

@@ -1,0 +1,154 @@
+// Writes the tables of abi.h, through which the runtime finds kernels, variables and sites.
+#include <llvm/Support/Path.h>
+
+#include "program.h"
+
+namespace retarget {
+namespace {
+
+using Row = std::vector<Constant*>;
+
+Constant* number(Program& program, uint64_t value) {
+  return ConstantInt::get(Type::getInt64Ty(program.context), value);
+}
+
+Constant* or_null(Program& program, Constant* pointer) {
+  return pointer ? pointer : ConstantPointerNull::get(PointerType::getUnqual(program.context));
+}
+
+GlobalVariable* constant_data(Program& program, Constant* value) {
+  return new GlobalVariable(*program.module, value->getType(), true, GlobalValue::PrivateLinkage,
+                            value);
+}
+
+GlobalVariable* fields(Program& program, const Row& row) {
+  return constant_data(program, ConstantStruct::getAnon(program.context, row));
+}
+
+// Appends a Table<Struct> with one row for each item.
+template <typename Struct, typename Items, typename RowOf>
+void append_table(Program& program, Row& outer, const Items& items, RowOf row_of) {
+  Row all;
+  for (const auto& item : items) append_range(all, Row(row_of(item)));
+  if (all.size() * 8 != items.size() * sizeof(Struct)) fail("a table does not match abi.h");
+  outer.push_back(fields(program, all));
+  outer.push_back(number(program, items.size()));
+}
+
+Constant* location(Program& program, const std::string& file, unsigned line, unsigned column,
+                   const std::string& inside, bool is_in_library = false) {
+  Constant*& known = program.locations[{file, line, column, inside, is_in_library}];
+  if (!known)
+    known = fields(program,
+                   {string_constant(program, file), number(program, line), number(program, column),
+                    string_constant(program, inside), number(program, is_in_library)});
+  return known;
+}
+
+bool is_users(const Program& program, const DILocation& place) {
+  StringRef file = place.getFilename();
+  return place.getLine() && !file.contains("cuda_compat/") &&
+         none_of(program.options.system_folders,
+                 [&](StringRef folder) { return file.starts_with(folder); });
+}
+
+Row kernel_row(Program& program, const Kernel& kernel) {
+  auto n = [&](uint64_t value) { return number(program, value); };
+  auto text = [&](StringRef value) { return string_constant(program, value); };
+  Row row = {text(kernel.symbol),
+             n(kernel.unit),
+             text(kernel.display_name),
+             location(program, kernel.file, kernel.line, 1, ""),
+             kernel.start,
+             n(kernel.has_sites),
+             n(kernel.needs_fibers),
+             n(kernel.has_atomics),
+             n(kernel.has_polls),
+             n(kernel.uses_heap),
+             n(kernel.frame_bytes),
+             n(kernel.shared_bytes),
+             n(kernel.dynamic_shared_offset),
+             n(kernel.max_threads),
+             n(kernel.argument_bytes)};
+  append_table<sim::Argument>(program, row, kernel.arguments, [&](sim::Argument argument) {
+    return Row{n(argument.offset), n(argument.size)};
+  });
+  append_table<sim::PointerArgument>(
+      program, row, kernel.pointers, [&](const PointerArgument& pointer) {
+        return Row{n(kernel.arguments[pointer.argument].offset + pointer.offset),
+                   text(pointer.name), text(pointer.element_type), n(pointer.is_const)};
+      });
+  append_table<sim::SharedVariable>(
+      program, row, kernel.shared_variables, [&](const SharedVariable& variable) {
+        return Row{text(variable.name), n(variable.offset), n(variable.size)};
+      });
+  return row;
+}
+
+Row variable_row(Program& program, const Variable& variable) {
+  Module& module = *program.module;
+  GlobalVariable* global = module.getNamedGlobal(variable.name);
+  return {string_constant(program, variable.symbol),
+          number(program, variable.unit),
+          string_constant(program, variable.display_name),
+          global,
+          number(program, module.getDataLayout().getTypeAllocSize(global->getValueType())),
+          string_constant(program, variable.element_type),
+          or_null(program, module.getNamedGlobal(variable.name + ".slot"))};
+}
+
+}  // namespace
+
+Constant* string_constant(Program& program, StringRef text) {
+  WeakVH& known = program.strings[text];
+  if (!known) known = constant_data(program, ConstantDataArray::getString(program.context, text));
+  return cast<Constant>(known);
+}
+
+Constant* location_of(Program& program, const Instruction& instruction) {
+  const DILocation* innermost = instruction.getDebugLoc().get();
+  if (!innermost) return location(program, "", 1, 1, "");
+  const DILocation* place = innermost;
+  static const Regex kLibraries("/(cub|thrust|rocprim|hipcub|cooperative_groups)/");
+  bool is_in_library = false;
+  for (; !is_users(program, *place); place = place->getInlinedAt()) {
+    is_in_library |= kLibraries.match(place->getFilename());
+    if (!place->getInlinedAt()) break;
+  }
+  StringRef inside = place == innermost ? "" : sys::path::filename(innermost->getFilename());
+  return location(program, place->getFilename().str(), std::max(place->getLine(), 1u),
+                  std::max(place->getColumn(), 1u), inside.str(), is_in_library);
+}
+
+void write_tables(Program& program) {
+  Row row;
+  append_table<const char*>(program, row, program.options.units,
+                            [&](StringRef unit) { return Row{string_constant(program, unit)}; });
+  append_table<sim::Kernel>(program, row, program.kernels,
+                            [&](const Kernel& kernel) { return kernel_row(program, kernel); });
+  append_table<sim::Variable>(program, row, program.variables, [&](const Variable& variable) {
+    return variable_row(program, variable);
+  });
+  append_table<sim::Site>(program, row, program.sites, [&](const Site& site) {
+    return Row{or_null(program, site.resume), number(program, uint64_t(site.op)), site.where};
+  });
+  uint64_t next_point = 0;
+  append_table<sim::AccessPoint>(
+      program, row, program.access_points, [&](const AccessPoint& point) {
+        return Row{number(program, next_point++), point.where,
+                   number(program, uint64_t(point.kind)), number(program, point.is_volatile),
+                   number(program, point.has_value)};
+      });
+  // Device symbols have the same names as the host's handles for them, so all are hidden.
+  for (GlobalVariable& global : program.module->globals()) {
+    if (global.isDeclaration() && !global.use_empty())
+      fail("undefined device symbol: " + demangle(global.getName()) +
+           "; name the file that defines it too");
+    if (!global.isDeclaration()) global.setLinkage(GlobalValue::InternalLinkage);
+  }
+  GlobalVariable* table = fields(program, row);
+  table->setName("sim_module");
+  table->setLinkage(GlobalValue::ExternalLinkage);
+}
+
+}  // namespace retarget
