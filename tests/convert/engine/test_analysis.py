@@ -61,7 +61,7 @@ def test_a_port_keeps_its_branch_for_nvidia(port):
     ("text", "lines"),
     [
         (
-            "auto a = cudnnCreate(0);  // workbench: ignore[missing-api]\nauto b = cudnnDestroy(0);",
+            "cudnnHandle_t a;  // workbench: ignore[missing-api]\ncudnnHandle_t b;",
             [2],
         ),
         (
