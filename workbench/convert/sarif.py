@@ -37,7 +37,7 @@ def _rule(id: str) -> dict[str, Any]:
 
 
 def _result(finding: Finding, rule_index: int, root: Path) -> dict[str, Any]:
-    path = Path(os.path.abspath(finding.path))
+    path = Path(os.path.normpath(root / finding.path))
     artifact = {"uri": path.as_uri()}
     if path.is_relative_to(root):
         artifact = {"uri": quote(os.fsencode(path.relative_to(root))), "uriBaseId": _ROOT}

@@ -8,6 +8,7 @@
 #define JOIN(a, b) a##b
 #define GPU(name) JOIN(cuda, name)
 #define LIMIT(name, out) (printf(#name " "), cudaDeviceGetAttribute(out, cudaDevAttr##name, 0))
+#define SHUFFLE(way, x) __shfl_##way##_sync(1, x, 0)
 #define BOTH __host__ __device__
 #define DEFINE_DIVISION(V, op) \
   BOTH inline V operator op(V a, V b) { return a.x > b.x ? a : b; }
@@ -52,7 +53,7 @@ __global__ void __launch_bounds__(2 * 32, 3) mixed(int* out, float* peak, int ne
   switch (i) {
     case 0:
       int first = 11;
-      out[2] = first;
+      out[2] = SHUFFLE(xor, first);
       break;
     case 1:
       break;

@@ -68,6 +68,7 @@ int pick(hipblasOperation_t op, hipblasFillMode_t fill, int flag, const int* tab
   if (op) return 1; // !
   return table[fill]; // !
 }
+unsigned low(hipTextureObject_t texture) { return texture & 0xffff; } // !
 void work(float* x) {
   hipblasHandle_t blas;
   hipsparseHandle_t sparse;

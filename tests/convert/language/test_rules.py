@@ -90,12 +90,8 @@ LOOK_ALIKES = [
 FINDINGS = [
     ("version-macros", "warning", "\n#if __CUDA_ARCH__ >= 900\nint x;\n#endif", "sm_90"),
     ("merged-types", "error", "void f(cublasHandle_t) {}\nvoid f(cusparseHandle_t) {}", "one type"),
-    (
-        "token-pasting",
-        "error",
-        "#define S(d) __shfl_##d##_sync\nint x = S(up)(1, 1, 1);",
-        "__shfl_up",
-    ),
+    ("token-pasting", "error", "#define G(n) cuda##n
+auto f = G(GraphConditionalHandleCreate);", "no counterpart"),
     ("shared-constructors", "error", SHARED % "\n__shared__ S s = S();", "initialization"),
 ]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from workbench.convert.language.library_facts import HANDLES, REMOVED
 from workbench.convert.rule import Report, report
+from workbench.convert.rules._usage import variables_of_type
 from workbench.convert.syntax import Call, call_at, function_at, launches
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
@@ -31,6 +32,20 @@ def handle_faults(unit: Unit) -> Iterator[Report]:
         if token.next.next.text == "=" and is_number:
             message = "cufftHandle is an int and hipfftHandle a pointer; use nullptr for no plan"
             yield report(value, "error", f"this does not compile for any target: {message}")
+
+
+def texture_faults(unit: Unit) -> Iterator[Report]:
+    for token in unit.named(*variables_of_type(unit, "hipTextureObject_t", "hipSurfaceObject_t")):
+        if (
+            token.next.text in ("&", "|", "^", "<<", ">>", "|=", "&=")
+            and token.previous.text != ")"
+        ):
+            yield report(
+                token,
+                "error",
+                "a texture or surface object is an integer in CUDA and a pointer in HIP, so this "
+                "compiles for no target; cast it to unsigned long long and back",
+            )
 
 
 def _wrong_handle(call: Call, handle: Variable) -> Iterator[Report]:

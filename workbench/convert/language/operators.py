@@ -136,8 +136,14 @@ def _is_elementwise(operator: Operator) -> bool:
     element, length = VECTORS[vector]
     if any(not found.vectors and found.scalar != element for found in operator.parameters):
         return False
+    commutes = operator.sign in ("+", "*", "&", "|", "^")
+    orders = [operator.parameters, operator.parameters[::-1]][: 1 + commutes]
+    return any(_has_usual_body(operator, order, length) for order in orders)
+
+
+def _has_usual_body(operator: Operator, operands: tuple[Parameter, ...], length: int) -> bool:
     steps = [
-        operator.sign.join(f"{p.name}.{axis}" if p.vectors else p.name for p in operator.parameters)
+        operator.sign.join(f"{p.name}.{axis}" if p.vectors else p.name for p in operands)
         for axis in "xyzw"[:length]
     ]
     result, first = re.escape(",".join(steps)), re.escape(operator.parameters[0].name)
@@ -145,4 +151,5 @@ def _is_elementwise(operator: Operator) -> bool:
         rf"return(?:(?:make_\w+\({result}\))|\w*\{{{result}\}});"
         rf"|{re.escape(';'.join(steps))};(?:return{first};)?"
     )
-    return bool(re.fullmatch(usual, "".join(token.text for token in operator.body.tokens[1:-1])))
+    body = operator.body.tokens[1:-1] if operator.body else []
+    return bool(re.fullmatch(usual, "".join(token.text for token in body)))

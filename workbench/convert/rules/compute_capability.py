@@ -29,9 +29,10 @@ def compute_capability(unit: Unit) -> Iterator[Result]:
     """Finds decisions that take a device's `major` and `minor` for NVIDIA's generation.
 
     ## Why
-    On AMD's GPUs they are digits of the target's name: gfx942 reports 9.4, and gfx1100 11.0. A table
-    of NVIDIA's generations lacks them or mistakes them, and a test for Hopper passes. Printing them
-    is harmless, and so is a test for an old minimum such as `major >= 6`; neither is reported.
+    On AMD's GPUs they are digits of the target's name: gfx942 reports 9.4, and gfx1100 11.0. A
+    table of NVIDIA's generations lacks them or mistakes them, and a test for Hopper passes.
+    Printing is harmless, and so is a test for an old minimum such as `major >= 6`; neither is
+    reported.
 
     ## Example
     ```cpp
@@ -40,7 +41,8 @@ def compute_capability(unit: Unit) -> Iterator[Result]:
     gets a warning.
     """
     major, minor = get_target(DEFAULT_ARCH).version
-    for use in dict.fromkeys(_deciding(unit, list(_reads(unit)), 0)):
+    by_line = {(use.file, use.line): use for use in _deciding(unit, list(_reads(unit)), 0)}
+    for use in by_line.values():
         yield report(
             use,
             "warning",
@@ -77,7 +79,8 @@ def _deciding(unit: Unit, reads: list[Token], depth: int) -> Iterator[Token]:
         first, end = _operand(read)
         bound = integer(end.next.text)
         if end.text in _ORDERINGS:
-            if bound is not None and _leading_digit(bound, end) >= _LOWEST_ON_AMD:
+            is_alone = not depth and end is read.next
+            if bound is not None and _lowest_major(bound, end, is_alone) >= _LOWEST_ON_AMD:
                 yield read
         elif end.text in ("==", "!="):
             if bound is not None and 0 < bound != _NO_DEVICE and not _is_part_of_ordering(read):
@@ -103,12 +106,13 @@ def _operand(read: Token) -> tuple[Token, Token]:
         first, end = opening, end.next
 
 
-def _leading_digit(bound: int, sign: Token) -> int:
-    """The lowest major version that passes, for bounds such as 7, 70, 700 and 0x70."""
+def _lowest_major(bound: int, sign: Token, is_alone: bool) -> int:
+    """The lowest that passes a test of `major` alone, or of a number such as 70, 700 or 0x70."""
+    if is_alone or bound < 10:
+        return bound + (sign.text in (">", "<="))
     if sign.next.text.lower().startswith("0x"):
         return bound >> 4
-    major = bound if bound < 20 else bound // 10 if bound < 200 else bound // 100
-    return major + (bound < 20 and sign.text in (">", "<="))
+    return bound // 10 if bound < 200 else bound // 100
 
 
 def _is_part_of_ordering(read: Token) -> bool:
@@ -119,12 +123,13 @@ def _is_part_of_ordering(read: Token) -> bool:
 
 def _is_printed(read: Token) -> bool:
     opening = enclosing(read)
-    while opening and opening.text == "(" and opening.previous.kind != "name":
+    while opening and opening.text == "(":
+        call = call_at(opening.previous) if opening.previous.kind == "name" else None
+        if call and call.name.text not in ("if", "while", "switch"):
+            has_format = any(part.text.startswith('"') for part in call.arguments)
+            if has_format or call.name.text == "to_string":
+                return True
         opening = enclosing(opening)
-    call = call_at(opening.previous) if opening and opening.text == "(" else None
-    if call and call.name.text not in ("if", "while", "switch"):
-        has_format = any(token.kind == "string" for token in call.span.tokens)
-        return has_format or call.name.text == "to_string"
     statement = statement_at(read)
     tokens = statement.span.tokens if statement and statement.kind == "simple" else []
     return any(token.kind == "string" and token.next.text == "<<" for token in tokens)

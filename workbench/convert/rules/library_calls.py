@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workbench.convert.language.library_enums import enumeration_faults
-from workbench.convert.language.library_handles import data_faults, handle_faults
+from workbench.convert.language.library_handles import data_faults, handle_faults, texture_faults
 from workbench.convert.language.results import is_compiled
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.unit import Unit
@@ -12,7 +12,9 @@ _IN_USE = re.compile(
     r"(?:cu|hip)(?:blas|sparse|solver\w*|fft)Handle(?:_t)?|(?:cu|hip)blas(?!Status)\w+_t|rocblas_\w+"
     r"|hipblas(?:Double)?Complex|(?:cu|hip)rand(?:Generator_t|RngType_t|_init|State\w*)"
     r"|cudaDeviceAttr|CUdevice_attribute|hipDeviceAttribute_t|(?:cu|hip)fftPlan\w+"
+    r"|(?:cuda|hip)(?:Texture|Surface)Object_t"
 )
+_FAULTS = (enumeration_faults, handle_faults, texture_faults, data_faults)
 _PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 
 
@@ -26,9 +28,9 @@ def library_calls(unit: Unit) -> Iterator[Result]:
 
     | Kind | What is reported |
     |---|---|
-    | Enums | A number cast to an enumeration that has other values; one used as an index or a truth |
+    | Enums | A number cast to an enumeration with other values; one used as a number |
     | Layouts | A data type as `GemmEx`'s compute type; types gone in ROCm 7; stored random states |
-    | Handles | One library's handle passed to another; an FFT plan treated as an `int` |
+    | Handles | One library's handle passed to another; an FFT plan or texture used as an integer |
     | Streams | A handle left on the null stream after non-blocking work; CUDA's per-thread macro |
     | Results | Pseudo-random generators, whose sequences differ |
 
@@ -46,6 +48,6 @@ def library_calls(unit: Unit) -> Iterator[Result]:
         return
     port = unit.port() if unit.language == "cuda" else None
     hip = port.unit if port else unit
-    for found in (*enumeration_faults(hip), *handle_faults(hip), *data_faults(hip)):
+    for found in (found for faults in _FAULTS for found in faults(hip)):
         if is_compiled(hip, found.span.tokens[0]):
             yield replace(found, span=port.to_source(found.span)) if port else found

@@ -53,7 +53,6 @@ def merged_types(unit: Unit) -> Iterator[Result]:
     check(cuda_compat::driver_result(hipInit(0)));
     ```
     """
-    calls = [name for name in unit.names if _DRIVER_CALL.fullmatch(name) and hip_name(name)]
     is_split = False
     for first, second in _collisions(unit):
         differing = [
@@ -62,8 +61,7 @@ def merged_types(unit: Unit) -> Iterator[Result]:
             if a.text != b.text
         ]
         is_driver_result = any(pair.intersection(_DRIVER_TYPES) for pair in differing)
-        is_dead = unit.is_inactive if calls or not is_driver_result else unit.is_likely_inactive
-        if is_dead(first.name) or is_dead(second.name):
+        if unit.is_likely_inactive(first.name) or unit.is_likely_inactive(second.name):
             continue
         if is_driver_result:
             is_split = True
@@ -76,10 +74,11 @@ def merged_types(unit: Unit) -> Iterator[Result]:
             f"{first.name.line}; give one of them another name, or keep only one",
         )
     if is_split:
-        yield from _split_driver_results(unit, calls)
+        yield from _split_driver_results(unit)
 
 
-def _split_driver_results(unit: Unit, calls: list[str]) -> Iterator[Result]:
+def _split_driver_results(unit: Unit) -> Iterator[Result]:
+    calls = [name for name in unit.names if _DRIVER_CALL.fullmatch(name) and hip_name(name)]
     for token in unit.uses(*_DRIVER_TYPES):
         yield replace(token, "cuda_compat::DriverResult", reason=_REASON, needs=[_HEADER])
     results = [call.span for call in map(call_at, unit.uses(*calls)) if call]

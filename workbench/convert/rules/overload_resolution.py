@@ -111,7 +111,7 @@ def _compare(unit: Unit, where: Span, cuda: Callee, hip: Callee) -> Iterator[Res
         truncates = old in _FLOATS and new not in _FLOATS
         way = "cast the argument, or name the template's arguments"
         if cuda.name in ("min", "max") and not cuda.declared:
-            way = f"use f{cuda.name}, or std::{cuda.name} with arguments of one type"
+            way = f"use std::{cuda.name} with arguments of one type"
         yield report(
             where,
             "error" if truncates else "warning",

@@ -15,7 +15,8 @@ def target_features(unit: Unit) -> Iterator[Result]:
 
     ## Why
     No AMD target can launch a kernel from a kernel, or group blocks into clusters. The MFMA
-    built-ins exist only on gfx908 and later Instinct GPUs, and the WMMA ones only on gfx11 and gfx12.
+    built-ins exist only on gfx908 and later Instinct GPUs, and the WMMA ones only on gfx11 and
+    gfx12.
 
     ## Example
     ```cpp

@@ -11,7 +11,8 @@ from workbench.convert.language.expansion import (
 )
 from workbench.convert.language.results import BOTH
 from workbench.convert.names import cuda_names, hip_name, read_table
-from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.rule import Result, When, replace, report, rule
+from workbench.convert.rules.logical_warps import _HEADERS as WARP_HEADERS
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.names import WARP_FUNCTIONS
@@ -31,7 +32,7 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
     HIP spelling differs by more. Where a piece also serves another purpose, it stays, and a
     `#define` before the use maps the whole name.
 
-    A pasted name with no counterpart, or a pasted warp function, is an error finding.
+    A pasted name with no counterpart is an error finding.
 
     ## Example
     ```cpp
@@ -54,7 +55,9 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
             continue
         if counterpart := hip_name(name):
             wanted[pieces] = counterpart
-        if not unit.is_likely_inactive(use) and not unit.is_likely_inactive(pieces[0]):
+        if name in WARP_FUNCTIONS and unit.language == "cuda":
+            yield _logical_warp_function(name, use)
+        elif not unit.is_likely_inactive(use) and not unit.is_likely_inactive(pieces[0]):
             yield from _problems(unit, name, use)
     if unit.language == "cuda":
         yield from _rename(expansions, wanted)
@@ -63,15 +66,23 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
 
 def _problems(unit: Unit, name: str, use: Token) -> Iterator[Result]:
     built = f"{use.text} builds the name {name} by pasting"
-    if name in WARP_FUNCTIONS and unit.language == "cuda":
-        way = "so it is not ported to 32-lane logical warps; write the call out"
-    elif name in read_table("missing.txt"):
+    if name in read_table("missing.txt"):
         way = "and ROCm has no counterpart; remove the use, or put it under #ifdef __NVCC__"
     elif unit.language == "hip" and hip_name(name):
         way = f"which HIP does not declare; make it build {hip_name(name)}"
     else:
         return
     yield report(use, "error", f"{built}, {way}")
+
+
+def _logical_warp_function(name: str, use: Token) -> Result:
+    return replace(
+        _before_use(use),
+        f"#define {name} cuda_compat::{name.removeprefix('__')}\n",
+        reason=f"{use.text} builds {name} by pasting, and it must see a warp of 32 lanes.",
+        needs=[WARP_HEADERS[name]],
+        when=When(on=("logical-warps",)),
+    )
 
 
 def _with_hip_prefix(text: str) -> str | None:
