@@ -9,7 +9,7 @@ from pathlib import Path
 from workbench.settings import Settings
 from workbench.simulate.program import Program
 from workbench.simulate.trace import Trace
-from workbench.simulate.trace_reader import read_trace
+from workbench.simulate.trace_reader import read_trace, refusal_trace
 from workbench.targets import Target
 from workbench.toolchain.launcher import launch, run_folder
 from workbench.toolchain.parallel import core_count
@@ -54,6 +54,8 @@ def run(
     stdin: int = subprocess.DEVNULL,
     on_output: OnOutput | None = None,
 ) -> Outcome:
+    if program.refusal:
+        return Outcome(ProcessResult(1, "", "", 0.0), refusal_trace(program, program.refusal))
     with run_folder(settings) as folder:
         values = _describe(program, conditions or Conditions())
         (folder / "conditions").write_text("".join(f"{key}={values[key]}\n" for key in values))

@@ -1,5 +1,7 @@
 """Build the simulator's own C++, once, into the cache."""
 
+import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -9,7 +11,6 @@ from workbench.errors import WorkbenchError
 from workbench.targets import Target, get_target
 from workbench.toolchain import commands
 from workbench.toolchain.cache import cached, file_digest
-from workbench.toolchain.dependencies import dependency_flags, read_dependencies
 from workbench.toolchain.diagnostics import CompileError, run_tool
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import in_parallel
@@ -17,6 +18,7 @@ from workbench.toolchain.parallel import in_parallel
 SOURCES = Path(__file__).parent / "runtime"
 
 _FLAGS = ("-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions")
+_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 _EXAMPLE_TARGETS = ("gfx942", "sm_80")
 
 
@@ -80,9 +82,23 @@ def _compile_all(part: str, flags: Sequence[str]) -> list[Path]:
 def _compile(source: Path, flags: Sequence[str]) -> Path:
     command = [*commands.cxx_command(), *_FLAGS, *flags, "-Xclang", "-fno-pch-timestamp"]
 
-    def produce(folder: Path) -> list[Path]:
-        run_tool([*command, *dependency_flags(folder), "-c", source, "-o", folder / "out"], source)
-        return read_dependencies(folder)
+    def produce(folder: Path) -> None:
+        own = source
+        if source.suffix == ".h":  # A precompiled header needs its source to stay where it was.
+            own = Path(shutil.copy(source, folder))
+        run_tool([*command, "-c", own, "-o", folder / "out"], source)
 
-    header = file_digest(SOURCES / "retarget/llvm.h") if "-include-pch" in flags else None
-    return cached("native", (*command, source, header), produce) / "out"
+    # Keyed by content, so that every checkout and installation shares the objects.
+    contents = sorted(map(file_digest, _with_headers(source)))
+    return cached("native", (*command, contents), produce) / "out"
+
+
+def _with_headers(source: Path) -> set[Path]:
+    found, pending = {source}, [source]
+    while pending:
+        path = pending.pop()
+        for name in _INCLUDE.findall(path.read_text()):
+            if (header := (path.parent / name).resolve()) not in found:
+                found.add(header)
+                pending.append(header)
+    return found

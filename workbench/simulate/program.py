@@ -12,7 +12,7 @@ from workbench.simulate.linking import link
 from workbench.simulate.native import Simulator, prepare
 from workbench.targets import Target
 from workbench.toolchain.cache import cached, digest, file_digest
-from workbench.toolchain.diagnostics import run_tool
+from workbench.toolchain.diagnostics import CompileError, run_tool
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
@@ -46,6 +46,8 @@ class Program:
     record: bool
     sanitize: bool
     warnings: tuple[Finding, ...]
+    refusal: str | None = None
+    """What in the program the simulator cannot retarget. Its runs report that as unsupported."""
 
 
 def build(
@@ -75,14 +77,23 @@ def build(
     objects = [str(result.output) for result in passes[len(units) :]]
 
     def produce(folder: Path) -> None:
-        device = _retarget(simulator, job, folder, sources[0])
-        link([*objects, device], simulator, target, settings, folder / "program", sources[0])
+        try:
+            device = _retarget(simulator, job, folder, sources[0])
+        except CompileError as error:
+            if "undefined device symbol" in error.log:
+                raise
+            _write(folder / "refusal", f"this program's device code ({error.findings[0].message})")
+        else:
+            link([*objects, device], simulator, target, settings, folder / "program", sources[0])
 
     contents = [file_digest(result.output) for result in passes]
     libraries = (settings.libraries, settings.library_dirs, settings.flags)
     folder = cached("simulated", (simulator, job, contents, libraries, _cpu_features()), produce)
     warnings = tuple(dict.fromkeys(warning for result in passes for warning in result.warnings))
-    return Program(folder / "program", target, tuple(sources), record, settings.sanitize, warnings)
+    refusal = (folder / "refusal").read_text() if (folder / "refusal").exists() else None
+    return Program(
+        folder / "program", target, tuple(sources), record, settings.sanitize, warnings, refusal
+    )
 
 
 def _unit_name(source: Path) -> str:

@@ -27,9 +27,8 @@ def read_trace(folder: Path, program: Program) -> Trace:
     for event in _events(folder / "events"):
         kind = event["event"]
         if kind in ("launch", "refused"):
-            launches.append(
-                Launch(event["kernel"], *map(_triple, (event["grid"], event["block"])), False)
-            )
+            grid, block = _triple(event["grid"]), _triple(event["block"])
+            launches.append(Launch(event["kernel"], grid, block, completed=False))
         elif kind == "completed":
             launches[-1] = replace(launches[-1], completed=True)
         elif kind in ("readback", "written"):
@@ -59,6 +58,10 @@ def read_trace(folder: Path, program: Program) -> Trace:
         read_device_properties="properties" in by_kind,
         read_clock="clock" in by_kind,
     )
+
+
+def refusal_trace(program: Program, what: str) -> Trace:
+    return Trace(faults=_findings([_as_fault({"what": what})], program), unsupported=(what,))
 
 
 def _events(path: Path) -> Iterator[Event]:

@@ -20,6 +20,9 @@ constexpr u32 kLaneStride = kMaxLanes + 16;
 constexpr u32 kFinished = 0x7fffffff;  // The site of a lane that has left its kernel.
 constexpr u32 kNoLane = 0xff;
 
+// The end of a block's shared memory is NVIDIA's own, for cooperative groups.
+constexpr u64 kSharedBytes = 256 << 10, kReservedSharedBytes = 1024;
+
 // Every address below kShadowedBytes has a u16 at kShadowBase + 2 * address: who wrote it last
 // in the low bits, and the StoreKind above them. Programs are linked to lie in that range.
 constexpr u64 kShadowedBytes = 1ul << 39;

@@ -72,6 +72,7 @@ bool BoundsChecker::look_up(MemoryAccess& access, Range& found) {
   const Block& block = access.block;
   if (access.size == 0 || block.holds_private(access.address) || is_on_device_stack(access.address))
     return false;
+  if (u64(block.shared + kSharedBytes - 1 - access.address) < kReservedSharedBytes) return false;
   if (u64(access.address - block.shared + (64 << 10)) < Block::kSharedCapacity) {
     SharedVariable variable = nearest_shared(access);
     const char* start = block.shared + variable.offset;

@@ -59,7 +59,7 @@ SIM_INLINE u64 group() { return sim_exchange()->group[sim_lane()]; }
 SIM_INLINE u32 along(u32 axis, u32 x, u32 y, u32 z) { return axis == 0 ? x : axis == 1 ? y : z; }
 
 SIM_INLINE bool is_shared(const void* pointer) {
-  return u64(static_cast<const char*>(pointer) - sim_shared()) < (256 << 10);
+  return u64(static_cast<const char*>(pointer) - sim_shared()) < kSharedBytes;
 }
 
 }  // namespace sim

@@ -30,6 +30,7 @@ SIM_REGISTER("clock64", sim_clock())
 SIM_REGISTER("globaltimer", sim_clock())
 SIM_REGISTER("dynamic_smem_size", sim_info()->dynamic_shared_bytes)
 SIM_REGISTER("total_smem_size", sim_info()->static_shared_bytes + sim_info()->dynamic_shared_bytes)
+SIM_REGISTER("reserved_smem_offset_1", u32(u64(sim_shared()) + kSharedBytes - kReservedSharedBytes))
 // Cooperative groups find the grid's barrier through these two.
 SIM_REGISTER("envreg1", u64(sim_info()->grid_workspace) >> 32)
 SIM_REGISTER("envreg2", u32(u64(sim_info()->grid_workspace)))

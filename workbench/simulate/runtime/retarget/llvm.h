@@ -1,5 +1,6 @@
 // The parts of LLVM that the retargeter uses. Compiled once, as a precompiled header.
-#pragma once
+#ifndef SIM_RETARGET_LLVM_H
+#define SIM_RETARGET_LLVM_H
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
@@ -24,3 +25,5 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+#endif
