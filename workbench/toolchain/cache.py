@@ -45,9 +45,13 @@ def file_digest(path: Path) -> str:
 
 def cached(kind: str, key: Iterable[object], produce: Producer) -> Path:
     """The folder that `produce` filled for `key`, now or earlier. Failures are not kept."""
-    entry = cache_dir() / "entries" / f"{kind}-{digest(_FORMAT, find_toolchain().identity, *key)}"
-    if _is_good(entry):
-        return entry
+    name = f"entries/{kind}-{digest(_FORMAT, find_toolchain().identity, *key)}"
+    entry = cache_dir() / name
+    # A class may share a cache that was warmed for it, and that it cannot write to.
+    shared = os.environ.get("WORKBENCH_SHARED_CACHE")
+    for known in (Path(shared).absolute() / name, entry) if shared else (entry,):
+        if _is_good(known):
+            return known
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with _lock(entry):
