@@ -15,3 +15,16 @@ def cli(capfd):
         return subprocess.CompletedProcess(arguments, status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def write_tree():
+    """Writes `{relative name: text}` under a folder, and returns the folder."""
+
+    def write(folder, files):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        return folder
+
+    return write

@@ -19,6 +19,7 @@ from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.settings_file import load_settings, with_options
+from workbench.targets import ASCEND_ARCH
 from workbench.toolchain.diagnostics import CompileError
 
 if TYPE_CHECKING:
@@ -78,7 +79,14 @@ def _paths(paths: Paths) -> list[Path]:
 
 
 def _settings(start: Path, settings: Settings | None, options: dict[str, Any]) -> Settings:
-    return with_options(settings, options) if settings else load_settings(start, **options)
+    chosen = with_options(settings, options) if settings else load_settings(start, **options)
+    if start.suffix == ".asc" and not _is_ascend(chosen):  # Only one target takes Ascend C.
+        return with_options(chosen, {"arch": [ASCEND_ARCH]})
+    return chosen
+
+
+def _is_ascend(settings: Settings) -> bool:
+    return settings.targets[0].language == "ascendc"
 
 
 def _words(args: str | Sequence[object]) -> list[str]:
@@ -104,9 +112,15 @@ def convert(
 
     if in_place and output is not None:
         raise WorkbenchError("convert either in place or to an output, not both")
+    chosen = _settings(Path(path), settings, options)
+    if _is_ascend(chosen):
+        from workbench.ascend.sources import convert_file
+
+        target = Path(output) if output is not None else None
+        return convert_file(Path(path), chosen, target, in_place=in_place, overwrite=overwrite)
     return convert_path(
         Path(path),
-        _settings(Path(path), settings, options),
+        chosen,
         Path(output) if output is not None else None,
         in_place=in_place,
         overwrite=overwrite,
@@ -123,6 +137,10 @@ def check(
     **options: Any,
 ) -> tuple[Finding, ...]:
     """What will not build or may misbehave, in a file or a folder of CUDA or HIP."""
+    if Path(path).suffix == ".asc":
+        from workbench.ascend.sources import check_file
+
+        return check_file(Path(path), _settings(Path(path), settings, options))
     options.setdefault("thorough", True)
     return convert(path, database=database, settings=settings, **options).findings
 
@@ -141,6 +159,10 @@ def compile(
 
     paths = _paths(sources)
     chosen = _settings(paths[0], settings, options)
+    if _is_ascend(chosen):
+        from workbench.ascend.sources import compile_files
+
+        return compile_files(paths, chosen, Path(output), object_only=object_only)
     return compile_sources(paths, chosen, Path(output), progress, object_only=object_only)
 
 
@@ -156,12 +178,20 @@ def run(
 ) -> Outcome:
     """Run a program as it is, unconverted, on one target."""
     from workbench import verify as runners
+    from workbench.ascend.backend import choose_backend
 
     paths = _paths(sources)
     chosen = _settings(paths[0], settings, options)
     folder = Path(cwd) if cwd else None
     return runners.run(
-        paths, chosen.targets[0], chosen, _words(args), cwd=folder, stdin=stdin, on_output=on_output
+        paths,
+        chosen.targets[0],
+        chosen,
+        _words(args),
+        cwd=folder,
+        stdin=stdin,
+        on_output=on_output,
+        choose_backend=choose_backend,
     )
 
 
@@ -181,19 +211,23 @@ def verify(
 
     `port` stands in for the conversion, and a saved `reference` for the original's run.
     """
+    from workbench.ascend.backend import choose_backend, with_notice
     from workbench.verify import verify as verify_sources
 
     paths = _paths(sources)
-    return verify_sources(
+    chosen = _settings(paths[0], settings, options)
+    report = verify_sources(
         paths,
-        _settings(paths[0], settings, options),
+        chosen,
         _words(args),
         port=_paths(port) if port else None,
         reference=Path(reference) if reference else None,
         cwd=Path(cwd) if cwd else None,
         stdin=stdin,
         on_progress=progress,
+        choose_backend=choose_backend,
     )
+    return with_notice(report, chosen)
 
 
 def verify_project(
@@ -292,7 +326,6 @@ def setup(*, progress: Progress = _quiet) -> None:
     from workbench.toolchain.install import install_toolchain
 
     install_toolchain(progress)
-    from workbench import simulate
+    from workbench.simulate import prepare
 
-    if prepare := getattr(simulate, "prepare", None):
-        prepare()
+    prepare()

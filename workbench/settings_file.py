@@ -89,7 +89,7 @@ def _like(default: object, key: str, value: Any) -> Any:
         if isinstance(items, list | tuple) and all(isinstance(x, str | Path) for x in items):
             return tuple(map(str, items))
         raise WorkbenchError(f"'{key}' must be a list of strings, not {value!r}")
-    kind = str if default is None else type(default)
+    kind: type[Any] = str if default is None else type(default)
     if type(value) is kind or (kind, type(value)) == (float, int):
         return kind(value)
     if kind is str and isinstance(value, Path):

@@ -183,7 +183,7 @@ def _renamed(source: Path, names: str, folder: Path) -> Path:
 def _rows(build: _Build, cubin: Path) -> list[Row]:
     if build.source.suffix == ".ptx":
         read_source(build.source)
-        ptxas = [find_toolchain().tool("ptxas"), f"--gpu-name={build.target.name}"]
+        ptxas = [str(find_toolchain().tool("ptxas")), f"--gpu-name={build.target.name}"]
         run_tool([*ptxas, *build.settings.flags, build.source, "-o", cubin], build.source)
     else:
         cubin = device_code(build.source, build.target, build.settings).output

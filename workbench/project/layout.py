@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import Finding
+from workbench.project.buildfiles.stated import FLAG_FILES, StatedFlags, stated_flags
 from workbench.project.database import Options, find_database, read_database, with_file_flags
 from workbench.project.walk import walk
 from workbench.settings import Settings
@@ -95,8 +96,28 @@ class Project:
         return "main" in self.text(source) and bool(_MAIN.search(self.code(source)))
 
     def settings_for(self, source: Path) -> Settings:
-        given = with_file_flags(self.settings, self.database.get(source))
+        given = self._given_settings(source)
         return replace(given, include_dirs=(*given.include_dirs, *self.reach(source).guessed_dirs))
+
+    def _given_settings(self, source: Path) -> Settings:
+        if source in self.database:
+            return with_file_flags(self.settings, self.database[source])
+        above = [stated for folder, stated in self._stated if source.is_relative_to(folder)]
+        folders = [folder for stated in reversed(above) for folder in stated.include_dirs]
+        chosen = {define.partition("=")[0] for define in self.settings.defines}
+        defines = {name: d for stated in above for name, d in stated.defines if name not in chosen}
+        return replace(
+            self.settings,
+            include_dirs=tuple(dict.fromkeys([*self.settings.include_dirs, *folders])),
+            defines=(*defines.values(), *self.settings.defines),
+        )
+
+    @cached_property
+    def _stated(self) -> list[tuple[Path, StatedFlags]]:
+        """What the build files say, by folder, from the root downwards."""
+        names = (name for name in self.listing.files if Path(name).name in FLAG_FILES)
+        paths = sorted((self.root / name for name in names), key=lambda path: len(path.parts))
+        return [(path.parent, stated_flags(path, self.text(path), self.root)) for path in paths]
 
     def reach(self, source: Path) -> Reach:
         if source not in self._reaches:
@@ -104,8 +125,7 @@ class Project:
         return self._reaches[source]
 
     def _follow(self, source: Path) -> Reach:
-        settings = with_file_flags(self.settings, self.database.get(source))
-        given = [str(Path(folder).absolute()) for folder in settings.include_dirs]
+        given = [str(Path(name).absolute()) for name in self._given_settings(source).include_dirs]
         guessed: list[str] = []
         files, others = [source], set()
         for file in files:

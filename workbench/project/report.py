@@ -10,12 +10,13 @@ from typing import Any
 
 from workbench.convert import Conversion, ConvertedFile
 from workbench.convert.names import hip_name
+from workbench.findings import Severity
 from workbench.project.layout import without_comments
 from workbench.project.table import text_table
 
 FORMAT_VERSION = 1
 
-_SEVERITIES = ("error", "warning", "note")
+_SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 # The first pattern that fits a name decides.
 _LIBRARIES = {
     "cuBLAS": r"(?i:cublas)\w+",

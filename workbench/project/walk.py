@@ -41,7 +41,7 @@ def walk(root: Path) -> Listing:
         entries = list(os.scandir(root))
     except OSError as error:
         raise WorkbenchError(f"cannot read the folder {root}: {error.strerror}") from None
-    listing, built = Listing(), []
+    listing, built = Listing(), list[str]()
     while entries:
         entry = entries.pop()
         name = os.path.relpath(entry.path, root)

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.findings import Finding, has_errors
+from workbench.findings import Finding
 from workbench.project.build.builder import Builder
 from workbench.project.explain import explained
 from workbench.project.layout import Project
 from workbench.project.products import (
-    LIBRARY_SUFFIXES,
     Product,
     find_products,
     needed_files,

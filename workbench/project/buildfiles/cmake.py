@@ -153,7 +153,7 @@ def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> 
     )
     if _FLAG_COMMANDS.fullmatch(name):
         # A string of flags is split at spaces; a list, and a generator expression, at semicolons.
-        is_string = "CMAKE_CUDA_FLAGS" in whole or name == "string"
+        is_string = bool(re.search("CMAKE_CUDA_FLAGS|CUDA_NVCC_FLAGS", whole)) or name == "string"
         style = Style("", bool(re.search("CUDA|NVCC", whole)), " " if is_string else ";")
         text = translate_flags(_unquoted_pairs(text), style, partial(file.report, command.start))
     if name.endswith("link_libraries"):

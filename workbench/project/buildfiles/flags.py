@@ -12,7 +12,7 @@ from workbench.toolchain.linking import hip_libraries
 _GAP = r"(?:=|(?:[ \t;]|\\?\r?\n)+)"
 _VARIABLE = r"\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}"
 _BARE = rf"(?:{_VARIABLE}|\[[^\]\s]*\]|=\\?\"[^\"\s]*\"|[^\s;\"'()>\\])+"
-_VALUE = rf"(?P<value>\\\"[^\"]*\\\"|\"[^\"]*\"|'[^']*'|{_BARE})"
+_VALUE = rf"(?!,)(?P<value>\\\"[^\"]*\\\"|\"[^\"]*\"|'[^']*'|{_BARE})"
 _START = r"(?<![\w./+)}-])"
 _END = r"(?![\w=+.,/$-])"
 

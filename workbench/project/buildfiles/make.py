@@ -28,6 +28,11 @@ _COMPILES_ONLY = re.compile(r"(?<!\S)(?:-c|-S|-E|-M|-MM|--genco)(?!\S)")
 _HOST_COMPILER = re.compile(
     r"(?:^|[\s/])(?:g\+\+|gcc|c\+\+|cc|clang(?:\+\+)?|mpicxx|mpic\+\+)(?:\s|$)"
 )
+_NVIDIA_TOOL = re.compile(
+    r"(?<![\w-])(?:nvidia-smi|__nvcc_device_query|cuobjdump|nvdisasm|ptxas|nvprof|nsys|ncu)(?![\w-])"
+)
+_FOR_THE_HOST = re.compile(r"\$\(addprefix -Xcompiler[ =]?,((?:\$\([^()]*\)|[^()])*)\)")
+_EMPTY_OBJECT = "-x c -c /dev/null"
 _BUILT_IN = {"CC": "cc", "CXX": "g++"}
 
 
@@ -68,18 +73,35 @@ class _Variables:
 
     def expand(self, text: str) -> str:
         values = (
-            self._values.get(name) or [_BUILT_IN.get(name, "")] for name in self.reached(text)
+            self._values.get(name) or [_BUILT_IN.get(name, "")]
+            for name in sorted(self.reached(text))
         )
         return " ".join([text, *(value for found in values for value in found)])
+
+
+@dataclass(frozen=True)
+class _Build:
+    """What holds for all recipes, once the flags are translated."""
+
+    variables: _Variables
+    relocatable: bool
+    flags: Sequence[str]
+    """For every compiler."""
 
 
 def translate_makefiles(files: Sequence[BuildFile], options: Options) -> None:
     """Makefiles include each other, so they are read together."""
     by_file = [list(_lines(file)) for file in files]
+    everywhere = ["-DUSE_HIP"] if options.one_source else []
     for file, own in zip(files, by_file, strict=True):
         # Sibling Makefiles do not share variables; those that can be included do.
         shared = (lines for other, lines in zip(files, by_file, strict=True) if _is_shared(other))
-        _translate(file, own, [line for lines in shared for line in lines if line.file is not file])
+        others = [line for lines in shared for line in lines if line.file is not file]
+        _translate(file, own, others)
+        variables = _Variables([*others, *own])
+        relocatable = any(RELOCATABLE in line.new for line in (*others, *own))
+        for line in (line for line in own if line.is_recipe):
+            _complete_recipe(line, _Build(variables, relocatable, everywhere))
     for file, own in zip(files, by_file, strict=True):
         _write(file, own, options)
 
@@ -107,14 +129,14 @@ def _translate(file: BuildFile, own: list[_Line], others: list[_Line]) -> None:
         is_nvcc = line.old in for_nvcc or bool(assignment and assignment[1] in nvcc_variables)
         style = Style(f"$({_ARCH_VARIABLE})", is_nvcc)
         code, mark, comment = (line.old, "", "") if line.is_recipe else line.old.partition("#")
-        code = translate_flags(code, style, partial(file.report, line.start))
+        if tool := _NVIDIA_TOOL.search(code):
+            file.report(line.start, f"{tool[0]} is one of NVIDIA's tools; check this line")
+            if line.is_recipe and not is_nvcc:
+                continue
+        code = translate_flags(
+            _FOR_THE_HOST.sub(r"\1", code), style, partial(file.report, line.start)
+        )
         line.new = _with_rocm_folders(_NVCC.sub("hipcc", code), before) + mark + comment
-        if re.search(r"nvidia-smi|__nvcc_device_query", code):
-            file.report(line.start, "this asks an NVIDIA tool about the machine; check the result")
-    after = _Variables([*others, *own])
-    relocatable = any(RELOCATABLE in line.new for line in (*others, *own))
-    for line in (line for line in own if line.is_recipe):
-        _complete_recipe(line, after, relocatable)
 
 
 def _is_gpu_compiler(expanded: str) -> bool:
@@ -132,19 +154,20 @@ def _with_rocm_folders(text: str, variables: _Variables) -> str:
     )
 
 
-def _complete_recipe(line: _Line, variables: _Variables, relocatable: bool) -> None:
+def _complete_recipe(line: _Line, build: _Build) -> None:
     """Give each compile and link what nvcc did without being asked."""
     for start in reversed([found.end() for found in _COMMAND.finditer(line.new)]):
         length = len(re.split(r"&&|;", line.new[start:])[0])
         command = line.new[start : start + length]
-        new = _completed(command, line, variables, relocatable)
+        new = _completed(command, line, build)
         line.new = line.new[:start] + new + line.new[start + length :]
 
 
-def _completed(command: str, line: _Line, variables: _Variables, relocatable: bool) -> str:
+def _completed(command: str, line: _Line, build: _Build) -> str:
+    variables, relocatable = build.variables, build.relocatable
     compiler = _compiler_word(command, variables)
     whole = variables.expand(command)
-    if not compiler or "--version" in command:
+    if not compiler or "--version" in command or _EMPTY_OBJECT in command:
         return command
     head, tail = command[: compiler.start()], command[compiler.end() :]
     word, links = compiler[0], not _COMPILES_ONLY.search(whole)
@@ -155,10 +178,10 @@ def _completed(command: str, line: _Line, variables: _Variables, relocatable: bo
         )
         line.file.report(line.start, message, "note")
         output = re.search(r"(?:-o|--output-file)\s+(\S+)", tail)
-        return f"{head}{word} -x c -c /dev/null -o {output[1] if output else '$@'}"
+        return f"{head}{word} {_EMPTY_OBJECT} -o {output[1] if output else '$@'}"
     if not is_hipcc and links and relocatable:
         word, is_hipcc = "hipcc", True
-    added = []
+    added = [flag for flag in build.flags if flag not in whole]
     if is_hipcc and _ARCH_VARIABLE not in whole:
         added.append(f"$({_ARCH_VARIABLE})")
     if is_hipcc and links and relocatable:
@@ -201,3 +224,14 @@ def _write(file: BuildFile, lines: list[_Line], options: Options) -> None:
         if options.one_source:
             new = f"ifeq ($(USE_HIP),1)\n{new}\nelse\n{line.old}\nendif"
         file.replace(line.start, line.start + len(line.old), new)
+
+
+def makefile_flags(file: BuildFile) -> list[str]:
+    """The words that reach its recipes whatever the conditions."""
+    depth, lines = 0, []
+    for line in _lines(file):
+        depth += bool(re.match(r"\s*if(?:n?eq|n?def)\b", line.old))
+        lines += [line] if depth == 0 else []
+        depth -= line.old.lstrip().startswith("endif")
+    recipes = " ".join(line.old for line in lines if line.is_recipe)
+    return _Variables(lines).expand(recipes).split()

@@ -115,6 +115,7 @@ def _write_libraries(made: Path, toolchain: Toolchain) -> None:
     rocm = toolchain.rocm
     for name in ("lib", "amdgcn", "share"):
         (made / name).mkdir()
+    (made / "lib/libomp.so").symlink_to(toolchain.prefix / "lib/libomp.so")
     (made / "lib64").symlink_to("lib")
     (made / "include").symlink_to(rocm.include_dir)
     (made / "amdgcn/bitcode").symlink_to(rocm.device_libraries)

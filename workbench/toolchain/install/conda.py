@@ -56,4 +56,5 @@ async def _install(prefix: Path, channel: str, progress: Callable[[str], None]) 
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     new = {record.file_name for record in records} - {record.file_name for record in installed}
-    await rattler.install(records, prefix, client=client, reporter=_Reporter(len(new), progress))
+    reporter = _Reporter(len(new), progress)  # type: ignore[abstract]  # The rest do nothing.
+    await rattler.install(records, prefix, client=client, reporter=reporter)

@@ -1,0 +1,164 @@
+from pathlib import Path
+
+import pytest
+
+from workbench.project.buildfiles import BuildFile, Options, translate_build_files
+from workbench.project.buildfiles.flags import Style, translate_flags
+
+ARCH = "$(HIP_ARCH_FLAGS)"
+
+
+def translated(name, text, one_source=False, **others):
+    files = [BuildFile(Path(n), n, t) for n, t in {name: text, **others}.items()]
+    translate_build_files(files, Options(("gfx942",), one_source))
+    return files[0].converted, [finding.message for finding in files[0].findings]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("-O2 -arch=sm_80 -g", "-O2 ARCH -g"),
+        ("-gencode arch=compute_70,code=sm_70 -gencode=arch=compute_80,code=sm_80 -g", "ARCH -g"),
+        ('-gencode arch=compute_80,code=\\"sm_80,compute_80\\" -g', "ARCH -g"),
+        ("--generate-code=arch=compute_80,code=[compute_80,sm_80]", "ARCH"),
+        ("-arch $(ARCH) -c", "ARCH -c"),
+        ('-Xcompiler "-Wall -fPIC" -c', "-Wall -fPIC -c"),
+        ("-Xcompiler=-Wall,-fopenmp", "-Wall -fopenmp"),
+        ("--compiler-options '-fPIC' --shared", "-fPIC -shared"),
+        ("-ccbin $(CXX) -m64 --threads 0 --std=c++11", "-m64 -std=c++17"),
+        ("-rdc=true -dc a.cu", "-fgpu-rdc -fgpu-rdc -c a.cu"),
+        ("-G -x cu a.cpp", "-g -xhip a.cpp"),
+        ("--expt-relaxed-constexpr --extended-lambda -O3", "-O3"),
+        (
+            "--fmad=false --default-stream per-thread",
+            "-ffp-contract=off -fgpu-default-stream=per-thread",
+        ),
+        ("-Xlinker -rpath,$(LIB)", "-Wl,-rpath,$(LIB)"),
+        ("-lcublas -lcurand_static -lcudadevrt -lcurl", "-lhipblas -lhiprand -lcurl"),
+    ],
+)
+def test_flags(before, after):
+    assert translate_flags(before, Style("ARCH", is_nvcc=True), pytest.fail).strip() == after
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["cmake -G Ninja", "-arch x86_64", "-std=c++11", "tar -x cu", "my-dc file-G", "-Xlinker -z"],
+)
+def test_flags_of_other_tools_stay(text):
+    assert translate_flags(text, Style("ARCH"), pytest.fail) == text
+
+
+@pytest.mark.parametrize("flag", ["-maxrregcount=32", "-Xptxas -dlcm=ca", "-ptx", "-lcudnn"])
+def test_a_flag_with_no_counterpart_is_a_finding(flag):
+    _, messages = translated("Makefile", f"a: a.cu\n\tnvcc {flag} a.cu\n")
+    assert len(messages) == 1
+    assert flag in messages[0]
+
+
+def test_a_makefile_in_the_style_of_nvidias_samples():
+    text, _ = translated(
+        "Makefile",
+        "NVCC := $(CUDA_PATH)/bin/nvcc -ccbin $(HOST)\n"
+        "ALL += $(addprefix -Xcompiler ,$(CCFLAGS))\n"
+        "a.o: a.cu\n\t$(EXEC) $(NVCC) $(ALL) -c $<\n\t@echo nvcc-done\n",
+    )
+    assert text.splitlines()[3:] == [
+        "NVCC := $(ROCM_PATH)/bin/hipcc",
+        "ALL += $(CCFLAGS)",
+        "a.o: a.cu",
+        f"\t$(EXEC) $(NVCC) {ARCH} $(ALL) -c $<",
+        "\t@echo nvcc-done",
+    ]
+
+
+def test_the_compiler_may_be_named_in_an_included_makefile():
+    text, _ = translated(
+        "app/Makefile",
+        "include ../common.mk\na:\n\t$(GPU) -G a.cu\n",
+        **{"common.mk": "GPU = nvcc"},
+    )
+    assert f"\t$(GPU) {ARCH} -g a.cu\n" in text
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "target_link_libraries(a CUDA::cublas cufft m)",
+            "target_link_libraries(a roc::hipblas hip::hipfft m)",
+        ),
+        ("target_link_libraries(cuda x)", "target_link_libraries(cuda x)"),
+        (
+            "set_property(SOURCE a.cpp PROPERTY LANGUAGE CUDA)",
+            "set_property(SOURCE a.cpp PROPERTY LANGUAGE HIP)",
+        ),
+        ('set(CMAKE_CUDA_FLAGS "-G -rdc=true")', 'set(CMAKE_HIP_FLAGS "-g -fgpu-rdc")'),
+        ('list(APPEND F "-Xcompiler" "-Wall")', 'list(APPEND F "-Wall")'),
+        ("set(A 1 # CUDA_FOUND -lineinfo\n)", "set(A 1 # CUDA_FOUND -lineinfo\n)"),
+        ("#[[ project(a CUDA) ]]", "#[[ project(a CUDA) ]]"),
+        ("project(CUDA CXX)", "project(CUDA CXX)"),
+        (
+            "cuda_add_library(a a.cu OPTIONS -lineinfo -O2)",
+            "add_library(a a.cu)\n"
+            'target_compile_options(a PRIVATE "$<$<COMPILE_LANGUAGE:HIP>:-gline-tables-only;-O2>")',
+        ),
+    ],
+)
+def test_cmake_commands(before, after):
+    assert translated("CMakeLists.txt", before) == (after, [])
+
+
+@pytest.mark.parametrize(
+    "text", ["target_link_libraries(a CUDA::nppi)", "cuda_compile_ptx(a a.cu)"]
+)
+def test_cmake_with_no_counterpart_is_a_finding(text):
+    assert "no counterpart" in translated("CMakeLists.txt", text)[1][0]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "modern_cmake/CMakeLists.txt",
+        "old_cmake/CMakeLists.txt",
+        "makefile/Makefile",
+        "imaging/Makefile",
+    ],
+)
+@pytest.mark.parametrize("one_source", [False, True])
+def test_line_ends_are_kept_and_a_second_pass_changes_nothing(name, one_source):
+    text = (Path(__file__).parent / "examples" / name).read_text()
+    base = Path(name).name
+    once, _ = translated(base, text, one_source)
+    assert once != text
+    assert translated(base, once, one_source)[0] == once
+    assert translated(base, text.replace("\n", "\r\n"), one_source)[0] == once.replace("\n", "\r\n")
+
+
+def test_one_makefile_serves_both_vendors(sh, tmp_path):
+    text, _ = translated("Makefile", "F = -arch=sm_80\na:\n\tnvcc $(F) a.cu\n", one_source=True)
+    (tmp_path / "Makefile").write_text(text)
+    assert sh("make -n", tmp_path).stdout == "nvcc -arch=sm_80 a.cu\n"
+    assert sh("make -n USE_HIP=1", tmp_path).stdout.split() == [
+        *("hipcc", "-DUSE_HIP", "--offload-arch=gfx942", "a.cu")
+    ]
+
+
+def test_one_cmake_file_serves_both_vendors():
+    text, _ = translated("CMakeLists.txt", "project(a CUDA)\nif(CUDA_FOUND)\nendif()\n", True)
+    assert text.startswith('option(USE_HIP "Build for AMD GPUs" OFF)\nif(USE_HIP)\n')
+    assert "else()\n  project(a CUDA)\nendif()\n" in text
+    assert "if((USE_HIP AND (hip_FOUND)) OR (NOT USE_HIP AND (CUDA_FOUND)))" in text
+
+
+def test_a_pytorch_extension():
+    text, messages = translated(
+        "setup.py",
+        "# é\nCUDAExtension('é', ['a.cu'], libraries=['cublas'], extra_compile_args={\n"
+        "    'cxx': ['-G'],\n"
+        "    'nvcc': ['-O3', '-gencode', 'arch=compute_80,code=sm_80', '-lineinfo', extra]})\n",
+    )
+    assert 'libraries=["hipblas"]' in text
+    assert "'cxx': ['-G']" in text
+    assert "'nvcc': ['-O3', \"-gline-tables-only\", extra]" in text
+    assert 'PYTORCH_ROCM_ARCH="gfx942"' in messages[0]

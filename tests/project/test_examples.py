@@ -1,0 +1,71 @@
+"""Each example converts, builds with its own tools, and verifies."""
+
+import json
+import shutil
+
+import pytest
+
+from workbench import api
+
+ARCH = ["gfx90a", "gfx942"]
+CMAKE = "cmake -S . -B b && cmake --build b"
+needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "program", "kernel"),
+    [
+        pytest.param("modern_cmake", CMAKE, "b/src/stats", "sum_kernel", marks=needs_cmake),
+        pytest.param("old_cmake", CMAKE, "b/scale", "scale", marks=needs_cmake),
+        ("makefile", "make", "histogram", "count_kernel"),
+        ("imaging", "make", "soften", "blur_kernel"),
+    ],
+)
+def test_builds_with_its_own_tools(example, sh, tmp_path, name, command, program, kernel):
+    port = tmp_path / "the port"
+    assert not api.convert(example(name), port, arch=ARCH).findings or name == "imaging"
+    sh(command, port)
+    found = api.inspect(port / program, arch=ARCH)
+    assert not found.findings
+    assert [code.kernels[0].name.partition("(")[0] for code in found.code_objects] == [kernel] * 2
+
+
+@needs_cmake
+def test_separable_compilation_in_cmake_for_a_target_chosen_later(example, sh, tmp_path):
+    api.convert(example("imaging"), tmp_path / "port")
+    sh("cmake -S . -B b -DCMAKE_HIP_ARCHITECTURES=gfx1100 && cmake --build b", tmp_path / "port")
+    (code,) = api.inspect(tmp_path / "port/b/soften").code_objects
+    assert (code.arch, len(code.kernels)) == ("gfx1100", 1)
+
+
+@pytest.mark.parametrize("name", ["modern_cmake", "old_cmake", "makefile", "imaging"])
+def test_verifies(example, cli, name):
+    result = cli("verify", example(name), "--arch", "gfx90a", "--arch", "gfx942", "--json")
+    targets = json.loads(result.stdout)["targets"]
+    assert [(t["arch"], t["verdict"]) for t in targets] == [(arch, "match") for arch in ARCH]
+    assert result.returncode == 0
+
+
+def test_each_program_takes_only_the_files_that_it_needs(example, write_tree):
+    other = "void count_remainders(int, unsigned *) {}\nint main() { return 3; }\n"
+    project = write_tree(example("makefile"), {"tools/other.cpp": other})
+    report = api.verify_project(project, programs=["histogram 7"])
+    assert [run.command for run in report.runs] == ["histogram 7"]
+    assert report.ok
+    assert not api.verify_project(project).ok
+    with pytest.raises(api.WorkbenchError, match="did you mean 'histogram'"):
+        api.verify_project(project, programs=["histgram"])
+
+
+def test_a_test_command_runs_on_both_sides_and_leaves_the_project_alone(example):
+    project = example("makefile")
+    report = api.verify_project(project, command="./histogram 8 > out && grep -qx 4 out")
+    assert [run.command for run in report.runs] == ["histogram 8"]
+    assert report.ok, str(report)
+    assert not (project / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["true", "false"])
+def test_a_test_command_that_shows_nothing_is_inconclusive(example, command):
+    report = api.verify_project(example("makefile"), command=command)
+    assert [target.verdict for target in report.targets] == ["inconclusive"]
