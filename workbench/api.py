@@ -328,4 +328,5 @@ def setup(*, progress: Progress = _quiet) -> None:
     install_toolchain(progress)
     from workbench.simulate import prepare
 
+    progress("Preparing the simulator, which takes a minute the first time")
     prepare()

@@ -104,13 +104,14 @@ def test_a_truncated_binary_gets_a_message(folder, cli, sh):
     assert "not an object" in cli("inspect", folder / "a.hip").stderr
 
 
-CXX = "$HIPCXX -fuse-ld=bfd"
 FAILURES = {
     "undefined-device-symbol": "hipcc -c crosses.hip",
     "missing-device-library": "hipcc --rocm-device-lib-path=/nowhere -nogpulib -c sine.hip",
     "unknown-target": "hipcc '--offload-arch=gfx90a;gfx942' -c sine.hip",
-    "archive-order": f"$HIPCXX -c m.cpp u.cpp d.cpp && $AR rcs u.a u.o && $AR rcs d.a d.o && {CXX} m.o d.a u.a",
-    "differing-defines": "$HIPCXX -c -DT=int use.cpp && $HIPCXX -c -DT=int/**/const\\* def.cpp && $HIPCXX use.o def.o",
+    "archive-order": "$HIPCXX -c m.cpp u.cpp d.cpp && $AR rcs u.a u.o && $AR rcs d.a d.o"
+    " && $HIPCXX -fuse-ld=bfd m.o d.a u.a",
+    "differing-defines": "$HIPCXX -c -DT=int use.cpp && $HIPCXX -c -DT=int/**/const\\* def.cpp"
+    " && $HIPCXX use.o def.o",
     "gcd-lcm": "$HIPCXX -std=c++14 -c gcd.cpp",
     "no-platform": "$HIPCXX -I$ROCM_PATH/include -xc++ -c sine.hip",
 }
@@ -119,7 +120,7 @@ FAILURES = {
 @pytest.mark.parametrize("name", FAILURES)
 def test_real_failures_are_explained(tmp_path, write_tree, sh, name):
     files = {
-        "crosses.hip": "__attribute__((device)) void f(); __attribute__((global)) void k() { f(); }",
+        "crosses.hip": HIP + "__device__ void f(); __global__ void k() { f(); }",
         "sine.hip": HIP + "__global__ void k(double *p) { *p = sin(*p); }",
         "m.cpp": "void u(); int main() { u(); }",
         "u.cpp": "void d(); void u() { d(); }",

@@ -140,7 +140,7 @@ def test_one_makefile_serves_both_vendors(sh, tmp_path):
     (tmp_path / "Makefile").write_text(text)
     assert sh("make -n", tmp_path).stdout == "nvcc -arch=sm_80 a.cu\n"
     assert sh("make -n USE_HIP=1", tmp_path).stdout.split() == [
-        *("hipcc", "-DUSE_HIP", "--offload-arch=gfx942", "a.cu")
+        *("hipcc", "--offload-arch=gfx942", "a.cu")
     ]
 
 

@@ -79,20 +79,9 @@ class _Variables:
         return " ".join([text, *(value for found in values for value in found)])
 
 
-@dataclass(frozen=True)
-class _Build:
-    """What holds for all recipes, once the flags are translated."""
-
-    variables: _Variables
-    relocatable: bool
-    flags: Sequence[str]
-    """For every compiler."""
-
-
 def translate_makefiles(files: Sequence[BuildFile], options: Options) -> None:
     """Makefiles include each other, so they are read together."""
     by_file = [list(_lines(file)) for file in files]
-    everywhere = ["-DUSE_HIP"] if options.one_source else []
     for file, own in zip(files, by_file, strict=True):
         # Sibling Makefiles do not share variables; those that can be included do.
         shared = (lines for other, lines in zip(files, by_file, strict=True) if _is_shared(other))
@@ -101,7 +90,7 @@ def translate_makefiles(files: Sequence[BuildFile], options: Options) -> None:
         variables = _Variables([*others, *own])
         relocatable = any(RELOCATABLE in line.new for line in (*others, *own))
         for line in (line for line in own if line.is_recipe):
-            _complete_recipe(line, _Build(variables, relocatable, everywhere))
+            _complete_recipe(line, variables, relocatable)
     for file, own in zip(files, by_file, strict=True):
         _write(file, own, options)
 
@@ -154,17 +143,16 @@ def _with_rocm_folders(text: str, variables: _Variables) -> str:
     )
 
 
-def _complete_recipe(line: _Line, build: _Build) -> None:
+def _complete_recipe(line: _Line, variables: _Variables, relocatable: bool) -> None:
     """Give each compile and link what nvcc did without being asked."""
     for start in reversed([found.end() for found in _COMMAND.finditer(line.new)]):
         length = len(re.split(r"&&|;", line.new[start:])[0])
         command = line.new[start : start + length]
-        new = _completed(command, line, build)
+        new = _completed(command, line, variables, relocatable)
         line.new = line.new[:start] + new + line.new[start + length :]
 
 
-def _completed(command: str, line: _Line, build: _Build) -> str:
-    variables, relocatable = build.variables, build.relocatable
+def _completed(command: str, line: _Line, variables: _Variables, relocatable: bool) -> str:
     compiler = _compiler_word(command, variables)
     whole = variables.expand(command)
     if not compiler or "--version" in command or _EMPTY_OBJECT in command:
@@ -181,7 +169,7 @@ def _completed(command: str, line: _Line, build: _Build) -> str:
         return f"{head}{word} {_EMPTY_OBJECT} -o {output[1] if output else '$@'}"
     if not is_hipcc and links and relocatable:
         word, is_hipcc = "hipcc", True
-    added = [flag for flag in build.flags if flag not in whole]
+    added = []
     if is_hipcc and _ARCH_VARIABLE not in whole:
         added.append(f"$({_ARCH_VARIABLE})")
     if is_hipcc and links and relocatable:
