@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from workbench.convert.headers import defined_guards
-from workbench.convert.tokens import Directive, Token
+from workbench.convert.tokens import Directive, SourceFile, Token
 from workbench.targets import Language
 
 Value = int | None
@@ -73,12 +73,16 @@ class Conditions:
         if branch is None:
             return True
         if branch not in self._taken:
-            self._taken[branch] = None  # A condition may depend on a macro under itself.
-            earlier = branch.chain[: branch.chain.index(branch)]
-            tests = [self.is_active(branch.branch), self._test(branch)]
-            value = _all([*tests, *(_not(self._test(other)) for other in earlier)])
-            self._taken[branch] = None if value is None else bool(value)
+            self._decide(branch.chain)
         return self._taken[branch]
+
+    def _decide(self, chain: list[Directive]) -> None:
+        self._taken |= dict.fromkeys(chain)  # A condition may depend on a macro under itself.
+        is_open: Value = self.is_active(chain[0].branch)
+        for branch in chain:
+            test = self._test(branch) if is_open != 0 and branch.name != "endif" else 0
+            taken, is_open = _all([is_open, test]), _all([is_open, _not(test)])
+            self._taken[branch] = None if taken is None else bool(taken)
 
     def _test(self, directive: Directive) -> Value:
         if directive.name == "else":
@@ -121,11 +125,20 @@ class Conditions:
         ]
 
     def _sure_definition(self, name: Token, definitions: list[Directive]) -> bool:
-        undefined = any(token.previous.text == "undef" for token in name.file.named(name.text))
-        return not undefined and any(
+        return not undefinitions(name.file, name.text) and any(
             (self._guesses or found.hash.file is name.file) and self.is_active(found.branch)
             for found in definitions
         )
+
+
+def undefinitions(file: SourceFile, name: str) -> list[Token]:
+    """Where `#undef` names `name`."""
+    if "undefinitions" not in file.derived:
+        found: dict[str, list[Token]] = file.derived.setdefault("undefinitions", {})
+        for keyword in file.named("undef"):
+            if keyword.directive and keyword.previous is keyword.directive.hash:
+                found.setdefault(keyword.next.text, []).append(keyword.next)
+    return list(file.derived["undefinitions"].get(name, ()))
 
 
 class _Expression:

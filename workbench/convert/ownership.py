@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from workbench.convert.conditions import undefinitions
 from workbench.convert.declarations import BUILT_IN_TYPES, may_declare, tag_of
-from workbench.convert.syntax import call_at, enclosing, function_at
+from workbench.convert.syntax import Function, call_at, enclosing, function_at
 from workbench.convert.tokens import Directive, SourceFile, Span, Token, span
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ class Ownership:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._declarations: dict[str, list[Token]] = {}
+        self._by_function: dict[str, dict[Function | None, list[Token]]] = {}
         self.guesses: set[Token] = set()
         """Where the user and CUDA both declare the name, and there was no tree to ask."""
 
@@ -31,14 +33,27 @@ class Ownership:
             self._declarations[name] = found
         return self._declarations[name]
 
+    def possible_declarations(self, token: Token) -> list[Token]:
+        """The user's declarations that `token` may mean, by scope alone."""
+        found = self.declarations(token.text)
+        if not found or token.directive:
+            return [one for one in found if _may_be_seen(one, token)]
+        if token.text not in self._by_function:
+            groups = self._by_function[token.text] = {None: []}
+            for one in found:
+                groups.setdefault(function_at(one) if _local_scope(one) else None, []).append(one)
+        groups, function = self._by_function[token.text], function_at(token)
+        local = reversed(groups.get(function, []) if function else [])
+        nearest = next((one for one in local if _may_be_seen(one, token)), None)
+        return [nearest] if nearest else groups[None]
+
     def is_users(self, token: Token) -> bool:
         own = token.directive
         if own and own.macro and (own.macro is token or token.text in (own.parameters or ())):
             return True
         if any(self._is_in_force(macro, token) for macro in self._unit.macros.get(token.text, ())):
             return True
-        declarations = self.declarations(token.text)
-        visible = [found for found in declarations if _may_be_seen(found, token)]
+        visible = self.possible_declarations(token)
         if not visible:
             return False
         if any(_surely_means(token, found) for found in visible):
@@ -53,7 +68,7 @@ class Ownership:
         if macro.parameters is not None and token.next.text != "(" and not token.directive:
             return False
         if macro.hash.file is token.file and not token.directive:
-            earlier = [found for found in token.file.named(token.text) if _is_undef(found)]
+            earlier = undefinitions(token.file, token.text)
             if token.start < macro.end or any(macro.end < u.start < token.start for u in earlier):
                 return False
         return macro.branch is token.branch or not self._unit.is_inactive(macro.hash)
@@ -89,10 +104,6 @@ def _declarations_in(file: SourceFile, name: str) -> list[Token]:
     return known[name]
 
 
-def _is_undef(token: Token) -> bool:
-    return bool(token.directive and token.directive.name == "undef")
-
-
 def _is_qualified(token: Token) -> bool:
     previous = token.previous
     return previous.text in (".", "->") or (
@@ -107,9 +118,10 @@ def _local_scope(declaration: Token) -> Span | None:
         return None
     if function.head.contains(declaration):
         return span(declaration, function.body)
-    while bracket.text != "{" or tag_of(bracket) == "enum":
-        bracket = enclosing(bracket) or function.body.tokens[0]
-    return None if tag_of(bracket) else span(declaration, bracket.partner or function.body)
+    while bracket and (bracket.text != "{" or tag_of(bracket) == "enum"):
+        bracket = enclosing(bracket)
+    end = bracket.partner if bracket else None
+    return None if tag_of(bracket) else span(declaration, end or function.body)
 
 
 def _may_be_seen(declaration: Token, token: Token) -> bool:
@@ -120,11 +132,13 @@ def _may_be_seen(declaration: Token, token: Token) -> bool:
 
 
 def _surely_means(token: Token, declaration: Token) -> bool:
-    """For a parameter or a block's own variable of a built-in type, which hides any other name."""
+    """For a parameter or a block's own variable of a plain type, which hides any other name."""
     scope, bracket = _local_scope(declaration), enclosing(declaration)
     if not scope or not scope.contains(token) or declaration.branch not in (None, token.branch):
         return False
     function = function_at(declaration)
     is_parameter = function is not None and function.head.contains(declaration)
-    is_plain = declaration.previous.text in BUILT_IN_TYPES and declaration.next.text != "("
+    type_name = declaration.previous
+    is_type = type_name.text in BUILT_IN_TYPES or type_name.text.endswith("_t")
+    is_plain = is_type and declaration.next.text != "("
     return is_plain and bracket is not None and (bracket.text == "{" or is_parameter)

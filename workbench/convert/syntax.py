@@ -38,7 +38,7 @@ class Launch:
     arguments: list[Span]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Function:
     """A definition outside macros. Lambdas are part of the function that holds them."""
 

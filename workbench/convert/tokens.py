@@ -14,6 +14,7 @@ from workbench.files import SourceText
 
 MAX_NESTING = 256
 """Of brackets, and of conditionals. It is also the compiler's limit for brackets."""
+MAX_TOKENS = 2_000_000
 
 Kind = Literal["name", "number", "string", "char", "punctuation", "header", "end"]
 
@@ -33,6 +34,7 @@ _TOKEN = re.compile(
     | \Z)""",
     re.VERBOSE | re.DOTALL,
 )
+_ROUGH_TOKEN = re.compile(r"[\w.]+|\S")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPENS_CONDITIONAL = ("if", "ifdef", "ifndef")
 _CONTINUES_CONDITIONAL = ("elif", "elifdef", "elifndef", "else")
@@ -178,6 +180,7 @@ class SourceFile:
         self.derived: dict[str, Any] = {}
         """What other modules have worked out from the tokens, kept for the next use."""
         self.end = Token(self, "end", "", len(self.text), len(self.text))
+        self._limit_size()
         self._scan()
         self._link_branches()
         self._pair_brackets()
@@ -220,6 +223,11 @@ class SourceFile:
     @cached_property
     def token_starts(self) -> list[int]:
         return [token.start for token in self.tokens]
+
+    def _limit_size(self) -> None:
+        """Counts roughly, at a fraction of the cost of scanning."""
+        if len(self.text) > MAX_TOKENS and len(_ROUGH_TOKEN.findall(self.text)) > MAX_TOKENS:
+            raise WorkbenchError(f"{self.path} is over the limit of {MAX_TOKENS:,} tokens a file")
 
     def _scan(self) -> None:
         tokens, directive, starts_line = self.tokens, None, True

@@ -20,6 +20,7 @@ RUNTIME = "#include <hip/hip_runtime.h>\n"
             f"#ifndef G\n#define G\n{RUNTIME}int x;\n#endif\n",
         ),
         ("#include <cub/warp/warp_scan.cuh>", f"{RUNTIME}#include <hipcub/hipcub.hpp>"),
+        ("#include <cuda.h>\n#include <cuda_runtime.h>\nint x;", f"{RUNTIME}int x;"),
         ("#include <thrust/sort.h>", f"{RUNTIME}#include <thrust/sort.h>"),
     ],
 )

@@ -82,6 +82,7 @@ def test_names(port, source, converted):
         ("CUtensorMap map;", "no TMA"),
         ("auto a = cudaLaunchAttributeClusterDimension;", "no thread block clusters"),
         ("#define OPEN cudnnCreate(&h)\nauto e = OPEN;", "MIOpen"),
+        ("#include <cublas.h>\nauto x = cublasSdot(1, a, 1, b, 1);", "cublas_v2.h"),
         ("cub::NoSuchThing x;", "hipCUB has no NoSuchThing"),
     ],
 )
@@ -102,6 +103,11 @@ def test_what_has_no_counterpart_is_an_error_with_the_alternative(port, source, 
 )
 def test_dead_code_and_own_names_are_not_reported(port, source):
     assert port(source).findings == ()
+
+
+def test_a_call_that_nothing_declares_is_a_warning(port):
+    (finding,) = port("auto a = cudaFromTheFuture(), b = cudaFromTheFuture();").findings
+    assert finding.severity == "warning" and "cudaFromTheFuture" in finding.message
 
 
 def test_switches_over_all_statuses_compile(port, compile_port):

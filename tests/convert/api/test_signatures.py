@@ -57,6 +57,12 @@ void f(cudaGraph_t graph, cudaGraphExec_t exec, cudaGraphNode_t node, cudaStream
   other += 4;
   n = other - base + other % 16 + cudaDeviceProp().sparseCudaArraySupported;
   cuMemcpyHtoD(base + n, p, 4);
+  cudaGraphAddDependencies(graph, &node, &node, nullptr, 1);
+  cudaStreamGetCaptureInfo(stream, &capturing, nullptr, &graph, nullptr, nullptr, nullptr);
+}
+unsigned high(cudaTextureObject_t object) { return object >> 32; }
+cudaTextureObject_t join(uint2 object) {
+  return (cudaTextureObject_t)object.x | ((cudaTextureObject_t)object.y) << 32;
 }
 """
 
@@ -132,6 +138,7 @@ def test_enums_keep_cudas_numbers(port, compile_port):
         "auto e = cudaDeviceSetLimit(cudaLimitStackSize, 1);",
         "int nvtxMarkEx(int); int depth = nvtxRangePop() + nvtxMarkEx(1);",
         "#define PUT(s) surf2Dwrite(1, s, 0, 0)",
+        "void f(CUdeviceptr p); int g(int p) { return p + 1; }",
         "int n = sizeof(cublasOperation_t) * 2;",
     ],
 )

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench.convert import convert
-from workbench.convert.tokens import MAX_NESTING
+from workbench.convert.tokens import MAX_NESTING, MAX_TOKENS
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 
@@ -49,6 +49,11 @@ def test_missing_and_binary_files(tmp_path, port):
 def test_deep_nesting_is_refused(port, level):
     with pytest.raises(WorkbenchError, match=f"limit of {MAX_NESTING}"):
         port(level * 100_000)
+
+
+def test_too_many_tokens_are_refused(port):
+    with pytest.raises(WorkbenchError, match="tokens a file"):
+        port("1," * MAX_TOKENS)
 
 
 def test_a_binary_header_is_named_and_the_rest_converts(port):

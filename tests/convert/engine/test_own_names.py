@@ -16,6 +16,7 @@ WITHOUT_A_PARSE = [
     "int f(int cudaFree) { return cudaFree; }\nauto g(void *p) { return @cudaFree(p); }",
     "auto f() { { int cudaSuccess = 1; (void)cudaSuccess; } return @cudaSuccess; }",
     "#define cudaFree(p) (n++, @cudaFree(p))\nint n; auto f(void *p) { return cudaFree(p); }",
+    "auto f() { @cudaError_t cudaError = @cudaFree(0); return cudaError; }",
     "#if 0\n#define cudaFree(p) 0\n#endif\nauto f(void *p) { return @cudaFree(p); }",
 ]
 

@@ -48,6 +48,7 @@ _FEATURES = (
     (r"^nvtx|^NVTX", "ROCTx has only roctxMark, roctxRangePush, roctxRangePop and roctxRangeStart"),
     (r"^cudaError|^CUDA_ERROR|_STATUS_", "ROCm never returns this status; drop the test for it"),
     (r"attr", "leave it out, or look for the value in hipDeviceProp_t"),
+    (r"^cublas(Alloc|Free|GetError|Init|SetKernel|Shutdown)", "use the API of cublas_v2.h"),
     (r"^cublas", "see whether rocBLAS or hipBLASLt has it"),
     (r"^cusolver", "see whether rocSOLVER has it"),
     (r"^cusparse", "see whether rocSPARSE has it"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from workbench.convert.declarations import may_declare
 from workbench.convert.syntax import Call, call_at, split
-from workbench.convert.tokens import Token
+from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
 
@@ -22,14 +22,28 @@ def calls(unit: Unit, *names: str) -> Iterator[Call]:
             yield call
 
 
+def uses_of_type(unit: Unit, *types: str) -> list[Token]:
+    """The uses of the variables and fields that are declared as objects of these types."""
+    files = unit.all_files
+    declared = {
+        name for file in files for token in file.named(*types) for name in _declarators(token)
+    }
+    uses = unit.named(*sorted({name.text for name in declared}))
+    candidates = ((use, unit.ownership.possible_declarations(use)) for use in uses)
+    return [
+        use
+        for use, found in candidates
+        if found and declared.issuperset(found) and use not in declared
+    ]
+
+
 def variables_of_type(unit: Unit, *types: str) -> set[str]:
-    """The names that are declared as objects of these types, and nowhere as anything else."""
-    declared: set[Token] = set()
-    for file in unit.all_files:
-        for token in file.named(*types):
-            declared.update(_declarators(token))
-    names = {token.text for token in declared}
-    return {name for name in names if declared.issuperset(unit.ownership.declarations(name))}
+    """The names of those that are used."""
+    return {token.text for token in uses_of_type(unit, *types)}
+
+
+def is_of_type(unit: Unit, argument: Span, *types: str) -> bool:
+    return bool(argument.tokens) and argument.tokens[-1] in uses_of_type(unit, *types)
 
 
 def _declarators(type_name: Token) -> Iterator[Token]:

@@ -11,7 +11,7 @@ from workbench.convert.rule import (
     report,
     rule,
 )
-from workbench.convert.rules._usage import calls, free_uses, severity_at, variables_of_type
+from workbench.convert.rules._usage import calls, free_uses, is_of_type, severity_at
 from workbench.convert.syntax import Call
 from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
@@ -82,10 +82,30 @@ _OVERLOADS: dict[tuple[str, int], tuple[str, str]] = {
     **{
         (name, count): ("hipStreamGetCaptureInfo_v2", "")
         for name in ("cudaStreamGetCaptureInfo", "cuStreamGetCaptureInfo")
-        for count in (4, 5, 6)
+        for count in (4, 5, 6, 7)
     },
 }
 """By name and number of arguments: ROCm's function, and the arguments to add."""
+
+_DROPPED = {
+    "cuOccupancyMaxPotentialBlockSize": (6, 3, "function from block size to shared memory"),
+    "cuOccupancyMaxPotentialBlockSizeWithFlags": (
+        7,
+        3,
+        "function from block size to shared memory",
+    ),
+    # The forms of CUDA 13.
+    "cuCtxCreate": (4, 1, "parameters for a context"),
+    "cudaGraphAddDependencies": (5, 3, "data for edges"),
+    "cudaGraphAddNode": (6, 3, "data for edges"),
+    "cudaGraphGetEdges": (5, 3, "data for edges"),
+    "cudaGraphNodeGetDependencies": (4, 2, "data for edges"),
+    "cudaGraphNodeGetDependentNodes": (4, 2, "data for edges"),
+    "cudaGraphRemoveDependencies": (5, 3, "data for edges"),
+    "cudaStreamGetCaptureInfo": (7, 5, "data for edges"),
+    "cudaStreamUpdateCaptureDependencies": (5, 2, "data for edges"),
+}
+"""The number of arguments, and the position and meaning of the one that HIP does without."""
 
 _WITH_HIPBLAS = When(off=("rocblas",))
 _BLAS_HEADER = "cuda_compat/blas_compute_type.h"
@@ -171,13 +191,12 @@ def _host_allocation(unit: Unit, call: Call) -> Iterator[Result]:
 def _advice(unit: Unit, call: Call) -> Iterator[Result]:
     last = call.arguments[-1].text if call.arguments else ""
     is_location = last.startswith(("{", "cudaMemLocation"))
-    if is_location or last in variables_of_type(unit, "cudaMemLocation"):
+    if is_location or (last and is_of_type(unit, call.arguments[-1], "cudaMemLocation")):
         yield replace(call.name, "hipMemAdvise_v2", reason="This form takes a location.")
 
 
 def _prefetch(unit: Unit, call: Call) -> Iterator[Result]:
-    locations = variables_of_type(unit, "cudaMemLocation")
-    if len(call.arguments) == 4 and call.arguments[2].text in locations:
+    if len(call.arguments) == 4 and is_of_type(unit, call.arguments[2], "cudaMemLocation"):
         name = replacement(call.name, "hipMemPrefetchAsync_v2")
         yield Change((name, replacement(after(call.arguments[3]), ", 0")), "It takes a location.")
 
@@ -188,13 +207,14 @@ def _graph_update(unit: Unit, call: Call) -> Iterator[Result]:
         yield replace(call.name, "cuda_compat::update_graph", reason=reason, needs=[_GRAPH_HEADER])
 
 
-def _block_size(unit: Unit, call: Call) -> Iterator[Result]:
+def _drop_argument(unit: Unit, call: Call) -> Iterator[Result]:
+    count, index, what = _DROPPED[call.name.text]
     arguments = call.arguments
-    if len(arguments) > 4 and arguments[3].text in _NULL:
-        where = Span(call.name.file, arguments[3].start, arguments[4].start)
-        yield replace(where, reason="HIP takes no function from block size to shared memory.")
-    else:
-        yield from _refuse(unit, call, "takes only a fixed size of shared memory; pass the largest")
+    if len(arguments) == count and arguments[index].text in _NULL:
+        where = Span(call.name.file, arguments[index].start, arguments[index + 1].start)
+        yield replace(where, reason=f"HIP takes no {what}.")
+    elif len(arguments) == count:
+        yield from _refuse(unit, call, f"takes no {what}; do without, and pass a null pointer")
 
 
 def _compute_type(unit: Unit, call: Call) -> Iterator[Result]:
@@ -229,10 +249,7 @@ _ADAPTERS: tuple[tuple[tuple[str, ...], Adapter], ...] = (
     (("cudaMemAdvise",), _advice),
     (("cudaMemPrefetchAsync",), _prefetch),
     (("cudaGraphExecUpdate", "cuGraphExecUpdate"), _graph_update),
-    (
-        ("cuOccupancyMaxPotentialBlockSize", "cuOccupancyMaxPotentialBlockSizeWithFlags"),
-        _block_size,
-    ),
+    (tuple(_DROPPED), _drop_argument),
     (("cublasGemmEx", "cublasGemmBatchedEx", "cublasGemmStridedBatchedEx"), _compute_type),
     (("cudaUserObjectCreate",), _refusal(4, "needs a function that destroys the object; pass one")),
     (("cudaMemcpyBatchAsync",), _refusal(7, "takes arrays of attributes and of their indices")),

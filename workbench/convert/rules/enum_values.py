@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, replace, rule
-from workbench.convert.rules._usage import free_uses, variables_of_type
+from workbench.convert.rules._usage import free_uses, uses_of_type
 from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 
@@ -46,10 +46,8 @@ def enum_values(unit: Unit) -> Iterator[Result]:
         for operand in filter(None, map(_cast_operand, free_uses(unit, enum))):
             call = f"cuda_compat::{numbering}::to_rocm("
             yield replace(operand, call, operand, ")", reason=reason, needs=[_HEADER])
-        values = variables_of_type(unit, enum) | {
-            name for name in unit.names if name.startswith(prefix)
-        }
-        for token in filter(_is_used_as_number, unit.named(*sorted(values))):
+        constants = unit.named(*sorted(name for name in unit.names if name.startswith(prefix)))
+        for token in filter(_is_used_as_number, uses_of_type(unit, enum) + constants):
             call = f"cuda_compat::{numbering}::to_cuda("
             yield replace(token, call, token, ")", reason=reason, needs=[_HEADER])
 

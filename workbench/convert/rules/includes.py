@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from workbench.convert.headers import HIP_RUNTIME, hip_header
 from workbench.convert.rule import Result, replace, require, rule
-from workbench.convert.tokens import SourceFile
+from workbench.convert.tokens import SourceFile, Span
 from workbench.convert.unit import Unit
 
 _DEVICE_WORDS = ("__global__", "__device__", "__constant__", "__shared__")
@@ -32,15 +32,28 @@ def includes(unit: Unit) -> Iterator[Result]:
     ```
     """
     for file in unit.files:
-        for directive in file.directives:
-            is_external = directive.header and directive not in unit.sources.included
-            if is_external and (header := hip_header(directive.header or "")):
-                reason = f"{header} takes the place of {directive.header}."
-                yield replace(directive.tokens[0], f"<{header}>", reason=reason, priority=-1)
-                if header == "hip/hip_gl_interop.h":
-                    yield require(file, HIP_RUNTIME, reason=f"{header} needs the runtime first.")
+        yield from _replace_headers(unit, file)
     if unit.language == "cuda" and _is_for_nvcc(unit.main):
         yield require(unit.main, HIP_RUNTIME, reason="nvcc includes its runtime unasked.")
+
+
+def _replace_headers(unit: Unit, file: SourceFile) -> Iterator[Result]:
+    has_runtime = False
+    for directive in file.directives:
+        is_external = directive.header and directive not in unit.sources.included
+        header = hip_header(directive.header or "") if is_external else None
+        if not header:
+            continue
+        line = Span(file, directive.hash.start, directive.end)
+        is_bare = file.line_text(directive.hash.line) == directive.span.text
+        if header == HIP_RUNTIME and has_runtime and is_bare:
+            yield replace(line, reason=f"{header}, included above, has all of {directive.header}.")
+        else:
+            reason = f"{header} takes the place of {directive.header}."
+            yield replace(directive.tokens[0], f"<{header}>", reason=reason, priority=-1)
+        if header == "hip/hip_gl_interop.h":
+            yield require(file, HIP_RUNTIME, reason=f"{header} needs the runtime first.")
+        has_runtime |= header == HIP_RUNTIME and not directive.branch
 
 
 def _is_for_nvcc(file: SourceFile) -> bool:

@@ -1,6 +1,7 @@
+import re
 from collections.abc import Iterator
 
-from workbench.convert.names import read_table
+from workbench.convert.names import cuda_names, read_table
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules import _alternatives as alternatives
 from workbench.convert.rules._usage import free_uses, severity_at
@@ -36,6 +37,40 @@ def missing_api(unit: Unit) -> Iterator[Result]:
     for token in free_uses(unit, *names):
         if _needs_declaration(token) and (severity := severity_at(unit, token)):
             yield report(token, severity, _message(token.text), unless_edited=True)
+    yield from _check_first_blas(unit)
+    yield from _check_unknown_calls(unit)
+
+
+def _check_first_blas(unit: Unit) -> Iterator[Result]:
+    for directive in unit.includes("cublas.h") if not unit.has("cublasHandle_t") else ():
+        calls = any(re.match("cublas[SDCZI][a-z]", name) for name in unit.names)
+        if calls and (severity := severity_at(unit, directive.hash)):
+            message = (
+                "hipBLAS lacks this first API of cuBLAS, which has no handles; use cublas_v2.h's"
+            )
+            yield report(directive.tokens[0], severity, message)
+
+
+def _check_unknown_calls(unit: Unit) -> Iterator[Result]:
+    """A later CUDA's calls, or those of a header that was not found."""
+    names = (name for name in unit.names if name.startswith("cuda") and name[4:5].isupper())
+    known = cuda_names(), read_table("missing.txt")
+    for name in sorted(name for name in names if not any(name in table for table in known)):
+        uses = (token for token in unit.named(name) if token.previous.text not in (".", "->", "::"))
+        first = next(
+            (token for token in uses if token.next.text == "(" and not token.directive), None
+        )
+        if first and not _is_introduced(unit, name) and severity_at(unit, first):
+            message = (
+                f"{name} is neither in CUDA 12.9 nor declared in your files, so it stays as it is"
+            )
+            yield report(first, "warning", message, unless_edited=True)
+
+
+def _is_introduced(unit: Unit, name: str) -> bool:
+    """Declared, or handed to a macro that may declare it."""
+    tokens = (token for file in unit.all_files for token in file.named(name))
+    return unit.declares(name) or any(token.next.text in (",", ")") for token in tokens)
 
 
 def _needs_declaration(token: Token) -> bool:
