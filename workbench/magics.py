@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from workbench import api
@@ -40,9 +41,9 @@ class _Parser(argparse.ArgumentParser):
 def register(shell: Any) -> None:
     register_reports()
     for name in _MAGICS:
-        magic = partial(_run_cell, shell, name)
+        magic = partial(_run_interruptibly, shell, name)
         magic.__doc__ = _parser(name).format_help()
-        shell.register_magic_function(magic, "cell", name)
+        shell.register_magic_function(no_var_expand(magic), "cell", name)
 
 
 def _parser(name: str) -> _Parser:
@@ -62,6 +63,13 @@ def _parser(name: str) -> _Parser:
         options.add_rule_options(parser)
         parser.add_argument("--verify", action="store_true", help="compare the cell with its port")
     return parser
+
+
+def _run_interruptibly(shell: Any, name: str, line: str, cell: str) -> None:
+    try:
+        _run_cell(shell, name, line, cell)
+    except KeyboardInterrupt:
+        raise WorkbenchError("interrupted; the program was ended") from None
 
 
 def _run_cell(shell: Any, name: str, line: str, cell: str) -> None:

@@ -41,7 +41,7 @@ def register_reports() -> None:
     """Make a notebook show a `Report` as verdicts, and not as its fields."""
     from IPython.core.getipython import get_ipython
 
-    if shell := get_ipython():
+    if (shell := get_ipython()) and shell.display_formatter:
         formatters = shell.display_formatter.formatters
         formatters["text/html"].for_type(Report, report_html)
         formatters["text/plain"].for_type(Report, lambda report, out, _: out.text(str(report)))

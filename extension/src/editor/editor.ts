@@ -47,6 +47,11 @@ export class PortEditor extends Panel {
     return this.server.ask('assembly', request, { signal });
   });
 
+  private readonly texts = split(
+    'horizontal',
+    [new Widget({ node: this.view.node }), 1],
+    [this.assembly, 0],
+  );
   private readonly options = new OptionsBar();
   private readonly results = new Results();
   private readonly notice = element('div', { class: 'wb-notice', role: 'alert' });
@@ -66,15 +71,10 @@ export class PortEditor extends Panel {
     this.addClass('wb-editor');
     this.assembly.hide();
     const findings = element('div', { class: 'wb-column' }, this.findingsTitle, this.findings.node);
-    const texts = split(
-      'horizontal',
-      [new Widget({ node: this.view.node }), 3],
-      [this.assembly, 1],
-    );
     const below = split('horizontal', [new Widget({ node: findings }), 2], [this.results, 4]);
     this.addWidget(this.options);
     this.addWidget(new Widget({ node: this.notice }));
-    this.addWidget(split('vertical', [texts, 7], [below, 3]));
+    this.addWidget(split('vertical', [this.texts, 7], [below, 3]));
     this.start().catch(error => (this.notice.textContent = messageOf(error)));
   }
 
@@ -98,6 +98,7 @@ export class PortEditor extends Panel {
 
   toggleAssembly(): void {
     this.assembly.setHidden(this.showsAssembly);
+    this.texts.setRelativeSizes([5, 2]);
     this.assembly.refresh();
   }
 

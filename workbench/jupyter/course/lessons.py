@@ -8,6 +8,8 @@ A source is a notebook whose cells may have one of these tags:
     check     `with check("ID"):` and its assertions
     setup     what the checks need; grading runs no other teaching cell
     teacher   a note for the teacher
+
+A cell's metadata may list, as `shows`, texts that its output must hold. The tests demand them.
 """
 
 from __future__ import annotations
@@ -84,6 +86,7 @@ def copy_for(audience: Audience, source: Path) -> NotebookNode:
     for cell in lesson.cells:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
+            cell.metadata.pop("shows", None)
     lesson.metadata["workbench"] = {"version": FORMAT_VERSION, "lesson": source.stem}
     return lesson
 

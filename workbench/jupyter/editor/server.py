@@ -28,7 +28,7 @@ class ActionHandler(APIHandler):
         self._converters, self._others = converters, others
 
     @web.authenticated
-    @authorized(action="execute")
+    @authorized(action="execute")  # type: ignore[untyped-decorator]
     async def post(self, action: str) -> None:
         body: Any = self.get_json_body()
         if not isinstance(body, dict) or not isinstance(body.get("path"), str):

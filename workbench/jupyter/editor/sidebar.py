@@ -12,11 +12,13 @@ from workbench.jupyter import course
 from workbench.jupyter.course.lessons import WALKTHROUGH
 from workbench.jupyter.editor.request import Request
 from workbench.settings_file import load_settings
+from workbench.targets import Vendor
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.process import run_process
 from workbench.verify.gpu.devices import NoDevice, find_devices
 
 _MOST_FILES, _MOST_FOLDERS = 500, 5000
+_VENDORS: dict[Vendor, str] = {"amd": "AMD GPUs", "nvidia": "NVIDIA GPUs"}
 
 
 def project(request: Request) -> dict[str, Any]:
@@ -64,7 +66,7 @@ def machine(request: Request) -> list[tuple[str, str]]:
     except WorkbenchError as error:
         facts = [("Toolchain", str(error))]
     settings = load_settings(request.path)
-    for vendor, name in (("amd", "AMD GPUs"), ("nvidia", "NVIDIA GPUs")):
+    for vendor, name in _VENDORS.items():
         try:
             facts.append((name, ", ".join(map(str, find_devices(vendor, settings)))))
         except NoDevice:

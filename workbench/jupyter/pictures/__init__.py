@@ -2,6 +2,7 @@
 
 from workbench.jupyter.pictures.canvas import Picture
 from workbench.jupyter.pictures.lanes import branch, shuffle
+from workbench.jupyter.pictures.races import race
 from workbench.jupyter.pictures.results import difference, occupancy
 
-__all__ = ["Picture", "branch", "difference", "occupancy", "shuffle"]
+__all__ = ["Picture", "branch", "difference", "occupancy", "race", "shuffle"]

@@ -1,0 +1,74 @@
+"""The workshop kit: copies of the lessons, and grading."""
+
+import csv
+
+import nbformat
+import pytest
+
+from workbench.errors import WorkbenchError
+from workbench.jupyter.course import lessons
+
+LESSON = lessons.lesson_paths()[9]
+EXERCISE = "fair-comparison"
+
+
+def hand_in(path, answer):
+    notebook = lessons.copy_for("learner", LESSON)
+    for cell in notebook.cells:
+        if cell.id == EXERCISE and answer:
+            cell.source = answer
+        if "check" in lessons.tags(cell):
+            cell.source = "print('passed')"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, path)
+
+
+def test_a_learners_work_is_never_overwritten(tmp_path):
+    walkthrough = lessons.install(tmp_path)
+    walkthrough.write_text("mine")
+    (tmp_path / "matmul.cu").write_text("mine too")
+    (tmp_path / "warp_sum.cu").unlink()
+    lessons.install(tmp_path)
+    assert (walkthrough.read_text(), (tmp_path / "matmul.cu").read_text()) == ("mine", "mine too")
+    assert "__shfl_down_sync" in (tmp_path / "warp_sum.cu").read_text()
+
+
+def test_the_sources_are_no_place_for_a_copy():
+    with pytest.raises(WorkbenchError, match="choose another folder"):
+        lessons.install(lessons.sources_folder())
+
+
+def test_build_writes_both_copies(cli, tmp_path):
+    assert cli("course", "build", tmp_path).returncode == 0
+    learner, teacher = (
+        (tmp_path / audience / lessons.WALKTHROUGH).read_text()
+        for audience in ("learner", "teacher")
+    )
+    assert "(n + 15) // 16" in teacher and "(n + 15) // 16" not in learner
+
+
+def test_grading(cli, tmp_path):
+    exercise = list(lessons.exercises(lessons.read_notebook(LESSON)))[-1]
+    folder, output = tmp_path / "in", tmp_path / "grades.csv"
+    hand_in(folder / "ada/renamed.ipynb", exercise.solution.source)
+    hand_in(folder / "=SUM(A1).ipynb", exercise.wrong.source)
+    hand_in(folder / "dies.ipynb", "import os; os._exit(1)")
+    hand_in(folder / "idle.ipynb", None)
+    hand_in(folder / "ada/.ipynb_checkpoints/old.ipynb", None)
+    (folder / "broken.ipynb").write_text("{")
+    nbformat.write(nbformat.v4.new_notebook(), folder / "other.ipynb")
+
+    assert cli("course", "grade", folder, "-o", output).returncode == 0
+    rows = list(csv.DictReader(output.read_text("utf-8-sig").splitlines()))
+    last = {row["learner"]: (row["passed"], row["remark"]) for row in rows}
+    assert len(rows) == 4 * 2 + 2
+    assert last["ada"] == ("1", "")
+    assert last["'=SUM(A1)"][0] == "0" and "Your estimate" in last["'=SUM(A1)"][1]
+    assert last["dies"] == ("0", "the kernel died")
+    assert last["idle"] == ("0", "not attempted")
+    assert "as a notebook" in last["broken"][1]
+    assert "not one of the course's lessons" in last["other"][1]
+    assert not any(value[:1] in tuple("=+-@") for row in rows for value in row.values())
+
+    again = cli("course", "grade", folder, "-o", output)
+    assert (again.returncode, "--force" in again.stderr) == (2, True)

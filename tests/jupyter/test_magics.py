@@ -1,0 +1,119 @@
+"""Cells in a real kernel, which must outlive whatever their programs do."""
+
+import re
+
+import psutil
+import pytest
+from jupyter_client.manager import start_new_kernel
+
+from benchmarks._lab import PATIENCE_SECONDS
+from workbench.jupyter.running import MOST_SHOWN
+
+MISBEHAVES = """\
+#include <cstdio>
+#include <unistd.h>
+int main(int, char** words) {
+  printf("pid %d\\n", getpid());
+  fflush(stdout);
+  if (words[1][0] == 'c') *(volatile int*)words[2] = 1;
+  while (words[1][0] == 'p') puts("<b>more</b> \\xff");
+  for (;;) sleep(1);
+}
+"""
+
+
+class Notebook:
+    def __init__(self, folder):
+        self.folder = folder
+        self.manager, self.client = start_new_kernel(cwd=str(folder))
+
+    def run(self, code, on_text=lambda text: None):
+        """What the cell shows, and the traceback that it ends with."""
+        shown, errors = [], []
+
+        def receive(message):
+            content = message["content"]
+            shown.append(content.get("text") or content.get("data", {}).get("text/plain", ""))
+            errors.extend(content.get("traceback", ()))
+            on_text(shown[-1])
+
+        options = {"output_hook": receive, "timeout": PATIENCE_SECONDS, "stop_on_error": False}
+        self.client.execute_interactive(code, **options)
+        return "".join(shown), errors
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    notebook = Notebook(tmp_path_factory.mktemp("cells"))
+    assert notebook.run("%load_ext workbench\nkept = 42") == ("", [])
+    yield notebook
+    notebook.client.stop_channels()
+    notebook.manager.shutdown_kernel(now=True)
+
+
+@pytest.fixture
+def notebook(started):
+    yield started
+    assert started.run("kept") == ("42", [])
+
+
+def test_a_cell_takes_files_flags_and_arguments(notebook):
+    (notebook.folder / "two words.cpp").write_text("int more() { return STEP; }\n")
+    (notebook.folder / "more.h").write_text("int more();\n")
+    shown, errors = notebook.run(
+        "%%cuda 'two words.cpp' -DSTEP=3 --arch sm_80,gfx942 --result runs -- 'a $b' -x\n"
+        '#include <cstdio>\n#include "more.h"\n'
+        '__global__ void k(int n) { printf("%d of %d\\n", n, warpSize); }\n'
+        "int main(int, char** w) { k<<<1, 1>>>(more()); cudaDeviceSynchronize(); puts(w[1]); }\n"
+    )
+    assert not errors
+    assert shown.count("3 of 32\na $b\n") == 2
+    assert "[gfx942, on the simulator: exit status 0]" in shown
+    assert notebook.run("runs['gfx942'].stdout")[0] == repr("3 of 32\na $b\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("%%hip --arch gfx943\nint main() {}", "did you mean 'gfx942'"),
+        ("%%hip --arch sm_80\nint main() {}", "%%hip runs on gfx906"),
+        ("%%cuda --arch gfx942 --disable logical-warp\nint main() {}", "mean 'logical-warps'"),
+        ("%%cuda --fast\nint main() {}", "unrecognized arguments: --fast"),
+        ("%%cuda absent.cu\nint main() {}", "cannot read absent.cu"),
+        ("%%cuda --arch gfx942\nint main() {\n  oops();\n}", "^cell.cu:3:3: error .*oops"),
+        ("%%hip -- crash\n" + MISBEHAVES, "crashed: Segmentation fault"),
+        ("%%hip --timeout 0.5 -- loop\n" + MISBEHAVES, "time limit"),
+        ("%%hip -- print\n" + MISBEHAVES, "output limit"),
+        ("from workbench.jupyter import PortWidget\nPortWidget('absent.cu')", "cannot read"),
+        ("from workbench.jupyter import PortWidget\nPortWidget('/bin/sh')", "binary file"),
+    ],
+    ids=lambda text: text.split("\n")[0],
+)
+def test_bad_input_gets_a_message_and_no_traceback(notebook, cell, message):
+    shown, errors = notebook.run(cell)
+    assert len(errors) == 1
+    assert re.search(message, shown + errors[0])
+    assert len(shown) < 2 * MOST_SHOWN
+
+
+def test_an_interrupt_ends_the_program(notebook):
+    pids = []
+
+    def interrupt(text):
+        if found := re.search(r"pid (\d+)", text):
+            pids.append(int(found[1]))
+            notebook.manager.interrupt_kernel()
+
+    _, errors = notebook.run("%%hip -- loop\n" + MISBEHAVES, interrupt)
+    assert errors == ["interrupted; the program was ended"]
+    assert not psutil.pid_exists(pids[0])
+
+
+def test_static_html_shows_source_as_text(notebook):
+    (notebook.folder / "odd.cu").write_text("int x = cudaSuccess; // </pre><script>\n")
+    shown, errors = notebook.run(
+        "from workbench.jupyter import PortWidget\n"
+        "print(PortWidget('odd.cu')._bundle()['text/html'])"
+    )
+    assert not errors
+    assert "&lt;/pre&gt;&lt;script&gt;" in shown and "<script>" not in shown
