@@ -19,10 +19,11 @@ from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.settings_file import load_settings, with_options
-from workbench.targets import ASCEND_ARCH
+from workbench.targets import ASCEND_ARCH, get_target
 from workbench.toolchain.diagnostics import CompileError
 
 if TYPE_CHECKING:
+    from workbench.ascend.operators.project import Operators
     from workbench.convert import Conversion, Rule
     from workbench.kernels.kernel import Kernel
     from workbench.project.binary import Inspection
@@ -46,6 +47,8 @@ __all__ = [
     "compile",
     "convert",
     "inspect",
+    "load_operators",
+    "operator",
     "report",
     "rules",
     "run",
@@ -312,6 +315,43 @@ def inspect(
 
     wanted = with_options(Settings(), {"arch": arch}).arch if arch else ()
     return inspect_binary(Path(binary), wanted, block_size)
+
+
+def operator(
+    source: PathLike,
+    output: PathLike,
+    *,
+    kernel: str | None = None,
+    gradient: str | None = None,
+    name: str | None = None,
+    overwrite: bool = False,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Operators:
+    """Turn a CUDA kernel into a PyTorch operator for Ascend NPUs, in the project `output`.
+
+    `gradient` names a second kernel, which makes autograd work.
+    """
+    from workbench.ascend.operators.project import write_operator
+
+    return write_operator(
+        Path(source),
+        Path(output),
+        get_target(ASCEND_ARCH),
+        _settings(Path(source), settings, options),
+        kernel=kernel,
+        gradient=gradient,
+        name=name,
+        overwrite=overwrite,
+    )
+
+
+def load_operators(folder: PathLike, *, settings: Settings | None = None, **options: Any) -> Any:
+    """Build a project's operators against the CPU model. Returns `torch.ops.ascend_ops`."""
+    from workbench.ascend.operators import load
+
+    chosen = _settings(Path(folder), settings, options)
+    return load.load_operators(Path(folder), get_target(ASCEND_ARCH), chosen)
 
 
 def rules() -> tuple[Rule, ...]:

@@ -110,7 +110,7 @@ FAILURES = {
     "unknown-target": "hipcc '--offload-arch=gfx90a;gfx942' -c sine.hip",
     "archive-order": "$HIPCXX -c m.cpp u.cpp d.cpp && $AR rcs u.a u.o && $AR rcs d.a d.o"
     " && $HIPCXX -fuse-ld=bfd m.o d.a u.a",
-    "differing-defines": "$HIPCXX -c -DT=int use.cpp && $HIPCXX -c -DT=int/**/const\\* def.cpp"
+    "differing-defines": "$HIPCXX -c -DT=int use.cpp && $HIPCXX -c -DT=long def.cpp"
     " && $HIPCXX use.o def.o",
     "gcd-lcm": "$HIPCXX -std=c++14 -c gcd.cpp",
     "no-platform": "$HIPCXX -I$ROCM_PATH/include -xc++ -c sine.hip",

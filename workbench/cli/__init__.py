@@ -24,6 +24,7 @@ COMMANDS = {
     "report": "show what porting a project involves",
     "inspect": "list a binary's targets, its kernels and their resources",
     "compare": "compile a file in variants, and compare the machine code",
+    "operator": "turn a CUDA kernel into a PyTorch operator for Ascend NPUs",
     "env": "print shell settings under which cmake, make and hipcc use our toolchain",
     "explain": "give the cause and the fix of a compile, link or launch failure",
     "rules": "list the rules, or explain one",

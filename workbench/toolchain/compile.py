@@ -30,8 +30,11 @@ class _Compiled:
 
 def device_code(source: Path, target: Target, settings: Settings) -> PassResult:
     """Machine code for one target: an AMD code object or a cubin. Raises `CompileError`."""
-    flags = ["-c", "--no-gpu-bundle-output"] if target.language == "hip" else ["-c"]
-    return run_pass(source, target, "device", flags, settings)
+    if target.language == "hip":
+        return run_pass(source, target, "device", ["-c", "--no-gpu-bundle-output"], settings)
+    # Clang hands its own level to ptxas, which under nvcc works at -O3.
+    as_nvcc = replace(settings, flags=("-O3", *settings.flags))
+    return run_pass(source, target, "device", ["-c"], as_nvcc)
 
 
 def compile_program(
