@@ -36,6 +36,8 @@ __device__ void atomics(const Operands& in, Recorder& record, u32* global) {
   record("atomic_ref fetch_min", (word.fetch_min(in.b), word.fetch_or(in.n), word.load()));
   cuda::atomic_thread_fence(cuda::memory_order_seq_cst, cuda::thread_scope_device);
   cuda::std::atomic_ref<float> real(*(float*)(global + 1));
+  cuda::atomic<u32*, cuda::thread_scope_thread> cursor(global);
+  record("atomic pointer", (cursor += 3, cursor.fetch_sub(in.n % 4), cursor.load() - global));
   real = in.a;
   record.f32("atomic_ref float", (real.fetch_add(1.5f), real.fetch_sub(in.b), real));
 }
@@ -77,6 +79,24 @@ __device__ void copies(const Operands& in, Recorder& record, u32* global) {
     shared.consumer_release();
   }
   record("block pipeline", sum);
+  block.sync();
+
+  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 1> handover;
+  const bool produces = threadIdx.x < 64;
+  auto split = cuda::make_pipeline(block, &handover, produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer);
+  for (int round = 0; round < 3; round++) {
+    if (produces) {
+      split.producer_acquire();
+      cuda::memcpy_async(tile + threadIdx.x, rows + round * 64 + threadIdx.x, sizeof(u32), split);
+      split.producer_commit();
+    } else {
+      split.consumer_wait();
+      sum = 3 * sum + tile[127 - threadIdx.x];
+      split.consumer_release();
+    }
+  }
+  block.sync();
+  record("pipeline with roles", sum);
 }
 
 __device__ void cases(const Operands in, Recorder& record) {
@@ -90,6 +110,12 @@ __device__ void cases(const Operands in, Recorder& record) {
   record("array and span", view.subspan(1)[in.n % 2] + view.front() + view.size());
   auto both = cuda::std::make_tuple(in.a, cuda::std::make_pair(in.b, in.c));
   record("tuple", cuda::std::get<0>(both) - cuda::std::get<1>(both).second);
+  u32 first, second;
+  cuda::std::tie(first, second) = cuda::std::make_tuple(in.a, in.b);
+  cuda::std::pair<u32, int> two;
+  two = cuda::std::make_pair(second, first);
+  auto [left, right] = two;
+  record("tie and pair", left - 3 * right);
   record("numeric_limits", cuda::std::numeric_limits<short>::min() + in.a);
   record("bit", cuda::std::popcount(in.a) + 64 * cuda::std::countl_zero(in.b) + 4096 * cuda::std::countr_zero(in.c));
   record("rotl bit_ceil", cuda::std::rotl(in.a, in.n % 64) + cuda::std::bit_ceil(in.b >> 1));

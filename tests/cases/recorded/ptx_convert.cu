@@ -178,8 +178,9 @@ __device__ void cases(const Operands in, Recorder& record) {
   asm("min.f16 %0, %1, %2;" : "=h"(h) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f16("min.f16", h);
   asm("max.f16 %0, %1, %2;" : "=h"(h) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f16("max.f16", h);
   asm("max.NaN.f16 %0, %1, %2;" : "=h"(h) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f16("max.NaN.f16", h);
-  asm("set.lt.f16.f16 %0, %1, %2;" : "=h"(h) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f16("set.lt.f16.f16", h);
-  asm("set.neu.f16.f16 %0, %1, %2;" : "=h"(h) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f16("set.neu.f16.f16", h);
+  asm("{ .reg .f16 t; set.lt.f16.f16 t, %1, %2; cvt.f32.f16 %0, t; }" : "=f"(f) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f32("set.lt.f16.f16", f);
+  asm("{ .reg .f16 t; set.neu.f16.f16 t, %1, %2; cvt.f32.f16 %0, t; }" : "=f"(f) : "h"(u16(in.ha)), "h"(u16(in.hb))); record.f32("set.neu.f16.f16", f);
+  asm("fma.rn.ftz.f16 %0, %1, %2, %3;" : "=h"(h) : "h"(u16(in.ha)), "h"(u16(in.hb)), "h"(u16(in.hc))); record.f16("fma.rn.ftz.f16", h);
   asm("add.f16x2 %0, %1, %2;" : "=r"(r) : "r"(in.ha), "r"(in.hb)); record.f16("add.f16x2", r);
   asm("sub.f16x2 %0, %1, %2;" : "=r"(r) : "r"(in.ha), "r"(in.hb)); record.f16("sub.f16x2", r);
   asm("mul.f16x2 %0, %1, %2;" : "=r"(r) : "r"(in.ha), "r"(in.hb)); record.f16("mul.f16x2", r);
@@ -195,6 +196,7 @@ __device__ void cases(const Operands in, Recorder& record) {
   asm("max.NaN.f16x2 %0, %1, %2;" : "=r"(r) : "r"(in.ha), "r"(in.hb)); record.f16("max.NaN.f16x2", r);
   asm("set.lt.f16x2.f16x2 %0, %1, %2;" : "=r"(r) : "r"(in.ha), "r"(in.hb)); record.f16("set.lt.f16x2.f16x2", r);
   asm("set.neu.f16x2.f16x2 %0, %1, %2;" : "=r"(r) : "r"(in.ha), "r"(in.hb)); record.f16("set.neu.f16x2.f16x2", r);
+  asm("fma.rn.ftz.f16x2 %0, %1, %2, %3;" : "=r"(r) : "r"(in.ha), "r"(in.hb), "r"(in.hc)); record.f16("fma.rn.ftz.f16x2", r);
   asm("fma.rn.bf16 %0, %1, %2, %3;" : "=h"(h) : "h"(u16(in.ba)), "h"(u16(in.bb)), "h"(u16(in.bc))); record.bf16("fma.rn.bf16", h);
   asm("fma.rn.relu.bf16 %0, %1, %2, %3;" : "=h"(h) : "h"(u16(in.ba)), "h"(u16(in.bb)), "h"(u16(in.bc))); record.bf16("fma.rn.relu.bf16", h);
   asm("neg.bf16 %0, %1;" : "=h"(h) : "h"(u16(in.ba))); record.bf16("neg.bf16", h);

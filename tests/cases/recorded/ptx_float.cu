@@ -125,6 +125,9 @@ __device__ void cases(const Operands in, Recorder& record) {
   asm("mul.rn.ftz.f32 %0, %1, %2;" : "=f"(f) : "f"(in.x), "f"(in.y)); record.f32("mul.rn.ftz.f32", f);
   asm("mul.rp.ftz.f32 %0, %1, %2;" : "=f"(f) : "f"(in.x), "f"(in.y)); record.f32("mul.rp.ftz.f32", f);
   asm("mul.sat.f32 %0, %1, %2;" : "=f"(f) : "f"(in.x), "f"(in.y)); record.f32("mul.sat.f32", f);
+  asm("mul.ftz.f32 %0, %1, %2;" : "=f"(f) : "f"(in.x), "f"(in.y)); record.f32("mul.ftz.f32", f);
+  asm("fma.rp.ftz.f32 %0, %1, %2, %3;" : "=f"(f) : "f"(in.x), "f"(in.y), "f"(in.z)); record.f32("fma.rp.ftz.f32", f);
+  asm("div.rp.ftz.f32 %0, %1, %2;" : "=f"(f) : "f"(in.x), "f"(in.y)); record.f32("div.rp.ftz.f32", f);
   asm("fma.rn.ftz.f32 %0, %1, %2, %3;" : "=f"(f) : "f"(in.x), "f"(in.y), "f"(in.z)); record.f32("fma.rn.ftz.f32", f);
   asm("fma.rm.sat.f32 %0, %1, %2, %3;" : "=f"(f) : "f"(in.x), "f"(in.y), "f"(in.z)); record.f32("fma.rm.sat.f32", f);
   asm("div.rn.ftz.f32 %0, %1, %2;" : "=f"(f) : "f"(in.x), "f"(in.y)); record.f32("div.rn.ftz.f32", f);

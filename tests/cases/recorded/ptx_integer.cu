@@ -315,4 +315,8 @@ __device__ void cases(const Operands in, Recorder& record) {
   asm("cvt.pack.sat.s4.s32.b32 %0, %1, %2, %3;" : "=r"(r) : "r"(in.a), "r"(in.b), "r"(in.c)); record("cvt.pack.sat.s4.s32.b32", r);
   asm("cvt.pack.sat.u2.s32.b32 %0, %1, %2, %3;" : "=r"(r) : "r"(in.a), "r"(in.b), "r"(in.c)); record("cvt.pack.sat.u2.s32.b32", r);
   asm("cvt.pack.sat.s2.s32.b32 %0, %1, %2, %3;" : "=r"(r) : "r"(in.a), "r"(in.b), "r"(in.c)); record("cvt.pack.sat.s2.s32.b32", r);
+  r = in.a;
+  asm volatile("sub.cc.u32 %0, %0, %1;" : "+r"(r) : "r"(in.b));
+  for (int i = 0; i < 3; i++) asm volatile("subc.cc.u32 %0, %0, %1;" : "+r"(r) : "r"(in.c));
+  asm volatile("subc.u32 %0, %0, 0;" : "+r"(r)); record("carry between statements", r);
 }

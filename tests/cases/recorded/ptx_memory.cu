@@ -58,6 +58,8 @@ __device__ void cases(const Operands in, Recorder& record) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" : : "r"(shared), "l"(global), "r"(in.a & 16) : "memory");
   asm volatile("cp.async.commit_group; cp.async.wait_group %0;" :: "n"(0) : "memory");
   record("cp.async.cg zero fill", local[0] + 3 * local[1] + 5 * local[2] + 7 * local[3]);
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, p; cp.async.wait_all; }" : : "r"(shared), "l"(global), "r"(in.a & 1), "n"(4) : "memory"); record("cp.async with a predicate", local[0]);
+  asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0; ld.global.L2::cache_hint.u32 %0, [%1+%2], policy; }" : "=r"(r) : "l"(global), "n"(2 * sizeof(u32)) : "memory"); record("ld with a cache policy", r);
   global[0] = in.a; asm volatile("atom.global.add.u32 %0, [%1], %2;" : "=r"(r) : "l"(global), "r"(in.b) : "memory"); record("atom.global.add.u32", u64(r) << 32 | global[0]);
   global[0] = in.a; asm volatile("atom.global.min.s32 %0, [%1], %2;" : "=r"(r) : "l"(global), "r"(in.b) : "memory"); record("atom.global.min.s32", u64(r) << 32 | global[0]);
   global[0] = in.a; asm volatile("atom.global.min.u32 %0, [%1], %2;" : "=r"(r) : "l"(global), "r"(in.b) : "memory"); record("atom.global.min.u32", u64(r) << 32 | global[0]);

@@ -66,7 +66,7 @@ __device__ void cases(const Operands in, Recorder& record) {
   s = addc(in.c, 1);
   record("carry between functions", u64(s) << 32 | r);
   r = in.a, s = in.b;
-  if (in.n & 1) ADD64(r, s, in.c, r); else ROTATE(r, s, 7);
+  if (in.n & 1) ADD64(r, s, in.c, in.m); else ROTATE(r, s, 7);
   record("in macros", u64(s) << 32 | r);
   record("constant operand", logic<0xd2>(in.a, in.b, in.c));
   record("register across statements", register_across_statements(in.a, in.b));

@@ -38,4 +38,5 @@ __device__ void cases(const Operands in, Recorder& record) {
   asm("cvt.rn.satfinite.relu.e5m2x2.f32 %0, %1, %2;" : "=h"(h) : "f"(in.x), "f"(in.y)); record("cvt.rn.satfinite.relu.e5m2x2.f32", h);
   asm("cvt.rn.satfinite.e5m2x2.f16x2 %0, %1;" : "=h"(h) : "r"(in.ha)); record("cvt.rn.satfinite.e5m2x2.f16x2", h);
   asm("cvt.rn.f16x2.e5m2x2 %0, %1;" : "=r"(r) : "h"(u16(in.a))); record.f16("cvt.rn.f16x2.e5m2x2", r);
+  asm volatile("{ .reg .pred p; .reg .b32 t; elect.sync t|p, 0xffffffff; selp.u32 %0, 100, t, p; }" : "=r"(r)); record("elect.sync", r);
 }

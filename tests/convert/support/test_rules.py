@@ -1,0 +1,139 @@
+"""Which support headers a port gets, and which calls go to them."""
+
+import pytest
+
+from workbench.convert import write_conversion
+from workbench.settings import Settings
+from workbench.targets import get_target
+from workbench.toolchain.passes import run_pass
+
+HALF = "#include <cuda_fp16.h>\n"
+
+
+def included(conversion):
+    lines = conversion.main.converted.splitlines()
+    return [line.split("/")[1].rstrip('"') for line in lines if '"cuda_compat/' in line]
+
+
+def kernel(body, before=""):
+    return f"{before}__global__ void k(unsigned* u, float* f) {{ {body} }}\n"
+
+
+def reported(conversion):
+    return [(found.rule, found.severity, found.line) for found in conversion.findings]
+
+
+@pytest.mark.parametrize(
+    ("source", "header"),
+    [
+        (kernel("*u = __vaddus4(u[1], u[2]);"), "packed_integers.h"),
+        (kernel("*f = ::__fadd_rd(f[1], f[2]);"), "rounding.h"),
+        (kernel("*f = LOAD(f);", "#define LOAD __ldcs\n"), "cache_hints.h"),
+        (kernel("atomicAdd_block(u, 1);"), "atomics.h"),
+        (kernel("atomicOr((long long*)u, 1ll);"), "atomics.h"),
+        (kernel("atomicAdd((half*)f, half(1));", HALF), "half_atomics.h"),
+        (
+            HALF + "template <class T> __device__ void g(T* p, half x) { atomicAdd(p, x); }",
+            "half_atomics.h",
+        ),
+        (kernel("if (umin(*u, 3)) __trap();"), "device_functions.h"),
+        ("#include <cuda_pipeline.h>\n", "device_functions.h"),
+        ("#include <cuda_fp8.h>\n", "fp8.h"),
+        ("__nv_fp8_e4m3 weight;\n", "fp8.h"),
+        ("#include <cuda/std/limits>\n", "libcudacxx_std.h"),
+        ("#include <thrust/functional.h>\ncuda::maximum<> larger;\n", "libcudacxx_std.h"),
+        (
+            "#include <cuda/atomic>\ncuda::std::size_t n;\ncuda::atomic<int> a;\n",
+            "libcudacxx_atomic.h",
+        ),
+    ],
+)
+def test_a_file_gets_the_one_header_that_it_needs(port, source, header):
+    conversion = port(source)
+    assert included(conversion) == [header]
+    assert f"cuda_compat/{header}" in conversion.support_headers
+    assert not [found for found in conversion.findings if found.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        kernel('printf("__trap"); // __dp4a(a, b, c)\n'),
+        kernel("atomicAdd(f, __half2float(half(1)));", HALF),
+        kernel("int half = 2; atomicAdd(u, half); atomicOr((unsigned long long*)u, 1);"),
+        kernel("unsigned umax = 3; *u = umax;"),
+        kernel("*f = __ldcs(f);", "#define __ldcs(p) (*(p))\n"),
+        kernel("*u = m::umin(1, 2);", "namespace m { __device__ int umin(int, int); }\n"),
+        kernel(
+            "*f = S().__fmul_rn(1, 2);", "struct S { __device__ float __fmul_rn(int, int); };\n"
+        ),
+        kernel("*u += __popc(u[1]); *f = __fdiv_rn(f[1], f[2]);"),
+        "namespace cuda { struct atomic {}; }\ncuda::atomic mine;\n",
+        "void f() { cv::cuda::minimum(); }\n",
+        "#ifdef __trap\n#endif\n",
+    ],
+)
+def test_look_alikes_stay_plain_hip(port, source):
+    conversion = port(source)
+    assert not conversion.support_headers
+    assert conversion.main.converted.endswith(source.removeprefix(HALF))
+
+
+def test_the_programs_own_definitions_win_and_do_not_clash(port, tmp_path):
+    own = """
+#ifdef __HIP__
+__device__ int __dp4a(int, int, int) { return 123456; }
+static __device__ half atomicAdd(half* p, half x) { return *p; }
+#endif
+"""
+    body = "*u = __dp4a(1, 2, 3); u[1] = __vadd2(u[2], 1); atomicAdd((half*)f, half(1));"
+    conversion = port(kernel(body, HALF + own))
+    assert included(conversion) == ["half_atomics.h", "packed_integers.h"]
+    write_conversion(conversion, output := tmp_path / "out/a.hip")
+    code = run_pass(output, get_target("gfx942"), "device", ["-S", "-emit-llvm"], Settings())
+    assert "store i32 123456" in code.output.read_text()
+    assert "cmpxchg" not in code.output.read_text()
+
+
+def test_a_header_that_plain_cxx_reads_includes_it_only_for_the_device(port):
+    header = "int n;\n#ifdef __CUDACC__\n__device__ inline void stop() { __trap(); }\n#endif\n"
+    converted = port('#include "both.h"\n', files={"both.h": header}).files[1].converted
+    assert '#ifdef __HIPCC__\n#include "cuda_compat/device_functions.h"' in converted
+
+
+@pytest.mark.parametrize(
+    ("call", "ported"),
+    [
+        ("__fmul_rn(f[1], f[2])", "cuda_compat::fmul_rn(f[1], f[2])"),
+        ("::__saturatef(*f)", "::cuda_compat::saturatef(*f)"),
+        ("__half2int_rn(*f)", "cuda_compat::half2int_rn(*f)"),
+        ("__popc(*u) - 9", "int(__popc(*u)) - 9"),
+        ("int(__popc(*u)) - 9", "int(__popc(*u)) - 9"),
+        ("__umul24(*u, 3)", "unsigned(__umul24(*u, 3))"),
+    ],
+)
+def test_functions_that_differ_are_replaced(port, call, ported):
+    assert port(kernel(f"*f = {call};", HALF)).main.converted.endswith(kernel(f"*f = {ported};"))
+
+
+def test_bfloat16s_header_brings_half_along(port):
+    assert "hip/hip_fp16.h" in port("#include <cuda_bf16.h>\n__half x;\n").main.converted
+
+
+def test_what_cannot_be_supplied_is_an_error(port):
+    conversion = port(kernel("*u = __clusterSizeInBlocks();", "\n"))
+    assert reported(conversion) == [("device-functions", "error", 2)]
+    assert "clusters" in conversion.findings[0].message
+
+
+def test_the_rest_of_libcudacxx_is_an_error(port):
+    conversion = port("#include <cuda/atomic>\n#include <cuda/semaphore>\ncuda::stream_ref s;\n")
+    assert reported(conversion) == [("missing-header", "error", 2), ("libcudacxx", "error", 3)]
+
+
+def test_arriving_without_waiting_is_a_warning(port):
+    source = (
+        "#include <cuda/barrier>\n__device__ void f(cuda::barrier<cuda::thread_scope_block>& b)"
+    )
+    assert reported(port(source + "{ b.arrive(); }")) == [("libcudacxx", "warning", 2)]
+    assert reported(port(source + "{ b.wait(b.arrive()); }")) == []

@@ -1,0 +1,49 @@
+// CUDA's loads and stores with cache hints, for every type.
+#pragma once
+
+#include "memory_access.h"
+
+template <class T>
+__device__ T __ldca(const T* address) {
+  return *address;
+}
+
+template <class T>
+__device__ T __ldcg(const T* address) {
+  return cuda_compat::load_coherent<T>(address, cuda_compat::device_scope);
+}
+
+template <class T>
+__device__ T __ldcv(const T* address) {
+  return cuda_compat::load_coherent<T>(address, cuda_compat::system_scope);
+}
+
+template <class T>
+__device__ T __ldcs(const T* address) {
+  return cuda_compat::load_streaming<T>(address);
+}
+
+template <class T>
+__device__ T __ldlu(const T* address) {
+  return cuda_compat::load_streaming<T>(address);
+}
+
+template <class T>
+__device__ void __stwb(T* address, cuda_compat::Same<T> value) {
+  *address = value;
+}
+
+template <class T>
+__device__ void __stcg(T* address, cuda_compat::Same<T> value) {
+  cuda_compat::store_coherent(address, value, cuda_compat::device_scope);
+}
+
+template <class T>
+__device__ void __stwt(T* address, cuda_compat::Same<T> value) {
+  cuda_compat::store_coherent(address, value, cuda_compat::system_scope);
+}
+
+template <class T>
+__device__ void __stcs(T* address, cuda_compat::Same<T> value) {
+  cuda_compat::store_streaming(address, value);
+}

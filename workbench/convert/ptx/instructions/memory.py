@@ -1,0 +1,197 @@
+"""Loads, stores, atomics, asynchronous copies, address spaces and fences."""
+
+from workbench.convert.ptx.nodes import Address, Binary, Integer, Name, Operand, Vector
+from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.values import (
+    NAMESPACE,
+    PREDICATE,
+    S64,
+    U32,
+    U64,
+    Type,
+    cast,
+    fold,
+    group,
+    literal,
+)
+
+instruction = InstructionSet("ptx_memory.h")
+
+_SPACES = {
+    "global": "generic",
+    "const": "generic",
+    "shared": "shared",
+    "shared::cta": "shared",
+    "local": "local",
+}
+_SCOPES = {"cta": "block", "cluster": "device", "gpu": "device", "sys": "system"}
+_ORDERS = ("relaxed", "acquire", "release", "acq_rel")
+_FENCES = {
+    "block": "__threadfence_block",
+    "device": "__threadfence",
+    "system": "__threadfence_system",
+}
+_COHERENT_HINTS = {"cg": "device", "cv": "system", "wt": "system"}
+_ATOMICS = ("add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas")
+
+
+def _space(step: Step) -> str:
+    return _SPACES[step.take(*_SPACES) or "global"]
+
+
+def _address(step: Step, operand: Operand, space: str) -> str:
+    if not isinstance(operand, Address) or len(operand.parts) != 1:
+        step.refuse("an operand that should be an address is none")
+    base, offsets = fold(operand.parts[0]), ""
+    while isinstance(base, Binary) and base.operator in "+-":
+        offsets = f" {base.operator} {group(step.read(base.right, S64, exact=False))}{offsets}"
+        base = base.left
+    text = literal(base, U64, exact=True) if isinstance(base, Integer) else step.variable(base)[0]
+    return step.call(space, text) + offsets
+
+
+def _drop_eviction_hints(step: Step) -> None:
+    """They steer NVIDIA's caches only. One of them has an operand, the last."""
+    if "L2::cache_hint" in step.modifiers:
+        step.operands = step.operands[:-1]
+    step.modifiers = [name for name in step.modifiers if not name.startswith(("L1::", "L2::"))]
+
+
+def _scope(step: Step, name: str) -> str:
+    return step.helper(f"{name}_scope")
+
+
+def _ordering(step: Step) -> list[str]:
+    """The arguments for the scope and, unless it is relaxed, the order."""
+    scope, order = _scope(step, _SCOPES[step.take(*_SCOPES) or "gpu"]), step.take(*_ORDERS)
+    return [scope] if order in (None, "relaxed") else [scope, f"__ATOMIC_{str(order).upper()}"]
+
+
+def _access(step: Step) -> tuple[str, list[str]]:
+    """The end of the name of the function that loads or stores so, and its last arguments."""
+    _drop_eviction_hints(step)
+    step.expect(2)
+    step.touches_memory = True
+    step.take("weak", "nc")
+    hint = step.take("ca", "wb", "cs", "lu", *_COHERENT_HINTS)
+    if step.take("volatile", "mmio"):
+        step.take("relaxed"), step.take("sys")
+        return "_volatile", []
+    if not set(step.modifiers).isdisjoint(_ORDERS):
+        return "_coherent", _ordering(step)
+    if hint in _COHERENT_HINTS:
+        return "_coherent", [_scope(step, _COHERENT_HINTS[hint])]
+    return "_streaming" if hint in ("cs", "lu") else "", []
+
+
+def _data(step: Step, operand: Operand) -> tuple[tuple[Operand, ...], Type, str]:
+    """The registers of the data operand, the type of each, and the C++ type of them all."""
+    count, of = int((step.take("v2", "v4", "v8") or "v1")[1]), step.type()
+    elements = operand.elements if isinstance(operand, Vector) else (operand,)
+    if len(elements) != count or of == PREDICATE:
+        step.refuse("its data does not fit its type")
+    of = of.unsigned if of.is_pair else of
+    return elements, of, f"{NAMESPACE}vector<{of.cxx}, {count}>" if count > 1 else of.cxx
+
+
+@instruction("ld", "ldu")
+def load(step: Step) -> None:
+    suffix, extra = _access(step)
+    targets, of, whole = _data(step, step.operands[0])
+    address = _address(step, step.operands[1], _space(step))
+    text = step.call(f"load{suffix}<{whole}>", address, *extra)
+    if len(targets) == 1:
+        return step.write(targets[0], text, of)
+    loaded = step.remember("loaded", text)
+    for i, target in enumerate(targets):
+        if target != Name("_"):
+            step.write(target, f"{loaded}[{i}]", of)
+    return None
+
+
+@instruction("st")
+def store(step: Step) -> None:
+    suffix, extra = _access(step)
+    sources, of, whole = _data(step, step.operands[1])
+    values = ", ".join(step.read(source, of, exact=len(sources) > 1) for source in sources)
+    address = _address(step, step.operands[0], _space(step))
+    data = f"{whole}{{{values}}}" if len(sources) > 1 else values
+    step.emit(step.call(f"store{suffix}<{whole}>", address, data, *extra) + ";")
+
+
+@instruction("atom", "red")
+def atomic(step: Step) -> None:
+    _drop_eviction_hints(step)
+    operation, of, ordering = step.require(*_ATOMICS), step.type(), _ordering(step)
+    step.expect(2 + (step.opcode == "atom") + (operation == "cas"))
+    address, *sources = step.operands[step.opcode == "atom" :]
+    if of.is_float and of.element.bits == 16:
+        operation += (
+            "_" + step.require("noftz")
+            if operation == "add"
+            else step.refuse("only .add takes 16-bit floats")
+        )
+    values = (step.read(source, of, exact=False) for source in sources)
+    step.touches_memory = True
+    text = step.call(
+        f"atom_{operation}", _address(step, address, _space(step)), *values, *ordering, of=of
+    )
+    if step.opcode == "atom":
+        step.result(text, of)
+    else:
+        step.emit(text + ";")
+
+
+@instruction("cp")
+def copy_async(step: Step) -> None:
+    step.require("async")
+    if step.take("commit_group", "wait_group", "wait_all"):
+        return step.emit("/* The copies are complete already. */")
+    _drop_eviction_hints(step)
+    step.require("ca", "cg"), step.require("shared", "shared::cta"), step.require("global")
+    step.expect(3, 4)
+    target, source, size, *rest = step.operands
+    size_text = step.read(size, U32, exact=False)
+    arguments = [_address(step, target, "shared"), _address(step, source, "generic")]
+    for filled in rest:
+        if isinstance(filled, Name) and step.variable(filled)[1] == PREDICATE:
+            arguments.append(f"{step.read(filled, PREDICATE)} ? 0 : {group(size_text)}")
+        else:
+            arguments.append(step.read(filled, U32, exact=False))
+    step.touches_memory = True
+    return step.emit(step.call(f"copy_or_zero<{group(size_text)}>", *arguments) + ";")
+
+
+@instruction("cvta")
+def convert_address(step: Step) -> None:
+    from_generic, space, of = step.take("to"), _space(step), step.type("u32", "u64")
+    step.expect(2)
+    if space == "generic":
+        return step.result(step.read(step.operands[1], of, exact=False), of)
+    address = step.variable(step.operands[1])[0]
+    if from_generic:
+        return step.result(step.call(f"{space}_offset", step.call("generic", address)), of)
+    return step.result(cast(U64, step.call(space, address)), of)
+
+
+@instruction("isspacep")
+def test_space(step: Step) -> None:
+    space = step.require("global", "shared", "shared::cta", "local").removesuffix("::cta")
+    step.expect(2)
+    address = step.call("generic", step.variable(step.operands[1])[0])
+    step.result(step.call(f"is_{space}", address), PREDICATE)
+
+
+@instruction("membar", "fence")
+def fence(step: Step) -> None:
+    step.take("sc", *_ORDERS)
+    scope = "gpu" if step.take("gl") else step.require(*_SCOPES)
+    step.touches_memory = True
+    step.emit(f"{_FENCES[_SCOPES[scope]]}();")
+
+
+@instruction("createpolicy")
+def create_policy(step: Step) -> None:
+    step.modifiers.clear()
+    step.expect(1, 2, 3, 4)
+    step.result("0", U64)

@@ -1,0 +1,120 @@
+"""Moves, comparisons and selections."""
+
+from workbench.convert.ptx.instructions.bits import combine_predicates
+from workbench.convert.ptx.instructions.floating import flushed
+from workbench.convert.ptx.nodes import Binary, Name, Operand, Vector
+from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.values import F32, PREDICATE, U32, Type, cast, group, infix
+
+instruction = InstructionSet("ptx.h")
+
+COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_UNSIGNED = {"lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
+_OF_FLOATS = {
+    "ne": "__builtin_islessgreater({}, {})",
+    "equ": "!__builtin_islessgreater({}, {})",
+    "neu": "{} != {}",
+    "ltu": "!({} >= {})",
+    "leu": "!({} > {})",
+    "gtu": "!({} <= {})",
+    "geu": "!({} < {})",
+    "num": "!__builtin_isunordered({}, {})",
+    "nan": "__builtin_isunordered({}, {})",
+}
+
+
+def destinations(step: Step) -> tuple[Operand, Operand | None]:
+    """Those of `d|p`, or of a plain `d`."""
+    first = step.operands[0]
+    if isinstance(first, Binary) and first.operator == "|":
+        return first.left, first.right
+    return first, None
+
+
+@instruction("mov")
+def move(step: Step) -> None:
+    of = step.type()
+    step.expect(2)
+    target, source = step.operands
+    if isinstance(source, Vector):
+        part = U32.resized(of.bits // len(source.elements))
+        parts = (cast(of.unsigned, step.read(element, part)) for element in source.elements)
+        shifted = (f"{text} << {i * part.bits}" if i else text for i, text in enumerate(parts))
+        step.result(" | ".join(shifted), of.unsigned)
+    elif isinstance(target, Vector):
+        part, whole = U32.resized(of.bits // len(target.elements)), step.read(source, of.unsigned)
+        for i, element in enumerate(target.elements):
+            if element != Name("_"):
+                step.write(element, infix(whole, ">>", str(i * part.bits)) if i else whole, part)
+    else:
+        step.result(step.read(source, of, exact=False), of)
+
+
+def _comparisons(step: Step, of: Type) -> list[str]:
+    """Whether the first two sources compare so: one answer, or one for each half of a pair."""
+    name = step.require(*COMPARISONS, *(_OF_FLOATS if of.is_float else _UNSIGNED))
+    sources = [step.read(operand, of) for operand in step.operands[1:3]]
+    if step.take("ftz"):
+        sources = [flushed(step, source) for source in sources]
+    a, b = map(group, sources)
+    pairs = [(f"{a}.{half}", f"{b}.{half}") for half in "xy"] if of.is_pair else [(a, b)]
+    if of.is_float and name in _OF_FLOATS:
+        return [_OF_FLOATS[name].format(*pair) for pair in pairs]
+    return [f"{x} {(COMPARISONS | _UNSIGNED)[name]} {y}" for x, y in pairs]
+
+
+def _combined(step: Step, answers: list[str]) -> list[str]:
+    """With the third source, if the instruction has `.and`, `.or` or `.xor`."""
+    operation = step.take("and", "or", "xor")
+    step.expect(4 if operation else 3)
+    if not operation:
+        return answers
+    other = step.read(step.operands[3], PREDICATE)
+    if len(answers) > 1:
+        other = step.remember("other", other)
+    return [combine_predicates(answer, operation, other) for answer in answers]
+
+
+@instruction("setp")
+def set_predicate(step: Step) -> None:
+    step.expect(3, 4)
+    of, (first, second) = step.type(), destinations(step)
+    answers = _comparisons(step, of)
+    if second and not of.is_pair:
+        holds = step.remember("holds", answers[0])
+        answers = [holds, f"!{holds}"]
+    for target, answer in zip((first, second), _combined(step, answers), strict=False):
+        if target:
+            step.write(target, answer, PREDICATE)
+
+
+@instruction("set")
+def set_value(step: Step) -> None:
+    step.expect(3, 4)
+    target, source = step.type(), step.type()
+    answers = _combined(step, _comparisons(step, source))
+    if target.is_float:
+        ones = [cast(target.element, f"{group(answer)} ? 1.0f : 0.0f") for answer in answers]
+        text = f"{target.cxx}{{{', '.join(ones)}}}" if target.is_pair else ones[0]
+    elif source.is_pair:
+        low, high = map(group, answers)
+        text = f"({low} ? 0xffffu : 0u) | ({high} ? 0xffff0000u : 0u)"
+    else:
+        text = f"{group(answers[0])} ? ~0u : 0u"
+    step.result(text, target)
+
+
+@instruction("selp")
+def select(step: Step) -> None:
+    of = step.type()
+    a, b, condition = map(group, step.arguments(of, of, PREDICATE))
+    step.result(f"{condition} ? {a} : {b}", of)
+
+
+@instruction("slct")
+def select_by_sign(step: Step) -> None:
+    of, deciding = step.type(), step.type("s32", "f32")
+    a, b, c = map(group, step.sources(of, of, deciding))
+    if deciding == F32 and step.take("ftz"):
+        c = flushed(step, c)
+    step.result(f"{c} >= 0 ? {a} : {b}", of)

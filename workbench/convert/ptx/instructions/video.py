@@ -1,0 +1,135 @@
+"""The video instructions, which work on selected bytes and halves of words."""
+
+import re
+
+from workbench.convert.ptx.instructions.bits import bounded_count
+from workbench.convert.ptx.instructions.selection import COMPARISONS
+from workbench.convert.ptx.nodes import Operand, Selection
+from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.values import S64, U32, U64, Type, cast, infix
+
+instruction = InstructionSet("ptx_integer.h")
+
+_SIGNS = {"vadd": "+", "vsub": "-", "vshl": "<<", "vshr": ">>"}
+_SIMD = ("vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax", "vset")
+
+
+def _selected(step: Step, operand: Operand, pattern: str) -> tuple[Operand, str]:
+    if not isinstance(operand, Selection):
+        return operand, ""
+    if not re.fullmatch(pattern, operand.selector):
+        step.refuse(f"it has no selector .{operand.selector}")
+    return operand.operand, operand.selector
+
+
+def _field(step: Step, operand: Operand, of: Type) -> tuple[Operand, Type, int]:
+    """The register of a scalar operand, and the type and position of the part that it selects."""
+    register, selector = _selected(step, operand, "b[0-3]|h[01]")
+    part = of.resized({"b": 8, "h": 16}.get(selector[:1], 32))
+    return register, part, part.bits * int(selector[1:] or 0)
+
+
+def _scalar_source(step: Step, operand: Operand, of: Type) -> str:
+    register, part, position = _field(step, operand, of)
+    if position:
+        return cast(S64, cast(part, infix(step.read(register, U32), ">>", str(position))))
+    return cast(S64, step.read(register, part))
+
+
+def _types(step: Step) -> list[Type]:
+    """Of the destination and the two sources. `vset` leaves out the first."""
+    count = 2 if step.opcode.startswith("vset") else 3
+    return [U32, *(step.type("u32", "s32") for _ in range(count))][-3:]
+
+
+def _scalar_operation(step: Step, a: str, b: str) -> str:
+    if step.opcode == "vset":
+        return cast(S64, infix(a, COMPARISONS[step.require(*COMPARISONS)], b))
+    if step.opcode in ("vshl", "vshr"):
+        b = bounded_count(step, b, step.require("wrap", "clamp"))
+    if step.opcode in _SIGNS:
+        return infix(a, _SIGNS[step.opcode], b)
+    return step.call({"vabsdiff": "distance"}.get(step.opcode, step.opcode[1:]), a, b, of=S64)
+
+
+@instruction("vadd", "vsub", "vabsdiff", "vmin", "vmax", "vshl", "vshr", "vset")
+def scalar(step: Step) -> None:
+    of, first, second = _types(step)
+    step.expect(3, 4)
+    target, part, position = _field(step, step.operands[0], of)
+    a, b = (
+        _scalar_source(step, step.operands[1], first),
+        _scalar_source(step, step.operands[2], second),
+    )
+    text = _scalar_operation(step, a, b)
+    if step.take("sat"):
+        text = step.call("clamp_to", text, of=part)
+    then = step.take("add", "min", "max")
+    if then or part.bits < 32:
+        step.expect(4)
+        c = step.read(step.operands[3], of)
+        if then == "add":
+            text = infix(cast(S64, text), "+", c)
+        elif then:
+            text = step.call(then, text, c, of=S64)
+        else:
+            text = step.call("bfi", text, c, str(position), str(part.bits), of=U32)
+    step.write(target, text, U32)
+
+
+@instruction("vmad")
+def multiply_add(step: Step) -> None:
+    _, first, second = _types(step)
+    step.expect(4)
+    a, b = (
+        _scalar_source(step, step.operands[1], first),
+        _scalar_source(step, step.operands[2], second),
+    )
+    step.result(f"{cast(U64, a)} * {b} + {step.read(step.operands[3], U32)}", U32)
+
+
+def _simd_source(step: Step, index: int, part: Type) -> str:
+    """Each digit of a selector picks a part of the two sources taken together."""
+    pattern = "b[0-7]{4}" if part.bits == 8 else "h[0-3]{2}"
+    (a, _), (b, _) = sources = [_selected(step, operand, pattern) for operand in step.operands[1:3]]
+    register, selector = sources[index - 1]
+    word = step.read(register, U32, exact=False)
+    if digits := selector[1:]:
+        if part.bits == 16:
+            digits = "".join(f"{2 * int(digit) + 1}{2 * int(digit)}" for digit in digits)
+        word = step.call("prmt", *(step.read(x, U32, exact=False) for x in (a, b)), f"0x{digits}")
+    return step.call("parts", word, of=part)
+
+
+def _simd_operation(step: Step, name: str, a: str, b: str) -> str:
+    if name == "vset":
+        return f"-({a} {COMPARISONS[step.require(*COMPARISONS)]} {b})"
+    if name == "vavrg":
+        return step.call("average", a, b)
+    if name == "vabsdiff":
+        return f"__builtin_elementwise_abs({a} - {b})"
+    return (
+        f"{a} {_SIGNS[name]} {b}"
+        if name in _SIGNS
+        else f"__builtin_elementwise_{name[1:]}({a}, {b})"
+    )
+
+
+@instruction(*(name + count for name in _SIMD for count in "24"))
+def simd(step: Step) -> None:
+    name, count = step.opcode[:-1], int(step.opcode[-1])
+    of, first, second = (found.resized(32 // count) for found in _types(step))
+    step.expect(4)
+    target, selector = _selected(step, step.operands[0], "b3?2?1?0?" if count == 4 else "h1?0?")
+    mask = bin(sum(1 << int(digit) for digit in selector[1:]) or 2**count - 1)
+    values = _simd_operation(
+        step, name, _simd_source(step, 1, first), _simd_source(step, 2, second)
+    )
+    c = step.read(step.operands[3], U32, exact=False)
+    if step.take("add"):
+        text = step.call("sum_parts", values, c, mask)
+    else:
+        text = step.call(
+            "merge_parts", values, "true" if step.take("sat") else "false", c, mask, of=of
+        )
+    step.write(target, text, U32)

@@ -1,0 +1,194 @@
+"""A recursive-descent parser for the PTX in an `asm` statement's template."""
+
+import re
+import struct
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
+
+from workbench.convert.ptx.nodes import (
+    Address,
+    Argument,
+    Binary,
+    Brace,
+    Declaration,
+    Instruction,
+    Integer,
+    Label,
+    Name,
+    Operand,
+    PtxError,
+    Real,
+    Selection,
+    Statement,
+    Unary,
+    Vector,
+)
+
+T = TypeVar("T")
+
+MAX_DEPTH = 64
+"""Of brackets and operators in one operand."""
+
+PRECEDENCE = {
+    operator: level
+    for level, operators in enumerate(
+        ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %%"), start=1
+    )
+    for operator in operators.split()
+}
+
+_BLANK = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_NAME = re.compile(r"(?:%%?[A-Za-z_$]|[A-Za-z_$])(?:[\w$]|%=)*", re.ASCII)
+_ARGUMENT = re.compile(r"%([0-9]{1,4})\b")
+_MODIFIER = re.compile(r"\.(\w+(?:::\w+)*)", re.ASCII)
+_HEX_REAL = re.compile(r"0(?:[fF]([0-9a-fA-F]{8})|[dD]([0-9a-fA-F]{16}))\b")
+_REAL = re.compile(r"(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+", re.ASCII)
+_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,64}|0[0-7]{0,32}|[1-9][0-9]{0,19})U?\b")
+_UNARY = re.compile(r"[-+!~]")
+_BINARY = re.compile(r"\|\||&&|<<|>>|[<>=!]=|%%(?=[\s\d(])|[-+*/&|^<>]")
+_PRAGMA = re.compile(r'\.pragma\s*"[^"]*"\s*;')
+_STARTS_LIKE_PTX = re.compile(
+    r"(?:^|[;{}\n])[ \t]*(?:[\w$%=]+:[ \t]*)?(?:@!?[\w$%]+\s+)?"
+    r"(?:\.reg\b|[a-z][a-z0-9]*\.[A-Za-z0-9]|(?:trap|exit|brkpt)\s*;)"
+)
+
+
+def parse(text: str) -> list[Statement]:
+    """The statements in `text`. Raises `PtxError`."""
+    return _Parser(text).statements()
+
+
+def looks_like_ptx(text: str) -> bool:
+    """Whether `text` is PTX, valid or not, and not the assembly of a CPU or an AMD GPU."""
+    return bool(_STARTS_LIKE_PTX.search(re.sub(r"/\*.*?\*/", " ", text, flags=re.DOTALL)))
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+        self.subject = "the PTX"
+
+    def statements(self) -> list[Statement]:
+        found: list[Statement] = []
+        while self._skip_blanks() < len(self.text):
+            self.subject = "the PTX"
+            if not (self._accept(";") or self._match(_PRAGMA)):
+                found.append(self._statement())
+        return found
+
+    def _statement(self) -> Statement:
+        offset = self.position
+        if self._accept("{") or self._accept("}"):
+            return Brace(self.text[offset] == "{")
+        if modifiers := self._modifiers():
+            return self._declaration(modifiers)
+        guard = self._guard() if self._accept("@") else None
+        opcode = self._name("an instruction")
+        if guard is None and self._accept(":"):
+            return Label(opcode)
+        modifiers = self._modifiers()
+        self.subject = f"`{'.'.join((opcode, *modifiers))}`"
+        operands = () if self._accept(";") else self._list(lambda: self._expression(0), ";")
+        return Instruction(opcode, modifiers, operands, guard, offset)
+
+    def _guard(self) -> Operand:
+        negated = self._accept("!")
+        predicate = Name(self._name("a predicate"))
+        return Unary("!", predicate) if negated else predicate
+
+    def _declaration(self, modifiers: tuple[str, ...]) -> Declaration:
+        if modifiers[0] != "reg":
+            raise PtxError(f"the PTX directive `.{modifiers[0]}` has no translation")
+        self.subject = "`.reg`"
+        return Declaration(modifiers[1:], self._list(self._declarator, ";"))
+
+    def _declarator(self) -> tuple[str, int | None]:
+        name = self._name("a register")
+        if not self._accept("<"):
+            return name, None
+        count = self._match(_INTEGER) or self._fail("a count")
+        self._expect(">")
+        return name, _integer(count[1])
+
+    def _modifiers(self) -> tuple[str, ...]:
+        found = []
+        while modifier := self._match(_MODIFIER):
+            found.append(modifier[1])
+        return tuple(found)
+
+    def _expression(self, depth: int, weakest: int = 1) -> Operand:
+        left = self._term(depth)
+        while (found := _BINARY.match(self.text, self._skip_blanks())) and (
+            PRECEDENCE[found[0]] >= weakest
+        ):
+            self.position, depth = found.end(), depth + 1
+            left = Binary(found[0], left, self._expression(depth, PRECEDENCE[found[0]] + 1))
+        return left
+
+    def _term(self, depth: int) -> Operand:
+        if depth > MAX_DEPTH:
+            raise PtxError(f"an operand of {self.subject} nests deeper than {MAX_DEPTH} levels")
+        if sign := self._match(_UNARY):
+            return Unary(sign[0], self._term(depth + 1))
+        if self._accept("("):
+            inner = self._expression(depth + 1)
+            self._expect(")")
+            return inner
+        if self._accept("["):
+            return Address(self._list(lambda: self._expression(depth + 1), "]"))
+        if self._accept("{"):
+            return Vector(self._list(lambda: self._expression(depth + 1), "}"))
+        return self._number() or self._variable()
+
+    def _number(self) -> Operand | None:
+        if found := self._match(_HEX_REAL):
+            return Real(int(found[1] or found[2], 16), 32 if found[1] else 64)
+        if found := self._match(_REAL):
+            return Real(int.from_bytes(struct.pack(">d", float(found[0]))), 64)
+        found = self._match(_INTEGER)
+        return Integer(_integer(found[1])) if found else None
+
+    def _variable(self) -> Operand:
+        found = self._match(_ARGUMENT)
+        variable = Argument(int(found[1])) if found else Name(self._name("an operand"))
+        selector = self._match(_MODIFIER)
+        return Selection(variable, selector[1]) if selector else variable
+
+    def _name(self, expected: str) -> str:
+        return (self._match(_NAME) or self._fail(expected))[0].replace("%%", "%")
+
+    def _list(self, item: Callable[[], T], closing: str) -> tuple[T, ...]:
+        items = [item()]
+        while self._accept(","):
+            items.append(item())
+        self._expect(closing)
+        return tuple(items)
+
+    def _skip_blanks(self) -> int:
+        if blank := _BLANK.match(self.text, self.position):
+            self.position = blank.end()
+        return self.position
+
+    def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self._skip_blanks()):
+            self.position = found.end()
+        return found
+
+    def _accept(self, sign: str) -> bool:
+        is_next = self.text.startswith(sign, self._skip_blanks())
+        self.position += is_next
+        return is_next
+
+    def _expect(self, sign: str) -> None:
+        if not self._accept(sign):
+            self._fail(f"`{sign}`")
+
+    def _fail(self, expected: str) -> NoReturn:
+        rest = " ".join(self.text[self.position : self.position + 24].split())
+        place = f"at `{rest}`" if rest else "at its end"
+        raise PtxError(f"cannot read {self.subject}: expected {expected} {place}")
+
+
+def _integer(text: str) -> int:
+    return int(text, 8) if text.startswith("0") and text.isdigit() else int(text, 0)

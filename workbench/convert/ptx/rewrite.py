@@ -1,0 +1,168 @@
+"""Rewrites all PTX in a unit, with the registers and the carry flag that statements share."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from workbench.convert.conditions import Conditions
+from workbench.convert.ptx.layout import lay_out
+from workbench.convert.ptx.nodes import PtxError
+from workbench.convert.ptx.parser import looks_like_ptx
+from workbench.convert.ptx.registers import Registers
+from workbench.convert.ptx.statement import KEYWORDS, AsmStatement, read_statement
+from workbench.convert.ptx.step import CARRY, Translation
+from workbench.convert.ptx.translation import translate
+from workbench.convert.ptx.values import NAMESPACE
+from workbench.convert.rule import Change, Replacement, Result, after, before, replacement, report
+from workbench.convert.rules._usage import severity_at
+from workbench.convert.syntax import Function, enclosing, function_at
+from workbench.convert.tokens import SourceFile
+from workbench.convert.unit import Unit
+
+_REASON = "PTX is NVIDIA's assembly language; this C++ computes the same on AMD's GPUs."
+_OTHER_BRANCH = "; or take the other branch by adding `&& !defined(__HIP__)` to the condition"
+_SYMBOL = re.compile(r"[\w.$@]+")
+_OWN_CARRY = f"bool {CARRY} = false;"
+_THREAD_CARRY = f"bool& {CARRY} = {NAMESPACE}thread_carry();"
+
+
+@dataclass
+class _Group:
+    """The statements of one function, or of one macro."""
+
+    function: Function | None
+    translations: list[Translation] = field(default_factory=list)
+    failures: list[tuple[AsmStatement, str]] = field(default_factory=list)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a device function in which every statement sees the top of the body."""
+        if not self.function or not self.function.on_device:
+            return False
+        tokens = self.function.body.tokens
+        return not any(t.text == "]" and t.next.text in ("(", "{", "__device__") for t in tokens)
+
+    @property
+    def keeps_carry_to_itself(self) -> bool:
+        chain = [whole.carry_accesses for whole in self.translations if whole.carry_accesses]
+        if not any(accesses[0] == "read" for accesses in chain):
+            return all("read" in accesses for accesses in chain)
+        return self.is_plain and chain[0][0] == "write" and "read" in chain[-1]
+
+
+def rewrite(unit: Unit) -> Iterator[Result]:
+    groups = {file: list(_groups(file, unit)) for file in unit.all_files}
+    carry_is_local = all(
+        group.keeps_carry_to_itself for found in groups.values() for group in found
+    )
+    for file in unit.files:
+        for group in groups[file]:
+            yield from _changes(group, carry_is_local)
+            yield from _findings(group, unit)
+
+
+def _groups(file: SourceFile, unit: Unit) -> Iterator[_Group]:
+    def owner(statement: AsmStatement) -> object:
+        return statement.keyword.directive or function_at(statement.keyword)
+
+    read = (read_statement(keyword, unit) for keyword in file.named(*KEYWORDS))
+    ptx = (
+        found for found in read if found and _is_ptx(found) and not _is_kept_from_hip(found, unit)
+    )
+    for key, statements in groupby(ptx, owner):
+        group = _Group(key if isinstance(key, Function) else None)
+        registers = Registers({*unit.names, CARRY})
+        may_return = bool(group.function and group.function.is_kernel and group.is_plain)
+        for statement in statements:
+            try:
+                group.translations.append(translate(statement, registers, may_return=may_return))
+            except PtxError as error:
+                group.failures.append((statement, str(error)))
+        yield group
+
+
+def _is_ptx(statement: AsmStatement) -> bool:
+    if looks_like_ptx(statement.template):
+        return not _SYMBOL.fullmatch(statement.template)
+    function = None if statement.keyword.directive else function_at(statement.keyword)
+    if not function or not function.on_device or "__host__" in function.head.text:
+        return False
+    # A brace, a comment, or an empty statement that pins a value in one of NVIDIA's registers.
+    text = statement.template.strip()
+    if not text:
+        return any(binding.letter in ("h", "r", "l", "f", "d") for binding in statement.bindings)
+    return bool(statement.problem) or text.startswith(("{", "}", "//", "/*", ".pragma"))
+
+
+def _is_kept_from_hip(statement: AsmStatement, unit: Unit) -> bool:
+    """Whether the program itself tests for HIP around it, and then takes another branch."""
+    branch = statement.keyword.branch
+    while branch:
+        tests_hip = any("__HIP" in word.text for test in branch.chain for word in test.tokens)
+        if tests_hip and unit.memo(_as_hip).is_active(branch) is False:
+            return True
+        branch = branch.branch
+    return False
+
+
+def _as_hip(unit: Unit) -> Conditions:
+    return Conditions("hip", unit.settings.defines, unit.macros)
+
+
+def _changes(group: _Group, carry_is_local: bool) -> Iterator[Change]:
+    """One for each statement, but one for all those that share a variable."""
+    chained = any(whole.carry_accesses[:1] == ["read"] for whole in group.translations)
+    shared: dict[str, None] = {}
+    linked: list[tuple[Translation, Replacement]] = []
+    for whole in group.translations:
+        own = [one.declaration for one in whole.used_registers if len(one.users) == 1]
+        common = [one.declaration for one in whole.used_registers if len(one.users) > 1]
+        if accesses := whole.carry_accesses:
+            if accesses[0] == "write" and accesses[-1] == "read":
+                own.append(_OWN_CARRY)
+            elif carry_is_local:
+                (common if chained else own).append(_OWN_CARRY)
+            else:
+                own.append(_THREAD_CARRY)
+        if common:
+            shared.update(dict.fromkeys(common))
+            linked.append((whole, lay_out(whole, own)))
+        else:
+            yield _change([(whole, lay_out(whole, own))])
+    if linked:
+        yield _change(linked, _declare(list(shared), group, linked[0][0].statement))
+
+
+def _declare(declarations: list[str], group: _Group, first: AsmStatement) -> Replacement:
+    """At the top of the function; in a macro or a lambda, at the top of the enclosing block."""
+    file, token = first.keyword.file, enclosing(first.keyword)
+    if group.function and group.is_plain:
+        token = group.function.body.tokens[0]
+    if not token or token.text != "{":
+        start = first.keyword.directive.body[0] if first.keyword.directive else first.keyword
+        return replacement(before(start), " ".join(declarations) + " ")
+    separator = " " if token.next.line == token.line else "\n" + file.indent(token.next)
+    return replacement(after(token), "".join(separator + text for text in declarations))
+
+
+def _change(rewritten: list[tuple[Translation, Replacement]], *more: Replacement) -> Change:
+    replacements = [*more, *(found for _, found in rewritten)]
+    headers = {header for whole, _ in rewritten for header in whole.headers}
+    texts = (part for found in replacements for part in found.parts if isinstance(part, str))
+    if any(NAMESPACE in text for text in texts) and not any(h.startswith("ptx") for h in headers):
+        headers.add("ptx.h")
+    return Change(
+        tuple(replacements), _REASON, tuple(f"cuda_compat/{name}" for name in sorted(headers))
+    )
+
+
+def _findings(group: _Group, unit: Unit) -> Iterator[Result]:
+    for whole in group.translations:
+        for message in dict.fromkeys(whole.warnings):
+            yield report(whole.statement.keyword, "warning", message)
+    for statement, message in group.failures:
+        keyword = statement.keyword
+        if severity_at(unit, keyword) and not unit.is_inactive(keyword):
+            has_other = keyword.branch and len(keyword.branch.chain) > 2
+            yield report(keyword, "error", message + (_OTHER_BRANCH if has_other else ""))

@@ -1,0 +1,203 @@
+"""Reads a GNU `asm` statement from tokens, so also in macros and in inactive branches."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from workbench.convert.syntax import call_at, function_at
+from workbench.convert.tokens import Span, Token, span
+from workbench.convert.unit import Unit
+
+KEYWORDS = ("asm", "__asm", "__asm__")
+
+_QUALIFIERS = ("volatile", "__volatile", "__volatile__", "inline", "__inline__")
+_ESCAPE = re.compile(r"\\(\r\n|.)", re.DOTALL)
+_ESCAPED = {"n": "\n", "r": "\n", "t": "\t", "\n": "", "\r\n": "", "\r": ""}
+_RAW_STRING = re.compile(r'R"([^(]*)\((.*)\)\1"', re.DOTALL)
+_CASTS = ("reinterpret_cast", "static_cast", "const_cast", "sizeof")
+_LONG_INTEGERS = ("long", "uint64_t", "int64_t", "size_t")
+_MAX_MACRO_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Binding:
+    """One operand, such as `"+r"(sum)`."""
+
+    constraint: str
+    expression: Span
+
+    @property
+    def is_output(self) -> bool:
+        return self.constraint.startswith(("=", "+"))
+
+    @property
+    def letter(self) -> str:
+        return self.constraint.lstrip("=+&%")
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {token.text for token in self.expression.tokens if token.kind == "name"}
+
+    @property
+    def integer(self) -> int | None:
+        """Its value, if it is a plain integer literal."""
+        found = re.fullmatch(r"(0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]+)[uUlL]*", self.expression.text)
+        return int(found[1], 0) if found else None
+
+    @cached_property
+    def has_macro_parameter(self) -> bool:
+        directive = self.expression.tokens[0].directive
+        return bool(directive and self.names.intersection(directive.parameters or ()))
+
+    @cached_property
+    def may_have_effects(self) -> bool:
+        """Whether evaluating it twice may differ from evaluating it once."""
+        return self.has_macro_parameter or any(map(_has_effect, self.expression.tokens))
+
+    @cached_property
+    def may_be_pointer(self) -> bool:
+        """A 64-bit operand may be, unless its function shows that it is an integer variable."""
+        if self.letter != "l" or self.integer is not None:
+            return False
+        name, *rest = self.expression.tokens
+        function = None if rest or name.directive else function_at(name)
+        start = function.head.start if function else name.start
+        earlier = (
+            token for token in name.file.named(name.text) if start <= token.start < name.start
+        )
+        before = {token.previous.text for token in earlier}
+        return not before.intersection(_LONG_INTEGERS) or not before.isdisjoint(("*", "auto"))
+
+    @cached_property
+    def outer_signs(self) -> set[str]:
+        """Its operators that lie outside all brackets, and bind less tightly than a call."""
+        signs, token = set(), self.expression.tokens[0]
+        while token.text and token.start < self.expression.end:
+            if token.text in ("(", "[", "{"):
+                token = token.partner or token
+            elif token.kind == "punctuation" and token.text not in (".", "->", "::"):
+                signs.add(token.text)
+            token = token.next
+        if self.expression.text.startswith("("):
+            signs.add("cast")
+        return signs
+
+
+def _has_effect(token: Token) -> bool:
+    if token.text == "(":
+        before = token.previous
+        return (before.kind == "name" and before.text not in _CASTS) or before.text in (">", "]")
+    is_assignment = token.text.endswith("=") and token.text not in ("==", "!=", "<=", ">=")
+    return token.text in ("++", "--") or (token.kind == "punctuation" and is_assignment)
+
+
+@dataclass(eq=False)
+class AsmStatement:
+    keyword: Token
+    closing: Token
+    template: str = ""
+    pieces: list[tuple[Token, int]] = field(default_factory=list)
+    """The template's tokens, each with the offset in `template` at which its text ends."""
+    bindings: list[Binding] = field(default_factory=list)
+    clobbers_memory: bool = False
+    problem: str | None = None
+    """Why the statement could not be read whole."""
+
+    @property
+    def span(self) -> Span:
+        return span(self.keyword, self.closing)
+
+
+def read_statement(keyword: Token, unit: Unit) -> AsmStatement | None:
+    opening = keyword.next
+    while opening.text in _QUALIFIERS:
+        opening = opening.next
+    closing = opening.partner
+    if opening.text != "(" or not closing:
+        return None
+    statement = AsmStatement(keyword, closing)
+    template, outputs, inputs, clobbers = _sections(opening, closing)[:4]
+    _read_bindings(statement, outputs + inputs, unit)
+    _read_template(statement, template, unit)
+    statement.clobbers_memory = any(token.text == '"memory"' for token in clobbers)
+    if any(token.directive is not keyword.directive for token in statement.span.tokens):
+        statement.problem = "a preprocessor directive splits the statement"
+    return statement
+
+
+def _sections(opening: Token, closing: Token) -> list[list[Token]]:
+    """The tokens between the colons. A `(` stands for all up to its partner."""
+    sections: list[list[Token]] = [[]]
+    token = opening.next
+    while token.text and token.index < closing.index:
+        if token.text in (":", "::"):
+            sections += [[] for _ in token.text]
+        else:
+            sections[-1].append(token)
+        token = ((token.text == "(" and token.partner) or token).next
+    return [*sections, [], [], []]
+
+
+def _read_bindings(statement: AsmStatement, tokens: list[Token], unit: Unit) -> None:
+    constraint = ""
+    for token in tokens:
+        if token.text == "(" and constraint and token.partner and token.partner is not token.next:
+            expression = span(token.next, token.partner.previous)
+            statement.bindings.append(Binding(constraint, expression))
+            constraint = ""
+        elif (text := _string(token, unit)) is not None:
+            constraint += text
+        elif token.text != ",":
+            statement.problem = f"its operands are built by the macro `{token.text}`"
+            return
+
+
+def _read_template(statement: AsmStatement, tokens: list[Token], unit: Unit) -> None:
+    for token in tokens:
+        text = _string(token, unit)
+        if token.previous.text == "#" and _is_always_a_number(token, unit):
+            text = f"%{len(statement.bindings)}"
+            statement.bindings.append(Binding("n", span(token)))
+        elif text is None and token.text not in ("#", "("):
+            text = "unknown"
+            statement.problem = f"its text is built from `{token.text}` by the preprocessor"
+        statement.template += text or ""
+        statement.pieces.append((token, len(statement.template)))
+
+
+def _is_always_a_number(parameter: Token, unit: Unit) -> bool:
+    """Whether all uses of the macro pass a number for `parameter`, which then is an operand."""
+    directive = parameter.directive
+    if not directive or not directive.macro or parameter.text not in (directive.parameters or ()):
+        return False
+    index = (directive.parameters or []).index(parameter.text)
+    names = (token for file in unit.all_files for token in file.named(directive.macro.text))
+    calls = [call for name in names if name is not directive.macro and (call := call_at(name))]
+    return bool(calls) and all(
+        index < len(call.arguments)
+        and all(token.kind in ("number", "punctuation") for token in call.arguments[index].tokens)
+        for call in calls
+    )
+
+
+def _string(token: Token, unit: Unit, depth: int = 0) -> str | None:
+    """The text of a string literal, or of a macro that stands for string literals."""
+    if token.kind == "string":
+        if raw := _RAW_STRING.fullmatch(token.text):
+            return raw[2]
+        return _ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[1]), token.text[1:-1])
+    if depth > _MAX_MACRO_DEPTH or (
+        token.directive and token.text in (token.directive.parameters or ())
+    ):
+        return None
+    definitions = unit.macros.get(token.text, [])
+    if len(definitions) > 1:
+        definitions = [found for found in definitions if not unit.is_likely_inactive(found.hash)]
+    if len(definitions) != 1 or definitions[0].parameters is not None:
+        return None
+    text = ""
+    for part in definitions[0].body:
+        if (piece := _string(part, unit, depth + 1)) is None:
+            return None
+        text += piece
+    return text

@@ -1,0 +1,262 @@
+"""One instruction while it is translated: its modifiers and operands in, lines of C++ out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from workbench.convert.ptx.nodes import (
+    Argument,
+    Binary,
+    Instruction,
+    Integer,
+    Name,
+    Operand,
+    PtxError,
+    Real,
+    Selection,
+    Unary,
+)
+from workbench.convert.ptx.registers import Register, Registers
+from workbench.convert.ptx.special_registers import SPECIAL_REGISTERS
+from workbench.convert.ptx.statement import AsmStatement, Binding
+from workbench.convert.ptx.values import (
+    F32,
+    F64,
+    NAMESPACE,
+    PREDICATE,
+    S64,
+    TYPES,
+    U16,
+    U32,
+    U64,
+    Type,
+    cast,
+    convert_bits,
+    fold,
+    group,
+    infix,
+    literal,
+)
+
+CARRY = "ptx_carry"
+CONSTRAINT_TYPES = {"h": U16, "r": U32, "l": U64, "f": F32, "d": F64, "n": S64, "i": S64}
+
+
+def placeholder(index: int) -> str:
+    """Stands for an operand of the statement until the layout knows how to spell it."""
+    return f"«{index}»"
+
+
+@dataclass
+class Line:
+    text: str
+    touches_memory: bool = False
+    offset: int = -1
+    """Of its instruction in the template, if it has one."""
+
+
+@dataclass
+class Translation:
+    """What one `asm` statement becomes."""
+
+    statement: AsmStatement
+    registers: Registers
+    may_return: bool
+    """Whether `return` ends the thread here."""
+    lines: list[Line] = field(default_factory=list)
+    used_registers: list[Register] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    headers: set[str] = field(default_factory=set)
+    carry_accesses: list[str] = field(default_factory=list)
+    """Each is "read" or "write", in order."""
+    warnings: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+    def new_name(self, hint: str) -> str:
+        return self.registers.new_name(hint, self.names)
+
+    def register(self, name: str) -> Register | None:
+        if (found := self.registers.find(name, self.names)) and found not in self.used_registers:
+            self.used_registers.append(found)
+            found.users.add(self.statement)
+        return found
+
+
+class Step:
+    """A handler must take every modifier that it understands: one that is left is an error."""
+
+    def __init__(self, instruction: Instruction, whole: Translation, header: str) -> None:
+        self.opcode = instruction.opcode
+        self.name = instruction.name
+        self.modifiers = list(instruction.modifiers)
+        self.operands = instruction.operands
+        self.whole = whole
+        self.lines: list[Line] = []
+        self.touches_memory = False
+        self._header = header
+
+    def refuse(self, why: str) -> NoReturn:
+        raise PtxError(why)
+
+    def take(self, *choices: str) -> str | None:
+        """Removes and returns the first modifier that is one of these."""
+        found = next((modifier for modifier in self.modifiers if modifier in choices), None)
+        if found:
+            self.modifiers.remove(found)
+        return found
+
+    def require(self, *choices: str) -> str:
+        return self.take(*choices) or self.refuse(
+            f"its modifier .{self.modifiers[0]} is not supported"
+            if self.modifiers and self.modifiers[0] not in TYPES
+            else f"it lacks one of .{', .'.join(choices)}"
+        )
+
+    def type(self, *names: str) -> Type:
+        """Takes the next type, which must be one of `names` if there are any."""
+        return TYPES[self.require(*(names or TYPES))]
+
+    def expect(self, *counts: int) -> int:
+        if len(self.operands) not in counts:
+            self.refuse(f"it has {len(self.operands)} operands, not {counts[0]}")
+        return len(self.operands)
+
+    def constant(self, operand: Operand) -> int | None:
+        if isinstance(operand, Argument) and not self._binding(operand).is_output:
+            return self._binding(operand).integer
+        folded = fold(operand)
+        return folded.value if isinstance(folded, Integer) else None
+
+    def read(self, operand: Operand, of: Type, *, exact: bool = True) -> str:
+        """Without `exact`, an integer may keep its own signedness, for C++ to convert."""
+        match operand := fold(operand):
+            case Integer() | Real():
+                return literal(operand, of, exact=exact)
+            case Unary("!", inner) if of == PREDICATE:
+                return "!" + group(self.read(inner, of))
+            case Unary(sign, inner) if of.is_integer:
+                return cast(of, sign + group(self.read(inner, S64)))
+            case Binary(sign, left, right) if of.is_integer:
+                return cast(
+                    of, infix(self.read(left, S64), sign.replace("%%", "%"), self.read(right, S64))
+                )
+        text, source = self.variable(operand)
+        if source.is_integer and of.is_integer and source.bits == of.bits and not exact:
+            return cast(of, text) if self._may_be_pointer(operand) else text
+        if isinstance(operand, Argument) and source.is_integer:
+            return self._read_integer_argument(operand, text, source, of, exact)
+        return convert_bits(text, source, of)
+
+    def _read_integer_argument(
+        self, operand: Argument, text: str, source: Type, of: Type, exact: bool
+    ) -> str:
+        """C++ gives it a size, but it may be signed, unsigned or a pointer."""
+        if source == S64 and of.is_integer:
+            return cast(of, text) if exact else text
+        if of.is_integer and not (self._may_be_pointer(operand) and of.bits < 64):
+            return cast(of, text)
+        return convert_bits(cast(source, text) if source.bits == 64 else text, source, of)
+
+    def sources(self, *types: Type, exact: bool = True) -> list[str]:
+        """All operands after the destination, as these types."""
+        self.expect(len(types) + 1)
+        pairs = zip(self.operands[1:], types, strict=True)
+        return [self.read(operand, of, exact=exact) for operand, of in pairs]
+
+    def arguments(self, *types: Type) -> list[str]:
+        """`sources`, for a function whose parameters have these types."""
+        return self.sources(*types, exact=False)
+
+    def variable(self, operand: Operand) -> tuple[str, Type]:
+        if isinstance(operand, Argument):
+            return placeholder(operand.index), CONSTRAINT_TYPES[self._binding(operand).letter]
+        if isinstance(operand, Selection) and isinstance(operand.operand, Name):
+            operand = Name(f"{operand.operand.text}.{operand.selector}")
+        if not isinstance(operand, Name):
+            self.refuse("one of its operands has the wrong form")
+        if register := self.whole.register(operand.text):
+            return register.variable, register.type
+        special = SPECIAL_REGISTERS.get(operand.text) or self.refuse(
+            f"`{operand.text}` is neither a register of this function nor a special "
+            "register that AMD has"
+        )
+        self.whole.headers.update(special.headers)
+        self.whole.warnings += special.warnings
+        return special.text, special.type
+
+    def write(self, operand: Operand, text: str, of: Type) -> None:
+        """An integer `text` may have any type: it is cut to `of`, then extended to the register."""
+        if operand == Name("_"):
+            self.emit(f"(void){group(text)};")
+            return
+        is_input = isinstance(operand, Argument) and not self._binding(operand).is_output
+        if (
+            is_input
+            or isinstance(operand, Selection)
+            or (isinstance(operand, Name) and not self.whole.register(operand.text))
+        ):
+            self.refuse("it writes to something that is neither an output nor a register")
+        variable, target = self.variable(operand)
+        if of.is_integer and (of.bits < target.bits or target.is_float):
+            text = cast(of, text)
+        if not (of.is_integer and target.is_integer):
+            text = convert_bits(text, of, target)
+        if self._may_be_pointer(operand):
+            self.emit(f"{NAMESPACE}assign({variable}, {text});")
+        else:
+            self.emit(f"{variable} = {text};")
+
+    def result(self, text: str, of: Type) -> None:
+        self.write(self.operands[0], text, of)
+
+    def emit(self, text: str) -> None:
+        self.lines.append(Line(text, self.touches_memory))
+
+    def remember(self, hint: str, text: str) -> str:
+        """A variable that holds the value of `text`."""
+        name = self.whole.new_name(hint)
+        self.emit(f"const auto {name} = {text};")
+        return name
+
+    def helper(self, name: str, header: str | None = None) -> str:
+        """A name from the handler's support header, or from `header`."""
+        self.whole.headers.add(header or self._header)
+        return NAMESPACE + name
+
+    def call(
+        self, name: str, *arguments: str, of: Type | None = None, header: str | None = None
+    ) -> str:
+        template = f"<{of.cxx}>" if of else ""
+        return f"{self.helper(name, header)}{template}({', '.join(arguments)})"
+
+    def _binding(self, operand: Argument) -> Binding:
+        bindings = self.whole.statement.bindings
+        if operand.index >= len(bindings):
+            self.refuse(f"the statement has no operand %{operand.index}")
+        binding = bindings[operand.index]
+        if binding.letter not in CONSTRAINT_TYPES:
+            self.refuse(f'the constraint "{binding.constraint}" is not supported')
+        return binding
+
+    def _may_be_pointer(self, operand: Operand) -> bool:
+        return isinstance(operand, Argument) and self._binding(operand).may_be_pointer
+
+
+Handler = Callable[[Step], None]
+
+
+@dataclass
+class InstructionSet:
+    """Handlers by opcode, and the support header that holds their functions."""
+
+    header: str
+    handlers: dict[str, Handler] = field(default_factory=dict)
+
+    def __call__(self, *opcodes: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.handlers.update(dict.fromkeys(opcodes, handler))
+            return handler
+
+        return register

@@ -1,0 +1,93 @@
+"""Translates the instructions of one `asm` statement."""
+
+from workbench.convert.ptx.instructions import family_of
+from workbench.convert.ptx.nodes import Brace, Declaration, Instruction, Label, PtxError, Statement
+from workbench.convert.ptx.parser import parse
+from workbench.convert.ptx.registers import Registers
+from workbench.convert.ptx.statement import AsmStatement
+from workbench.convert.ptx.step import Line, Step, Translation, placeholder
+from workbench.convert.ptx.values import PREDICATE
+
+INDENT = "  "
+
+_MATRIX = "use nvcuda::wmma, which converts, or rocWMMA or the MFMA and WMMA builtins for speed"
+_TMA = "AMD's GPUs have no tensor memory accelerator (TMA); copy with cp.async or plain loads"
+_CLUSTERS = "AMD's GPUs have no clusters of blocks; exchange the data through global memory"
+_IMAGES = "use the texture and surface functions of the runtime, which convert"
+_WAYS_FORWARD = {
+    **dict.fromkeys(("mma", "wmma", "wgmma", "tcgen05"), _MATRIX),
+    **dict.fromkeys(("ldmatrix", "stmatrix", "movmatrix"), _MATRIX),
+    **dict.fromkeys(("bulk", "tensormap", "proxy"), _TMA),
+    **dict.fromkeys(("mapa", "getctarank", "shared::cluster", "multimem"), _CLUSTERS),
+    **dict.fromkeys(("tex", "tld4", "txq", "suld", "sust", "sured", "suq"), _IMAGES),
+    "mbarrier": "use cuda::barrier, which converts, or __syncthreads()",
+    "call": "call the function from C++",
+}
+
+
+def translate(statement: AsmStatement, registers: Registers, *, may_return: bool) -> Translation:
+    """Raises `PtxError`, which names every instruction that has no translation."""
+    if statement.problem:
+        raise PtxError(
+            f"this PTX cannot be translated because {statement.problem}; "
+            "write the statement out in full"
+        )
+    parsed = parse(statement.template)
+    registers.start_statement()
+    whole = Translation(statement, registers, may_return)
+    for label in (item for item in parsed if isinstance(item, Label)):
+        if label.name in whole.labels:
+            raise PtxError(f"the PTX label `{label.name}` is defined twice; rename one")
+        whole.labels[label.name] = whole.new_name(label.name)
+    for index, binding in enumerate(statement.bindings):
+        if (
+            binding.letter.isdecimal() and int(binding.letter) < index
+        ):  # An input that starts in the register of an output.
+            whole.lines.append(Line(f"{placeholder(int(binding.letter))} = {placeholder(index)};"))
+    problems: dict[str, None] = {}
+    for item in parsed:
+        try:
+            _translate(item, whole)
+        except PtxError as error:
+            problems[str(error)] = None
+    if problems:
+        raise PtxError("; ".join(problems))
+    return whole
+
+
+def _translate(item: Statement, whole: Translation) -> None:
+    match item:
+        case Brace(opens=True):
+            whole.registers.open()
+        case Brace():
+            whole.registers.close()
+        case Declaration():
+            whole.registers.declare(item)
+        case Label(name):
+            whole.lines.append(Line(f"{whole.labels[name]}:;"))
+        case Instruction():
+            try:
+                lines = _lines(item, whole)
+            except PtxError as error:
+                raise PtxError(f"`{item.name}` has no translation to HIP: {error}") from None
+            whole.lines += [Line(line.text, line.touches_memory, item.offset) for line in lines]
+
+
+def _lines(instruction: Instruction, whole: Translation) -> list[Line]:
+    for word in (instruction.opcode, *instruction.modifiers):
+        if word in _WAYS_FORWARD:
+            raise PtxError(_WAYS_FORWARD[word])
+    family = family_of(instruction)
+    if not family:
+        raise PtxError("write it in C++, or for AMD under `#ifdef __HIP_PLATFORM_AMD__`")
+    step = Step(instruction, whole, family.header)
+    family.handlers[instruction.opcode](step)
+    if step.modifiers:
+        raise PtxError(f"its modifier .{step.modifiers[0]} is not supported")
+    guard = f"if ({step.read(instruction.guard, PREDICATE)}) " if instruction.guard else ""
+    if len(step.lines) == 1 and step.lines[0].text.endswith(";"):
+        return [Line(guard + step.lines[0].text, step.touches_memory)]
+    if not guard and not whole.labels:  # A goto must not pass a declaration.
+        return step.lines
+    inner = (Line(INDENT + line.text, line.touches_memory) for line in step.lines)
+    return [Line(guard + "{"), *inner, Line("}")]

@@ -1,0 +1,197 @@
+"""PTX's types and constants, and how they are spelled in C++."""
+
+import math
+import operator
+import re
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.convert.ptx.nodes import Binary, Integer, Name, Operand, PtxError, Real, Unary
+
+NAMESPACE = "ptx_compat::"
+
+
+@dataclass(frozen=True)
+class Type:
+    name: str
+    kind: Literal["unsigned", "signed", "float", "predicate"]
+    bits: int
+    cxx: str
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("unsigned", "signed")
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "float"
+
+    @property
+    def is_pair(self) -> bool:
+        return self.name.endswith("x2")
+
+    @property
+    def element(self) -> "Type":
+        return TYPES[self.name.removesuffix("x2")]
+
+    @property
+    def unsigned(self) -> "Type":
+        return TYPES[f"u{self.bits}"]
+
+    def resized(self, bits: int) -> "Type":
+        """The integer type of the same signedness with `bits` bits."""
+        if bits not in (8, 16, 32, 64):
+            raise PtxError(f"there is no integer of {bits} bits")
+        return TYPES[f"{'s' if self.kind == 'signed' else 'u'}{bits}"]
+
+
+_ALL = [
+    *(Type(f"{k}{n}", "unsigned", n, f"uint{n}_t") for k in "bu" for n in (8, 16, 32, 64)),
+    *(Type(f"s{n}", "signed", n, f"int{n}_t") for n in (8, 16, 32, 64)),
+    *(Type(name, "float", 16, NAMESPACE + name) for name in ("f16", "bf16")),
+    *(Type(name, "float", 32, NAMESPACE + name) for name in ("f16x2", "bf16x2")),
+    Type("f32", "float", 32, "float"),
+    Type("f64", "float", 64, "double"),
+    Type("pred", "predicate", 1, "bool"),
+]
+TYPES = {found.name: found for found in _ALL}
+U16, U32, S32, U64, S64, F32, F64, PREDICATE = (
+    TYPES[name] for name in ("u16", "u32", "s32", "u64", "s64", "f32", "f64", "pred")
+)
+
+
+def group(text: str) -> str:
+    """`text`, in parentheses unless it binds as tightly as a call."""
+    outside, count = text, 1
+    while count:
+        outside, count = re.subn(r"\([^()]*\)|\{[^{}]*\}", "", outside)
+    return f"({text})" if " " in outside or outside.startswith(("-", "~", "!")) else text
+
+
+def infix(left: str, sign: str, right: str) -> str:
+    return f"{group(left)} {sign} {group(right)}"
+
+
+def cast(to: Type, text: str) -> str:
+    return f"{to.cxx}({text})"
+
+
+def reinterpret(to: Type, text: str) -> str:
+    return f"{NAMESPACE}as<{to.cxx}>({text})"
+
+
+def convert_bits(text: str, source: Type, target: Type) -> str:
+    """The bits of a `source` value as a `target`, cut or extended as an integer's would be."""
+    if source.cxx == target.cxx:
+        return text
+    if PREDICATE in (source, target):
+        raise PtxError(f"a .{source.name} operand stands where .{target.name} belongs")
+    if source.bits == target.bits and (source.is_float or target.is_float):
+        return reinterpret(target, text)
+    if source.is_float:
+        return convert_bits(reinterpret(source.unsigned, text), source.unsigned, target)
+    if target.is_float:
+        return reinterpret(target, cast(target.unsigned, text))
+    return cast(target, text)
+
+
+def _quotient(a: int, b: int) -> int:
+    if b == 0:
+        raise PtxError("a constant expression divides by zero")
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+_UNARY: dict[str, Callable[[int], int]] = {
+    "+": operator.pos,
+    "-": operator.neg,
+    "~": operator.invert,
+    "!": operator.not_,
+}
+_BINARY: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _quotient,
+    "%%": lambda a, b: a % 2**64 - _quotient(a % 2**64, b % 2**64) * (b % 2**64),
+    "<<": lambda a, b: a << (b & 63),
+    ">>": lambda a, b: a >> (b & 63),
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "&&": lambda a, b: bool(a and b),
+    "||": lambda a, b: bool(a or b),
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def fold(operand: Operand) -> Operand:
+    """`operand` with its constant expressions worked out."""
+    match operand:
+        case Name("WARP_SZ"):
+            return Integer(32)
+        case Unary(sign, inner):
+            match fold(inner):
+                case Integer(value):
+                    return Integer(int(_UNARY[sign](value)))
+                case Real(bits, width) if sign in "+-":
+                    return Real(bits ^ (sign == "-") << width - 1, width)
+        case Binary(sign, left, right):
+            left, right = fold(left), fold(right)
+            if isinstance(left, Integer) and isinstance(right, Integer):
+                return Integer(int(_BINARY[sign](left.value, right.value)))
+            return Binary(sign, left, right)
+    return operand
+
+
+def literal(constant: Integer | Real, of: Type, *, exact: bool) -> str:
+    """With `exact`, the literal has that type or promotes as it does, and not just its value."""
+    if of == PREDICATE:
+        return "false" if constant == Integer(0) else "true"
+    if isinstance(constant, Integer):
+        if of in (F32, F64):
+            return _real_literal(float(constant.value % 2**64 - (constant.value < 0) * 2**64), of)
+        text = _integer_literal(constant.value, of, exact)
+        return convert_bits(text, S32, of) if of.is_float else text
+    if of in (F32, F64):
+        packed = constant.bits.to_bytes(constant.width // 8)
+        return _real_literal(struct.unpack(">f" if constant.width == 32 else ">d", packed)[0], of)
+    if constant.width != of.bits:
+        raise PtxError(f"a floating-point constant stands where .{of.name} belongs")
+    return literal(Integer(constant.bits), of, exact=exact)
+
+
+def _integer_literal(value: int, of: Type, exact: bool) -> str:
+    value %= 2**of.bits
+    if of.kind == "signed" and value >> of.bits - 1:
+        value -= 2**of.bits
+        if value == -(2 ** (of.bits - 1)):
+            return f"INT{of.bits}_MIN"
+    suffix = {"uint32_t": "u", "uint64_t": "ull", "int64_t": "ll"}.get(of.cxx, "")
+    digits = str(value) if value < 256 else hex(value)
+    return digits + suffix if exact or value >= 2**31 else digits
+
+
+def _real_literal(value: float, of: Type) -> str:
+    suffix, form = ("f", "f") if of == F32 else ("", "d")
+    if math.isnan(value):
+        return f'__builtin_nan{suffix}("")'
+    if math.isinf(value) or (of == F32 and abs(value) >= 2.0**128 - 2.0**103):
+        return f"{'-' if value < 0 else ''}__builtin_inf{suffix}()"
+    exact = struct.pack(form, value)
+    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    shortest = next(x for x in candidates if _packs_to(x, form, exact))
+    return repr(shortest) + suffix
+
+
+def _packs_to(value: float, form: str, packed: bytes) -> bool:
+    try:
+        return struct.pack(form, value) == packed
+    except OverflowError:
+        return False

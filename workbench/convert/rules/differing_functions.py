@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from workbench.convert.rule import Result, replace, rule
+from workbench.convert.rules._usage import calls, free_uses
+from workbench.convert.supplied import BFLOATS, DIFFERING, DIFFERING_FOR_BFLOAT16_ONLY
+from workbench.convert.syntax import Call
+from workbench.convert.tokens import span
+from workbench.convert.unit import Unit
+
+_RESULT_TYPES = {"__popc": "int", "__popcll": "int", "__umul24": "unsigned", "__fns": "unsigned"}
+_DEPENDS_ON_SIGN = frozenset(
+    {"-", "-=", "<", ">", "<=", ">=", "/", "%", ">>", "~", "auto", "decltype", "min", "max", "abs"}
+)
+
+
+@rule("differing-functions", "safe", triggers={*DIFFERING, *_RESULT_TYPES})
+def differing_functions(unit: Unit) -> Iterator[Result]:
+    """Replaces the device functions that HIP has under the same name, but with other results.
+
+    ## Why
+
+    These compile unchanged and then compute something else. HIP's `__half2int_rn` truncates,
+    its `__fmul_rn` may be fused with an addition, its `__fsqrt_rn` is an approximation, and
+    several of its half comparisons treat NaN otherwise. Each call goes to a function in
+    `cuda_compat/` that agrees with NVIDIA's GPUs. HIP's `__popc` is unsigned and its `__umul24`
+    signed, so these get a cast where the sign can matter.
+    [Support headers](../support-headers.md) lists them all.
+
+    ## Example
+
+    ```cpp
+    int nearest = __half2int_rn(value);
+    bool fewer = __popc(a) - __popc(b) < 0;
+    ```
+
+    becomes
+
+    ```cpp
+    int nearest = cuda_compat::half2int_rn(value);
+    bool fewer = int(__popc(a)) - int(__popc(b)) < 0;
+    ```
+    """
+    names = DIFFERING.keys() & unit.names
+    if not unit.has(*BFLOATS):
+        names -= DIFFERING_FOR_BFLOAT16_ONLY
+    for token in free_uses(unit, *sorted(names)):
+        is_pasted = "##" in (token.previous.text, token.next.text)
+        if not is_pasted and (not token.directive or token.in_macro_body):
+            yield replace(
+                token,
+                "cuda_compat::" + token.text.removeprefix("__"),
+                reason=f"HIP's {token.text} gives other results than CUDA's.",
+                needs=[DIFFERING[token.text]],
+            )
+    for call in calls(unit, *_RESULT_TYPES):
+        name, first = (
+            call.name.text,
+            call.name.previous if call.name.previous.text == "::" else call.name,
+        )
+        if _RESULT_TYPES[name] == "unsigned" or _sign_may_matter(call):
+            whole, result = span(first, call.closing), _RESULT_TYPES[name]
+            if first.previous.text != "(" or first.previous.previous.text != result:
+                yield replace(
+                    whole,
+                    f"{result}(",
+                    whole,
+                    ")",
+                    reason=f"CUDA's {name} returns {result}; HIP's has the other sign.",
+                )
+
+
+def _sign_may_matter(call: Call) -> bool:
+    """Whether the rest of its statement has an operation that treats unsigned values otherwise."""
+    for token, step in ((call.name.previous, "previous"), (call.closing.next, "next")):
+        while token.text not in ("", ";", "{", "}"):
+            if token.text in _DEPENDS_ON_SIGN:
+                return True
+            token = getattr(token, step)
+    return call.name.in_macro_body
