@@ -33,12 +33,7 @@ class RealCompiler:
 
         if self.target.language == "cuda":
             return Port(tuple(sources), settings)
-        conversions = [convert(source, settings) for source in sources]
-        written = [_write(conversion) for conversion in conversions]
-        origins = {path: file for files in written for path, file in files.items()}
-        findings = dict.fromkeys(found for one in conversions for found in one.findings)
-        mains = tuple(next(iter(files)) for files in written)
-        return Port(mains, settings, tuple(findings), partial(_locate, origins))
+        return port_of([convert(source, settings) for source in sources], settings)
 
     def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
         if len(sources) > 1:  # Device symbols may cross files.
@@ -47,6 +42,15 @@ class RealCompiler:
         elif not is_plain_cxx(sources[0]):
             device_code(sources[0], target, settings)
         return True
+
+
+def port_of(conversions: Sequence[Conversion], settings: Settings) -> Port:
+    """The conversions of a program's sources, written where they can be built."""
+    written = [_write(conversion) for conversion in conversions]
+    origins = {path: file for files in written for path, file in files.items()}
+    findings = dict.fromkeys(found for one in conversions for found in one.findings)
+    mains = tuple(next(iter(files)) for files in written)
+    return Port(mains, settings, tuple(findings), partial(_locate, origins))
 
 
 def _write(conversion: Conversion) -> dict[Path, ConvertedFile]:
