@@ -48,7 +48,8 @@ def write_conversion(
     folder, names = output.parent, _place(conversion, output)
     contents = {name: text.encode() for name, text in conversion.support_headers.items()}
     for file in reversed(conversion.files):
-        contents[names[file.name]] = file.encode(_relink(file, names))
+        if not _is_same(folder / names[file.name], Path(file.path)):
+            contents[names[file.name]] = file.encode(_relink(file, names))
     write_files(folder, contents, overwrite=overwrite, protect=protect)
     return {folder / names[file.name]: file for file in conversion.files}
 
@@ -62,12 +63,20 @@ def write_files(
     record = _read_record(folder) if protect else {}
     if protect and not overwrite:
         _refuse_hand_edits(folder, {name: present[name] for name in changed}, record)
-    if protect and changed:
-        # Both versions count as ours, so a run that is cut short can be repeated.
-        for name, data in changed.items():
-            record[name] = [_digest(data), *filter(None, [present[name]])]
-        text = json.dumps({"version": _RECORD_VERSION, "files": record}, indent=1, sort_keys=True)
-        write_atomically(folder / RECORD_NAME, text.encode())
+    if protect:
+        # Our earlier version stays on record, so a run that is cut short can be repeated.
+        updated = record | {
+            name: sorted(
+                {
+                    _digest(data),
+                    *(known for known in record.get(name, ()) if known == present[name]),
+                }
+            )
+            for name, data in contents.items()
+        }
+        if updated != record:
+            stored = {"version": _RECORD_VERSION, "files": updated}
+            write_atomically(folder / RECORD_NAME, json.dumps(stored, indent=1).encode())
     for name, data in changed.items():
         write_atomically(folder / name, data)
 

@@ -43,7 +43,7 @@ def include_offset(file: SourceFile, sources: Sources, users: Sequence[Token | N
 
     In a header that plain C++ may read too, it stays under the condition that they all share.
     """
-    branch = _shared_branch(users) if file.path.suffix not in (".cu", ".hip") else None
+    branch = _shared_branch(users) if file.suffix not in (".cu", ".hip") else None
     if branch and not enclosing(branch.hash):
         return branch.end
     if runtime := leading_runtime(file, sources):

@@ -33,7 +33,7 @@ def find_sources(path: Path, text: str | None, settings: Settings, root: Path | 
     main = _tokenize(path, _form(path, text))
     root = root and Path(os.path.normpath(root.absolute()))
     name = (root and _name_under(path, root)) or path.name
-    if not root and path.suffix == ".cu":
+    if not root and main.suffix == ".cu":
         name = f"{path.stem}.hip"
     sources = Sources([main], {main: name}, root=root)
     folders = [Path(folder) for folder in settings.include_dirs if not _is_system(Path(folder))]

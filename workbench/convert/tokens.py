@@ -167,6 +167,7 @@ class SourceFile:
 
     def __init__(self, path: Path, form: SourceText) -> None:
         self.path = path
+        self.suffix = path.suffix.lower()
         self.form = form
         self.text = form.text
         self.tokens: list[Token] = []

@@ -164,12 +164,10 @@ def _language(files: list[SourceFile]) -> Language:
     includes = [found for file in files for found in file.directives if found.header]
     hip = [found for found in includes if is_hip_header(found.header or "")]
     if (
-        files[0].path.suffix == ".hip"
+        files[0].suffix == ".hip"
         or is_one_source(files[0])
         or any(found.branch is None for found in hip)
     ):
         return "hip"
-    is_cuda = files[0].path.suffix == ".cu" or any(
-        found.header in HIP_HEADERS for found in includes
-    )
+    is_cuda = files[0].suffix == ".cu" or any(found.header in HIP_HEADERS for found in includes)
     return "hip" if hip and not is_cuda else "cuda"

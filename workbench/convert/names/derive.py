@@ -49,7 +49,7 @@ _PREFIXES = (
     ("CU(?=[a-z]+_(?:mode|FORMAT)|resource)", "HIP"),
     ("cuda(?=[A-Z])|cu(?=[A-Z]|double)|CU(?=[a-zA-Z])(?![A-Z_0-9]+$)", "hip"),
 )
-_VERSION = re.compile(r"_v\d(?=(?:_64|_st)?$)")
+_VERSION = re.compile(r"_v\d(?=(?:_64|_st)?$)|(?<=Params)V2$")
 _SUFFIX = re.compile(r"(?:_t|_st|_enum|_union|_e)$")
 _SYNONYMS = (
     ("attributes?", "attr"),

@@ -183,7 +183,7 @@ def _overload(unit: Unit, call: Call) -> Iterator[Result]:
 
 
 def _host_allocation(unit: Unit, call: Call) -> Iterator[Result]:
-    if len(call.arguments) == 2 and unit.main.path.suffix == ".c":
+    if len(call.arguments) == 2 and unit.main.suffix == ".c":
         reason = "In C, hipHostMalloc has no default for its flags."
         yield replace(after(call.arguments[1]), ", hipHostMallocDefault", reason=reason)
 

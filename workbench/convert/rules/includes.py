@@ -57,9 +57,9 @@ def _replace_headers(unit: Unit, file: SourceFile) -> Iterator[Result]:
 
 
 def _is_for_nvcc(file: SourceFile) -> bool:
-    if file.path.suffix in (".cu", ".cuh"):
+    if file.suffix in (".cu", ".cuh"):
         return bool(file.tokens)
-    if file.path.suffix in (".h", ".hpp", ".hxx", ".inl"):  # Plain C++ may define the words away.
+    if file.suffix in (".h", ".hpp", ".hxx", ".inl"):  # Plain C++ may define the words away.
         return any(not token.directive and not token.branch for token in file.named("__global__"))
     words = (token for token in file.named(*_DEVICE_WORDS) if not token.directive)
     return any(not token.branch for token in words) or "<<<" in (t.text for t in file.tokens)

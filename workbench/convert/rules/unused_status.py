@@ -52,7 +52,7 @@ def unused_status(unit: Unit) -> Iterator[Result]:
 def _pragmas(file: SourceFile) -> str:
     """g++, which may build the other files, has another name for the warning."""
     for_gcc = '\n#pragma GCC diagnostic ignored "-Wunused-result"'
-    return _PRAGMA if file.path.suffix in (".cu", ".cuh") else _PRAGMA + for_gcc
+    return _PRAGMA if file.suffix in (".cu", ".cuh") else _PRAGMA + for_gcc
 
 
 def _returning_status(file: SourceFile) -> Iterator[str]:
