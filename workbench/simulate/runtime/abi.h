@@ -19,6 +19,7 @@ constexpr u32 kMaxLanes = 1024;
 constexpr u32 kLaneStride = kMaxLanes + 16;
 constexpr u32 kFinished = 0x7fffffff;  // The site of a lane that has left its kernel.
 constexpr u32 kNoLane = 0xff;
+constexpr u32 kKeptRegisters = 32;
 
 // The end of a block's shared memory is NVIDIA's own, for cooperative groups.
 constexpr u64 kSharedBytes = 256 << 10, kReservedSharedBytes = 1024;
@@ -72,7 +73,8 @@ struct Exchange {
   u32 value[kLaneStride];
   u32 source[kLaneStride];
   u32 result[kLaneStride];
-  u32 carry[kLaneStride];  // PTX's carry flag.
+  u32 carry[kLaneStride];                      // PTX's carry flag.
+  u64 registers[kKeptRegisters][kLaneStride];  // PTX's that outlive their asm statement.
   u64 wide[kLaneStride];
   u64 group[kLaneStride];
   u64 collected[kLaneStride];

@@ -79,16 +79,22 @@ SIM_INLINE T nearest(Arithmetic operation, T x, T y, T z) {
 }
 
 SIM_INLINE u64 calculate(Mode m, Arithmetic operation, u64 a, u64 b, u64 c) {
-  if (m.type == k_f32 && m.rounding == Rounding::Nearest)
+  bool multiplies = operation == Arithmetic::Multiply || operation == Arithmetic::Fma;
+  if (m.type == k_f32 && m.rounding == Rounding::Nearest && !(m.has(k_ftz) && multiplies))
     return encode_single(m, nearest(operation, single(m, a), single(m, b), single(m, c)));
   return each(m.type, a, b, c, [&](u64 a, u64 b, u64 c) __attribute__((always_inline)) {
     double x = decode(m, m.type, a), y = decode(m, m.type, b), z = decode(m, m.type, c);
     // Two roundings in one direction are as good as one. To nearest, only a fused sum needs care.
-    if (m.rounding != Rounding::Nearest)
-      return encode(m, sim_round(operation, m.rounding, x, y, z));
-    if (m.type == k_f64 || operation != Arithmetic::Fma)
-      return encode(m, nearest(operation, x, y, z));
-    return encode(m, sim_round(operation, Rounding::Odd, x, y, z));
+    double result = m.rounding != Rounding::Nearest ? sim_round(operation, m.rounding, x, y, z)
+                    : m.type == k_f64 || operation != Arithmetic::Fma
+                        ? nearest(operation, x, y, z)
+                        : sim_round(operation, Rounding::Odd, x, y, z);
+    // A product is flushed if it is still tiny when rounded as though exponents had no limit.
+    bool is_tiny = m.has(k_ftz) && multiplies && m.type != k_f64 &&
+                   low_bits(encode(m, 2 * result), element_bits(m.type) - 1) >>
+                       format_of(m.type).fraction_bits < 2 &&
+                   !m.has(k_sat) && !m.has(k_relu);
+    return encode(m, is_tiny ? __builtin_copysign(0, result) : result);
   });
 }
 

@@ -213,6 +213,18 @@ SIM_VIDEO("vset", compare(m.word, x, y))
 SIM_VIDEO_FORM("vshl", 1, i64(u64(x) << (m.has(k_clamp) ? at_most(y, 32) : y & 31)))
 SIM_VIDEO_FORM("vshr", 1, x >> (m.has(k_clamp) ? at_most(y, 32) : y & 31))
 
+SIM_PTX("vmad") {
+  i128 sum = integer(a, m.second_type) * integer(b, m.third_type);
+  bool has_sign = is_signed(m.second_type) || is_signed(m.third_type);
+  sum += integer(c, has_sign ? k_s32 : k_u32);
+  return m.has(k_sat) ? clamp_to(sum, 32, has_sign) : sum;
+}
+
+// nvcc has these built in.
+SIM_OPERATION("__nv_bswap16_impl", u16, u16 value) { return __builtin_bswap16(value); }
+SIM_OPERATION("__nv_bswap32_impl", u32, u32 value) { return __builtin_bswap32(value); }
+SIM_OPERATION("__nv_bswap64_impl", u64, u64 value) { return __builtin_bswap64(value); }
+
 SIM_PTX("cvt") {
   i128 value = integer(a, m.second_type);
   return m.has(k_sat) ? clamp_to(value, element_bits(m.type), is_signed(m.type))

@@ -47,9 +47,10 @@ void on_signal(int number, siginfo_t* info, void* context) {
   if (number == SIGSEGV)
     for (Observer* observer : observers())
       if (observer->on_host_fault(info->si_addr)) return;
-  signal(number, SIG_DFL);  // The instruction runs again, and ends the program.
+  signal(number, SIG_DFL);
   report("crash", Severity::Error, nullptr,
          format("host code crashed here: %s", strsignal(number)));
+  raise(number);
 }
 
 [[gnu::constructor(105)]] void handle_signals() {

@@ -108,8 +108,7 @@ void link_operations(Program& program, std::unique_ptr<Module> library) {
     if (function.isDeclaration() || defined_before.contains(&function)) continue;
     function.setLinkage(GlobalValue::InternalLinkage);
     function.setComdat(nullptr);
-    for (Instruction& instruction : make_early_inc_range(instructions(function)))
-      if (instruction.isLifetimeStartOrEnd()) instruction.eraseFromParent();
+
     function.addFnAttr(Attribute::AlwaysInline);
     for (StringRef attribute : {"target-cpu", "target-features", "tune-cpu"})
       function.removeFnAttr(attribute);

@@ -74,6 +74,7 @@ struct Program {
   std::vector<Variable> variables;
   std::vector<Site> sites;
   std::vector<AccessPoint> access_points;
+  std::vector<std::pair<std::string, unsigned>> kept_registers;  // With their widths.
   StringMap<WeakVH> strings;
   std::map<std::tuple<std::string, unsigned, unsigned, std::string, bool>, Constant*> locations;
 };

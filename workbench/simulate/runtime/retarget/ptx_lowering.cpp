@@ -78,6 +78,7 @@ void PtxLowering::lower(StringRef text, ArrayRef<int> tied) {
   else
     refuse("the inline PTX `" + text.trim().take_front(60) + "`");
 
+  keep_registers();
   scopes_.resize(1);
   Value* result = results.empty() ? nullptr : PoisonValue::get(result_type);
   for (auto [index, type] : enumerate(results)) {
@@ -151,6 +152,8 @@ bool PtxLowering::lower(const PtxInstruction& instruction) {
     return load_or_store(instruction);
   } else if (opcode == "atom" || opcode == "red") {
     return atomic(instruction);
+  } else if (opcode.starts_with("v") && opcode != "vote") {
+    return video(instruction);
   } else if (opcode == "cp") {
     return copy_async(instruction);
   } else if (!is_contained({"nanosleep", "prefetch", "prefetchu", "pragma", "pmevent"}, opcode)) {
@@ -220,7 +223,32 @@ PtxLowering::Register& PtxLowering::declare(StringRef name, unsigned width) {
 PtxLowering::Register* PtxLowering::find(StringRef name) {
   for (StringMap<Register>& scope : reverse(scopes_))
     if (auto found = scope.find(name); found != scope.end()) return &found->second;
+  for (auto [index, kept] : enumerate(program_.kept_registers))
+    if (kept.first == name) return &(scopes_.front()[name] = {kept_register(index), kept.second});
   return nullptr;
+}
+
+Value* PtxLowering::kept_register(size_t index) {
+  IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
+  Value* row = entry.CreateConstGEP1_64(
+      entry.getInt8Ty(), context(entry, "sim_exchange"),
+      offsetof(sim::Exchange, registers) + index * sizeof(sim::Exchange::wide));
+  return entry.CreateGEP(entry.getInt64Ty(), row, context(entry, "sim_lane"));
+}
+
+// A register whose scope is still open may be used by the asm statements that follow.
+void PtxLowering::keep_registers() {
+  auto& kept = program_.kept_registers;
+  for (StringMap<Register>& scope : scopes_)
+    for (auto& [name, known] : scope) {
+      if (name.starts_with("$") || !isa<AllocaInst>(known.bits)) continue;
+      size_t index = find_if(kept, [&](auto& entry) { return entry.first == name; }) - kept.begin();
+      if (index == sim::kKeptRegisters) continue;
+      if (index == kept.size()) kept.emplace_back(name, known.width);
+      kept[index].second = known.width;
+      builder_.CreateStore(builder_.CreateLoad(builder_.getInt64Ty(), known.bits),
+                           kept_register(index));
+    }
 }
 
 BasicBlock* PtxLowering::label(StringRef name) {

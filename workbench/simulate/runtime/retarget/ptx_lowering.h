@@ -25,7 +25,7 @@ class PtxLowering {
 
  private:
   struct Register {
-    AllocaInst* bits;  // Always 64 wide.
+    Value* bits;  // Always 64 wide.
     unsigned width;
   };
 
@@ -33,12 +33,15 @@ class PtxLowering {
   bool lower(const PtxInstruction& instruction);
   bool move(const PtxInstruction& instruction);
   bool compute(const PtxInstruction& instruction);
+  bool video(const PtxInstruction& instruction);
   bool load_or_store(const PtxInstruction& instruction);
   bool atomic(const PtxInstruction& instruction);
   bool copy_async(const PtxInstruction& instruction);
 
   Register& declare(StringRef name, unsigned width);
   Register* find(StringRef name);
+  Value* kept_register(size_t index);
+  void keep_registers();
   BasicBlock* label(StringRef name);
   Value* read(const PtxOperand& operand, sim::ptx::Type type = sim::ptx::k_b64);
   void write(const PtxOperand& operand, Value* bits);

@@ -94,16 +94,64 @@ class Parser {
         take("+");
         result.parts.push_back(simple_operand());
       }
-    } else if (result = simple_operand(); take("|")) {
+    } else if (result = simple_operand(); result.kind == PtxOperand::kInteger) {
+      result.bits = expression(result.bits, 0);
+    } else if (take("|")) {
       result = {PtxOperand::kPair, "", 0, false, {result, simple_operand()}};
     }
     return result;
+  }
+
+  // The rest of a constant expression, as far as its operators bind at least as tightly as `level`.
+  uint64_t expression(uint64_t left, size_t level) {
+    static constexpr StringRef kLevels[] = {"|", "^", "&", "<>", "+-", "*"};
+    for (;;) {
+      skip_space();
+      char symbol = rest_.empty() ? ';' : rest_[0];
+      size_t own =
+          find_if(kLevels, [&](StringRef symbols) { return symbols.contains(symbol); }) - kLevels;
+      if (failed_ || own < level || own == std::size(kLevels)) return left;
+      rest_ = rest_.drop_front(kLevels[own] == "<>" ? std::min<size_t>(2, rest_.size()) : 1);
+      left = calculate(symbol, left, expression(constant(), own + 1));
+    }
+  }
+
+  static uint64_t calculate(char symbol, uint64_t a, uint64_t b) {
+    switch (symbol) {
+      case '|':
+        return a | b;
+      case '^':
+        return a ^ b;
+      case '&':
+        return a & b;
+      case '<':
+        return a << b % 64;
+      case '>':
+        return a >> b % 64;
+      case '+':
+        return a + b;
+      case '-':
+        return a - b;
+      default:
+        return a * b;
+    }
+  }
+
+  uint64_t constant() {
+    PtxOperand operand = simple_operand();
+    failed_ |= operand.kind != PtxOperand::kInteger;
+    return operand.bits;
   }
 
   PtxOperand simple_operand() {
     PtxOperand result;
     result.negated = take("!");
     bool minus = take("-"), inverted = take("~");
+    if (take("(")) {
+      uint64_t value = expression(constant(), 0);
+      expect(")");
+      return {PtxOperand::kInteger, "", minus ? -value : inverted ? ~value : value, false, {}};
+    }
     std::string text = word();
     if (failed_ || !isDigit(text[0])) {
       failed_ |= minus || inverted;

@@ -274,6 +274,10 @@ void suspend_fibers(Program& program) {
 }  // namespace
 
 void split_kernels(Program& program) {
+  // The inliner's marks must name an alloca, and variables are about to move.
+  for (Function& function : *program.module)
+    for (Instruction& instruction : make_early_inc_range(instructions(function)))
+      if (instruction.isLifetimeStartOrEnd()) instruction.eraseFromParent();
   suspend_fibers(program);
   for (Kernel& kernel : program.kernels) split(program, kernel);
   for (Kernel& kernel : program.kernels) std::exchange(kernel.body, nullptr)->eraseFromParent();
