@@ -11,6 +11,7 @@ Language = Literal["hip", "cuda", "ascendc"]
 KIB = 1024
 DEFAULT_ARCH = "gfx942"
 DEFAULT_REFERENCE_ARCH = "sm_80"
+ASCEND_ARCH = "dav-2201"
 
 _LANGUAGES: dict[Vendor, Language] = {"amd": "hip", "nvidia": "cuda", "huawei": "ascendc"}
 
@@ -72,7 +73,7 @@ TARGETS: dict[str, Target] = {
         Target("gfx1151", "amd", "Strix Halo", 32, 64 * KIB, 20, (11, 5), "WMMA"),
         Target("gfx1201", "amd", "RX 9070", 32, 64 * KIB, 32, (12, 0), "WMMA"),
         # A block is one vector core with no threads; its Unified Buffer is the shared memory.
-        Target("dav-2201", "huawei", "Ascend 910B", 1, 192 * KIB, 48, (2, 2), "cube", False, 1),
+        Target(ASCEND_ARCH, "huawei", "Ascend 910B", 1, 192 * KIB, 48, (2, 2), "cube", False, 1),
         _nvidia(70, "V100", 96, 80, 2048),
         _nvidia(75, "T4", 64, 40, 1024),
         _nvidia(80, "A100", 163, 108, 2048),

@@ -1,0 +1,1 @@
+"""A strict CPU model of Ascend C's vector calls: `include/` and `runtime/` hold its C++."""

@@ -1,0 +1,48 @@
+"""Tell a program that needs what the model lacks from one that the device would reject."""
+
+import re
+from dataclasses import replace
+
+from workbench.findings import Finding
+from workbench.toolchain.diagnostics import CompileError
+from workbench.verify.backend import Unsupported
+
+_UNKNOWN = re.compile(
+    r"(?:no (?:member|template|type) named|unknown type name|undeclared identifier) '(?P<name>\w+)'"
+    r"(?: in (?:namespace )?'(?P<scope>[^']+)')?|'(?P<header>[^']+)' file not found"
+)
+_CUBE = re.compile(
+    r"__(?:cube|mix|cbuf|ca|cb|cc)__|KERNEL_TYPE_(?:AIC|MIX)\w*|Mmad\w*|Matmul\w*|matmul\w*"
+    r"|Fixpipe\w*|LoadData\w*|Nd2NzParams|TCubeTiling|[ABC][12]|CO[12]|L0[ABC]|L1|.*matmul.*\.h"
+)
+_NEWER_CHIPS = re.compile(
+    r"Subs|Divs|Neg|Ands|Ors|Is(?:Finite|Nan|Inf)|Where|Clamp|Fma|Rint|Hypot|(?:Logical|Bitwise)\w+"
+    r"|Reg|MicroAPI|Simt|__sim[dt]_vf__"
+)
+_VENDOR_HEADER = re.compile(r"(?:kernel_|tiling/|lib/|acl/|aclnn|utils/|c_api/|adv_api/).*")
+
+
+def explain(error: CompileError) -> CompileError | Unsupported:
+    """The error to raise in place of the C++ compiler's."""
+    cube: dict[str, Finding] = {}
+    lacking: dict[str, Finding] = {}
+    findings = []
+    for found in error.findings:
+        unknown = _UNKNOWN.search(found.message)
+        name = (unknown["name"] or unknown["header"]) if unknown else ""
+        in_api = bool(unknown and (unknown["scope"] or "").startswith("AscendC"))
+        if _CUBE.fullmatch(name) and (in_api or len(name) > 3):
+            message = f"{name} needs the cube (matrix) unit, which the CPU model does not have"
+            cube.setdefault(name, replace(found, rule="unsupported", message=message))
+        elif _NEWER_CHIPS.fullmatch(name):
+            found = replace(found, message=f"{name} does not exist on dav-2201")
+        elif in_api or name.startswith("aclrt") or _VENDOR_HEADER.fullmatch(name):
+            message = f"the CPU model has no {name} ({found.message})"
+            lacking.setdefault(name, replace(found, rule="unsupported", message=message))
+        findings.append(found)
+    if cube:
+        reason = f"the CPU model lacks the cube (matrix) unit, needed for {', '.join(cube)}"
+        return Unsupported(reason, list(cube.values()))
+    if lacking:
+        return Unsupported(f"the CPU model lacks {', '.join(lacking)}", list(lacking.values()))
+    return CompileError(findings, error.log)

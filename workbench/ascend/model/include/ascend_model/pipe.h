@@ -1,0 +1,220 @@
+// Sharing out the Unified Buffer, and ordering the units that work on it.
+#pragma once
+
+#include "ascend_model/tensor.h"
+
+namespace ascend_model {
+
+// Names a queue or a TBuf of the running block. `owner` tells whether it outlived its pipe.
+struct Handle {
+  int index = -1;
+  uint64_t owner = 0;
+};
+
+void openPipe(const Call& call, void* pipe);
+void resetPipe(const Call& call);
+void closePipe(void* pipe);
+void* livePipe(const Call& call);
+void initSocState(const Call& call);
+void openAllocator(const Call& call);
+Local allocate(const Call& call, int64_t bytes);
+
+Handle initQueue(const Call& call, AscendC::TPosition from, AscendC::TPosition to, int depth,
+                 int64_t count, int64_t bytes);
+Local allocTensor(const Call& call, Handle queue);
+void enqueue(const Call& call, Handle queue, const Local& tensor);
+Local dequeue(const Call& call, Handle queue);
+void freeTensor(const Call& call, Handle queue, const Local& tensor);
+struct QueueState {
+  int queued, free;
+};
+QueueState queueState(const Call& call, Handle queue);
+
+Handle initScratch(const Call& call, int64_t bytes);
+// A negative size stands for all of it.
+Local scratchView(const Call& call, Handle scratch, int64_t offset, int64_t bytes);
+
+void barrier(const Call& call, pipe_t unit);
+void setFlag(const Call& call, pipe_t from, pipe_t to, int id);
+void waitFlag(const Call& call, pipe_t from, pipe_t to, int id);
+int takeEventId(const Call& call, int event, bool keep);
+void releaseEventId(const Call& call, int event, int id);
+
+}  // namespace ascend_model
+
+namespace AscendC {
+
+// Each value is 4 times the unit that goes first, plus the unit that waits.
+enum class HardEvent {
+  S_V = 1,
+  S_MTE2,
+  S_MTE3,
+  V_S,
+  V_V,
+  V_MTE2,
+  V_MTE3,
+  MTE2_S,
+  MTE2_V,
+  MTE2_MTE3 = 11,
+  MTE3_S,
+  MTE3_V,
+  MTE3_MTE2
+};
+enum class Hardware { UB };
+using TEventID = int8_t;
+
+template <HardEvent event>
+void SetFlag(int32_t id, ascend_model::Site site = ascend_model::Site()) {
+  ascend_model::setFlag({"SetFlag", site}, pipe_t(int(event) / 4), pipe_t(int(event) % 4), id);
+}
+
+template <HardEvent event>
+void WaitFlag(int32_t id, ascend_model::Site site = ascend_model::Site()) {
+  ascend_model::waitFlag({"WaitFlag", site}, pipe_t(int(event) / 4), pipe_t(int(event) % 4), id);
+}
+
+template <pipe_t unit>
+void PipeBarrier(ascend_model::Site site = ascend_model::Site()) {
+  static_assert(unit != PIPE_S, "PipeBarrier does not take PIPE_S on dav-2201");
+  ascend_model::barrier({"PipeBarrier", site}, unit);
+}
+
+inline void InitSocState(ascend_model::Site site = ascend_model::Site()) {
+  ascend_model::initSocState({"InitSocState", site});
+}
+
+template <TPosition from, TPosition to, int32_t depth>
+class TQueBind {
+  using Site = ascend_model::Site;
+
+ public:
+  template <typename T>
+  LocalTensor<T> AllocTensor(Site site = Site()) {
+    return LocalTensor<T>(allocTensor({"AllocTensor", site}, handle));
+  }
+  template <typename T>
+  bool EnQue(const LocalTensor<T>& tensor, Site site = Site()) {
+    enqueue({"EnQue", site}, handle, tensor.view);
+    return true;
+  }
+  template <typename T>
+  LocalTensor<T> DeQue(Site site = Site()) {
+    return LocalTensor<T>(dequeue({"DeQue", site}, handle));
+  }
+  template <typename T>
+  void FreeTensor(LocalTensor<T>& tensor, Site site = Site()) {
+    freeTensor({"FreeTensor", site}, handle, tensor.view);
+  }
+  int32_t GetTensorCountInQue(Site site = Site()) { return state(site).queued; }
+  bool HasTensorInQue(Site site = Site()) { return state(site).queued > 0; }
+  bool HasIdleBuffer(Site site = Site()) { return state(site).free > 0; }
+  bool VacantInQue(Site site = Site()) { return state(site).queued < depth; }
+
+ private:
+  friend class TPipe;
+  ascend_model::QueueState state(Site site) { return queueState({"TQue", site}, handle); }
+  ascend_model::Handle handle;
+};
+
+template <TPosition position, int32_t depth>
+class TQue : public TQueBind<position == TPosition::VECIN ? TPosition::GM : position,
+                             position == TPosition::VECOUT ? TPosition::GM : position, depth> {
+  static_assert(position != TPosition::GM, "a queue lies at VECIN, VECOUT or VECCALC");
+};
+
+template <TPosition position = TPosition::VECCALC>
+class TBuf {
+  using Site = ascend_model::Site;
+
+ public:
+  template <typename T>
+  LocalTensor<T> Get(Site site = Site()) {
+    return LocalTensor<T>(scratchView({"Get", site}, handle, 0, -1));
+  }
+  template <typename T>
+  LocalTensor<T> Get(uint32_t count, Site site = Site()) {
+    return LocalTensor<T>(scratchView({"Get", site}, handle, 0, count * sizeof(T)));
+  }
+  template <typename T>
+  LocalTensor<T> GetWithOffset(uint32_t count, uint32_t offset, Site site = Site()) {
+    return LocalTensor<T>(scratchView({"GetWithOffset", site}, handle, offset, count * sizeof(T)));
+  }
+
+ private:
+  friend class TPipe;
+  ascend_model::Handle handle;
+};
+
+class TPipe {
+  using Site = ascend_model::Site;
+
+ public:
+  // The compiler places this in the constructor of the class that holds the pipe, if one does.
+  TPipe(Site site = Site()) { ascend_model::openPipe({"TPipe", site}, this); }
+  TPipe(const TPipe&) = delete;
+  ~TPipe() { Destroy(); }
+
+  template <TPosition from, TPosition to, int32_t depth>
+  bool InitBuffer(TQueBind<from, to, depth>& queue, int64_t count, uint32_t bytes,
+                  Site site = Site()) {
+    queue.handle = ascend_model::initQueue({"InitBuffer", site}, from, to, depth, count, bytes);
+    return true;
+  }
+  template <TPosition position>
+  bool InitBuffer(TBuf<position>& scratch, uint32_t bytes, Site site = Site()) {
+    scratch.handle = ascend_model::initScratch({"InitBuffer", site}, bytes);
+    return true;
+  }
+  void Init(Site site = Site()) { ascend_model::openPipe({"Init", site}, this); }
+  void Reset(Site site = Site()) { ascend_model::resetPipe({"Reset", site}); }
+  void Destroy() { ascend_model::closePipe(this); }
+
+  TEventID FetchEventID(HardEvent event, Site site = Site()) {
+    return ascend_model::takeEventId({"FetchEventID", site}, int(event), false);
+  }
+  template <HardEvent event>
+  TEventID FetchEventID(Site site = Site()) {
+    return FetchEventID(event, site);
+  }
+  template <HardEvent event>
+  TEventID AllocEventID(Site site = Site()) {
+    return ascend_model::takeEventId({"AllocEventID", site}, int(event), true);
+  }
+  template <HardEvent event>
+  void ReleaseEventID(TEventID id, Site site = Site()) {
+    ascend_model::releaseEventId({"ReleaseEventID", site}, int(event), id);
+  }
+};
+
+template <Hardware memory = Hardware::UB>
+class LocalMemAllocator {
+  using Site = ascend_model::Site;
+
+ public:
+  LocalMemAllocator(Site site = Site()) {
+    ascend_model::openAllocator({"LocalMemAllocator", site});
+  }
+
+  template <typename T>
+  LocalTensor<T> Alloc(uint32_t count, Site site = Site()) {
+    return LocalTensor<T>(ascend_model::allocate({"Alloc", site}, count * sizeof(T)));
+  }
+  template <typename T, uint32_t count>
+  LocalTensor<T> Alloc(Site site = Site()) {
+    return Alloc<T>(count, site);
+  }
+  template <TPosition, typename T>
+  LocalTensor<T> Alloc(uint32_t count, Site site = Site()) {
+    return Alloc<T>(count, site);
+  }
+  template <TPosition, typename T, uint32_t count>
+  LocalTensor<T> Alloc(Site site = Site()) {
+    return Alloc<T>(count, site);
+  }
+};
+
+}  // namespace AscendC
+
+inline AscendC::TPipe* GetTPipePtr(ascend_model::Site site = ascend_model::Site()) {
+  return static_cast<AscendC::TPipe*>(ascend_model::livePipe({"GetTPipePtr", site}));
+}

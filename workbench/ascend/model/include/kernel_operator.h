@@ -1,0 +1,11 @@
+// The CPU model of Ascend C's vector calls on dav-2201.
+#pragma once
+
+#include "ascend_model/arithmetic.h"
+#include "ascend_model/cast.h"
+#include "ascend_model/copy.h"
+#include "ascend_model/debug.h"
+#include "ascend_model/library.h"
+#include "ascend_model/pipe.h"
+#include "ascend_model/reduce.h"
+#include "ascend_model/select.h"

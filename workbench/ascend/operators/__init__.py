@@ -1,0 +1,1 @@
+"""PyTorch operators from CUDA kernels, in the layout of the AscendOps template."""
