@@ -34,6 +34,7 @@ def test_a_sum_becomes_plain_hip(port):
 def test_every_idiom_is_widened(port):
     conversion = widen(port, IDIOMS)
     assert "_sync(" not in conversion.main.converted
+    assert "cuda_compat::warp_size" not in conversion.main.converted
     assert not [found for found in conversion.findings if found.rule != "block-size"]
 
 

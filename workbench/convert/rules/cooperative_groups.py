@@ -72,7 +72,7 @@ def _hip_suffices(unit: Unit, directive: Directive) -> bool:
     """Never in a header: the two versions cannot meet, and some other includer may need ours."""
     everywhere = [found for file in unit.all_files for found in file.directives]
     is_only = [found for found in everywhere if found.header in _HEADERS] == [directive]
-    is_source = directive.hash.file is unit.main and unit.main.path.suffix == ".cu"
+    is_source = directive.hash.file is unit.main and unit.main.path.suffix.lower() == ".cu"
     return is_only and is_source and directive.header == _MAIN_HEADER and not unit.has(*_BEYOND_HIP)
 
 

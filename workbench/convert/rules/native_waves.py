@@ -66,7 +66,7 @@ def _with_whole_helpers(unit: Unit, found: list[Widening]) -> list[Widening]:
         uses = [token for file in unit.all_files for token in file.named(*names)]
         definitions = {function.name for use in uses if (function := function_at(use))}
         narrow = {use.text for use in uses if use not in covered and use not in definitions}
-        if unit.main.path.suffix != ".cu":
+        if unit.main.path.suffix.lower() != ".cu":
             narrow = names  # A header's helper may have callers that are out of sight.
         if not narrow:
             return found

@@ -54,9 +54,7 @@ def widenings(unit: Unit) -> Iterator[Widening]:
     for function in functions(unit.main):
         for statement in body_of(function).inner if function.on_device else ():
             found = _reduction(unit, statement)
-            later = (
-                statement.siblings()[1] if found or "__ballot_sync" in statement.span.text else []
-            )
+            later = statement.following() if found or "__ballot_sync" in statement.span.text else []
             if not later or any(
                 depends_on(unit, g.condition, THREAD_NUMBERS) for g in guards(statement.first)
             ):
@@ -91,6 +89,13 @@ def _words(where: Span) -> str:
     return " ".join(token.text for token in where.tokens)
 
 
+def _native(where: Span, text: str) -> Replacement:
+    """Text that is put back as it was stays open to other rules, which would narrow `warpSize`."""
+    return replacement(
+        where, text.replace("warpSize", "::warpSize") if text == where.text else text
+    )
+
+
 def _is_full(unit: Unit, call: Call) -> bool:
     return (Threads(unit).constant(call.arguments[0]) or 0) & FULL_MASK == FULL_MASK
 
@@ -108,7 +113,7 @@ def _reducing_loop(unit: Unit, loop: Statement) -> Reduction | None:
     if threads.constant(counter.initial) != 16 or (width and threads.constant(width[0]) != 32):
         return None
     shuffle = f"{call.name.text.removesuffix('_sync')}({value.text}, {step.text})"
-    edits = replacement(counter.initial, "warpSize / 2"), replacement(call.span, shuffle)
+    edits = _native(counter.initial, "warpSize / 2"), replacement(call.span, shuffle)
     return Reduction(loop, result, (found["extreme"] or "add").title(), edits)
 
 
@@ -245,8 +250,8 @@ def _in_two_stages(
     return _widening(
         [first, last],
         replacement(led[0], _LEADER),
-        replacement(slot, "threadIdx.x / warpSize"),
-        replacement(count, "threadIdx.x < blockDim.x / warpSize"),
+        _native(slot, "threadIdx.x / warpSize"),
+        _native(count, "threadIdx.x < blockDim.x / warpSize"),
         *edits,
     )
 
@@ -280,7 +285,7 @@ def _second_stage(
     for statement in rest[:2]:
         is_branch = statement.kind == "if" and len(statement.children) == 1
         if is_branch and statement.condition and _equals(blocks, statement.condition, ("<", 32)):
-            edits.append(replacement(statement.condition, "threadIdx.x < warpSize"))
+            edits.append(_native(statement.condition, "threadIdx.x < warpSize"))
             steps += statement.children[0].inner
             break
         steps.append(statement)

@@ -1,9 +1,9 @@
 """Pairs of places that threads of one wavefront would have to be at together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, permutations
+from itertools import groupby
 
 from workbench.convert.syntax import Function, call_at, function_at
 from workbench.convert.tokens import Span, Token
@@ -17,12 +17,12 @@ from workbench.convert.warps.blocks import (
     has_one_block,
     users_of,
 )
-from workbench.convert.warps.statements import Guard, fork_between, guards
+from workbench.convert.warps.statements import fork_between, guards
 from workbench.convert.warps.values import Threads, combine
 from workbench.convert.warps.variables import depends_on, variable_of
 from workbench.convert.warps.waits import Wait, synchronising_functions, waits
 
-_MOST_SITES = 40
+_LOOKAHEAD = 8
 _LANE_SETS = ("__activemask", "__ballot_sync")
 _MASKED = names.MASKED | {name.removeprefix("__") for name in names.MASKED}
 
@@ -51,28 +51,31 @@ def _clash(
 
 
 def _pairs(unit: Unit, tokens: list[Token]) -> Iterator[tuple[Function, Token, Token]]:
-    """An earlier and a later one of `tokens` in one function, under different conditions.
-
-    Of several that are alike, the first stands for the earlier and the last for the later.
-    """
+    """One of `tokens` that only some threads get to, and one of the next few that others may."""
     by_function: dict[Token, list[Token]] = {}
-    for token in sorted(tokens, key=lambda token: token.start):
-        function = function_at(token)
+    for token in sorted(tokens, key=lambda token: token.start) if len(tokens) > 1 else ():
+        function = None if token.directive else function_at(token)
         if function and function.on_device and function.body.contains(token):
             by_function.setdefault(function.name, []).append(token)
     for name, own in by_function.items():
-        alike: dict[tuple[str, tuple[Guard, ...]], list[Token]] = {}
-        for token in own if len(own) > 1 else ():
-            if not token.directive:
-                alike.setdefault((token.text, tuple(guards(token))), []).append(token)
         function = function_at(name)
-        for ((_, around), first), ((_, other), second) in permutations(
-            islice(alike.items(), _MOST_SITES), 2
-        ):
-            tests = (guard.condition for guard in around if guard not in other)
-            splits = (depends_on(unit, test, names.THREAD_NUMBERS) for test in tests)
-            if function and first[0].start < second[-1].start and any(splits):
-                yield function, first[0], second[-1]
+        if not function or len(own) < 2:
+            continue
+        # A run of calls under the same conditions counts once for each name.
+        runs = groupby(own, key=guards)
+        sites = [(around, token) for around, run in runs for token in _first_of_each_name(run)]
+        for index, (around, token) in enumerate(sites):
+            splits = [g for g in around if depends_on(unit, g.condition, names.THREAD_NUMBERS)]
+            for theirs, other in sites[index + 1 : index + 1 + _LOOKAHEAD] if splits else ():
+                if any(guard not in theirs for guard in splits):
+                    yield function, token, other
+
+
+def _first_of_each_name(tokens: Iterator[Token]) -> Iterable[Token]:
+    found: dict[str, Token] = {}
+    for token in tokens:
+        found.setdefault(token.text, token)
+    return found.values()
 
 
 def _neighbours(first: Reach, others: frozenset[int], size: int) -> bool:

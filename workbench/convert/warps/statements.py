@@ -13,6 +13,7 @@ from workbench.convert.tokens import Span, Token, Where, span
 _DEEPEST = 100
 """Statements nested deeper than this are taken as simple ones."""
 
+_MOST_EXITS = 16
 _BEFORE_CONDITION = ("", "(", "[", "{", ";", ",", "?", ":", "return", "=", "+=", "-=", "*=", "|=")
 
 Kind = Literal["simple", "block", "if", "loop", "switch", "label"]
@@ -28,6 +29,10 @@ class Statement:
     children: list[Statement] = field(default_factory=list)
     """The contents of a block, the one or two branches of an `if`, or a body."""
     parent: Statement | None = field(default=None, repr=False)
+    exits: tuple[Guard, ...] = ()
+    """The latest of the early exits that come before it in its block."""
+    case: Span | None = None
+    """The value of the last label before it in its block."""
 
     @property
     def span(self) -> Span:
@@ -45,12 +50,11 @@ class Statement:
             yield statement
             statement = statement.parent
 
-    def siblings(self) -> tuple[list[Statement], list[Statement]]:
-        """The statements of the same block that come before and after this one."""
+    def following(self) -> list[Statement]:
+        """The statements that come after this one in its block."""
         if not self.parent or self.parent.kind != "block":
-            return [], []
-        index = self.parent.children.index(self)
-        return self.parent.children[:index], self.parent.children[index + 1 :]
+            return []
+        return self.parent.children[self.parent.children.index(self) + 1 :]
 
 
 @dataclass(frozen=True)
@@ -96,17 +100,10 @@ def guards(where: Where) -> list[Guard]:
         parent = statement.parent
         if parent and parent.kind == "if" and parent.condition:
             found.append(Guard(parent.condition, statement is parent.children[0]))
-        earlier = statement.siblings()[0]
-        found += [
-            Guard(sibling.condition, False)
-            for sibling in earlier
-            if sibling.kind == "if" and sibling.condition and _leaves(sibling.children[0])
-        ]
+        found += statement.exits
         switch = parent.parent if parent else None
-        if switch and switch.kind == "switch" and switch.condition:
-            labels = [sibling for sibling in earlier if sibling.kind == "label"]
-            if labels and labels[-1].condition:
-                found.append(Guard(switch.condition, True, labels[-1].condition))
+        if statement.case and switch and switch.kind == "switch" and switch.condition:
+            found.append(Guard(switch.condition, True, statement.case))
     return found
 
 
@@ -177,9 +174,17 @@ def _parse(first: Token, end: int, depth: int) -> Statement:
 
 def _block(opening: Token, closing: Token, depth: int) -> Statement:
     block, token = Statement("block", opening, closing), opening.next
+    exits: tuple[Guard, ...] = ()
+    case = None
     while token.text and token.index < closing.index:
-        block.children.append(_parse(token, closing.start, depth + 1))
-        token = block.children[-1].last.next
+        child = _parse(token, closing.start, depth + 1)
+        child.exits, child.case = exits, case
+        if child.kind == "label":
+            case = child.condition
+        elif child.kind == "if" and child.condition and _leaves(child.children[0]):
+            exits = (Guard(child.condition, False), *exits[: _MOST_EXITS - 1])
+        block.children.append(child)
+        token = child.last.next
     return block
 
 

@@ -1,6 +1,7 @@
 """Where a name is declared, what it starts as, and whether it changes."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -108,14 +109,19 @@ def _known_variables(unit: Unit) -> dict[Token | str, Variable | None]:
 
 
 def _in_function(name: Token, function: Function) -> Variable | None:
-    earlier = occurrences(name.text, Span(name.file, function.body.start, name.end))
-    for token in reversed(earlier):
-        if (words := _declared_as(token)) and (scope := scope_of(token)) and scope.contains(name):
+    known = name.file.derived.setdefault("locals", {})
+    if (function.name, name.text) not in known:
+        found = ((token, _declared_as(token)) for token in occurrences(name.text, function.body))
+        known[function.name, name.text] = [(token, words) for token, words in found if words]
+    declared = known[function.name, name.text]
+    before = bisect_right(declared, name.start, key=lambda found: found[0].start)
+    for token, words in reversed(declared[max(0, before - _MOST_CANDIDATES) : before]):
+        if (scope := scope_of(token)) and scope.contains(name):
             return Variable(token, words, "local")
     for parameter in function.parameters:
-        if (declared := parameter_name(parameter)) and declared.text == name.text:
-            words = frozenset(token.text for token in parameter.tokens if token is not declared)
-            return Variable(declared, words, "parameter")
+        if (own := parameter_name(parameter)) and own.text == name.text:
+            words = frozenset(token.text for token in parameter.tokens if token is not own)
+            return Variable(own, words, "parameter")
     return None
 
 
@@ -208,20 +214,49 @@ def operand_start(last: Token) -> Token:
 
 def depends_on(unit: Unit, where: Where, names: frozenset[str]) -> bool:
     """Whether one of `names` goes into this expression, also by way of variables and macros."""
-    pending, seen = list(span(where).tokens), set[Variable | str]()
-    while pending:
-        token = pending.pop()
-        if token.text in names:
+    known = unit.memo(_known_dependencies).setdefault(names, {})
+    for token in span(where).tokens:
+        source = _source(unit, token)
+        if source and source not in known:
+            _trace(unit, source, names, known)
+        if token.text in names or (source and known[source]):
             return True
-        if token.kind != "name" or is_member(token):
-            continue
-        if token.text in unit.macros and token.text not in seen:
-            seen.add(token.text)
-            pending += [part for macro in unit.macros[token.text] for part in macro.body]
-        elif (variable := variable_of(unit, token)) and variable not in seen:
-            seen.add(variable)
-            pending += variable.initial.tokens if variable.initial else []
-            for change in variable.changes:
-                statement = statement_at(change)
-                pending += statement.span.tokens if statement and statement.kind == "simple" else []
     return False
+
+
+_Source = Variable | str
+"""A variable, or the name of a macro."""
+
+
+def _known_dependencies(unit: Unit) -> dict[frozenset[str], dict[_Source, bool]]:
+    return {}
+
+
+def _source(unit: Unit, token: Token) -> _Source | None:
+    if token.kind != "name" or is_member(token):
+        return None
+    return token.text if token.text in unit.macros else variable_of(unit, token)
+
+
+def _trace(unit: Unit, start: _Source, names: frozenset[str], known: dict[_Source, bool]) -> None:
+    pending, seen = [start], {start}
+    while pending:
+        for token in _inputs(unit, pending.pop()):
+            source = _source(unit, token)
+            if token.text in names or (source and known.get(source)):
+                known[start] = True
+                return
+            if source and source not in seen and source not in known:
+                seen.add(source)
+                pending.append(source)
+    known.update(dict.fromkeys(seen, False))
+
+
+def _inputs(unit: Unit, source: _Source) -> Iterator[Token]:
+    """The tokens that give it its values."""
+    if isinstance(source, str):
+        yield from (token for macro in unit.macros[source] for token in macro.body)
+        return
+    yield from source.initial.tokens if source.initial else ()
+    for statement in map(statement_at, source.changes):
+        yield from statement.span.tokens if statement and statement.kind == "simple" else ()

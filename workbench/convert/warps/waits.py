@@ -74,7 +74,7 @@ def _exit_test(poll: Token, loop: Statement) -> Span | None:
         return statement.condition if ends else None
     if assigned & loop_names:
         return condition
-    for later in statement.siblings()[1] if not loop_names else ():
+    for later in statement.following() if not loop_names else ():
         tested = {token.text for token in later.condition.tokens} if later.condition else set()
         if later.kind == "if" and tested & assigned and any(map(leaves_loop, later.children)):
             return later.condition

@@ -1,0 +1,35 @@
+"""The support headers give what an NVIDIA GPU gave for the unconverted programs."""
+
+from pathlib import Path
+
+import pytest
+
+from workbench import simulate
+from workbench.convert import convert, write_conversion
+from workbench.settings import Settings
+from workbench.targets import get_target
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def output_of_port(source, arch, folder, settings):
+    port = folder / source.with_suffix(".hip").name
+    write_conversion(convert(source, settings), port)
+    program = simulate.build([port], get_target(arch), settings)
+    process = simulate.run(program, [], settings).process
+    assert process.status == 0, process.stderr
+    return process.stdout
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
+@pytest.mark.parametrize("name", ["intrinsics", "groups", "cub_collectives", "wmma"])
+def test_ports_print_what_the_gpu_printed(name, arch, tmp_path):
+    output = output_of_port(PROGRAMS / f"{name}.cu", arch, tmp_path, Settings())
+    assert output.splitlines() == (PROGRAMS / f"{name}.expected").read_text().splitlines()
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
+def test_widened_idioms_print_what_the_gpu_printed(arch, tmp_path):
+    settings = Settings(enable=("native-waves",))
+    output = output_of_port(PROGRAMS / "idioms.cu", arch, tmp_path, settings)
+    assert output == (PROGRAMS / "idioms.expected").read_text()
