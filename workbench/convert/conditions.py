@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from workbench.convert.headers import defined_guards
-from workbench.convert.tokens import Directive, SourceFile, Token
+from workbench.convert.tokens import Directive, SourceFile, Span, Token, span
 from workbench.targets import Language
 
 Value = int | None
@@ -57,6 +57,7 @@ class Conditions:
         defines: tuple[str, ...],
         macros: Mapping[str, list[Directive]],
         guesses: Mapping[str, Value] | None = None,
+        has_header: Callable[[str], Value] = lambda header: None,
     ) -> None:
         pairs = (define.partition("=") for define in defines)
         self._given = {name: _number(value) if sign else 1 for name, sign, value in pairs}
@@ -66,6 +67,7 @@ class Conditions:
         self._foreign = _FOREIGN_MACROS[language]
         self._macros, self._guesses = macros, guesses or {}
         self._given |= {name: value for name, value in self._guesses.items() if value is not None}
+        self.has_header = has_header
         self._taken: dict[Directive, bool | None] = {}
 
     def is_active(self, branch: Directive | None) -> bool | None:
@@ -131,6 +133,13 @@ class Conditions:
         )
 
 
+def probed_header(keyword: Token) -> Span | None:
+    """The `<name>` or `"name"` of `__has_include(...)`."""
+    closing = keyword.next.partner if keyword.text == "__has_include" else None
+    first = keyword.next.next
+    return span(first, closing.previous) if closing and first.text[0] in '<"' else None
+
+
 def undefinitions(file: SourceFile, name: str) -> list[Token]:
     """Where `#undef` names `name`."""
     if "undefinitions" not in file.derived:
@@ -178,6 +187,11 @@ class _Expression:
     def _operand(self) -> Value:
         if self._accept("!"):
             return _not(self._operand())
+        if self._rest and (header := probed_header(self._rest[-1])):
+            while self._rest and self._rest[-1].start < header.end:
+                self._rest.pop()
+            self._accept(")")
+            return self._conditions.has_header(header.text[1:-1])
         is_test = self._accept("defined")
         bracketed = self._accept("(")
         if bracketed and not is_test:

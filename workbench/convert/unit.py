@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.convert.conditions import Conditions
-from workbench.convert.headers import HIP_HEADERS, defined_guards, is_hip_header
+from workbench.convert.headers import HIP_HEADERS, defined_guards, hip_header, is_hip_header
 from workbench.convert.ownership import Ownership
 from workbench.convert.prologue import is_one_source
 from workbench.convert.sources import Sources
+from workbench.convert.system_headers import is_on_system
 from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where
 from workbench.settings import Settings
 from workbench.targets import Language
@@ -126,7 +127,14 @@ class Unit:
         if self.language == "cuda":
             guesses = dict(_TOOLKIT_MACROS)
             guesses |= {name: int(is_on) or None for name, is_on in self.defined_guards.items()}
-        return Conditions(self.language, self.settings.defines, self.macros, guesses)
+        return Conditions(
+            self.language, self.settings.defines, self.macros, guesses, self._has_header
+        )
+
+    def _has_header(self, header: str) -> int:
+        """Whether the port is likely to find it."""
+        is_local = any(found.header == header for found in self.sources.included)
+        return int(is_local or is_on_system(hip_header(header) or header))
 
     @cached_property
     def defined_guards(self) -> dict[str, bool]:

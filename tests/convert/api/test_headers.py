@@ -21,6 +21,10 @@ RUNTIME = "#include <hip/hip_runtime.h>\n"
         ),
         ("#include <cub/warp/warp_scan.cuh>", f"{RUNTIME}#include <hipcub/hipcub.hpp>"),
         ("#include <cuda.h>\n#include <cuda_runtime.h>\nint x;", f"{RUNTIME}int x;"),
+        (
+            "#if __has_include(<nccl.h>)\n#endif",
+            f"{RUNTIME}#if __has_include(<rccl/rccl.h>)\n#endif",
+        ),
         ("#include <thrust/sort.h>", f"{RUNTIME}#include <thrust/sort.h>"),
     ],
 )
@@ -123,6 +127,7 @@ def test_a_missing_header_is_named_and_the_rest_converts(port, text, severity, a
     [
         "#include <vector>\n#include <unistd.h>\n#include <stddef.h>\n#include <thrust/sort.h>",
         "#ifdef _WIN32\n#include <windows.h>\n#endif",
+        "#if __has_include(<nvml.h>) && 1\n#include <nvml.h>\n#endif",
         "#ifdef WITH_CUDNN\n#include <cudnn.h>\n#endif",
     ],
 )

@@ -54,6 +54,7 @@ def test_no_result_of_a_rename_is_renamed_again():
             "ncclComm_t c; auto e = cudaProfilerStart();",
             "ncclComm_t c; auto e = hipProfilerStart();",
         ),
+        ('int n = nvtxRangePush("a");', 'int n = roctxRangePushA("a");'),
         ("struct cudaGraphicsResource *r;", "hipGraphicsResource *r;"),
         ("struct cudaFuncAttributes a;", "struct hipFuncAttributes a;"),
         ("void CUDART_CB f(void *);", "void f(void *);"),
@@ -119,7 +120,7 @@ def test_switches_over_all_statuses_compile(port, compile_port):
           switch (solver) {
             case CUSOLVER_STATUS_IRS_INTERNAL_ERROR: return 2;
             case CUSOLVER_STATUS_INTERNAL_ERROR: return 3;
-            default: return 0;
+            default: return fft == CUFFT_LICENSE_ERROR;
           }
         }"""
     conversion = port(text)

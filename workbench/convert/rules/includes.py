@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from workbench.convert.conditions import probed_header
 from workbench.convert.headers import HIP_RUNTIME, hip_header
 from workbench.convert.rule import Result, replace, require, rule
 from workbench.convert.tokens import SourceFile, Span
@@ -33,6 +34,9 @@ def includes(unit: Unit) -> Iterator[Result]:
     """
     for file in unit.files:
         yield from _replace_headers(unit, file)
+    for probed in filter(None, map(probed_header, unit.named("__has_include"))):
+        if header := hip_header(probed.text[1:-1]):
+            yield replace(probed, f"<{header}>", reason=f"{header} takes the place of this header.")
     if unit.language == "cuda" and _is_for_nvcc(unit.main):
         yield require(unit.main, HIP_RUNTIME, reason="nvcc includes its runtime unasked.")
 

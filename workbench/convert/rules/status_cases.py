@@ -1,15 +1,18 @@
+import re
 from collections.abc import Iterator
 
 from workbench.convert.names import cuda_names, read_table
 from workbench.convert.rule import Result, replace, rule
+from workbench.convert.rules._usage import free_uses
 from workbench.convert.syntax import enclosing
 from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
 
+_STATUS = re.compile(r"cudaError|\w*(?:_ERROR|_STATUS_)")
 _API_PREFIXES = ("cuda", "CU", "NVRTC_")
 
 
-@rule("status-cases", "safe", triggers={"case"})
+@rule("status-cases", "safe")
 def status_cases(unit: Unit) -> Iterator[Result]:
     """Comments out the `case` labels for values that ROCm lacks, or has under two of CUDA's names.
 
@@ -17,7 +20,8 @@ def status_cases(unit: Unit) -> Iterator[Result]:
 
     A `switch` that describes every status of a library names some that ROCm never returns. Such a
     label would not compile, and no value could reach it. Only the label goes: its statements stay,
-    since another case may fall through to them.
+    since another case may fall through to them. In a comparison, such a status becomes -1, which
+    no call returns.
 
     ## Example
 
@@ -51,6 +55,10 @@ def status_cases(unit: Unit) -> Iterator[Result]:
         if note and not unit.is_users(label):
             where, comment = span(label.previous, label.next), f"/* case {label.text}: {note} */"
             yield replace(where, comment, reason=f"{label.text} is {note}.")
+    for token in free_uses(unit, *sorted(filter(_STATUS.match, missing.keys() & unit.names))):
+        if {token.previous.text, token.next.text} & {"==", "!="}:
+            reason = f"ROCm never returns {token.text}."
+            yield replace(token, f"-1 /* {token.text}: not in ROCm */", reason=reason)
 
 
 def _labels(unit: Unit) -> Iterator[Token]:
