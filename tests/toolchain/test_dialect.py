@@ -82,6 +82,7 @@ def test_what_nvcc_lets_pass_compiles(tmp_path):
     result = compile_both_sides(source)
     assert b"statements" in result.output.read_bytes()
     assert source.read_text() == LENIENT
+    assert any("__managed__" in warning.message for warning in result.warnings)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-8-sig", "gbk"])

@@ -23,6 +23,7 @@ from workbench.toolchain.diagnostics import (
     run_tool,
 )
 from workbench.toolchain.dialect.overlay import Overlay
+from workbench.toolchain.dialect.text import code_only
 from workbench.toolchain.precompiled import may_have_caused, precompiled_header_flags
 
 Side = Literal["device", "host", "plain"]
@@ -84,6 +85,8 @@ def run_pass(
 
     folder = cached(f"{side}-pass", (command, includes, tuple(flags), source, text), produce)
     warnings = parse_diagnostics((folder / "log").read_text(), source)
+    if target.language == "cuda" and side == "device" and "-c" in flags:
+        warnings += _managed_variables(source, text)
     inputs = filter(is_users_file, map(Path, json.loads((folder / "inputs").read_text())))
     return PassResult(folder / "output", tuple(warnings), tuple(inputs))
 
@@ -97,6 +100,17 @@ def pass_command(source: Path, target: Target, side: Side, settings: Settings) -
             language = ["-xc", *(flag for flag in language if not flag.startswith("-std="))]
         return [*commands.cxx_command(), *commands.runtime_header_flags(target), *language]
     return [*commands.gpu_command(target), f"--offload-{side}-only", *language]
+
+
+def _managed_variables(source: Path, text: str) -> list[Finding]:
+    """Only the simulator can join the two copies that clang's CUDA makes of such a variable."""
+    at = code_only(text).find("__managed__") if "__managed__" in text else -1
+    message = (
+        "clang builds __managed__ as __device__, so on a real NVIDIA GPU the host does not see "
+        "this variable; build with nvcc, or use cudaMallocManaged"
+    )
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    return [Finding(str(source), line, column, "compile", "warning", message)] if at >= 0 else []
 
 
 def _header_flags(flags: Sequence[str]) -> list[str]:

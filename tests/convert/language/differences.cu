@@ -107,7 +107,7 @@ int main() {
 
   int host[4], *out, threads = 0;
   float peak, *device_peak;
-  CUresult status = cuInit(0);
+  decltype(cuInit(0)) status = CUDA_SUCCESS;
   check(status);
   check(CUDA_SUCCESS);
   check(GPU(Malloc)(&out, sizeof host));

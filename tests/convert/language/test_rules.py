@@ -28,6 +28,8 @@ CHANGES = [
     ("launch-bounds", "void __launch_bounds__(T<1, 2>::n) k();", "((T<1, 2>::n))"),
     ("vector-operators", "void operator+=(int3& a, int3 b);", "int3 b) CUDA_COMPAT_PREFERRED;"),
     ("vector-operators", HALF_OPERATOR, "}\nCUDA_COMPAT_FORWARD_RIGHT(float2, *, float)"),
+    ("vector-operators", "cuComplex operator/(cuComplex a, cuComplex b);", "b) CUDA_COMPAT_PREF"),
+    ("merged-types", "template <class T> bool d = std::is_same_v<T, CUresult>;", "DriverResult>"),
     ("own-overloads", "double atomicMin(double* a, double b);", "b) CUDA_COMPAT_PREFERRED;"),
     ("vector-initializers", "float3 v = {0};", "{0, 0, 0}"),
     ("vector-initializers", "int2 v[2][1] = {{{1}}, {2, 3}};", "{{{1, 0}}, {{2, 3}}}"),
@@ -88,10 +90,15 @@ LOOK_ALIKES = [
 ]
 
 FINDINGS = [
+    ("token-pasting", "warning", "#define G(n) cuda##n\nint a = G(DevAttrWarpSize);", "gives 64"),
     ("version-macros", "warning", "\n#if __CUDA_ARCH__ >= 900\nint x;\n#endif", "sm_90"),
     ("merged-types", "error", "void f(cublasHandle_t) {}\nvoid f(cusparseHandle_t) {}", "one type"),
-    ("token-pasting", "error", "#define G(n) cuda##n
-auto f = G(GraphConditionalHandleCreate);", "no counterpart"),
+    (
+        "token-pasting",
+        "error",
+        "#define G(n) cuda##n\nauto f = G(GraphConditionalHandleCreate);",
+        "no counterpart",
+    ),
     ("shared-constructors", "error", SHARED % "\n__shared__ S s = S();", "initialization"),
 ]
 

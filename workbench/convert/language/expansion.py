@@ -49,7 +49,9 @@ def expand_uses(unit: Unit, names: set[str]) -> Expansions:
                 if not use.directive and use.start >= done:
                     whole = span(use, use.next.partner if use.next.text == "(" else None)
                     done = whole.end
-                    tokens = [(token,) for token in whole.tokens if not token.directive]
+                    tokens: list[Pieces] = [
+                        (token,) for token in whole.tokens if not token.directive
+                    ]
                     expander.keep(expander.expand(tokens, frozenset()))
     return result
 

@@ -73,7 +73,7 @@ def _disagrees(unit: Unit, function: Function) -> bool:
 
 
 def _qualifiers(unit: Unit, name: Token) -> set[str]:
-    found, token = set(), name.previous
+    found, token = set[str](), name.previous
     while token.text not in ("", ";", "{", "}"):
         bodies = (macro.body for macro in unit.macros.get(token.text, ()))
         found |= _SPACES & {token.text, *(word.text for body in bodies for word in body)}

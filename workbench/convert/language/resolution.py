@@ -52,7 +52,8 @@ def callees(side: Side) -> dict[Span, Callee]:
 
 
 def _callee(side: Side, function: Cursor) -> Callee:
-    token = side.unit.tree.token(function.canonical)
+    definition = function.get_definition()
+    token = side.unit.tree.token(function.canonical if definition is None else definition)
     place = side.to_input(Span(token.file, token.start, token.end)) if token else None
     declared = place.file.token_at(place.start) if place else None
     file = function.location.file

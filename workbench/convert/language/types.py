@@ -48,6 +48,14 @@ _ELEMENTS = {
 VECTORS = {f"{name}{n}": (element, n) for name, element in _ELEMENTS.items() for n in range(1, 5)}
 """The element type and the length of each vector type."""
 
+COMPLEX = {
+    **dict.fromkeys(("cuComplex", "cuFloatComplex", "cufftComplex"), "float2"),
+    **dict.fromkeys(("hipComplex", "hipFloatComplex", "hipfftComplex"), "float2"),
+    **dict.fromkeys(("cuDoubleComplex", "cufftDoubleComplex"), "double2"),
+    **dict.fromkeys(("hipDoubleComplex", "hipfftDoubleComplex"), "double2"),
+}
+"""The libraries' names for vector types."""
+
 _INDEXES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
 _ARITHMETIC = frozenset("+-*/%&|^")
 _RANKS = list(SIZES)
@@ -55,8 +63,8 @@ _DEEPEST = 12
 
 
 def aliases(unit: Unit) -> dict[str, set[str]]:
-    """For each of the user's names for another type, the words that it may stand for."""
-    found: dict[str, set[str]] = {}
+    """For each name for another type, the words that it may stand for."""
+    found = {name: {vector} for name, vector in COMPLEX.items()}
     for file in unit.all_files:
         for keyword in file.named("typedef", "using"):
             words, token = [], keyword.next

@@ -5,12 +5,13 @@ from workbench.convert.rule import Result, report, require, rule
 from workbench.convert.tokens import SourceFile, Token
 from workbench.convert.unit import Unit
 
-_STRING_FUNCTIONS = """
+_IN_STRING_H = """
     memchr memcmp memcpy memmove memset strcat strchr strcmp strcpy strcspn strdup strerror strlen
     strncat strncmp strncpy strndup strnlen strpbrk strrchr strspn strstr strtok strtok_r
     strcasecmp strncasecmp bzero
 """
-_HEADERS = {"string.h": tuple(_STRING_FUNCTIONS.split()), "assert.h": ("assert",)}
+STRING_FUNCTIONS = tuple(_IN_STRING_H.split())
+_HEADERS = {"string.h": STRING_FUNCTIONS, "assert.h": ("assert",)}
 
 
 @rule("implicit-includes", "safe", reads=BOTH, triggers=sum(_HEADERS.values(), ()))

@@ -7,7 +7,7 @@ from workbench.convert.language.types import named_type
 from workbench.convert.names import cuda_names, hip_name
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.syntax import call_at, enclosing, functions, split, template_end
-from workbench.convert.tokens import Directive, SourceFile, Span, Token
+from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where
 from workbench.convert.unit import Unit
 
 _HEADER = "cuda_compat/driver_result.h"
@@ -53,7 +53,7 @@ def merged_types(unit: Unit) -> Iterator[Result]:
     check(cuda_compat::driver_result(hipInit(0)));
     ```
     """
-    is_split = False
+    is_split = any(map(_is_compared, unit.named(*_DRIVER_TYPES)))
     for first, second in _collisions(unit):
         differing = [
             {a.text, b.text}
@@ -77,13 +77,20 @@ def merged_types(unit: Unit) -> Iterator[Result]:
         yield from _split_driver_results(unit)
 
 
+def _is_compared(type_name: Token) -> bool:
+    """As in `std::is_same<T, CUresult>`, which would hold for the runtime's results too."""
+    line = type_name.file.line_text(type_name.line)
+    return bool(re.search(rf"(?:is_same(?:_v)?|same_as)\s*<[^;{{]*\b{type_name.text}\b", line))
+
+
 def _split_driver_results(unit: Unit) -> Iterator[Result]:
     calls = [name for name in unit.names if _DRIVER_CALL.fullmatch(name) and hip_name(name)]
     for token in unit.uses(*_DRIVER_TYPES):
         yield replace(token, "cuda_compat::DriverResult", reason=_REASON, needs=[_HEADER])
-    results = [call.span for call in map(call_at, unit.uses(*calls)) if call]
+    results: list[Where] = [call.span for call in map(call_at, unit.uses(*calls)) if call]
     codes = unit.uses(*filter(_DRIVER_CODE.fullmatch, unit.names))
-    for where in [*results, *filter(_is_passed_on, codes)]:
+    results += filter(_is_passed_on, codes)
+    for where in results:
         parts = ("cuda_compat::driver_result(", where, ")")
         yield replace(where, *parts, reason=_REASON, needs=[_HEADER])
 

@@ -8,6 +8,7 @@ from workbench.convert.language import operators
 from workbench.convert.language.twins import Side, twins
 from workbench.convert.language.types import SIZES, VECTORS
 from workbench.convert.rule import Result, report, rule
+from workbench.convert.rules.implicit_includes import STRING_FUNCTIONS
 from workbench.convert.syntax import function_at, functions
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
@@ -115,8 +116,8 @@ def _compare(unit: Unit, where: Span, cuda: Callee, hip: Callee) -> Iterator[Res
         yield report(
             where,
             "error" if truncates else "warning",
-            f"{cuda.name} works on {old} here in CUDA, but on {new} in HIP, so the result can differ "
-            f"on every target; {way}",
+            f"{cuda.name} works on {old} here in CUDA, but on {new} in HIP, so the result can "
+            f"differ on every target; {way}",
         )
 
 
@@ -156,10 +157,16 @@ def _clashes(cuda: Side, hip: Side) -> Iterator[Result]:
         return
     for place, message in hip.unit.tree.errors:
         where = hip.to_input(place) if place and _CLASH.search(message) else None
-        if where and (where.file, where.file.position(where.start)[0]) not in fails_anyway:
-            yield report(
-                where,
-                "error",
-                f"HIP's overloads differ from CUDA's, so this compiles for no target: {message}; "
-                "cast the arguments to exact types, or rename the program's own function",
-            )
+        if not where or (where.file, where.file.position(where.start)[0]) in fails_anyway:
+            continue
+        name, function = where.file.token_at(where.start), function_at(where)
+        if name and name.text in STRING_FUNCTIONS:
+            continue  # It only lacks its header, which another rule reports.
+        way = "cast the arguments to exact types, or rename the program's own function"
+        if name and name.text.startswith(("hip", "cuda")) and function and function.on_device:
+            way = "HIP's runtime can be called only from host code"
+        yield report(
+            where,
+            "error",
+            f"HIP's overloads differ from CUDA's, so this compiles for no target: {message}; {way}",
+        )

@@ -15,7 +15,7 @@ from workbench.convert.rule import Result, When, replace, report, rule
 from workbench.convert.rules.logical_warps import _HEADERS as WARP_HEADERS
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
-from workbench.convert.warps.names import WARP_FUNCTIONS
+from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES, WARP_FUNCTIONS
 
 _PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")
 _MAY_START_A_NAME = re.compile(r"cu|CU|nv|NV|__|make_cu")
@@ -66,6 +66,10 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
 
 def _problems(unit: Unit, name: str, use: Token) -> Iterator[Result]:
     built = f"{use.text} builds the name {name} by pasting"
+    if name in SIZE_ATTRIBUTES and unit.language == "cuda":
+        way = "so the query gives 64 on {targets} where kernels see warps of 32; write it out"
+        yield report(use, "warning", f"{built}, {way}", when=ON_WIDE_WAVES)
+        return
     if name in read_table("missing.txt"):
         way = "and ROCm has no counterpart; remove the use, or put it under #ifdef __NVCC__"
     elif unit.language == "hip" and hip_name(name):
@@ -99,16 +103,17 @@ def _rename(expansions: Expansions, wanted: dict[Pieces, str]) -> Iterator[Resul
     shares = Counter(piece for pieces in expansions.pasted for piece in pieces)
     # A piece that is a whole name of CUDA's would be renamed by itself, so each gets a spelling.
     texts = {piece: piece.text for pieces in wanted for piece in pieces if piece not in pinned}
+    texts |= {piece: hip_name(piece.text) or piece.text for piece in pinned}
     for first in {pieces[0] for pieces in wanted} - pinned:
         texts[first] = _with_hip_prefix(first.text) or first.text
     aliases: dict[str, tuple[str, Token]] = {}
     for pieces, name in wanted.items():
         own = [piece for piece in pieces if piece not in pinned and shares[piece] == 1]
         if not _solve(pieces, name, own, texts):
-            built = "".join(texts.get(piece, piece.text) for piece in pieces)
+            built = "".join(texts[piece] for piece in pieces)
             aliases.setdefault(built, (name, expansions.pasted[pieces]))
     for piece, text in texts.items():
-        if text != piece.text or hip_name(piece.text):
+        if piece not in pinned and (text != piece.text or hip_name(piece.text)):
             yield replace(piece, text, reason=_REASON)
     for built, (name, use) in aliases.items():
         yield replace(_before_use(use), f"#define {built} {name}\n", reason=_REASON)
@@ -116,7 +121,7 @@ def _rename(expansions: Expansions, wanted: dict[Pieces, str]) -> Iterator[Resul
 
 def _solve(pieces: Pieces, name: str, own: list[Token], texts: dict[Token, str]) -> bool:
     """Respell one piece that serves only this name, so that the pieces make `name`."""
-    parts = [texts.get(piece, piece.text) for piece in pieces]
+    parts = [texts[piece] for piece in pieces]
     if "".join(parts) == name:
         return True
     for piece in reversed(own):

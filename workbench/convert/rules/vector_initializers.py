@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from workbench.convert.language.results import BOTH, change_or_report
-from workbench.convert.language.types import VECTORS, aliases, type_of, vector_types
+from workbench.convert.language.types import COMPLEX, VECTORS, aliases, type_of, vector_types
 from workbench.convert.rule import Change, Result, after, before, replace, replacement, rule
 from workbench.convert.syntax import split
 from workbench.convert.tokens import Span, Token
@@ -11,7 +11,7 @@ from workbench.convert.unit import Unit
 _ZERO = re.compile(r"0*\.?0*[fFuUlL]*")
 
 
-@rule("vector-initializers", "safe", reads=BOTH, triggers=VECTORS)
+@rule("vector-initializers", "safe", reads=BOTH, triggers={*VECTORS, *COMPLEX})
 def vector_initializers(unit: Unit) -> Iterator[Result]:
     """Completes brace initialisers of vector types that leave out elements or inner braces.
 

@@ -3,7 +3,6 @@ from collections.abc import Iterator
 
 from workbench.convert.language import operators
 from workbench.convert.language.operators import HEADER, Operator, prefer
-from workbench.convert.language.types import VECTORS
 from workbench.convert.rule import Result, after, replace, report, rule
 from workbench.convert.syntax import enclosing, function_at
 from workbench.convert.unit import Unit
@@ -35,8 +34,6 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
     float4 operator*(float4 a, float4 b) CUDA_COMPAT_PREFERRED { return quaternion_product(a, b); }
     ```
     """
-    if not unit.has(*VECTORS) and not unit.macros:
-        return
     found = unit.memo(operators.vector_operators)
     for operator in found:
         if _ties(operator):

@@ -70,12 +70,16 @@ def version_macros(unit: Unit) -> Iterator[Result]:
             continue
         name = _counterpart(unit, token)
         needs = [_HEADER] if name.startswith("CUDA_COMPAT") else []
-        reason = f"HIP does not define {token.text}, so code that tests it takes the other branch."
+        is_test = bool(token.directive and token.directive.chain)
+        outcome = "a test of it takes the other branch" if is_test else "its uses do not compile"
+        reason = f"HIP does not define {token.text}, so {outcome}."
         change = replace(token, name, reason=reason, needs=needs, priority=1)
         if unit.language == "cuda" or (token.directive or token) not in reported:
             reported.add(token.directive or token)
-            advice = f"Test {_MACROS[token.text][0]} for presence, and drop tests of the value."
-            yield from change_or_report(unit, change, token, "warning", advice)
+            advice = f"Test {_MACROS[token.text][0]} for presence, and do without the value."
+            yield from change_or_report(
+                unit, change, token, "warning" if token.directive else "error", advice
+            )
         if token.text == _ARCH and unit.language == "cuda":
             yield from _left_out(unit, token)
 
