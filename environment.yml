@@ -20,6 +20,8 @@ dependencies:
   - cuda-cuobjdump
   - cuda-nvdisasm
   - libcurand-dev
+  - libcublas-dev
+  - libopenblas
   - cuda-profiler-api
   - ninja
   # toolchain: end

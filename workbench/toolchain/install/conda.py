@@ -14,6 +14,10 @@ from workbench.toolchain.locate import STAMP, own_conda_prefix
 from workbench.toolchain.requirements import conda_specs
 
 
+# The simulator stands in for these large libraries, and needs only their headers.
+_LEFT_OUT = {"libcublas", "cuda-nvrtc"}
+
+
 class _Reporter(rattler.InstallerReporter):
     """One line for each package that is in place, which suits logs as well as terminals."""
 
@@ -55,6 +59,7 @@ async def _install(prefix: Path, channel: str, progress: Callable[[str], None]) 
         locked_packages=installed,
         virtual_packages=rattler.VirtualPackage.detect(),
     )
+    records = [record for record in records if record.name.normalized not in _LEFT_OUT]
     new = {record.file_name for record in records} - {record.file_name for record in installed}
     reporter = _Reporter(len(new), progress)  # type: ignore[abstract]  # The rest do nothing.
     await rattler.install(records, prefix, client=client, reporter=reporter)
