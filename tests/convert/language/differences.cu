@@ -98,6 +98,9 @@ int main() {
   p -= q;
   printf("%d %d %d\n", p.x, p.y, (p / q).y);
 
+  printf("%.12g %g %g %g %g ", rsqrt(3.0), rsqrtf(4), rcbrt(8.f), sinpi(3.0), cospif(1.25f));
+  printf("%.12g %.12g %.12g %.12g\n", normcdf(-3.0), normcdfinv(1e-9), erfinv(-0.3), erfcinv(1.9));
+
   int count = 3;
   Size size = {count, count + 1};
   dim3 grid{count - 2};

@@ -30,6 +30,12 @@ CHANGES = [
     ("vector-operators", HALF_OPERATOR, "}\nCUDA_COMPAT_FORWARD_RIGHT(float2, *, float)"),
     ("vector-operators", "cuComplex operator/(cuComplex a, cuComplex b);", "b) CUDA_COMPAT_PREF"),
     ("merged-types", "template <class T> bool d = std::is_same_v<T, CUresult>;", "DriverResult>"),
+    (
+        "vector-operators",
+        "cuComplex operator*(cuComplex a, float s);",
+        "RIGHT(hipComplex, *, float)",
+    ),
+    ("host-math", "float f(float x) { return rsqrtf(x); }", "host_math.h"),
     ("own-overloads", "double atomicMin(double* a, double b);", "b) CUDA_COMPAT_PREFERRED;"),
     ("vector-initializers", "float3 v = {0};", "{0, 0, 0}"),
     ("vector-initializers", "int2 v[2][1] = {{{1}}, {2, 3}};", "{{{1, 0}}, {{2, 3}}}"),
@@ -51,6 +57,10 @@ CHANGES = [
 ]
 
 LOOK_ALIKES = [
+    (
+        "host-math",
+        "__device__ float f(float x) { return rsqrtf(x); } float sinpi(S s) { s.erfinv(); }",
+    ),
     ("version-macros", "#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)\n#endif"),
     ("version-macros", "#ifdef __CUDACC__\n#elif defined(__HIPCC__)\n#endif"),
     ("version-macros", '#define CUDA_VERSION 1\nint v = CUDA_VERSION; auto s = "__CUDACC__";'),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Change, Result, report
+from workbench.convert.syntax import function_at
 from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
@@ -26,6 +27,13 @@ def change_or_report(
 def is_nvcc_source(unit: Unit) -> bool:
     """Whether nvcc compiles this unit, and not the host's compiler alone."""
     return unit.main.path.suffix in (".cu", ".cuh") or unit.has("__global__", "__device__")
+
+
+def is_device_only(token: Token) -> bool:
+    """Whether `token` lies in a function whose head shows that the host never runs it."""
+    function = None if token.directive else function_at(token)
+    words = {word.text for word in function.head.tokens} if function else set()
+    return "__host__" not in words and not words.isdisjoint(("__global__", "__device__"))
 
 
 def is_compiled(unit: Unit, token: Token) -> bool:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.results import is_nvcc_source
+from workbench.convert.language.results import is_device_only, is_nvcc_source
 from workbench.convert.language.types import SIZES, type_of
 from workbench.convert.rule import Result, require, rule
 from workbench.convert.syntax import Call, call_at, function_at
@@ -52,8 +52,7 @@ def _needs_overloads(unit: Unit, call: Call) -> bool:
         return False
     types = [type_of(unit, argument.tokens) for argument in call.arguments]
     promoted = {"int" if found and SIZES[found] < SIZES["int"] else found for found in types}
-    words = {token.text for token in function.head.tokens} if function else set()
-    if "__host__" in words or not words & {"__global__", "__device__"}:
+    if not is_device_only(name):
         return promoted != {"int"}
     if None in promoted:
         return not promoted & {"float"} and not _are_alike(unit, *call.arguments)

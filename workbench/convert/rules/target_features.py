@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.results import is_compiled, is_for_some_targets
+from workbench.convert.language.results import is_compiled, is_device_only, is_for_some_targets
 from workbench.convert.rule import Result, When, report, rule
-from workbench.convert.syntax import function_at, launches
+from workbench.convert.syntax import launches
 from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
 
@@ -46,10 +46,7 @@ def _launched_by_kernels(unit: Unit) -> Iterator[Token]:
     for file in unit.files:
         has_launch = "<<<" in file.text or "<< <" in file.text
         for launch in launches(file) if has_launch else ():
-            function = function_at(launch.kernel)
-            words = {token.text for token in function.head.tokens} if function else set()
-            on_device = "__global__" in words or ("__device__" in words and "__host__" not in words)
-            if on_device and not launch.kernel.directive and is_compiled(unit, launch.kernel):
+            if is_device_only(launch.kernel) and is_compiled(unit, launch.kernel):
                 yield launch.kernel
 
 

@@ -1,8 +1,10 @@
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from workbench.convert.language import operators
 from workbench.convert.language.operators import HEADER, Operator, prefer
+from workbench.convert.names import hip_name
 from workbench.convert.rule import Result, after, replace, report, rule
 from workbench.convert.syntax import enclosing, function_at
 from workbench.convert.unit import Unit
@@ -77,7 +79,7 @@ def _forward(unit: Unit, found: list[Operator]) -> Iterator[Result]:
             )
             continue
         left, right = (
-            parameter.type if parameter.vectors else _without_reference(parameter.type)
+            _in_hip(parameter.type) if parameter.vectors else _without_reference(parameter.type)
             for parameter in operator.parameters
         )
         side = "RIGHT" if operator.parameters[0].vectors else "LEFT"
@@ -91,6 +93,10 @@ def _slot(operator: Operator) -> tuple[object, ...]:
     """Operators with the same slot differ only in the type of their scalar."""
     places = (parameter.vectors for parameter in operator.parameters)
     return operator.sign, operator.keyword.branch, *places
+
+
+def _in_hip(written: str) -> str:
+    return re.sub(r"\w+", lambda word: hip_name(word[0]) or word[0], written)
 
 
 def _without_reference(written: str) -> str:
