@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Side = Literal["device", "host"]
 
 _DETAILED_RECORD, _PRECOMPILED_PREAMBLE, _KEEP_GOING = 0x1, 0x4, 0x200
+_PREAMBLES_IN_MEMORY = 0x4
 _KEPT_UNITS = 4
 
 _recent: OrderedDict[tuple[bytes, ...], cindex.TranslationUnit] = OrderedDict()
@@ -44,7 +45,17 @@ class _String(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("flags", c_uint))
 
 
+class _IndexOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint),
+        ("priorities", ctypes.c_ubyte * 2),
+        ("flags", ctypes.c_ushort),
+        ("paths", c_char_p * 2),
+    )
+
+
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "createIndexWithOptions": (cindex.c_object_p, c_void_p),
     "disposeSourceRangeList": (None, POINTER(_RangeList)),
     "disposeString": (None, _String),
     "getCString": (c_char_p, _String),
@@ -80,8 +91,9 @@ def _library() -> ctypes.CDLL:
 
 @cache
 def _index() -> cindex.Index:
-    _library()
-    return cindex.Index.create(excludeDecls=False)
+    """Compiled includes stay in memory, so a killed process leaves no files behind."""
+    options = _IndexOptions(size=ctypes.sizeof(_IndexOptions), flags=_PREAMBLES_IN_MEMORY)
+    return cindex.Index(_library().clang_createIndexWithOptions(byref(options)))
 
 
 def encode(text: str) -> bytes:
