@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import pytest
 
@@ -154,3 +156,14 @@ def test_with_no_toolchain_the_way_forward_is_named(tmp_path, words):
     )
     assert result.returncode == 2
     assert "`workbench setup`" in result.stdout + result.stderr
+
+
+def test_lab_opens_a_copy_of_the_walkthrough(cli, monkeypatch, tmp_path):
+    started = []
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    monkeypatch.setattr(os, "execv", lambda _, command: started.extend(command))
+    cli("lab", "my lessons", "--", "--no-browser")
+    (notebook,) = (word.partition("/lab/tree/")[2] for word in started if "default_url" in word)
+    assert notebook.startswith("my%20lessons/")
+    assert (tmp_path / unquote(notebook)).is_file()
+    assert started[-1] == "--no-browser"

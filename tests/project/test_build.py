@@ -142,7 +142,7 @@ def test_several_programs_of_a_cuda_project(example, write_tree, tmp_path):
     project = write_tree(example("makefile"), {"tools/other.cpp": "int main() { return N; }\n"})
     edit(project / "Makefile", "-Iinc", "-Iinc -DN=3")
     api.build(project, tmp_path / "bin")
-    assert kernels(tmp_path / "bin/makefile") == {"count_kernel"}
+    assert kernels(tmp_path / "bin/histogram") == {"count_kernel"}
     assert kernels(tmp_path / "bin/other") == set()
 
 

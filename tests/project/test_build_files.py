@@ -72,6 +72,11 @@ def test_a_makefile_in_the_style_of_nvidias_samples():
     ]
 
 
+def test_a_host_compiler_is_told_the_platform_where_it_gets_the_headers():
+    text, _ = translated("Makefile", "CXXFLAGS = -Imine -I/usr/local/cuda/include\n")
+    assert text.endswith("CXXFLAGS = -Imine -I$(ROCM_PATH)/include -D__HIP_PLATFORM_AMD__\n")
+
+
 def test_the_compiler_may_be_named_in_an_included_makefile():
     text, _ = translated(
         "app/Makefile",
@@ -97,6 +102,11 @@ def test_the_compiler_may_be_named_in_an_included_makefile():
         ('list(APPEND F "-Xcompiler" "-Wall")', 'list(APPEND F "-Wall")'),
         ("set(A 1 # CUDA_FOUND -lineinfo\n)", "set(A 1 # CUDA_FOUND -lineinfo\n)"),
         ("#[[ project(a CUDA) ]]", "#[[ project(a CUDA) ]]"),
+        ("find_library(CUBLAS NAMES cublas)", "find_library(CUBLAS NAMES hipblas)"),
+        (
+            "link_directories(/usr/local/cuda/lib)",
+            "link_directories(${HIP_PACKAGE_PREFIX_DIR}/lib)",
+        ),
         ("project(CUDA CXX)", "project(CUDA CXX)"),
         (
             "cuda_add_library(a a.cu OPTIONS -lineinfo -O2)",

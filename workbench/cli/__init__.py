@@ -40,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="surrogateescape")  # File names need not be UTF-8.
+            # Whatever the locale. File names that are not UTF-8 keep their bytes.
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         status = _dispatch(words)
         sys.stdout.flush()

@@ -42,7 +42,9 @@ def read_database(path: Path) -> dict[Path, Options]:
         found: dict[Path, Options] = {}
         for entry in entries:
             folder = path.parent.absolute() / entry["directory"]
-            words = entry.get("arguments") or shlex.split(entry["command"])
+            words = entry.get("arguments") or shlex.split(entry["command"] or "")
+            if not words or not isinstance(words, list):
+                raise ValueError(f"the entry for {entry['file']} has no command")
             source = Path(os.path.realpath(folder / entry["file"]))
             found.setdefault(source, options_from_flags(words[1:], folder))
     except OSError as error:

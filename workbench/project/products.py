@@ -1,13 +1,15 @@
 """The programs and libraries that a project's sources make."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
+from workbench.project.buildfiles import kind_of_build_file
 from workbench.project.layout import Project
 from workbench.project.linkage import NM_FLAGS, FileSymbols, Symbols, program_files
 from workbench.settings import Settings
@@ -56,25 +58,45 @@ def find_products(project: Project, output: Path) -> list[Product]:
         )
     names = program_names(project, mains)
     if len(mains) == 1:
-        path = output / names[mains[0]] if output.is_dir() else output
+        path = output / names[mains[0]][0] if output.is_dir() else output
         return [Product(path, None, (*mains, *others))]
     if output.is_file():
         raise WorkbenchError(f"the project has {len(mains)} programs, so {output} must be a folder")
-    return [Product(output / names[main], main, others) for main in mains]
+    return [Product(output / names[main][0], main, others) for main in mains]
 
 
-def program_names(project: Project, mains: Sequence[Path]) -> dict[Path, str]:
-    """The file's name, or for `main.cu` its folder's; the whole path where those clash."""
+def program_names(project: Project, mains: Sequence[Path]) -> dict[Path, tuple[str, ...]]:
+    """What a build file calls each; then its file's name, or for `main.cu` its folder's.
 
-    def short(path: Path) -> str:
-        folder = path.parent.parent if path.parent.name == "src" else path.parent
-        return folder.name if path.stem == "main" else path.stem
+    A name that several would have goes to none. The last resort is the whole path.
+    """
 
-    counts = Counter(map(short, mains))
-    return {
-        path: short(path) if counts[short(path)] == 1 else project.name(path).replace("/", "_")
-        for path in mains
+    def plain(main: Path) -> str:
+        folder = main.parent.parent if main.parent.name == "src" else main.parent
+        return folder.name if main.stem == "main" else main.stem
+
+    names = {
+        main: dict.fromkeys([*_names_in_build_files(project, main), plain(main)]) for main in mains
     }
+    counts = Counter(name for own in names.values() for name in own)
+    return {
+        main: tuple(name for name in own if counts[name] == 1)
+        or (project.name(main).replace("/", "_"),)
+        for main, own in names.items()
+    }
+
+
+def _names_in_build_files(project: Project, main: Path) -> Iterator[str]:
+    """What the project's own build calls the program, where a rule names its main file."""
+    stem = re.escape(main.stem)
+    patterns = (
+        rf"add_executable\s*\(\s*([\w.+-]+)\s[^)]*\b{stem}\{main.suffix}\b",
+        rf"(?m)^(?:\w+/)?(?!all\b)([\w+-]+)\s*:[^=\n]*\b{stem}(?:\.o|\{main.suffix})\b",
+    )
+    for name in filter(kind_of_build_file, project.listing.files):
+        if main.is_relative_to((project.root / name).parent):
+            text = project.text(project.root / name)
+            yield from (found for pattern in patterns for found in re.findall(pattern, text))
 
 
 def needed_files(project: Project, product: Product, target: Target) -> list[Path]:

@@ -100,7 +100,8 @@ def _build_hip(
         if _has_cuda(project):
             from workbench.project.build.porting import port_for_build
 
-            port, findings, locate = port_for_build(project, folder / "port", progress)
+            copy = folder / "port" / project.root.name
+            port, findings, locate = port_for_build(project, copy, progress)
         builder = Builder(port, folder, lock, progress, lto)
         try:
             builder.build(find_products(port, output))

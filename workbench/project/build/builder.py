@@ -22,6 +22,7 @@ from workbench.project.products import Product
 from workbench.toolchain.cache import digest
 from workbench.toolchain.diagnostics import CompileError, parse_diagnostics
 from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.precompiled import may_have_caused
 
 _PLAIN, _PRECOMPILED = "plain C++", "precompiled header"
@@ -65,8 +66,9 @@ class Builder:
 
     def _steps(self, units: Sequence[Unit], relocatable: set[str]) -> list[Step]:
         chosen = [unit.relocatable() if unit.name in relocatable else unit for unit in units]
-        for unit in (unit for unit in chosen if unit not in self._passes):
-            self._passes[unit] = unit.steps(lto=self._lto)
+        new = {unit: unit.steps(lto=self._lto) for unit in chosen if unit not in self._passes}
+        made = iter(in_parallel(make for makers in new.values() for make in makers))
+        self._passes |= {unit: [next(made) for _ in makers] for unit, makers in new.items()}
         return [step for unit in chosen for step in self._passes[unit]]
 
     def _front_end(self, units: list[Unit]) -> list[Unit]:

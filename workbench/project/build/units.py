@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from workbench.project.build.ninja import Step, shell
@@ -67,13 +69,14 @@ class Unit:
         bitcode = [] if self.is_plain else list(map(self.bitcode, self.settings.targets))
         return FileSymbols(read([self.host_object]), read(bitcode))
 
-    def steps(self, *, lto: bool) -> list[Step]:
+    def steps(self, *, lto: bool) -> list[Callable[[], Step]]:
+        """Making a step may first precompile a header, so callers make them side by side."""
         targets = self.settings.targets
         side: Side = "plain" if self.is_plain else "host"
-        host = self._pass(targets[0], side, ["-flto=thin"] if lto else [], self.host_object)
+        host = partial(self._pass, targets[0], side, ["-flto=thin"] * lto, self.host_object)
         # The front end alone. Code is generated later, and only if this result has changed.
         front = ["--no-gpu-bundle-output", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
-        devices = (self._pass(target, "device", front, self.bitcode(target)) for target in targets)
+        devices = (partial(self._pass, t, "device", front, self.bitcode(t)) for t in targets)
         return [host] if self.is_plain else [*devices, host]
 
     def database_entry(self, folder: Path) -> dict[str, object]:

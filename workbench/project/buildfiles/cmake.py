@@ -1,11 +1,17 @@
 """CMake files: the HIP language for the CUDA language and for `find_package(CUDA)`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from workbench.project.buildfiles.cmake_names import PACKAGES, cmake_library, left_over, rename
+from workbench.project.buildfiles.cmake_names import (
+    PACKAGES,
+    cmake_library,
+    libraries_left,
+    library_file,
+    rename,
+)
 from workbench.project.buildfiles.cmake_syntax import Command, parse_commands
 from workbench.project.buildfiles.flags import Style, translate_flags
 from workbench.project.buildfiles.model import BuildFile, Options, spliced
@@ -16,6 +22,7 @@ _LANGUAGE = re.compile(r"(?<![\w${/-])CUDA(?![\w}/-])")
 _ARCH_PROPERTY = re.compile(
     r'\bCUDA_ARCHITECTURES((?:\s+(?:"[^"]*"|\$\{\w+\}|\d[\w;-]*|native|all[\w-]*|OFF))+)'
 )
+_BARE_LIBRARY = re.compile(r'(?<![^\s"])(?:cu|nv|nccl)\w*(?![^\s"])')
 _PLAIN_COMMANDS = {
     "cuda_add_executable": "add_executable",
     "cuda_add_library": "add_library",
@@ -29,6 +36,13 @@ _NO_COUNTERPART = (
     "cuda_compile_fatbin",
     "cuda_wrap_srcs",
 )
+_NVIDIA_PACKAGES = {
+    **dict.fromkeys(
+        ("thrust", "cub", "cccl"), "drop it: rocThrust and hipCUB are with HIP's headers"
+    ),
+    "nccl": "find rccl, and link roc::rccl",
+    "cudnn": "the counterpart is MIOpen, whose calls differ",
+}
 _CONDITIONS = ("if", "elseif", "while")
 _BLOCKS = ("foreach", "function", "macro", "else", "endif", "endforeach", "endwhile")
 _FLAG_COMMANDS = re.compile(
@@ -110,7 +124,7 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
     old = file.source[command.start : command.end]
     if name == "find_package" and _enables_cuda(command):
         return "find_package(hip REQUIRED)"
-    if name == "set" and arguments[:1] == ("CMAKE_CUDA_ARCHITECTURES",):
+    if "CMAKE_CUDA_ARCHITECTURES" in {"set": arguments[:1], "list": arguments[1:2]}.get(name, ()):
         return _default_targets(options)
     if name == "set" and arguments[:1] in (("CMAKE_CUDA_COMPILER",), ("CUDA_TOOLKIT_ROOT_DIR",)):
         return f"# CMake finds HIP's compiler by itself: {' '.join(old.split())}"
@@ -119,6 +133,9 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
         return f"set_property(TARGET {arguments[0]} APPEND PROPERTY LINK_LIBRARIES {library})"
     if name == "cuda_select_nvcc_arch_flags" and arguments:
         return f'set({arguments[0]} "")'
+    if name == "find_package" and arguments and arguments[0].lower() in _NVIDIA_PACKAGES:
+        advice = _NVIDIA_PACKAGES[arguments[0].lower()]
+        file.report(command.start, f"this package is NVIDIA's; for HIP, {advice}")
     if name in _NO_COUNTERPART:
         file.report(command.start, f"{name} has no counterpart; use an OBJECT library", "error")
     changes = [
@@ -139,36 +156,33 @@ def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> 
     text, name = file.source[start:end], command.name
     if name in ("message", "option"):
         return rename(text) if name == "message" else text
-    whole = " ".join(command.arguments)
+    # The first argument of these is a name of the user's, whatever it looks like.
+    is_named = name in ("project", "target_link_libraries", "find_library")
+    first = re.match(r"\s*\S*", text) if is_named and start == command.runs[0][0] else None
+    head, text = (first[0], text[first.end() :]) if first else ("", text)
     if name in ("project", "enable_language", "check_language"):
-        head = re.match(
-            r"\s*\S*" if name == "project" and start == command.runs[0][0] else "", text
-        )
-        split = head.end() if head else 0
-        return text[:split] + _LANGUAGE.sub("HIP", text[split:])
-    text = (
-        _ARCH_PROPERTY.sub('HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}"', text)
-        if "propert" in name
-        else text
-    )
+        return head + _LANGUAGE.sub("HIP", text)
+    if "propert" in name:
+        text = _ARCH_PROPERTY.sub('HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}"', text)
     if _FLAG_COMMANDS.fullmatch(name):
-        # A string of flags is split at spaces; a list, and a generator expression, at semicolons.
-        is_string = bool(re.search("CMAKE_CUDA_FLAGS|CUDA_NVCC_FLAGS", whole)) or name == "string"
-        style = Style("", bool(re.search("CUDA|NVCC", whole)), " " if is_string else ";")
-        text = translate_flags(_unquoted_pairs(text), style, partial(file.report, command.start))
-    if name.endswith("link_libraries"):
-        first = re.match(
-            r"\s*\S*" if name != "link_libraries" and start == command.runs[0][0] else "", text
-        )
-        split = first.end() if first else 0
-        bare = re.sub(r"(?<!\S)\w+(?!\S)", partial(_bare_library, file), text[split:])
-        text = text[:split] + bare
+        text = _with_flags_translated(file, command, text)
+    if name.endswith("link_libraries") or name == "find_library":
+        counterpart = library_file if name == "find_library" else cmake_library
+        text = _BARE_LIBRARY.sub(lambda at: _bare_library(file, at[0], counterpart), text)
     text = rename(text)
-    for message in left_over(text):
-        file.report(command.start, message, "error" if "counterpart" in message else "warning")
+    for library in libraries_left(text):
+        file.report(command.start, f"{library} has no counterpart in ROCm", "error")
     if re.search(r"\bnvcc\b", text):
         file.report(command.start, "this names nvcc itself; translate it to hipcc by hand")
-    return text
+    return head + text
+
+
+def _with_flags_translated(file: BuildFile, command: Command, text: str) -> str:
+    whole = " ".join(command.arguments)
+    # A string of flags is split at spaces; a list, and a generator expression, at semicolons.
+    is_string = command.name == "string" or re.search("CMAKE_CUDA_FLAGS|CUDA_NVCC_FLAGS", whole)
+    style = Style("", bool(re.search("CUDA|NVCC", whole)), " " if is_string else ";")
+    return translate_flags(_unquoted_pairs(text), style, partial(file.report, command.start))
 
 
 def _unquoted_pairs(text: str) -> str:
@@ -176,10 +190,9 @@ def _unquoted_pairs(text: str) -> str:
     return re.sub(r'"(-Xcompiler|-Xptxas|-Xcudafe|--?gencode|-ccbin)"\s+"', r'"\1=', text)
 
 
-def _bare_library(file: BuildFile, word: re.Match[str]) -> str:
-    is_own_target = re.search(rf"(?i)add_library\s*\(\s*{word[0]}\b", file.source)
-    is_cuda = word[0].startswith(("cu", "nv", "nccl")) and not is_own_target
-    return (cmake_library(word[0]) if is_cuda else None) or word[0]
+def _bare_library(file: BuildFile, name: str, counterpart: Callable[[str], str | None]) -> str:
+    is_own_target = re.search(rf"(?i)add_library\s*\(\s*{name}\b", file.source)
+    return name if is_own_target else counterpart(name) or name
 
 
 def _replace(file: BuildFile, command: Command, new: str, options: Options) -> None:

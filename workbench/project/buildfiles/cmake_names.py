@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from workbench.project.buildfiles.model import CUDA_FOLDER
 from workbench.toolchain.linking import HIP_LIBRARIES
 
 
@@ -43,6 +44,7 @@ _RENAMES = {
     r"CUDA_NVCC_FLAGS(_[A-Z]+)?": r"HIP_HIPCC_FLAGS\1",
     r"CMAKE_CUDA_(?!HOST_COMPILER|COMPILER_VERSION|RUNTIME_LIBRARY)(\w+)": r"CMAKE_HIP_\1",
     r"CUDA_(STANDARD(?:_REQUIRED)?|EXTENSIONS|SEPARABLE_COMPILATION|VISIBILITY_PRESET)": r"HIP_\1",
+    r"CUDA_SOURCE_PROPERTY_FORMAT\s+OBJ": "LANGUAGE HIP",
     r"cuda_std_(?:03|11|14|17)": "hip_std_17",
     r"cuda_std_(\d+)": r"hip_std_\1",
     r"((?:COMPILE|LINK)_LANGUAGE:(?:\w+,)*)CUDA": r"\1HIP",
@@ -51,26 +53,27 @@ _RENAMES = {
     r"((?:CMAKE_)?HIP_STANDARD\s+\"?)(?:03|98|11|14)": r"\g<1>17",
 }
 _LIBRARY_USE = re.compile(r"\bCUDA::(\w+)|\$\{CUDA_(?:(\w+?)_)?LIBRAR(?:Y|IES)\}")
-_VERSION = re.compile(r"\b(?:CUDA(?:Toolkit)?_VERSION\w*|CMAKE_CUDA_COMPILER_VERSION)\b")
 
 
 def cmake_library(cuda_name: str) -> str | None:
     """What to link in place of this CUDA library, if it has a counterpart."""
-    name = _BY_LOWER_CASE.get(cuda_name.lower().removesuffix("_static"))
-    if name is None:
-        return None
-    library = HIP_LIBRARIES[name] or "amdhip64"
+    library = library_file(cuda_name)
     return PACKAGES[library].target if library in PACKAGES else library
 
 
 def rename(text: str) -> str:
     for pattern, new in _RENAMES.items():
         text = re.sub(rf"\b(?:{pattern})\b", new, text)
+    text = CUDA_FOLDER.sub("${HIP_PACKAGE_PREFIX_DIR}", text)
     return _LIBRARY_USE.sub(lambda at: cmake_library(at[1] or at[2] or "cudart") or at[0], text)
 
 
-def left_over(text: str) -> list[str]:
-    """Messages for what is still CUDA's in renamed text."""
-    libraries = (f"{at[0]} has no counterpart in ROCm" for at in _LIBRARY_USE.finditer(text))
-    versions = (f"{at[0]} is not set in a HIP build; check this" for at in _VERSION.finditer(text))
-    return [*libraries, *versions]
+def libraries_left(text: str) -> list[str]:
+    """The uses of CUDA's libraries in renamed text."""
+    return [found[0] for found in _LIBRARY_USE.finditer(text)]
+
+
+def library_file(cuda_name: str) -> str | None:
+    """What `find_library` should look for in place of this one."""
+    name = _BY_LOWER_CASE.get(cuda_name.lower().removesuffix("_static"))
+    return name and (HIP_LIBRARIES[name] or "amdhip64")

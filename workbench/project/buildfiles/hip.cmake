@@ -4,6 +4,7 @@
 #  - Every target finds HIP's headers and runtime.
 #  - The HIP_SEPARABLE_COMPILATION property, or a variable of that name with or without CMAKE_,
 #    allows device calls across files.
+#  - Tests of CUDA's version take the branch that they take with CUDA 12.9.
 #  - HIP_HIPCC_FLAGS and HIP_HIPCC_FLAGS_<CONFIG> hold flags for HIP sources.
 cmake_policy(VERSION 3.21)
 
@@ -16,6 +17,12 @@ link_libraries(hip::host)
 if(NOT CMAKE_HIP_STANDARD)
   set(CMAKE_HIP_STANDARD 17)
 endif()
+foreach(name CUDA_VERSION CUDAToolkit_VERSION CMAKE_CUDA_COMPILER_VERSION)
+  set(${name} 12.9)
+  set(${name}_STRING 12.9)
+  set(${name}_MAJOR 12)
+  set(${name}_MINOR 9)
+endforeach()
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:-O3>") # nvcc always optimises device code.
 endif()
@@ -47,12 +54,13 @@ function(_hip_finish_target target folder)
   endforeach()
   get_target_property(options ${target} COMPILE_OPTIONS)
   if(separable OR options MATCHES "-fgpu-rdc")
-    set(link "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc>")
     set_property(TARGET ${target} APPEND PROPERTY
       COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:-fgpu-rdc>")
-    set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS "${link}")
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_OPTIONS "${link}")
+    set_property(TARGET ${target} APPEND PROPERTY
+      INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc>")
+    set_property(GLOBAL PROPERTY _HIP_HAS_SEPARABLE_CODE ON)
   endif()
+  set_property(GLOBAL APPEND PROPERTY _HIP_TARGETS ${target})
 endfunction()
 
 function(_hip_finish_folder folder)
@@ -69,5 +77,15 @@ function(_hip_finish_folder folder)
   endforeach()
 endfunction()
 
+function(_hip_finish folder)
+  _hip_finish_folder("${folder}")
+  get_property(targets GLOBAL PROPERTY _HIP_TARGETS)
+  get_property(separable GLOBAL PROPERTY _HIP_HAS_SEPARABLE_CODE)
+  if(separable) # Its objects can reach any link.
+    set_property(TARGET ${targets} APPEND PROPERTY
+      LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc>")
+  endif()
+endfunction()
+
 # Targets are complete only at the end of the folder that includes this file.
-cmake_language(DEFER CALL _hip_finish_folder "${CMAKE_CURRENT_SOURCE_DIR}")
+cmake_language(DEFER CALL _hip_finish "${CMAKE_CURRENT_SOURCE_DIR}")

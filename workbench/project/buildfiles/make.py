@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from workbench.project.buildfiles.flags import Style, translate_flags
-from workbench.project.buildfiles.model import BuildFile, Options
+from workbench.project.buildfiles.model import CUDA_FOLDER, BuildFile, Options
 from workbench.toolchain.fatbin import RELOCATABLE
 
 _ARCH_VARIABLE = "HIP_ARCH_FLAGS"
@@ -19,7 +19,6 @@ _CONDITIONAL = re.compile(r"\s*(?:else\s+)?(?:ifn?eq|ifn?def)\b")
 _NVCC = re.compile(r"(?<![\w$({.-])nvcc(?![\w.-]|\s*[:+?]?=)")
 _ROOT_NAMES = r"CUDA_?(?:PATH|HOME|ROOT|DIR|INSTALL_PATH|ROOT_DIR|TOOLKIT\w*)"
 _ROOT_REFERENCE = re.compile(rf"\$[({{]({_ROOT_NAMES})[)}}]")
-_CUDA_FOLDER = re.compile(r"/(?:usr/local|opt)/cuda(?:-[\d.]+)?(?![\w-])")
 _LIB64 = re.compile(r"(\$[({][\w]+[)}])/(?:lib64|targets/x86_64-linux/lib)(?:/stubs)?\b")
 _COMMAND = re.compile(r"(?:^\t[\s@+-]*|(?:&&|;)\s*(?:\\\r?\n\s*)?)((?:\$[({]\w+[)}]\s+)*?)(?=\S)")
 _WORD = re.compile(r"(?:\$\([^)]*\)|\S)+")
@@ -33,6 +32,8 @@ _NVIDIA_TOOL = re.compile(
 )
 _FOR_THE_HOST = re.compile(r"\$\(addprefix -Xcompiler[ =]?,((?:\$\([^()]*\)|[^()])*)\)")
 _EMPTY_OBJECT = "-x c -c /dev/null"
+_INCLUDE_FLAG = re.compile(r"(?<![\w-])(?:-I|-isystem) ?((?:\$\([\w.-]+\)|[^\s()])+)(?!\S)")
+_PLATFORM = "-D__HIP_PLATFORM_AMD__"
 _BUILT_IN = {"CC": "cc", "CXX": "g++"}
 
 
@@ -133,14 +134,18 @@ def _is_gpu_compiler(expanded: str) -> bool:
 
 
 def _with_rocm_folders(text: str, variables: _Variables) -> str:
-    text = _CUDA_FOLDER.sub("$(ROCM_PATH)", text)
+    text = CUDA_FOLDER.sub("$(ROCM_PATH)", text)
     # `CUDA_HOME ?= ...` takes the environment's value, which would lead back to CUDA.
-    text = re.sub(rf"^(\s*{_ROOT_NAMES}\s*)\?=(?=\s*\"?\$\(ROCM_PATH\))", r"\1=", text)
+    text = re.sub(rf"^(\s*{_ROOT_NAMES}\s*)\?=(?=.*(?:ROCM_PATH|hipcc))", r"\1=", text)
     text = _ROOT_REFERENCE.sub(lambda at: at[0] if at[1] in variables else "$(ROCM_PATH)", text)
-    is_rocm = re.compile(rf"ROCM_PATH|{_ROOT_NAMES}|/cuda").search
-    return _LIB64.sub(
-        lambda at: f"{at[1]}/lib" if is_rocm(variables.expand(at[1])) else at[0], text
-    )
+
+    def is_rocm(folder: str) -> bool:
+        return bool(re.search(rf"ROCM_PATH|{_ROOT_NAMES}|/cuda\b|nvcc", variables.expand(folder)))
+
+    text = _LIB64.sub(lambda at: f"{at[1]}/lib" if is_rocm(at[1]) else at[0], text)
+    # HIP's headers ask any compiler but hipcc for this macro.
+    platform = "" if _PLATFORM in text else f" {_PLATFORM}"
+    return _INCLUDE_FLAG.sub(lambda at: at[0] + platform * is_rocm(at[1]), text)
 
 
 def _complete_recipe(line: _Line, variables: _Variables, relocatable: bool) -> None:
@@ -174,8 +179,6 @@ def _completed(command: str, line: _Line, variables: _Variables, relocatable: bo
         added.append(f"$({_ARCH_VARIABLE})")
     if is_hipcc and links and relocatable:
         added += [flag for flag in (RELOCATABLE, "--hip-link") if flag not in whole]
-    if not is_hipcc and re.search(r"ROCM_PATH|amdhip64", whole) and "HIP_PLATFORM" not in whole:
-        added.append("-D__HIP_PLATFORM_AMD__")  # HIP's headers ask any other compiler for this.
     return head + " ".join([word, *added]) + tail
 
 

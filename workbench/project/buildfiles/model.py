@@ -1,5 +1,6 @@
 """What the translators of build files share."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from workbench.findings import Finding, Severity
 
 RULE = "build-file"
+CUDA_FOLDER = re.compile(r"/(?:usr/local|opt)/cuda(?:-[\d.]+)?(?![\w-])")
 
 
 @dataclass

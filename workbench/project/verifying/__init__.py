@@ -1,12 +1,10 @@
 """Verify a project: each of its programs, or every run that a test command makes."""
 
-import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, unknown_name
-from workbench.project.buildfiles import kind_of_build_file
 from workbench.project.layout import Project
 from workbench.project.products import (
     Product,
@@ -65,23 +63,9 @@ def _programs(project: Project) -> list[Program]:
     others = tuple(source for source in sources if source not in mains)
     reference = get_target(project.settings.reference_arch)
     programs = []
-    for main, name in program_names(project, mains).items():
+    for main, names in program_names(project, mains).items():
         files = [main, *others]
         if len(mains) > 1:
             files = needed_files(project, Product(main, main, others), reference)
-        names = dict.fromkeys([*_names_in_build_files(project, main), name])
-        programs.append(Program(tuple(names), tuple(files), shared_settings(project, files)))
+        programs.append(Program(names, tuple(files), shared_settings(project, files)))
     return programs
-
-
-def _names_in_build_files(project: Project, main: Path) -> Iterator[str]:
-    """What the project's own build calls the program, where a rule names its main file."""
-    stem = re.escape(main.stem)
-    patterns = (
-        rf"add_executable\s*\(\s*([\w.+-]+)\s[^)]*\b{stem}\{main.suffix}\b",
-        rf"(?m)^([\w/+-]+)\s*:[^=\n]*\b{stem}(?:\.o|\{main.suffix})\b",
-    )
-    for name in filter(kind_of_build_file, project.listing.files):
-        if main.is_relative_to((project.root / name).parent):
-            text = project.text(project.root / name)
-            yield from (found for pattern in patterns for found in re.findall(pattern, text))

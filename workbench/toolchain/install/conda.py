@@ -13,7 +13,6 @@ from workbench.errors import WorkbenchError
 from workbench.toolchain.locate import STAMP, own_conda_prefix
 from workbench.toolchain.requirements import conda_specs
 
-
 # The simulator stands in for these large libraries, and needs only their headers.
 _LEFT_OUT = {"libcublas", "cuda-nvrtc"}
 
