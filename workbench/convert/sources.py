@@ -24,6 +24,8 @@ class Sources:
     """The main file, then its local headers. Includes in every branch are followed."""
     output_names: dict[SourceFile, str]
     included: dict[Directive, SourceFile] = field(default_factory=dict)
+    spellings: dict[Directive, str] = field(default_factory=dict)
+    """What each of those includes names, with its quotes or brackets, also through a macro."""
     unreadable: dict[Directive, str] = field(default_factory=dict)
     root: Path | None = None
     """The folder whose layout the output mirrors. Without one, headers gather by the main file."""
@@ -40,8 +42,9 @@ def find_sources(path: Path, text: str | None, settings: Settings, root: Path | 
     known = {os.path.realpath(path): main}
     for file in sources.files:
         for directive in file.directives:
-            found = _resolve(directive, folders)
-            if not found:
+            spelling = _spelling(directive, sources.files, settings)
+            found = spelling and _resolve(spelling, file, folders)
+            if not spelling or not found:
                 continue
             real = os.path.realpath(found)
             if real not in known:
@@ -50,9 +53,9 @@ def find_sources(path: Path, text: str | None, settings: Settings, root: Path | 
                 except WorkbenchError as error:
                     sources.unreadable[directive] = str(error)
                     continue
-                sources.output_names[header] = _output_name(sources, header, directive)
+                sources.output_names[header] = _output_name(sources, header, file, spelling)
                 sources.files.append(header)
-            sources.included[directive] = known[real]
+            sources.included[directive], sources.spellings[directive] = known[real], spelling
     return sources
 
 
@@ -87,11 +90,26 @@ def _is_system(folder: Path) -> bool:
     return any(_is_file(folder / marker) for marker in _SYSTEM_MARKERS)
 
 
-def _resolve(directive: Directive, folders: list[Path]) -> Path | None:
-    header = directive.header
-    if not header or support_name(header) or is_vendored_library(header):
+def _spelling(directive: Directive, files: list[SourceFile], settings: Settings) -> str | None:
+    """A macro is followed if it has one definition, and that is a header's name."""
+    if directive.name != "include" or not directive.tokens:
         return None
-    beside = [directive.hash.file.path.parent] if directive.tokens[0].text[0] == '"' else []
+    name = directive.tokens[0].text
+    if directive.header:
+        return name
+    values = {found.partition("=")[2] for found in settings.defines if found.startswith(f"{name}=")}
+    uses = (token for file in files for token in file.named(name))
+    macros = (use.directive for use in uses if use.directive and use.directive.macro is use)
+    values = values or {"".join(token.text for token in macro.body) for macro in macros}
+    value = values.pop() if len(values) == 1 else ""
+    return value if value[:1] + value[-1:] in ('""', "<>") and len(value) > 2 else None
+
+
+def _resolve(spelling: str, includer: SourceFile, folders: list[Path]) -> Path | None:
+    header = spelling[1:-1]
+    if support_name(header) or is_vendored_library(header):
+        return None
+    beside = [includer.path.parent] if spelling[0] == '"' else []
     for folder in beside if is_library_header(header) else [*beside, *folders]:
         path = folder / header.replace("\\", "/")
         if _is_file(path):
@@ -105,12 +123,11 @@ def _name_under(path: Path, folder: Path) -> str | None:
     return None if name.startswith("../") else name
 
 
-def _output_name(sources: Sources, header: SourceFile, directive: Directive) -> str:
-    includer = directive.hash.file
+def _output_name(sources: Sources, header: SourceFile, includer: SourceFile, spelling: str) -> str:
     name = _name_under(header.path, sources.root or sources.files[0].path.parent)
     if not name:
-        spelling = posixpath.normpath("/" + (directive.header or "").replace("\\", "/"))
-        name = _OUTSIDE_FOLDER + spelling if sources.root else spelling.lstrip("/")
+        name = posixpath.normpath("/" + spelling[1:-1].replace("\\", "/"))
+        name = _OUTSIDE_FOLDER + name if sources.root else name.lstrip("/")
         if beside := _name_under(header.path, includer.path.parent):
             name = posixpath.join(posixpath.dirname(sources.output_names[includer]), beside)
     taken, stem, suffix, number = sources.output_names.values(), *posixpath.splitext(name), 1

@@ -63,6 +63,13 @@ def test_headers_from_other_folders_gather_by_the_output(port, compile_port, tmp
     assert compile_port(conversion) == ()
 
 
+def test_a_header_that_a_macro_names_is_followed(port, compile_port):
+    text = '#define TYPES "x.h"\n#include TYPES\nStream s;'
+    conversion = port(text, files={"x.h": "using Stream = cudaStream_t;"})
+    assert "#include TYPES" in conversion.main.converted
+    assert conversion.findings == () and compile_port(conversion) == ()
+
+
 def test_with_local_headers_off_only_the_file_converts(port):
     conversion = port(
         '#include "x.h"', files={"x.h": "cudaStream_t s;"}, disable=("local-headers",)

@@ -2,8 +2,10 @@ from workbench.convert.sources import find_sources
 from workbench.convert.unit import Unit
 from workbench.settings import Settings
 
-HEADER = "// größe\nstruct S { int own; };\n#if INT_MAX < 0\nint dead;\n#endif\nauto f() { return cudaFree(0); }"
-MAIN = '#include <climits>\n#if INT_MAX < 0\n#define GONE\n#endif\n#include "h.h"\nint g(S s) { return s.own; }'
+HEADER = "// größe\nstruct S { int own; };\n#if INT_MAX < 0\nint dead;\n#endif\n"
+HEADER += "auto f() { return cudaFree(0); }"
+MAIN = '#include <climits>\n#if INT_MAX < 0\n#define GONE\n#endif\n#include "h.h"\n'
+MAIN += "int g(S s) { return s.own; }"
 
 
 def test_the_tree_follows_edits_while_it_reuses_its_compiled_includes(tmp_path):

@@ -58,5 +58,6 @@ def _finds_copy(unit: Unit, directive: Directive, header: SourceFile) -> bool:
     ):
         return True
     names = unit.sources.output_names
-    found = posixpath.join(posixpath.dirname(names[includer]), directive.header or "")
-    return directive.tokens[0].text[0] == '"' and posixpath.normpath(found) == names[header]
+    spelling = unit.sources.spellings[directive]
+    found = posixpath.join(posixpath.dirname(names[includer]), spelling[1:-1])
+    return spelling[0] == '"' and posixpath.normpath(found) == names[header]

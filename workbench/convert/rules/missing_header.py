@@ -89,9 +89,7 @@ def _computed(unit: Unit, directive: Directive) -> Iterator[Result]:
             token, "error", f"{token.text} names no header; add -D {token.text}='\"NAME\"'"
         )
     else:
-        message = (
-            "a header that a macro names is not followed; if it has CUDA, convert it by itself"
-        )
+        message = f"the header that {token.text} names is not converted; choose one with -D and -I"
         yield report(token, "warning", message)
 
 
