@@ -27,6 +27,8 @@ export interface Finding {
 
 export interface View {
   version: 1;
+  /** Whether changes can be rejected, and the port edited by hand. */
+  takesChoices: boolean;
   titles: Record<Side, string>;
   source: string;
   output: string;

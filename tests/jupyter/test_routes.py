@@ -101,6 +101,16 @@ def test_offsets_are_the_browsers(lab, source):
         assert view[side].encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le") == name
 
 
+def test_ticking_ascend_shows_and_writes_its_port(lab, source):
+    text = "__global__ void k(float* x, int n) {\n"
+    text += "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) x[i] *= 2;\n}\n"
+    (lab.root / source).write_text(text)
+    options = OPTIONS | {"arch": ["gfx942", "dav-2201"]}
+    view = result(lab, "convert", path=source, draft=draft(text) | {"options": options})["view"]
+    assert "AscendC" in view["output"] and not view["takesChoices"]
+    assert result(lab, "write", path=source, options=options) == {"name": "a-ascend/a.asc"}
+
+
 def test_choices_and_options_changed_on_disk_are_not_overwritten_unasked(lab, source):
     stamp = result(lab, "open", path=source)["stamp"]
 

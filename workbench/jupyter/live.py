@@ -7,7 +7,7 @@ from workbench.convert import Analysis, Conversion, analyze
 from workbench.convert.choices import Choices
 from workbench.files import read_source
 from workbench.settings import Settings
-from workbench.targets import TARGETS
+from workbench.targets import TARGETS, Target
 
 
 def port_targets() -> dict[str, str]:
@@ -19,6 +19,10 @@ def port_targets() -> dict[str, str]:
         for name, target in TARGETS.items()
         if target.vendor != "nvidia"
     }
+
+
+def ascend_target(settings: Settings) -> Target | None:
+    return next((target for target in settings.targets if target.language == "ascendc"), None)
 
 
 class LiveSource:
@@ -38,6 +42,12 @@ class LiveSource:
     def convert(
         self, settings: Settings, text: str | None = None, choices: Choices | None = None
     ) -> Conversion:
+        """The port for Ascend if that is among the targets, and otherwise the port to HIP."""
+        if ascend := ascend_target(settings):
+            from workbench.ascend.convert.conversion import convert
+
+            self._analysis = None  # That port has no rules to switch, and takes no choices.
+            return convert(self.path, ascend, settings, text=text)
         content = read_source(self.path) if text is None else text
         inputs = (content, replace(settings, arch=(), enable=(), disable=()))
         if not self._analysis or self._key != (inputs, self._stamps()):

@@ -37,6 +37,7 @@ def view_of(conversion: Conversion) -> View:
     name = Path(file.path).name
     return {
         "version": 1,
+        "takesChoices": language == "HIP",
         "titles": {
             "source": f"{'HIP' if name.endswith('.hip') else 'CUDA'} · {name}",
             "output": f"{language} · {Path(file.name).name}",

@@ -122,6 +122,8 @@ class Kernel:
     def _build(self, arch: str) -> _Built:
         if arch not in self._built:
             target = get_target(arch)
+            if target.language == "ascendc":
+                raise WorkbenchError(f"for {arch}, make a PyTorch operator: `workbench operator`")
             if self._path.suffix == ".hip" and target.language != "hip":
                 raise WorkbenchError(f"{self.name} is HIP, which runs on gfx… targets, not {arch}")
             program = Program([self._path], target, self.settings)

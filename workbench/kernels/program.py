@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from workbench.ascend.backend import choose_backend
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.simulate import Conditions, Outcome
@@ -14,9 +15,10 @@ from workbench.toolchain.cache import cached
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.process import OnOutput
 from workbench.verify import Executable, Port
-from workbench.verify.runners import check_readable, default_backend
+from workbench.verify.runners import check_readable
 
 _PORTED_SUFFIXES = (".hip", ".asc")
+_PLACE_IN_PORT = re.compile(r"(/\S*/entries/port-\w+/port/[^:]+):(\d+)")
 _CACHE_FOLDER = re.compile(r"/\S*/entries/(?:text-\w+|port-\w+/port)/")
 
 
@@ -35,7 +37,7 @@ class Program:
     def __init__(self, sources: Sequence[Path], target: Target, settings: Settings) -> None:
         check_readable(sources)
         self.target = target
-        self.backend = default_backend(target, settings)
+        self.backend = choose_backend(target, settings)
         if sources[0].suffix in _PORTED_SUFFIXES:
             self.port = Port(tuple(sources), settings)
         else:
@@ -72,7 +74,12 @@ class Program:
             raise CompileError(list(map(self._locate, error.findings)), error.log) from None
 
     def _locate(self, finding: Finding) -> Finding:
-        return shortened(self.port.locate(finding))
+        def in_source(place: re.Match[str]) -> str:
+            found = self.port.locate(replace(finding, path=place[1], line=int(place[2]), column=1))
+            return f"{found.path}:{found.line}"
+
+        message = _PLACE_IN_PORT.sub(in_source, finding.message)  # A race names two places.
+        return shortened(self.port.locate(replace(finding, message=message)))
 
 
 def shortened(finding: Finding) -> Finding:

@@ -105,7 +105,7 @@ export class PortEditor extends Panel {
   toggleChange(): void {
     const { change } = this.view;
     if (change) {
-      this.session?.toggle(change);
+      this.view.toggler?.(change);
     }
   }
 

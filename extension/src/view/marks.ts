@@ -15,6 +15,8 @@ import type { Change, Finding, Severity, Side } from '../protocol';
 export const SYMBOLS: Record<Severity, string> = { error: '✖', warning: '▲', note: 'ℹ' };
 export const ACTIONS = { applied: 'Reject', rejected: 'Accept', manual: 'Drop hand edit' };
 
+export type Toggle = (change: Change) => void;
+
 interface Spec {
   change?: Change;
   finding?: Finding;
@@ -68,7 +70,7 @@ function findingsAt(state: EditorState, position: number): Finding[] {
   return specsBetween(state, from, from).flatMap(spec => spec.finding ?? []);
 }
 
-export function describeChange(change: Change, toggle?: (change: Change) => void): HTMLElement {
+export function describeChange(change: Change, toggle?: Toggle): HTMLElement {
   return element(
     'div',
     { class: 'wb-reason' },
@@ -128,7 +130,7 @@ function signs(side: Side): Extension {
   });
 }
 
-function explanations(toggle?: (change: Change) => void): Extension {
+function explanations(toggler: () => Toggle | undefined): Extension {
   return hoverTooltip(
     ({ state }, position) => {
       const change = changeAt(state, position);
@@ -136,7 +138,7 @@ function explanations(toggle?: (change: Change) => void): Extension {
         element('div', { class: 'wb-reason' }, ...describeFinding(finding)),
       );
       if (change) {
-        rows.unshift(describeChange(change, toggle));
+        rows.unshift(describeChange(change, toggler()));
       }
       const dom = element('div', { class: 'wb-tooltip' }, ...rows);
       return rows.length ? { pos: position, create: () => ({ dom }) } : null;
@@ -145,6 +147,6 @@ function explanations(toggle?: (change: Change) => void): Extension {
   );
 }
 
-export function marking(side: Side, toggle?: (change: Change) => void): Extension {
-  return [marks, signs(side), explanations(toggle)];
+export function marking(side: Side, toggler: () => Toggle | undefined): Extension {
+  return [marks, signs(side), explanations(toggler)];
 }

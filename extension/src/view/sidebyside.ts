@@ -9,7 +9,7 @@ import type { Change, Finding, Side, View } from '../protocol';
 import { diffLines, patch } from './diff';
 import { folding, foldUnchanged, unfold, unfoldAll } from './folds';
 import { gpuLanguage } from './language';
-import { changeAt, describeChange, drawMarks, lineOf, marking } from './marks';
+import { changeAt, describeChange, drawMarks, lineOf, marking, type Toggle } from './marks';
 
 /** What the editor adds to the view. Without it, both sides are read-only. */
 export interface Editing {
@@ -35,6 +35,7 @@ export class SideBySide {
   private active: Side = 'source';
   private folded = false;
   private shown = false;
+  private takesChoices = false;
 
   constructor(private readonly editing?: Editing) {
     this.merge = new MergeView({
@@ -61,6 +62,7 @@ export class SideBySide {
   }
 
   show(view: View, findings = view.findings): void {
+    this.takesChoices = view.takesChoices;
     this.changes = view.changes;
     this.findings = findings;
     for (const side of SIDES) {
@@ -106,6 +108,12 @@ export class SideBySide {
     const { state } = this.pane(this.active);
     const { head } = state.selection.main;
     return changeAt(state, head) ?? this.changes.find(change => change[this.active][0] === head);
+  }
+
+  /** What rejects or accepts a change, where that can be done. */
+  get toggler(): Toggle | undefined {
+    const { editing } = this;
+    return editing && this.takesChoices ? change => editing.toggle(change) : undefined;
   }
 
   /** The first and last of the port's lines that the selection, on either side, stands for. */
@@ -173,12 +181,11 @@ export class SideBySide {
 
   /** Say below the text what the hover says, for the keyboard and for screen readers. */
   private explain(): void {
-    const { change, editing } = this;
+    const { change } = this;
     const applied = this.changes.filter(({ state }) => state !== 'rejected');
     const summary = `${count(new Set(applied.map(({ id }) => id)).size, 'change')}. Point at one for its rule and reason.`;
-    const toggle = editing && ((which: Change) => editing.toggle(which));
     this.status.replaceChildren(
-      change ? describeChange(change, toggle) : this.shown ? summary : '',
+      change ? describeChange(change, this.toggler) : this.shown ? summary : '',
     );
   }
 
@@ -207,7 +214,10 @@ export class SideBySide {
       gpuLanguage,
       lineNumbers(),
       EditorView.lineWrapping,
-      marking(side, editing && (change => editing.toggle(change))),
+      marking(side, () => this.toggler),
+      EditorState.changeFilter.of(
+        step => side === 'source' || this.takesChoices || Boolean(step.annotation(notTyped)),
+      ),
       folding,
       search({ top: true }),
       history(),

@@ -19,7 +19,7 @@ from workbench.convert.output import WouldOverwrite
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source, write_atomically
 from workbench.jupyter.editor.request import Refusal, Request, field
-from workbench.jupyter.live import LiveSource, port_targets
+from workbench.jupyter.live import LiveSource, ascend_target, port_targets
 from workbench.jupyter.view import view_of
 from workbench.settings import Settings
 from workbench.settings_file import (
@@ -117,18 +117,20 @@ def save(request: Request) -> dict[str, str]:
 
 
 def write_port(request: Request) -> dict[str, str]:
-    path = request.path
-    conversion = LiveSource(path).convert(settings_for(path, request.body))
+    path, settings = request.path, settings_for(request.path, request.body)
+    conversion = LiveSource(path).convert(settings)
     output = path.with_name(Path(conversion.main.name).name)
-    if output == path:  # A header keeps its name.
+    if ascend_target(settings):  # It is a CMake project of its own.
+        output = path.parent / f"{path.stem}-ascend" / output.name
+    elif output == path:  # A header keeps its name.
         output = path.with_suffix(f".hip{path.suffix}")
     for name in (output.name, *conversion.support_headers, *(f.name for f in conversion.files)):
-        request.inside(path.parent / name)
+        request.inside(output.parent / name)
     try:
         write_conversion(conversion, output, overwrite=bool(request.body.get("overwrite")))
     except WouldOverwrite as error:
         raise _changed(error.path.name) from None
-    return {"name": output.name}
+    return {"name": str(output.relative_to(path.parent))}
 
 
 def _changed(name: str) -> Refusal:
