@@ -136,6 +136,12 @@ def test_device_calls_across_files(cli, write_tree, tmp_path):
     assert "note undefined-device-symbol" in cli("compile", "-c", "k.hip").stderr
 
 
+def test_the_host_names_a_device_variable_of_another_file(cli, write_tree, tmp_path):
+    user = "extern __device__ int v;\nint main() { return hipMemcpyToSymbol(v, &v, 1); }"
+    write_tree(tmp_path, {"m.hip": HIP + user, "v.hip": HIP + "__device__ int v;"})
+    assert cli("compile", "m.hip", "v.hip").returncode == 0
+
+
 def test_rules(cli):
     assert "logical-warps" in cli("rules").stdout
     assert "## " in cli("rules", "logical-warps").stdout

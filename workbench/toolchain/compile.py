@@ -1,5 +1,6 @@
 """Compile source files for real GPUs, with every target's code in one binary."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import PassResult, is_plain_cxx, run_pass
 
 LINK_INPUT_SUFFIXES = (".o", ".a", ".so")
+
+_UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol")
 
 
 @dataclass(frozen=True)
@@ -50,28 +53,49 @@ def compile_program(
     `sources` may include objects and libraries. Raises `CompileError`.
     """
     check_one_vendor(targets)
-    shared = output.suffix == ".so" and not object_only
-    if shared:
+    if output.suffix == ".so":
         settings = replace(settings, flags=(*settings.flags, "-fPIC"))
     binaries = [path for path in sources if path.suffix in LINK_INPUT_SUFFIXES]
     for path in binaries:
         if not path.is_file():
             raise WorkbenchError(f"cannot read {path}: no such file")
     texts = [path for path in dict.fromkeys(sources) if path not in binaries]
+    build = partial(_build, texts, binaries, targets, output=output, object_only=object_only)
+    try:
+        return build(settings)
+    except CompileError as error:
+        can_cross = len(texts) > 1 and targets[0].language == "hip"
+        if (
+            not can_cross
+            or fatbin.RELOCATABLE in settings.flags
+            or not _UNDEFINED.search(error.log)
+        ):
+            raise
+    # A device symbol may cross files.
+    return build(replace(settings, flags=(*settings.flags, fatbin.RELOCATABLE)))
+
+
+def _build(
+    sources: Sequence[Path],
+    binaries: Sequence[Path],
+    targets: Sequence[Target],
+    settings: Settings,
+    *,
+    output: Path,
+    object_only: bool,
+) -> tuple[Finding, ...]:
+    given = [*sources, *binaries]
     with tempfile.TemporaryDirectory(prefix="workbench-") as name:
-        scratch = Path(name)
-        compiled = _compile(texts, targets, settings, scratch, object_only)
-        read = [*sources, *(path for result in compiled.passes for path in result.inputs)]
-        refuse_to_overwrite(output, read)
+        scratch, linked = Path(name), Path(name) / "linked"
+        compiled = _compile(sources, targets, settings, scratch, object_only)
+        refuse_to_overwrite(output, [*given, *(p for done in compiled.passes for p in done.inputs)])
         objects = [str(path.absolute()) for path in (*compiled.objects, *binaries)]
         if object_only:
             command = [str(find_toolchain().tool("ld.lld")), "-r", *objects]
         else:
             command = [*link_command(), *objects, *library_flags(targets[0], settings)]
-            command += ["-shared"] if shared else []
-            command += [flag for flag in settings.flags if flag.startswith(("-Wl,", "-fopenmp"))]
-        run_tool([*command, "-o", scratch / "linked"], sources[0])
-        linked = scratch / "linked"
+            command += ["-shared"] if output.suffix == ".so" else []
+        run_tool([*command, "-o", linked], given[0])
         write_atomically(output, linked.read_bytes(), linked.stat().st_mode & 0o777)
     return tuple(dict.fromkeys(found for result in compiled.passes for found in result.warnings))
 
@@ -103,14 +127,7 @@ def _compile(
     elif fatbin.RELOCATABLE in settings.flags:
         compiled = _compile_relocatable(gpu, targets, settings, scratch, object_only)
     else:
-        try:
-            compiled = _compile_hip(gpu, targets, settings, scratch)
-        except CompileError as error:
-            if len(gpu) < 2 or not any("undefined" in found.message for found in error.findings):
-                raise
-            # A device symbol crosses files.
-            relocatable = replace(settings, flags=(*settings.flags, fatbin.RELOCATABLE))
-            compiled = _compile_relocatable(gpu, targets, relocatable, scratch, object_only=False)
+        compiled = _compile_hip(gpu, targets, settings, scratch)
     passes = in_parallel(partial(run_pass, p, targets[0], "plain", ["-c"], settings) for p in plain)
     return _Compiled([*compiled.objects, *(p.output for p in passes)], [*compiled.passes, *passes])
 

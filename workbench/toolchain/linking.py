@@ -62,6 +62,7 @@ def library_flags(target: Target, settings: Settings) -> list[str]:
         if any((folder / f"lib{name}.so").exists() for folder in folders)
     )
     return [
+        *(flag for flag in settings.flags if flag.startswith(("-Wl,", "-fopenmp"))),
         *own_folders,
         *(f"-L{folder}" for folder in folders),
         *run_path,
