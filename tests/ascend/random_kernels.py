@@ -37,7 +37,8 @@ __device__ float leaky(float v) {
 LOOPS = (
     "int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) {{ {} }}",
     "int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i >= n) return;\n  {}",
-    "for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {{ {} }}",
+    "for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)\n"
+    "    {}",
 )
 
 
@@ -90,7 +91,7 @@ def kernel(seed):
     arguments = f"x.data, y.data, h.data, k.data, 0.75f, -5, ({type_}*)out.data, n"
     return (
         f"__global__ void random{seed}({parameters}, {type_}* out, int n) {{\n  {body}\n}}\n",
-        f"{{ Array<{held}> out(n); random{seed}<<<(n + 127) / 128, 128>>>({arguments}); out.read(); }}",
+        f"{{ Array<{held}> out(n); random{seed}<<<n / 128 + 1, 128>>>({arguments}); out.read(); }}",
     )
 
 

@@ -21,7 +21,9 @@ def assert_match(report, buffers):
     assert "CPU model; not built by the vendor's compiler" in target.reason
 
 
-@pytest.mark.parametrize(("name", "buffers"), [("elementwise", 22), ("reductions", 18)])
+@pytest.mark.parametrize(
+    ("name", "buffers"), [("elementwise", 22), ("reductions", 18), ("spellings", 22)]
+)
 def test_kernels_match_at_every_length(name, buffers):
     assert_match(api.verify(CASES / f"{name}.cu", LENGTHS, arch=ARCH), buffers * len(LENGTHS))
 
@@ -93,7 +95,7 @@ OUTSIDE = {
     "if (i < n) y[k[i]] = x[i];": "a scatter",
     "if (i < n) y[2 * i] = x[i];": "a stride",
     "if (i < n) y[i] = y[i + 1];": "another thread",
-    "if (i < n) atomicAdd(&y[k[i]], 1.0f);": "y",
+    "if (i < n) atomicAdd(&y[k[i]], 1.0f);": "a scatter",
     "if (i < n) y[i] = atomicAdd(k, 1);": "what atomicAdd returns",
     "if (i < n) { double d = x[i]; y[i] = d; }": "double",
     "if (i < n) y[i] = (long long)k[i] * k[i];": "64-bit",
@@ -105,6 +107,7 @@ OUTSIDE = {
     "y[i] = __shfl_up_sync(~0u, x[i], 1);": "exchange between threads",
     "y[i] = __popc(__ballot_sync(~0u, x[i] > 0));": "__ballot_sync",
     'asm("membar.gl;"); y[i] = 0;': "inline assembly",
+    "if (i * i < n) y[i] = x[i];": "no plain bound",
     "y[0] = x[i];": "same element",
     # It looks like a reduction, and leaves out every other thread.
     "float v = x[i]; for (int d = 16; d > 1; d /= 2) v += __shfl_down_sync(~0u, v, d); "

@@ -20,7 +20,12 @@ MARKED = [
     for number, line in enumerate(FAULTS.read_text().splitlines(), 1)
     if (found := re.search(r";  // ([a-z-]+)$", line))
 ]
-HEAD = '#include <cmath>\n#include "acl/acl.h"\n#include "kernel_operator.h"\nusing namespace AscendC;\n'
+HEAD = """\
+#include <cmath>
+#include "acl/acl.h"
+#include "kernel_operator.h"
+using namespace AscendC;
+"""
 
 
 @pytest.fixture(scope="module")
@@ -132,9 +137,12 @@ def test_what_only_the_host_may_do(tmp_path):
 @pytest.mark.parametrize(
     ("code", "name"),
     [
-        ("__global__ __cube__ void k() {}", "cube (matrix) unit, needed for __cube__"),
-        ("__global__ __aicore__ void k() { AscendC::Mmad(); }", "needed for Mmad"),
-        ("__global__ __vector__ void k() { AscendC::MrgSort(); }", "lacks MrgSort"),
+        ("__global__ __cube__ void k() {}", "__cube__ (cube.asc:5)"),
+        (
+            "__global__ __aicore__ void k() { AscendC::Mmad(); }",
+            "cube (matrix) unit is unsupported on the CPU model: Mmad",
+        ),
+        ("__global__ __vector__ void k() { AscendC::MrgSort(); }", "MrgSort"),
     ],
 )
 def test_what_the_model_lacks_is_unsupported_by_name(cli, tmp_path, code, name):
@@ -157,7 +165,8 @@ def test_compile_uses_the_vendors_compiler_where_there_is_one(cli, tmp_path, mon
     stand_in = tmp_path / "bin/bisheng"  # Its "program" prints the compiler's arguments.
     stand_in.parent.mkdir()
     stand_in.write_text(
-        '#!/bin/sh\nfor out; do :; done\nprintf \'#!/bin/sh\\necho "%s"\' "$*" >"$out"\nchmod +x "$out"'
+        '#!/bin/sh\nfor out; do :; done\nprintf \'#!/bin/sh\\necho "%s"\' "$*" >"$out"\n'
+        'chmod +x "$out"'
     )
     stand_in.chmod(stat.S_IRWXU)
     assert cli(*command).returncode == 0

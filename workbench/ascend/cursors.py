@@ -73,7 +73,8 @@ def property_name(cursor: Cursor) -> str:
     """The `x` of `blockIdx.x`, which has no name in the tree, from where it is spelled."""
     unit = cursor.translation_unit
     start = cindex.SourceRange.from_locations(cursor.location, cursor.location)
-    words, place = [], next(unit.get_tokens(extent=start)).extent.end
+    words: list[str] = []
+    place = next(unit.get_tokens(extent=start)).extent.end
     while len(words) < 2:
         token = next(unit.get_tokens(extent=cindex.SourceRange.from_locations(place, place)))
         words.append(str(token.spelling))

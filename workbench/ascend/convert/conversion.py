@@ -13,7 +13,7 @@ from workbench.ascend.convert.recognise import Recognised, deep_recursion, recog
 from workbench.convert import Conversion, ConvertedFile, edits
 from workbench.convert.analysis import parsing
 from workbench.convert.collect import edit_id
-from workbench.convert.rule import Change, Report, before, replace, report
+from workbench.convert.rule import Change, Replacement, Report, before, replace, report
 from workbench.convert.silencing import is_silenced
 from workbench.convert.sources import find_sources
 from workbench.convert.syntax import call_at, functions
@@ -69,11 +69,23 @@ def convert(
     return Conversion(tuple(files), {**support_headers(), PROJECT_FILE: project}, tuple(findings))
 
 
+def _with_line_ends(change: Change, newline: str) -> Change:
+    def parts(one: Replacement) -> Iterator[str | Span]:
+        return (
+            part.replace("\n", newline) if isinstance(part, str) else part for part in one.parts
+        )
+
+    replacements = tuple(Replacement(one.span, tuple(parts(one))) for one in change.replacements)
+    return Change(replacements, change.reason, priority=change.priority)
+
+
 def _applied(
     unit: Unit, file: SourceFile, results: list[Result]
 ) -> tuple[ConvertedFile, list[Finding]]:
     proposals = [
-        edits.Proposal(edit_id(file.path.name, f"{rule} {number}"), rule, change)
+        edits.Proposal(
+            edit_id(file.path.name, f"{rule} {number}"), rule, _with_line_ends(change, file.newline)
+        )
         for number, (rule, change) in enumerate(results)
         if isinstance(change, Change) and change.replacements[0].span.file is file
     ]
@@ -151,7 +163,10 @@ def _kernel_results(unit: Unit, kernel: Kernel, target: Target) -> Iterator[Chan
         words += [str(overloads.index(function) + 1)] if len(overloads) > 1 else []
         found = recognise(unit.tree, instance.cursor, instance.known_sizes)
         writer = write_kernel(
-            found, with_free_names(found.plan), re.sub(r"\W+", "_", "_".join(words)), target
+            found,
+            with_free_names(found.plan),
+            "_".join(re.findall(r"\w+", " ".join(words))),
+            target,
         )
         device += [*_without_macros(writer.lines, unit), ""]
         launchers.append(_launcher_body(name.text, found.plan, writer))
@@ -195,7 +210,7 @@ def caveats(found: Recognised, writer: KernelWriter, name: Where) -> Iterator[Re
             yield report(name, severity, message)
     first_on_line = {place.file.position(place.start)[0]: place for place in found.doubles}
     for place in first_on_line.values():
-        message = "the vector unit has no double, so this is computed in float; an f after each constant says so"
+        message = "the vector unit has no double, so the port computes this in float"
         yield report(place, "warning", message)
 
 

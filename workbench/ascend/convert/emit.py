@@ -1,5 +1,6 @@
 """Write a plan as an Ascend C kernel: tiling, then copy-in, compute and copy-out for each tile."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,11 @@ _TILE_UNIT, _LARGEST_TILE = 256, 8192
 _MOST_QUEUES = 4
 """At one position, with two buffers each."""
 _SHARE_UNIT, _LEAST_PER_CORE = 128, 1024
+_HELPERS = (
+    "Exactly INF Integer Larger MaskWords Move Narrow OneByOne Reduce Reduction Share ShareOf "
+    "Smaller WholeRepeats Widen"
+)
+"""From ascend_compat/kernel.h. Each is named, so that it hides a namesake of the user's."""
 _DEVICE = "__aicore__ inline"
 _ATOMICS = {"add": "SetAtomicAdd", "max": "SetAtomicMax", "min": "SetAtomicMin"}
 
@@ -96,7 +102,8 @@ class _Queues:
             ]
         whole = f"{self._kind}Tiles"
         return [f"auto {whole} = {self._kind}Queue.{call}<uint8_t>();"] + [
-            f"auto {self.local(slot)} = {whole}[{n} * TILE * 4].ReinterpretCast<{C_TYPES[slot.type]}>();"
+            f"auto {self.local(slot)} = {whole}[{n} * TILE * 4]"
+            f".ReinterpretCast<{C_TYPES[slot.type]}>();"
             for n, slot in enumerate(slots)
         ]
 
@@ -160,61 +167,54 @@ class KernelWriter:
         return [*stages, last]
 
     def _write(self, stages: list[_Stage]) -> list[str]:
-        numbers = [str(n + 1) if len(stages) > 1 else "" for n in range(len(stages))]
-        loops = [
-            line for stage, n in zip(stages, numbers, strict=True) for line in self._loop(stage, n)
-        ]
-        methods = [
-            line
-            for parts in zip(stages, self._code, numbers, strict=True)
-            for line in self._methods(*parts)
-        ]
-        if rows := self._plan.rows:
-            bounds = f"{self._printer.text(rows.begin, 'firstRow')}, {self._printer.text(rows.end, 'rows')}"
-            loops = [
-                f"const Share rows = ShareOf({bounds}, 1);",
-                *block("for (row = rows.begin; row < rows.end; ++row)", loops),
-            ]
-        fields = [f"{value_type(expr)} {name};" for expr, name in self._names.fields.items()]
-        template, arguments = (["template <typename T>"], "<T>") if self.is_generic else ([], "")
         arrays = [f"{identifier(array)}Address" for array in self._arrays]
-        parameters = ", ".join(
-            [*(f"GM_ADDR {name}" for name in arrays), f"{self._title}Tiling tiling"]
-        )
-        members = [
+        tiling, space = f"{self._title}Tiling", f"{self._name}_device"
+        parameters = ", ".join([*(f"GM_ADDR {name}" for name in arrays), f"{tiling} tiling"])
+        template, arguments = (["template <typename T>"], "<T>") if self.is_generic else ([], "")
+        body = self._class(stages, parameters)
+        words = set(re.findall(r"(?<![\w:])\w+", "\n".join(body)))
+        fields = [f"{value_type(expr)} {name};" for expr, name in self._names.fields.items()]
+        entry = [
+            "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);",
+            f"{space}::Kernel{self._title}{arguments} kernel;",
+            f"kernel.Init({', '.join([*arrays, 'tiling'])});",
+            "kernel.Process();",
+        ]
+        return [
+            *block(f"struct {tiling}", fields, "};"),
+            "",
+            f"namespace {space} {{",
+            *(f"using ascend_compat::{name};" for name in _HELPERS.split() if name in words),
+            "",
+            *template,
+            *body,
+            f"}}  // namespace {space}",
+            "",
+            *template,
+            *block(f"__global__ __aicore__ void {self._name}_kernel({parameters})", entry),
+        ]
+
+    def _class(self, stages: list[_Stage], parameters: str) -> list[str]:
+        loops, methods = [], []
+        for position, (stage, code) in enumerate(zip(stages, self._code, strict=True), 1):
+            number = str(position) if len(stages) > 1 else ""
+            loops += self._loop(stage, number)
+            methods += self._methods(stage, code, number)
+        if rows := self._plan.rows:
+            begin, end = (
+                self._printer.text(rows.begin, "first"),
+                self._printer.text(rows.end, "rows"),
+            )
+            loops = block("for (row = rows.begin; row < rows.end; ++row)", loops)
+            loops.insert(0, f"const Share rows = ShareOf({begin}, {end}, 1);")
+        public = [
             *block(f"{_DEVICE} void Init({parameters})", self._set_up()),
             "",
             *block(f"{_DEVICE} void Process()", loops),
         ]
-        entry = [
-            "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);",
-            f"Kernel{self._title}{arguments} kernel;",
-            f"kernel.Init({', '.join([*arrays, 'tiling'])});",
-            "kernel.Process();",
-        ]
-        body = [
-            *block(f"class Kernel{self._title}", [], "public:"),
-            *_indented(members),
-            "",
-            "private:",
-        ]
-        body += [*_indented([*methods, *self._members()]), "};"]
-        return [
-            *block(f"struct {self._title}Tiling", fields, "};"),
-            "",
-            "namespace ascend_compat {",
-            "",
-            *template,
-            *body,
-            "",
-            "}  // namespace ascend_compat",
-            "",
-            *template,
-            *block(
-                f"__global__ __aicore__ void {self._name}_kernel({parameters})",
-                [entry[0], f"ascend_compat::{entry[1]}", *entry[2:]],
-            ),
-        ]
+        private = _indented([*methods, *self._members()])
+        head = f"class Kernel{self._title} {{"
+        return [head, "public:", *_indented(public), "", "private:", *private, "};"]
 
     def _scratch(self) -> tuple[int, int]:
         return max(code.tiles for code in self._code), max(code.masks for code in self._code)
@@ -247,7 +247,7 @@ class KernelWriter:
             name for name, size in zip(("scratch", "masks"), self._scratch(), strict=True) if size
         ]
         return [
-            "static constexpr int32_t BUFFER_NUM = 2;  // One tile is copied while another is computed.",
+            "static constexpr int32_t BUFFER_NUM = 2;  // Double buffering.",
             f"static constexpr int64_t TILE = {self._tile()};  // Elements.",
             "",
             "AscendC::TPipe pipe;",
@@ -265,17 +265,10 @@ class KernelWriter:
 
     def _loop(self, stage: _Stage, number: str) -> list[str]:
         text, total = self._printer.text, stage.total
-        steps = [
-            step
-            for step, needed in (
-                ("CopyIn", stage.inputs),
-                ("Compute", True),
-                ("CopyOut", stage.outputs),
-            )
-            if needed
-        ]
+        steps = {"CopyIn": stage.inputs, "Compute": [stage], "CopyOut": stage.outputs}
+        calls = [f"{step}{number}" for step, work in steps.items() if work]
         if stage.elements == SINGLE and not stage.is_shared_out and not total:
-            return [f"{step}{number}(0, 1);" for step in steps]
+            return [f"{call}(0, 1);" for call in calls]
         lines = (
             [f"{self._names.total_for(total)} = {literal(neutral(total.value, total.type))};"]
             if total
@@ -286,25 +279,27 @@ class KernelWriter:
         if stage.is_shared_out:
             lines.append(f"const Share share{number} = ShareOf({begin}, {end}, {_SHARE_UNIT});")
             begin, end = f"share{number}.begin", f"share{number}.end"
-        is_segmented = total is not None and total.args[4] is not ZERO
-        if total and is_segmented:
-            outer = f"for (int64_t start = {begin}; start < {end}; start += {text(total.args[5], 'step')})"
-            begin, end = (
-                "start",
-                f"Smaller<int64_t>(start + {text(total.args[4], 'segment')}, {end})",
-            )
+        if not total or total.args[4] is ZERO:
+            return [*lines, *self._tiles(stage, begin, end, calls)]
+        size, step, origin = map(text, total.args[4:], ("segment", "step", "first"))
+        first = "start" if total.args[6] is total.args[1] else f"Larger<int64_t>(start, {begin})"
+        segment = self._tiles(stage, first, f"Smaller<int64_t>(start + {size}, {end})", calls)
+        return [
+            *lines,
+            *block(f"for (int64_t start = {origin}; start < {end}; start += {step})", segment),
+        ]
+
+    def _tiles(self, stage: _Stage, begin: str, end: str, calls: list[str]) -> list[str]:
         body = [f"count = Smaller<int64_t>(TILE, {end} - offset);"]
         for value, period in sorted(
-            stage.lowering.periods, key=lambda pair: (pair[0].number, pair[1].number)
+            stage.lowering.periods, key=lambda pair: [e.number for e in pair]
         ):
-            body.append(
-                f"count = Smaller<int64_t>(count, {text(apply('sub', period, apply('mod', value, period)))});"
-            )
-        body += (f"{step}{number}(offset, count);" for step in steps)
-        loop = block(
+            rest = self._printer.text(apply("sub", period, apply("mod", value, period)))
+            body.append(f"count = Smaller<int64_t>(count, {rest});")
+        body += (f"{call}(offset, count);" for call in calls)
+        return block(
             f"for (int64_t offset = {begin}, count; offset < {end}; offset += count)", body
         )
-        return lines + (block(outer, loop) if is_segmented else loop)
 
     def _methods(self, stage: _Stage, code: Code, number: str) -> list[str]:
         inputs, outputs = [slot for slot, _ in stage.inputs], [slot for slot, _ in stage.outputs]
@@ -312,7 +307,8 @@ class KernelWriter:
         for slot, load in stage.inputs:
             source = f"{identifier(load.value)}Gm[{self._printer.text(load.args[0])}]"
             copy_in.append(
-                f"AscendC::DataCopyPad({self._in.local(slot)}, {source}, Exactly<{C_TYPES[slot.type]}>(count), {{}});"
+                f"AscendC::DataCopyPad({self._in.local(slot)}, {source}, "
+                f"Exactly<{C_TYPES[slot.type]}>(count), {{}});"
             )
         copy_in += self._in.give("EnQue", inputs)
         compute = [*self._in.take("DeQue", inputs), *self._out.take("AllocTensor", outputs)]
@@ -350,6 +346,7 @@ class KernelWriter:
         spans = [plan.rows] if plan.rows else [stage.elements for stage in stages]
         lengths = [indices.minus(one.end, one.begin) for one in spans] or [ONE]
         length = next(filter(is_known_to_host, lengths), None)
+        least = 1 if plan.rows else _LEAST_PER_CORE
         work = "INT32_MAX" if length is None else host.text(length)
         if length in self._names.fields:
             work = f"tiling.{self._names.fields[length]}"
@@ -357,7 +354,7 @@ class KernelWriter:
         return [
             f"{self._title}Tiling tiling;",
             *(f"tiling.{name} = {host.text(expr)};" for expr, name in self._names.fields.items()),
-            f"const uint32_t cores = ascend_compat::CoresFor({work}, {1 if plan.rows else _LEAST_PER_CORE});",
+            f"const uint32_t cores = ascend_compat::CoresFor({work}, {least});",
         ]
 
     def launch(self, template_arguments: str = "") -> str:

@@ -22,6 +22,7 @@ from workbench.ascend.convert.expr import (
     node,
 )
 from workbench.ascend.convert.state import (
+    LocalArray,
     Place,
     Pointer,
     Record,
@@ -212,7 +213,12 @@ class Evaluator:
         if cursor.kind == K.ARRAY_SUBSCRIPT_EXPR:
             if _is_array(cursor.type):
                 raise Refusal("an array of several dimensions", self.where(cursor))
-            return self._target(_moved(self.value(parts[0]), self.number(parts[1])))
+            array, index = self.value(parts[0]), self.number(parts[1])
+            if not isinstance(array, LocalArray):
+                return _moved(array, index)
+            if index.op != "const" or not 0 <= index.value < len(array.elements):
+                raise Refusal("an index into a local array that is not a constant within it")
+            return array.elements[int(index.value)]
         if cursor.kind == K.UNARY_OPERATOR and cursors.unary_operator(cursor) == "*":
             return self._target(self.value(parts[0]))
         raise Refusal(f"an assignment to {describe(cursor)}", self.where(cursor))
@@ -317,7 +323,6 @@ def describe(cursor: Cursor) -> str:
         K.LAMBDA_EXPR: "a lambda",
         K.ASM_STMT: "inline assembly",
         K.GOTO_STMT: "goto",
-        K.SWITCH_STMT: "a switch statement",
         K.BREAK_STMT: "break",
         K.CONTINUE_STMT: "a continue that is not directly under an if of the loop's body",
         K.CXX_THIS_EXPR: "a member function",

@@ -72,7 +72,18 @@ _CUDA_NAME = re.compile(
 _CUDA_HEADER = re.compile(
     r"cuda(?:_runtime|_runtime_api|_fp16|_bf16|_profiler_api)?\.h|device_\w+\.h|math_constants\.h"
 )
-_RESERVED = ("grid", "block", "stream", "tiling", "cores", "size", "shape", "dtype", "results")
+_RESERVED = (
+    "grid",
+    "block",
+    "stream",
+    "tiling",
+    "cores",
+    "size",
+    "shape",
+    "dtype",
+    "results",
+    "guard",
+)
 _KERNEL_QUALIFIERS = ("__global__", "__launch_bounds__")
 LAUNCHER_PARAMETERS = "ascend_compat::Size3 grid, ascend_compat::Size3 block, aclrtStream stream"
 
@@ -136,14 +147,9 @@ def _name_change(unit: Unit, token: Token) -> Iterator[Change | Report]:
         )
     elif name in _CALLS and call:
         yield from _call_change(call)
-    elif token.file is unit.main or not token.branch:
-        if not unit.is_likely_inactive(token):
-            yield report(
-                token,
-                "error",
-                f"{name} has no counterpart in the conversion to Ascend C{_ADVICE.get(name, '')}",
-                unless_edited=True,
-            )
+    elif (token.file is unit.main or not token.branch) and not unit.is_likely_inactive(token):
+        message = f"{name} has no counterpart in the conversion to Ascend C{_ADVICE.get(name, '')}"
+        yield report(token, "error", message, unless_edited=True)
 
 
 def _call_change(call: Call) -> Iterator[Change | Report]:
@@ -168,7 +174,7 @@ def _call_change(call: Call) -> Iterator[Change | Report]:
         yield report(
             arguments[2],
             "error",
-            "the acl call takes the size twice, and this one has a side effect; put it in a variable first",
+            "this size has a side effect, and acl takes it twice; put it in a variable first",
         )
     yield replace(
         call.span, *parts, reason=f"{call.name.text} becomes {pattern.partition('(')[0]}."

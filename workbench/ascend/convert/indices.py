@@ -63,10 +63,15 @@ def polynomial(expr: Expr) -> Polynomial:
         return _sum({(): expr.value})
     if op == "cast" and is_index(args[0]) and is_index(expr):
         return polynomial(args[0])
-    if op in ("shl", "shr") and args[1].op == "const" and 0 <= args[1].value < 31:
-        op, args = "mul" if op == "shl" else "div", (args[0], const(1 << args[1].value))
-    elif op == "and" and args[1].op == "const" and _is_low_mask(args[1].value):
-        op, args = "mod", (args[0], const(args[1].value + 1))
+    number = args[1].value if len(args) == 2 and args[1].op == "const" else -1
+    if op == "shl" and 0 <= number < 31:
+        op, args = "mul", (args[0], const(1 << number))
+    elif op == "shr" and 0 <= number < 31 and _counts_up(args[0]):
+        op, args = "div", (args[0], const(1 << number))
+    elif op == "and" and number > 0 and number & (number + 1) == 0 and _counts_up(args[0]):
+        op, args = "mod", (args[0], const(number + 1))
+    elif op in ("div", "mod", "min", "max") and expr.type[0] == "u" and not expr.variables:
+        return {(expr,): 1}
     if op in ("add", "sub"):
         right = polynomial(args[1])
         return _sum(polynomial(args[0]), right if op == "add" else _negated(right))
@@ -84,8 +89,19 @@ def polynomial(expr: Expr) -> Polynomial:
     return {(expr,): 1}
 
 
-def _is_low_mask(value: int) -> bool:
-    return value > 0 and value & (value + 1) == 0
+def _counts_up(expr: Expr) -> bool:
+    """Whether it is a plain index, which is never negative."""
+    terms = polynomial(expr).items()
+    return "load" not in expr.ops and all(
+        count > 0 and (not factors or any(one.variables for one in factors))
+        for factors, count in terms
+    )
+
+
+def may_wrap(expr: Expr) -> bool:
+    """Whether it is unsigned and subtracts from an index, as in the test `i - 1u < n`."""
+    is_unsigned = expr.type[0] == "u" and bool(expr.variables)
+    return is_unsigned and any(not 0 < count < 1 << 31 for count in polynomial(expr).values())
 
 
 def expression(terms: Polynomial, type_: str = INDEX) -> Expr:

@@ -1,13 +1,13 @@
 """Run a CUDA kernel once, symbolically, to find what it leaves in global memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, repeat
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
 from workbench.ascend import cursors
-from workbench.ascend.convert import indices, loops
+from workbench.ascend.convert import branches, indices, loops
 from workbench.ascend.convert.evaluate import (
     Evaluator,
     arithmetic,
@@ -33,7 +33,9 @@ from workbench.ascend.convert.expr import (
 )
 from workbench.ascend.convert.intrinsics import intrinsic
 from workbench.ascend.convert.state import (
+    NO_VALUE,
     Cell,
+    LocalArray,
     Pointer,
     Reference,
     State,
@@ -48,7 +50,6 @@ from workbench.ascend.convert.state import (
 from workbench.convert.tree import Tree
 
 K = CursorKind
-_NO_VALUE = unset("i32", "the result of a function that returns nothing")
 _BARRIERS = ("__syncthreads", "__syncwarp", "__threadfence_block")
 _ATOMICS = {"atomicAdd": "add", "atomicSub": "add", "atomicMax": "max", "atomicMin": "min"}
 _SHUFFLES = ("__shfl_sync", "__shfl_down_sync", "__shfl_up_sync", "__shfl_xor_sync")
@@ -91,7 +92,7 @@ class Interpreter:
         except Refusal as refusal:
             refusal.place = refusal.place or self.evaluator.where(cursor)
             raise
-        return _NO_VALUE
+        return NO_VALUE
 
     def _statement(self, cursor: Cursor, parts: list[Cursor]) -> None:
         kind = cursor.kind
@@ -103,12 +104,14 @@ class Interpreter:
                 if part.kind == K.VAR_DECL:
                     self._declare(part)
         elif kind == K.IF_STMT and parts[0].kind.is_expression():
-            other = (lambda: self.statement(parts[2])) if parts[2:] else (lambda: _NO_VALUE)
+            other = (lambda: self.statement(parts[2])) if parts[2:] else (lambda: NO_VALUE)
             self.evaluator.either(self.condition(parts[0]), lambda: self.statement(parts[1]), other)
         elif kind == K.RETURN_STMT:
-            self._return(self.evaluator.value(parts[0]) if parts else _NO_VALUE)
+            self._return(self.evaluator.value(parts[0]) if parts else NO_VALUE)
         elif kind in (K.FOR_STMT, K.WHILE_STMT):
             loops.run_loop(self, cursor, parts)
+        elif kind == K.SWITCH_STMT and len(parts) == 2:
+            branches.run_switch(self, *parts)
         elif kind == K.DO_STMT:
             self._do(*parts)
         elif kind.is_expression():
@@ -118,22 +121,6 @@ class Interpreter:
 
     def condition(self, cursor: Cursor) -> Expr:
         return cast("bool", self.evaluator.number(cursor))
-
-    def loop_body(self, statements: Sequence[Cursor]) -> Value:
-        """`if (c) continue;` makes the rest of the body the other branch."""
-        for number, statement in enumerate(statements):
-            parts = list(statement.get_children()) if statement.kind == K.IF_STMT else []
-            if len(parts) == 2 and [s.kind for s in loops.statements(parts[1])] == [
-                K.CONTINUE_STMT
-            ]:
-                rest = statements[number + 1 :]
-                return self.evaluator.either(
-                    self.condition(parts[0]),
-                    lambda: _NO_VALUE,
-                    lambda rest=rest: self.loop_body(rest),  # type: ignore[misc]
-                )
-            self.statement(statement)
-        return _NO_VALUE
 
     def _declare(self, declaration: Cursor) -> None:
         name, type_ = declaration.spelling, declaration.type.get_canonical()
@@ -152,9 +139,9 @@ class Interpreter:
             pointer = Pointer(label, ZERO, stored, is_shared=True)
             value = pointer if is_array else Reference(pointer)
         elif is_array:
-            raise Refusal(f"the local array {name}")
+            value = self._local_array(declaration, initial[-1:])
         elif type_.kind == TypeKind.POINTER:
-            value = self.evaluator.value(initial[-1]) if initial else _NO_VALUE
+            value = self.evaluator.value(initial[-1]) if initial else NO_VALUE
         elif _is_writable_reference(declaration):
             value = Reference(self.evaluator.place(initial[-1]))
         elif initial and (constant := _double_constant(declaration)) is not None:
@@ -164,6 +151,27 @@ class Interpreter:
             value = unset(stored, f"a read of {name} where it may have no value")
             value = converted(stored, self.evaluator.number(initial[-1])) if initial else value
         self.state.values[key] = value
+
+    def _local_array(self, declaration: Cursor, initial: list[Cursor]) -> LocalArray:
+        name, type_ = declaration.spelling, declaration.type.get_canonical()
+        stored = self.evaluator.stored_type(type_.get_array_element_type(), f"the array {name}")
+        lists = [one for one in initial if one.kind == K.INIT_LIST_EXPR]
+        given = [
+            converted(stored, self.evaluator.number(one))
+            for found in lists
+            for one in cursors.operands(found)
+        ]
+        rest = (
+            const(0, stored)
+            if lists
+            else unset(stored, f"a read of {name} where it may have no value")
+        )
+        keys = [
+            Variable(f"{name}@{declaration.location.offset}[{n}]", self.state.frames[-1])
+            for n in range(type_.get_array_size())
+        ]
+        self.state.values.update(zip(keys, chain(given, repeat(rest)), strict=False))
+        return LocalArray(tuple(keys))
 
     def _return(self, value: Value) -> None:
         state = self.state
@@ -195,10 +203,10 @@ class Interpreter:
             swaps.append(expected)
             return cast(expected.type, seen)
 
-        for key, value in list(self.state.values.items()):  # The value that was read first.
-            if isinstance(key, Variable) and key.frame == self.state.frames[-1]:
-                if isinstance(value, Expr) and value.op == "load" and value.type in ("i32", "u32"):
-                    self.state.values[key] = cast(value.type, assumed)
+        for key, value in list(self.state.values.items()):  # Find the value that was read first.
+            is_local = isinstance(key, Variable) and key.frame == self.state.frames[-1]
+            if is_local and isinstance(value, Expr) and value.op == "load" and value.type != "f32":
+                self.state.values[key] = cast(value.type, assumed)
         self._swap = swap
         self.statement(body)
         self._swap = None
@@ -254,7 +262,7 @@ class Interpreter:
         finally:
             self._functions.pop()
             state.frames = state.frames[:-1]
-        result = state.values.get(Variable("result", frame), _NO_VALUE)
+        result = state.values.get(Variable("result", frame), NO_VALUE)
         state.values = {
             k: v for k, v in state.values.items() if isinstance(k, Cell) or k.frame != frame
         }
@@ -268,7 +276,7 @@ class Interpreter:
     def _call_cuda(self, cursor: Cursor, callee: Cursor, arguments: list[Cursor]) -> Value:
         evaluator, name = self.evaluator, callee.spelling
         if name in _BARRIERS:
-            return _NO_VALUE
+            return NO_VALUE
         if name in _ASSIGNMENTS and scalar_type(arguments[0].type):
             new, operator = evaluator.value(arguments[1]), name.removeprefix("operator")[:-1]
             return evaluator.update(
@@ -295,8 +303,8 @@ class Interpreter:
     def _access(self, cursor: Cursor, name: str, arguments: list[Cursor]) -> Value:
         pointer = self.evaluator.value(arguments[0])
         numbers = [self.evaluator.number(argument) for argument in arguments[1:]]
-        if not isinstance(pointer, Pointer) or pointer.is_shared:
-            raise Refusal(f"{name} on shared memory")
+        if not isinstance(pointer, Pointer):
+            raise Refusal(f"{name} on a variable of the thread's own")
         if name in _LOADS:
             return self.evaluator.read(pointer, cursor)
         self.state.writes[pointer.array] = self.evaluator.where(cursor)
@@ -308,8 +316,11 @@ class Interpreter:
         return unset(pointer.type, f"a use of what {name} returns")
 
     def _atomic(self, pointer: Pointer, op: str, value: Expr) -> None:
-        cell = replace(cell_at(pointer), atomic=op)
-        self.state.put(cell, join(op, as_expr(self.state.get(cell)), value))
+        if pointer.is_shared:
+            self.state.write_shared(pointer, value, op)
+        else:
+            cell = replace(cell_at(pointer), atomic=op)
+            self.state.put(cell, join(op, as_expr(self.state.get(cell)), value))
 
 
 def _body(function: Cursor) -> Cursor:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from clang.cindex import Cursor, CursorKind, TemplateArgumentKind
+from clang.cindex import Cursor, CursorKind, TemplateArgumentKind, TypeKind
 
 from workbench.ascend import cursors
 from workbench.ascend.convert.evaluate import without_casts
@@ -14,6 +14,7 @@ from workbench.convert.unit import Unit
 
 K = CursorKind
 _CALLABLE = (K.FUNCTION_DECL, K.CXX_METHOD, K.CONSTRUCTOR)
+_PARAMETERS = (K.TEMPLATE_TYPE_PARAMETER, K.TEMPLATE_NON_TYPE_PARAMETER)
 _CHANGES = ("=", "+=", "-=", "*=", "/=", "<<=", ">>=", "++", "--")
 
 
@@ -30,11 +31,21 @@ class Instance:
     @property
     def template_arguments(self) -> list[str]:
         cursor, found = self.cursor, []
-        for number in range(max(cursor.get_num_template_arguments(), 0)):
+        template = libclang.template_of(cursor)
+        parameters = template.get_children() if template is not None else ()
+        for number, parameter in enumerate(one for one in parameters if one.kind in _PARAMETERS):
             if cursor.get_template_argument_kind(number) == TemplateArgumentKind.TYPE:
                 found.append(cursor.get_template_argument_type(number).get_canonical().spelling)
             else:
-                found.append(str(cursor.get_template_argument_value(number)))
+                value, type_ = (
+                    cursor.get_template_argument_value(number),
+                    parameter.type.get_canonical(),
+                )
+                words = {
+                    TypeKind.BOOL: str(bool(value)).lower(),
+                    TypeKind.ENUM: f"{type_.spelling}({value})",
+                }
+                found.append(words.get(type_.kind, str(value)))
         return found
 
 
@@ -105,7 +116,8 @@ def _size(tree: Tree, cursor: Cursor) -> int | None:
         for use in name.file.names.get(name.text, ()) if name else ():
             end = use.next.next if use.next.text == "." else use
             is_changed = end.next.text in _CHANGES or use.previous.text in ("&", "++", "--")
-            if is_changed and tree.cursor_at(use).kind != K.VAR_DECL:
+            found = tree.cursor_at(use) if is_changed else None
+            if found is not None and found.kind != K.VAR_DECL:
                 return None
     elif "dim3" not in cursor.type.spelling:
         return None

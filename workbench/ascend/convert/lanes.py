@@ -4,7 +4,7 @@ No reduction is recognised by its looks. It is one if the value that a thread st
 combine the same expression from every thread of the block, or of the warp, once.
 """
 
-from functools import reduce
+from functools import partial, reduce
 
 from workbench.ascend.convert.expr import (
     FALSE,
@@ -56,7 +56,7 @@ class Block:
         values = [self._resolve(value, thread) for thread in range(self._size)]
         if cell.atomic and _THREAD not in cell.index.variables:
             op = cell.atomic
-            total = reduce(lambda a, b: self._combine(op, a, b), values)
+            total = reduce(partial(self._combine, op), values)
             if "held" not in total.ops:
                 return cell.index, total
         own = {thread: self._own(one, thread) for thread, one in enumerate(values)}
@@ -180,6 +180,12 @@ class Block:
         if write.op != "write":
             return write
         earlier, runs, _, value = write.args
+        if op := write.value:  # An atomic update.
+            term = select(runs, value, identity(op, value.type))
+            terms = (self._update(term, thread) for thread in self._written_by(write)[address])
+            return self._combine(
+                op, reduce(partial(self._combine, op), terms), self._read(earlier, address)
+            )
         thread, *others = self._written_by(write)[address]
         result = self._resolve(value, thread)
         if any(self._resolve(value, other) is not result for other in others):
@@ -190,6 +196,12 @@ class Block:
             if condition is TRUE
             else self._choose(condition, result, self._read(earlier, address))
         )
+
+    def _update(self, term: Expr, thread: int) -> Expr:
+        """A constant, such as the 1 of a count, is each thread's own here."""
+        is_decided = term.op == "select" and self._number(term.args[0], thread)
+        found = self._resolve(term.args[1] if is_decided else term, thread)
+        return found if "held" in found.ops else _held(found, 1 << thread)
 
     def _written_by(self, write: Expr) -> dict[int, list[int]]:
         if write not in self._writers:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from clang.cindex import Cursor, CursorKind
 
 from workbench.ascend.convert import indices
+from workbench.ascend.convert.branches import run_loop_body, statements
 from workbench.ascend.convert.expr import (
     FALSE,
     INDEX,
@@ -23,7 +26,7 @@ from workbench.ascend.convert.expr import (
     substitute,
     var,
 )
-from workbench.ascend.convert.state import Cell, Values, Variable, as_expr, unset
+from workbench.ascend.convert.state import Cell, State, Values, Variable, as_expr, unset
 
 if TYPE_CHECKING:
     from workbench.ascend.convert.interpret import Interpreter
@@ -45,10 +48,6 @@ class _Loop:
     step: Cursor
 
 
-def statements(body: Cursor) -> list[Cursor]:
-    return list(body.get_children()) if body.kind == CursorKind.COMPOUND_STMT else [body]
-
-
 def run_loop(interpreter: Interpreter, cursor: Cursor, parts: list[Cursor]) -> None:
     if len(parts) == 4:
         interpreter.statement(parts.pop(0))
@@ -66,13 +65,36 @@ def run_loop(interpreter: Interpreter, cursor: Cursor, parts: list[Cursor]) -> N
     can_unroll &= substitute(first, {indices.BLOCK_SIZE["x"]: ONE}).op == "const"
     if not (can_unroll and interpreter.prefers_unrolling):
         try:
-            if _run_as_range(interpreter, loop) or not can_unroll:
+            with _own_slots(state):
+                is_over_data = _run_as_range(interpreter, loop)
+            if is_over_data or not can_unroll:
                 return
         except Refusal:
             if not can_unroll:
                 raise
     state.values, state.shared, state.path = values, shared, path
     _unroll(interpreter, loop)
+
+
+@contextmanager
+def _own_slots(state: State) -> Iterator[None]:
+    """Let a loop keep each thread's running result in `shared[threadIdx.x]`."""
+    thread, outer = indices.THREAD["x"], state.slots
+    last = {
+        name: write
+        for name, write in state.shared.items()
+        if write.args[1:3] == (TRUE, thread) and not write.value
+    }
+    own = {name: Variable(f"{name}[threadIdx.x]", 0) for name in last if name not in outer}
+    state.values.update({own[name]: last[name].args[3] for name in own})
+    state.slots = outer | own
+    try:
+        yield
+    finally:
+        state.slots = outer
+    for name, variable in own.items():
+        value = as_expr(state.values.pop(variable))
+        state.shared[name] = node("write", value.type, last[name], TRUE, thread, value)
 
 
 def _unroll(interpreter: Interpreter, loop: _Loop) -> None:
@@ -87,7 +109,7 @@ def _unroll(interpreter: Interpreter, loop: _Loop) -> None:
             return
         if again is not TRUE:
             raise Refusal("a loop whose number of steps depends on the data")
-        interpreter.loop_body(loop.body)
+        run_loop_body(interpreter, loop.body)
         interpreter.statement(loop.step)
     raise Refusal(f"a loop of over {_MOST_UNROLLED} steps that is no reduction over an array")
 
@@ -104,7 +126,7 @@ def _run_as_range(interpreter: Interpreter, loop: _Loop) -> bool:
         while True:  # Until every variable that the body changes is an unknown.
             start: Values = {**before, **carried, counter: position}
             state.values, state.shared = dict(start), dict(shared)
-            interpreter.loop_body(loop.body)
+            run_loop_body(interpreter, loop.body)
             changed = _changed(start, state.values, index)
             if counter in changed or state.exit_flag() in changed:
                 raise Refusal("a loop that returns, or changes its counter, in its body")
@@ -135,14 +157,13 @@ def _run_as_range(interpreter: Interpreter, loop: _Loop) -> bool:
 
 def _changed(start: Values, end: Values, index: Expr) -> list[Variable | Cell]:
     """Leaves out the body's own variables, and the elements that belong to one step."""
-    changed = []
+    changed: list[Variable | Cell] = []
     for key, value in end.items():
         if isinstance(key, Cell):
             if index not in key.index.variables and value is not start.get(key, key.before):
                 changed.append(key)
-        elif key in start or key.declaration == "returned":
-            if value != start.get(key, FALSE):
-                changed.append(key)
+        elif (key in start or key.declaration == "returned") and value != start.get(key, FALSE):
+            changed.append(key)
     return changed
 
 

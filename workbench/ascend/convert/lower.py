@@ -83,7 +83,9 @@ class Lowering:
             if load.op == "load":
                 step = indices.stride(load.args[0], ELEMENT, self.periods)
                 if step not in (0, 1):
-                    message = f"reads of {load.value} that do not lie side by side (a gather, or a stride)"
+                    message = (
+                        f"reads of {load.value} that are not side by side (a gather or stride)"
+                    )
                     raise Refusal(message, array=load.value)
                 if step == 0:
                     self._uniform.add(load)

@@ -13,6 +13,7 @@ from workbench.ascend.convert.expr import (
     const,
     node,
     rebuild,
+    select,
     substitute,
     transform,
     var,
@@ -142,16 +143,28 @@ class Planner:
             if one.op == "unset":
                 raise Refusal(one.value)
         if cell.atomic:
-            self._requirements |= {
-                size[axis]: (1,) for size in (GRID_SIZE, BLOCK_SIZE) for axis in "yz"
-            }
-            if not is_cooperative and THREAD["x"] not in index.variables:
-                value = node("across", value.type, THREAD["x"], value, value=cell.atomic)
-            if total := self._total(cell, index, value):
-                return [total]
-            if not index.variables:  # Every block adds its own result.
-                return self._each_block(cell, index, value)
+            return self._atomic(replace(cell, index=index), cell.atomic, value, is_cooperative)
         return self._spread(replace(cell, index=index), self._reductions(value))
+
+    def _atomic(self, cell: Cell, op: str, value: Expr, is_cooperative: bool) -> list[_Placed]:
+        index, thread = cell.index, THREAD["x"]
+        used = index.variables | value.variables
+        for axis in "yz":  # Threads that differ only in an index that is not used would add twice.
+            sizes = {THREAD[axis]: BLOCK_SIZE[axis], BLOCK[axis]: GRID_SIZE[axis]}
+            self._requirements |= {size: (1,) for one, size in sizes.items() if one not in used}
+        if not is_cooperative and thread not in index.variables:
+            value = node("across", value.type, thread, value, value=op)
+        elif not is_cooperative and (by_row := self._by_division(cell, op, value)):
+            return by_row
+        total = None if BLOCK["x"] in index.variables else self._over_grid(op, value)
+        if total and not total.variables and not index.variables and _can_share_out(total):
+            return [_Placed(None, SINGLE, Store(cell.array, index, total, op), is_total=True)]
+        if not total and BLOCK["x"] not in used:
+            self._requirements[GRID_SIZE["x"]] = (1,)
+        value = total or self._reductions(value)
+        if value.op == "reduce":  # A row that has no elements may not exist.
+            value = select(apply("lt", *value.args[1:3]), value, cell.before)
+        return self._spread(cell, value)
 
     def _threads(self, variable: Expr) -> Range:
         ends = {THREAD[axis]: self._size(BLOCK_SIZE[axis]) for axis in indices.AXES}
@@ -187,36 +200,42 @@ class Planner:
 
         return visit(value)
 
-    def _total(self, cell: Cell, index: Expr, value: Expr) -> _Placed | None:
-        """A reduction over a whole array, which the cores can share out in their own way."""
-        op, rest = cell.atomic, []
-        while op and op != "add" and value.op == op and not value.args[1].variables:
-            value, *rest = value.args[0], value.args[1], *rest
-        if not op or index.variables or value.op != "across" or value.value != op:
+    def _over_grid(self, op: str, value: Expr) -> Expr | None:
+        """What each block combines, for all blocks together, if they cover one range."""
+        if value.op == op and op != "add" and not value.args[1].variables:
+            total = self._over_grid(op, value.args[0])
+            return total and apply(op, total, value.args[1])
+        if value.op != "across" or value.value != op:
             return None
         merged = self._merged(value.args[1], THREAD["x"], "x")
-        if not merged:
-            return None
-        total = self._reductions(ranges.over_threads(op, merged[1], merged[0]))
-        for part in rest:
-            total = apply(op, total, part)
-        parts = [one.args for one in walk(total) if one.op == "reduce"]
-        if total.variables or any("reduce" in args[3].ops or args[4] is not ZERO for args in parts):
-            return None
-        return _Placed(None, SINGLE, Store(cell.array, index, total, op), is_total=True)
+        return merged and self._reductions(ranges.over_threads(op, merged[1], merged[0]))
 
-    def _each_block(self, cell: Cell, index: Expr, value: Expr) -> list[_Placed]:
-        value = self._reductions(value)
-        if not value.variables <= {BLOCK["x"]}:
-            raise Refusal("atomic updates of one element that are no sum, max or min over an array")
-        store = Store(cell.array, index, substitute(value, {BLOCK["x"]: ROW}), cell.atomic)
-        return [_Placed(replace(self._threads(BLOCK["x"]), variable=ROW), SINGLE, store)]
+    def _by_division(self, cell: Cell, op: str, value: Expr) -> list[_Placed]:
+        """The rows that `atomicAdd(&sums[i / columns], x[i])` implies."""
+        both, dimensions = self._dimensions(node("store", value.type, cell.index, value))
+        index = indices.simplified(both.args[0])
+        if len(dimensions) != 1 or index.op != "div" or index.args[0] is not dimensions[0].variable:
+            return []
+        parts, (position, width) = (
+            ranges.pieces(dimensions[0], both.args[1], cell.before),
+            index.args,
+        )
+        if len(parts) != 1 or parts[0][0].begin is not ZERO or width.variables:
+            return []
+        end, start, column = parts[0][0].end, indices.times(ROW, width), var("column")
+        term = _tidy(substitute(parts[0][1], {position: indices.plus(start, column)}))
+        total = ranges.reduction(
+            op, Range(column, ZERO, width).before(indices.minus(end, start)), term
+        )
+        rows = Range(ROW, ZERO, apply("div", indices.plus(end, indices.minus(width, ONE)), width))
+        return [_Placed(rows, SINGLE, Store(cell.array, ROW, total, op))]
 
     def _spread(self, cell: Cell, value: Expr) -> list[_Placed]:
         both, dimensions = self._dimensions(
             node("store", value.type, cell.index, value, cell.before)
         )
-        both, dimensions = self._pin_others(both, dimensions, cell)
+        if not cell.atomic:
+            both, dimensions = self._pin_others(both, dimensions, cell)
         index, value, nothing = both.args
         inner = [one for one in dimensions if _is_contiguous(index, value, one.variable)][-1:]
         outer = [one for one in dimensions if one not in inner]
@@ -224,10 +243,6 @@ class Planner:
         if len(outer) > 1 or (outer and not has_rows):
             raise Refusal(
                 f"stores to {cell.array} that do not lie side by side (a scatter, or a stride)"
-            )
-        if cell.atomic and inner:
-            raise Refusal(
-                f"atomic updates of many elements of {cell.array} (a histogram, or a scatter)"
             )
         names = {
             one.variable: name for part, name in ((inner, ELEMENT), (outer, ROW)) for one in part
@@ -296,7 +311,7 @@ class Planner:
             *(d.begin.variables | d.end.variables for d in dimensions)
         )
         for one in (one for one in dimensions if one.variable not in needed):
-            index, value, nothing = both.args
+            _, value, nothing = both.args
             kept = ranges.pieces(one, value, nothing, both.variables - {one.variable})
             is_single = (
                 len(kept) == 1
@@ -310,6 +325,11 @@ class Planner:
                 raise Refusal(f"several threads that write the same element of {cell.array}")
             both = substitute(both, {one.variable: ZERO})
         return both, [one for one in dimensions if one.variable in needed]
+
+
+def _can_share_out(total: Expr) -> bool:
+    parts = [one.args for one in walk(total) if one.op == "reduce"]
+    return not any("reduce" in args[3].ops or args[4] is not ZERO for args in parts)
 
 
 def _is_contiguous(index: Expr, value: Expr, variable: Expr) -> bool:
@@ -330,8 +350,20 @@ def _tidy(value: Expr) -> Expr:
     )
 
 
+def _is_read_first(plan: Plan, reader: Pass, load: Expr) -> bool:
+    """Whether each core reduces the very elements that it then changes."""
+    totals = [one for one in walk(*(s.value for s in reader.stores)) if one.op == "reduce"]
+    return reader.is_total and all(
+        store.index is load.args[0]
+        and all(Range(*total.args[:3]) == one.elements for total in totals)
+        for one in plan.passes
+        for store in one.stores
+        if store.array == load.value
+    )
+
+
 def _check_updates(plan: Plan) -> None:
-    """Tiles and passes run in another order than threads, so only an element's own may change it."""
+    """Tiles run in another order than threads, so only an element's own thread may change it."""
     stores = [store for one in plan.passes for store in one.stores]
     for one in plan.passes:
         own = {(store.array, store.index) for store in one.stores if not store.atomic}
@@ -340,7 +372,7 @@ def _check_updates(plan: Plan) -> None:
             written = {(store.array, store.index) for store in stores if store.array == load.value}
             is_own = written == {(load.value, indices.simplified(load.args[0]))} and written <= own
             is_reduced = any("reduce" in value.ops for value in values) and len(plan.passes) > 1
-            if written and (not is_own or is_reduced):
+            if written and (not is_own or is_reduced) and not _is_read_first(plan, one, load):
                 raise Refusal(
                     f"a read of {load.value} at an element that another thread or step may write",
                     array=load.value,

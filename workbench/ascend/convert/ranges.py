@@ -58,22 +58,49 @@ def _cases(test: Expr, whole: Range) -> list[tuple[Range, Expr]] | None:
     """The parts of the range in which a comparison of the variable is true, and false."""
     if test.op not in COMPARISONS or not indices.is_index(test.args[0]):
         return None
-    gap = indices.linear(indices.minus(*test.args), whole.variable)
-    if not gap or abs(gap[0]) != 1:
+    crossing = (
+        None
+        if any(map(indices.may_wrap, test.args))
+        else _crossing(indices.minus(*test.args), whole.variable)
+    )
+    if not crossing:
         return None
-    equal = indices.minus(ZERO, gap[1]) if gap[0] == 1 else gap[1]
-    after = indices.plus(equal, ONE)
+    rises, equal, after = crossing
     if test.op in ("eq", "ne"):
         at, elsewhere = (TRUE, FALSE) if test.op == "eq" else (FALSE, TRUE)
         parts = whole.before(equal), whole.since(equal).before(after), whole.since(after)
         return list(zip(parts, (elsewhere, at, elsewhere), strict=True))
-    limit = equal if (test.op == "lt") == (gap[0] == 1) else after
-    low, high = (TRUE, FALSE) if gap[0] == 1 else (FALSE, TRUE)
+    limit = equal if (test.op == "lt") == rises else after
+    low, high = (TRUE, FALSE) if rises else (FALSE, TRUE)
     return [(whole.before(limit), low), (whole.since(limit), high)]
 
 
-def _loads(value: Expr) -> set[Expr]:
-    return {one for one in visible(value) if one.op == "load" or one.op in BINDERS}
+def _crossing(gap: Expr, variable: Expr) -> tuple[bool, Expr, Expr] | None:
+    """Whether `gap` rises with the variable, and the range of the variable in which it is 0."""
+    rows = [one for one in visible(gap) if one.op == "div" and one.args[0] is variable]
+    rows = [one for one in rows if variable not in one.args[1].variables]
+    row = var("quotient")
+    found = (
+        indices.linear(substitute(gap, {rows[0]: row}), row)
+        if rows
+        else indices.linear(gap, variable)
+    )
+    if not found or abs(found[0]) != 1 or variable in found[1].variables:
+        return None
+    zero = indices.minus(ZERO, found[1]) if found[0] == 1 else found[1]
+    size = rows[0].args[1] if rows else ONE
+    return found[0] == 1, indices.times(zero, size), indices.times(indices.plus(zero, ONE), size)
+
+
+def _risks(value: Expr) -> set[Expr]:
+    """What must not be done for a branch that is not taken: reading, and dividing integers."""
+    return {
+        one
+        for one in visible(value)
+        if one.op == "load"
+        or one.op in BINDERS
+        or (one.op in ("div", "mod") and indices.is_index(one) and one.args[1].op != "const")
+    }
 
 
 def _split_once(
@@ -83,13 +110,13 @@ def _split_once(
     for test in reversed(nodes):
         if cases := _cases(test, whole):
             return [(part, substitute(value, {test: truth})) for part, truth in cases]
-    # A condition that is the same for all elements must not have the other branch's data read.
+    # Then the conditions that are the same for all elements.
     for test in () if inner else reversed(nodes):
         is_atom = test.type == "bool" and test.op not in ("const", "and", "or", "not")
         if not is_atom or whole.variable in test.variables or not test.ops <= _SCALAR_TESTS:
             continue
         a, b = (substitute(value, {test: truth}) for truth in (TRUE, FALSE))
-        if nothing in (a, b) or _loads(a) != _loads(b):
+        if nothing in (a, b) or _risks(a) != _risks(b):
             ends = select(test, whole.end, whole.begin), select(test, whole.begin, whole.end)
             return [(replace(whole, end=end), one) for end, one in zip(ends, (a, b), strict=True)]
     return None
@@ -113,6 +140,7 @@ def pieces(
         if one is nothing or part.is_empty:
             continue
         if (split := _split_once(part, one, nothing, inner)) is None:
+            _check_bounded(part, one, nothing)
             done.append((part, one))
         else:
             pending = split + pending
@@ -123,8 +151,19 @@ def pieces(
     return done
 
 
+def _check_bounded(part: Range, value: Expr, nothing: Expr) -> None:
+    """A guard that is left over costs reads of all elements, so the range must end by itself."""
+    if "launch" not in part.end.ops or "min" in part.end.ops:
+        return
+    for one in visible(value):
+        if one.op == "select" and nothing in one.args[1:]:
+            tests = [test for test in visible(one.args[0]) if test.op in COMPARISONS]
+            if any(test.variables == {part.variable} and "load" not in test.ops for test in tests):
+                raise Refusal("a guard that is no plain bound on the index, such as i < n")
+
+
 def absorbed(loop: Expr, threads: Range) -> Expr | None:
-    """Where the range starts that `threads` cover together, if each runs `loop` from its own place."""
+    """Where the range of all `threads` starts, if each runs `loop` from its own place."""
     start, bound, step = loop.args
     found = indices.linear(start, threads.variable)
     is_apart = threads.variable not in bound.variables | step.variables
@@ -138,17 +177,28 @@ def width(threads: Range) -> Expr:
 def reduction(op: str, whole: Range, term: Expr, segment: Expr = ZERO, step: Expr = ZERO) -> Expr:
     """`term` over a range; with a `segment`, over only that many elements of every `step`."""
     neutral, totals = identity(op, term.type), []
+    origin = ZERO if segment is ZERO else whole.begin
     for part, one in pieces(whole, term, neutral):
         if any(inner.op in BINDERS and whole.variable in inner.variables for inner in visible(one)):
             raise Refusal("a reduction of reductions")
-        if segment is not ZERO and part.begin is not whole.begin:
-            raise Refusal("a strided loop that skips its first elements")
-        if whole.variable not in one.variables and op != "add":
+
+        if whole.variable not in one.variables and op != "add" and segment is ZERO:
             totals.append(select(apply("lt", part.begin, part.end), one, neutral))
             continue
         one = substitute(one, {whole.variable: ELEMENT})
         totals.append(
-            node("reduce", one.type, ELEMENT, part.begin, part.end, one, segment, step, value=op)
+            node(
+                "reduce",
+                one.type,
+                ELEMENT,
+                part.begin,
+                part.end,
+                one,
+                segment,
+                step,
+                origin,
+                value=op,
+            )
         )
     return reduce(lambda a, b: join(op, a, b), totals, neutral)
 
@@ -164,9 +214,9 @@ def over_threads(op: str, threads: Range, value: Expr) -> Expr:
         return reduction(op, threads, value)
     if value.op == op:
         return join(op, *(over_threads(op, threads, part) for part in value.args))
-    if value.op in ("mul", "div") and op == "add" and variable not in value.args[1].variables:
-        if value.type == "f32":
-            return apply(value.op, over_threads(op, threads, value.args[0]), value.args[1])
+    is_scaled = value.op in ("mul", "div") and variable not in value.args[1].variables
+    if is_scaled and (op, value.type) == ("add", "f32"):
+        return apply(value.op, over_threads(op, threads, value.args[0]), value.args[1])
     if value.op == "select" and variable not in value.args[0].variables:
         return select(value.args[0], *(over_threads(op, threads, arm) for arm in value.args[1:]))
     if value.op == "fold" and value.value == op:

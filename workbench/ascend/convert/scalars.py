@@ -131,10 +131,8 @@ class Printer:
             tightest = level if level < 5 else 4 if level == 6 else 2
             if expr.type == "bool" and op in ("and", "or"):
                 sign, tightest = sign * 2, 6
-            return (
-                f"{self.operand(args[0], tightest)} {sign} {self.operand(args[1], min(tightest, level - 1))}",
-                level,
-            )
+            left = self.operand(args[0], tightest)
+            return f"{left} {sign} {self.operand(args[1], min(tightest, level - 1))}", level
         if op == "select":
             return "{} ? {} : {}".format(*(self.operand(arg, 7) for arg in args)), 8
         if op in ("max", "min"):

@@ -54,7 +54,8 @@ def _name(
     is_mask, slot = slots[buffer]
     if is_mask:
         name = f"mask{slot}{'' if type_ == 'u8' else 'Words'}"
-        place = f"masks.GetWithOffset<{C_TYPES[type_]}>(TILE / {8 if type_ == 'u8' else 16}, {slot} * TILE / 8)"
+        length = f"TILE / {8 if type_ == 'u8' else 16}"
+        place = f"masks.GetWithOffset<{C_TYPES[type_]}>({length}, {slot} * TILE / 8)"
     else:
         name = f"tmp{slot}{_SUFFIXES.get(type_, type_.upper())}"
         place = f"scratch.GetWithOffset<{C_TYPES[type_]}>(TILE, {slot} * TILE * 4)"

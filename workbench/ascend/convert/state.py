@@ -16,6 +16,7 @@ from workbench.ascend.convert.expr import (
     node,
     select,
 )
+from workbench.ascend.convert.indices import THREAD
 from workbench.convert.tokens import Span
 
 _SCALARS = {
@@ -100,7 +101,14 @@ class Reference:
     place: Place
 
 
-Value = Expr | Pointer | Record | Reference
+@dataclass(frozen=True)
+class LocalArray:
+    elements: tuple[Variable, ...]
+
+
+NO_VALUE = unset("i32", "the result of a function that returns nothing")
+
+Value = Expr | Pointer | Record | Reference | LocalArray
 Values = dict[Variable | Cell, Value]
 
 
@@ -109,6 +117,8 @@ class State:
     values: Values = field(default_factory=dict)
     shared: dict[str, Expr] = field(default_factory=dict)
     """The writes to each shared array so far, as a chain of `write` nodes."""
+    slots: dict[str, Variable] = field(default_factory=dict)
+    """During a loop, these variables stand for each thread's own element of a shared array."""
     path: tuple[Expr, ...] = ()
     """The conditions of the enclosing branches."""
     frames: tuple[int, ...] = (0,)
@@ -133,6 +143,7 @@ class State:
         self.values[key] = value if skipped is FALSE else merged(skipped, self.get(key), value)
 
     def read(self, place: Place, where: Span | None) -> Value:
+        place = self._slot_or(place)
         if isinstance(place, Variable):
             return self.values[place]
         if place.is_shared:
@@ -142,19 +153,28 @@ class State:
         return cast(place.type, as_expr(self.get(cell)))
 
     def write(self, place: Place, value: Value, where: Span | None) -> None:
+        place = self._slot_or(place)
         if isinstance(place, Variable):
             self.put(place, value)
         elif place.is_shared:
-            conditions = (*self.path, apply("not", self.has_returned()))
-            runs = reduce(lambda a, b: apply("and", a, b), conditions, TRUE)
-            write = node(
-                "write", place.type, self._chain(place), runs, place.offset, as_expr(value)
-            )
-            self.shared[place.array] = write
+            self.write_shared(place, as_expr(value))
         else:
             cell = cell_at(place)
             self.writes[place.array] = where
             self.put(cell, cast(cell.type, as_expr(value)))
+
+    def write_shared(self, place: Pointer, value: Expr, atomic: str | None = None) -> None:
+        conditions = (*self.path, apply("not", self.has_returned()))
+        runs = reduce(lambda a, b: apply("and", a, b), conditions, TRUE)
+        parts = self._chain(place), runs, place.offset, value
+        self.shared[place.array] = node("write", place.type, *parts, value=atomic)
+
+    def _slot_or(self, place: Place) -> Place:
+        if isinstance(place, Variable) or place.array not in self.slots:
+            return place
+        if place.offset is not THREAD["x"]:
+            raise Refusal("a loop over the data in which threads share values")
+        return self.slots[place.array]
 
     def _chain(self, place: Pointer) -> Expr:
         why = f"a read of shared memory ({place.array}) that no thread of the block has written"

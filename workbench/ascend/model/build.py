@@ -39,8 +39,8 @@ def link(sources: Sequence[Path], target: Target, settings: Settings, flags: Seq
     objects = in_parallel([*steps, partial(_runtime, target)])
 
     def produce(folder: Path) -> None:
-        command = [*commands.local_link_command(), *objects, *flags, "-o", folder / "program"]
-        run_tool(command, sources[0])
+        command = commands.local_link_command()
+        run_tool([*command, *objects, *flags, "-o", folder / "program"], sources[0])
 
     return cached("ascend-program", (*map(file_digest, objects), *flags), produce) / "program"
 

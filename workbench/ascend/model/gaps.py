@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from workbench.findings import Finding
 from workbench.toolchain.diagnostics import CompileError
@@ -20,6 +21,10 @@ _NEWER_CHIPS = re.compile(
     r"|Reg|MicroAPI|Simt|__sim[dt]_vf__"
 )
 _VENDOR_HEADER = re.compile(r"(?:kernel_|tiling/|lib/|acl/|aclnn|utils/|c_api/|adv_api/).*")
+
+
+def _named(findings: dict[str, Finding]) -> str:
+    return ", ".join(f"{name} ({Path(one.path).name}:{one.line})" for name, one in findings.items())
 
 
 def explain(error: CompileError) -> CompileError | Unsupported:
@@ -41,8 +46,10 @@ def explain(error: CompileError) -> CompileError | Unsupported:
             lacking.setdefault(name, replace(found, rule="unsupported", message=message))
         findings.append(found)
     if cube:
-        reason = f"the CPU model lacks the cube (matrix) unit, needed for {', '.join(cube)}"
+        reason = f"the cube (matrix) unit is unsupported on the CPU model: {_named(cube)}"
         return Unsupported(reason, list(cube.values()))
     if lacking:
-        return Unsupported(f"the CPU model lacks {', '.join(lacking)}", list(lacking.values()))
+        return Unsupported(
+            f"unsupported on the CPU model: {_named(lacking)}", list(lacking.values())
+        )
     return CompileError(findings, error.log)

@@ -40,7 +40,8 @@ def autograd_module(name: str, forward: Signature, backward_name: str, backward:
         raise WorkbenchError(
             f"the gradient kernel must read one gradient for each floating-point result of {name} "
             f"({len(differentiable)}), and its other arrays must have the names that they have in "
-            f"the first kernel ({', '.join(values)}); its new names are: {', '.join(incoming) or 'none'}"
+            f"the first kernel ({', '.join(values)}); "
+            f"its new names are: {', '.join(incoming) or 'none'}"
         )
     if unknown := [one.value for one in backward.scalars if one.value not in scalars]:
         raise WorkbenchError(
@@ -81,16 +82,17 @@ def _gradient_of_each(forward: Signature, backward: Signature) -> dict[str, int]
     """Which result of the backward kernel belongs to each input: by name, or else by order."""
     inputs = [one.name for one in forward.inputs if one.type in FLOATS]
     results = [one.name.lower().replace("_", "") for one in backward.outputs]
-    found = {}
+    found: dict[str, int] = {}
     for name in inputs:
         plain = name.lower().replace("_", "")
         spellings = (f"grad{plain}", f"{plain}grad", f"d{plain}", f"g{plain}")
-        found |= {name: number for number, result in enumerate(results) if result in spellings}
+        if numbers := [number for number, result in enumerate(results) if result in spellings]:
+            found[name] = numbers[0]
     if len(found) == len(results):
         return found
     if len(inputs) != len(results):
         raise WorkbenchError(
-            f"name each result of the gradient kernel after its input: grad_{', grad_'.join(inputs)}"
+            f"name the gradient kernel's results after the inputs: grad_{', grad_'.join(inputs)}"
         )
     return {name: number for number, name in enumerate(inputs)}
 

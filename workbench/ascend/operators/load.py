@@ -14,6 +14,9 @@ from workbench.toolchain.parallel import in_parallel
 
 NAMESPACE = "ascend_ops"
 
+# Python has loaded the system's C++ library, which may be older than the toolchain's.
+_LIBRARY_FLAGS = ("-shared", "-static-libstdc++", "-lgcc", "-Wl,-Bsymbolic,--exclude-libs,ALL")
+
 _loaded: dict[str, Path] = {}
 """PyTorch cannot take an operator back, and ends the process if one is defined twice."""
 
@@ -35,8 +38,7 @@ def load_operators(folder: Path, target: Target, settings: Settings) -> Any:
         raise WorkbenchError(f"{folder} has no operator: there is no csrc/NAME/{target.name}/*.asc")
     root = Path(torch.__file__).parent
     settings = _with_torch(settings, root, torch.compiled_with_cxx11_abi())
-    # The library keeps its symbols to itself, so each operator has a model of its own.
-    flags = ["-shared", "-Wl,-Bsymbolic", f"-L{root / 'lib'}", "-lc10", "-ltorch_cpu"]
+    flags = [*_LIBRARY_FLAGS, f"-L{root / 'lib'}", "-lc10", "-ltorch_cpu"]
     libraries = in_parallel(
         partial(link, sources, target, settings, flags) for sources in operators.values()
     )

@@ -117,7 +117,7 @@ def _with_shape_sizes(plan: Plan) -> Plan:
         sizes |= {first: ROWS, last: COLUMNS}
     else:
         sizes[end] = NUMEL
-    replacements = {}
+    replacements: dict[Expr, Expr] = {}
     for size, meaning in sizes.items():
         size = size.args[0] if size.op == "cast" else size
         if size.op not in ("param", "launch"):

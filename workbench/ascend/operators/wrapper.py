@@ -1,5 +1,7 @@
 """An operator's .asc file: its schema, Meta function, kernel and PrivateUse1 wrapper."""
 
+from collections.abc import Iterator
+
 from workbench.ascend.convert.emit import KernelWriter, block
 from workbench.ascend.convert.expr import FLOATS, GENERIC, Expr, walk
 from workbench.ascend.operators.signature import Signature, Tensor
@@ -31,6 +33,8 @@ struct Sizes {
 };
 """
 _SHAPES = {"full": "size.full", "rows": "size.outer", "columns": "{size.columns}", "single": "{}"}
+_NO_DOUBLE = '"dav-2201 has no double arithmetic; convert the tensor to float32 first"'
+_NO_ELEMENT = '"a maximum or a minimum needs at least one element"'
 _STARTS = {"add": "0", "max": "-INFINITY", "min": "INFINITY"}
 _INTEGER_STARTS = {"add": "0", "max": "INT32_MIN", "min": "INT32_MAX"}
 
@@ -61,7 +65,8 @@ class Wrapper:
         parameters += [] if signature.main else ["at::IntArrayRef shape"]
         self._parameters = ", ".join(parameters)
         self._arguments = ", ".join(parameter.split()[-1] for parameter in parameters)
-        self._sizes = f"const Sizes size({f'{signature.main.name}Input.sizes()' if signature.main else 'shape'});"
+        shape = f"{signature.main.name}Input.sizes()" if signature.main else "shape"
+        self._sizes = f"const Sizes size({shape});"
         results = ", ".join("at::Tensor" for _ in signature.outputs)
         self._is_tuple = len(signature.outputs) > 1
         self._result = f"std::tuple<{results}>" if self._is_tuple else results
@@ -111,132 +116,102 @@ class Wrapper:
 
     def _meta(self) -> list[str]:
         signature, lines = self._signature, [self._sizes]
-        first = f"{signature.inputs[0].name}Input"
         if generic := signature.generic:
+            is_known = " || ".join(f"dtype == at::k{one}" for one in _INSTANCES)
+            wanted = f'"{generic.name} must be float32, float16 or bfloat16, not "'
             lines += [
                 f"const auto dtype = {generic.name}Input.scalar_type();",
-                self._check(
-                    "dtype != at::kDouble",
-                    '"dav-2201 has no double arithmetic; convert to float32 first"',
-                ),
-                self._check(
-                    " || ".join(f"dtype == at::k{one}" for one in _INSTANCES),
-                    f'"{generic.name} must be float32, float16 or bfloat16, not "',
-                    "dtype",
-                ),
+                self._check("dtype != at::kDouble", _NO_DOUBLE),
+                self._check(is_known, wanted, "dtype"),
             ]
         for one in signature.inputs:
-            tensor, dtype = f"{one.name}Input", self._dtype(one)
-            if one != generic:
-                lines.append(
-                    self._check(
-                        f"{tensor}.scalar_type() == {dtype}",
-                        f'"{one.name} must be "',
-                        dtype,
-                        '", not "',
-                        f"{tensor}.scalar_type()",
-                    )
-                )
-            if tensor != first:
-                lines.append(
-                    self._check(
-                        f"{tensor}.device() == {first}.device()",
-                        f'"{one.name} is on another device"',
-                    )
-                )
-            if one.shape == "single":
-                lines.append(
-                    self._check(f"{tensor}.numel() == 1", f'"{one.name} must have one element"')
-                )
-            elif one != signature.main:
-                shape = (
-                    "at::IntArrayRef(size.columns)"
-                    if one.shape == "columns"
-                    else f"at::IntArrayRef({_SHAPES[one.shape]})"
-                )
-                lines.append(
-                    self._check(
-                        f"{tensor}.sizes() == {shape}",
-                        f'"{one.name} must have shape "',
-                        shape,
-                        '", not "',
-                        f"{tensor}.sizes()",
-                    )
-                )
-        if any(
-            one.op == "reduce" and one.value != "add" for one in walk(*signature.plan.expressions)
-        ):
+            lines += self._input_checks(one)
+        nodes = walk(*signature.plan.expressions)
+        if any(one.op == "reduce" and one.value != "add" for one in nodes):
             is_whole = any(one.shape == "single" for one in signature.outputs)
-            lines.append(
-                self._check(
-                    "size.numel > 0" if is_whole else "size.columns > 0",
-                    '"a maximum or minimum needs at least one element"',
-                )
-            )
+            lines.append(self._check(f"size.{'numel' if is_whole else 'columns'} > 0", _NO_ELEMENT))
+        options = f"{signature.inputs[0].name}Input.options()"
         results = [
-            f"at::empty({_SHAPES[one.shape]}, {first}.options().dtype({self._dtype(one)}))"
+            f"at::empty({_SHAPES[one.shape]}, {options}.dtype({self._dtype(one)}))"
             for one in signature.outputs
         ]
         return [*lines, f"return {self._joined(results)};"]
+
+    def _input_checks(self, one: Tensor) -> Iterator[str]:
+        signature, name = self._signature, one.name
+
+        def must_be(member: str, what: str, wanted: str) -> str:
+            actual = f"{name}Input.{member}()"
+            words = f'"{name} must {what} "', wanted, '", not "', actual
+            return self._check(f"{actual} == {wanted}", *words)
+
+        if one != signature.generic:
+            yield must_be("scalar_type", "be", self._dtype(one))
+        if one != signature.inputs[0]:
+            yield must_be("device", "be on", f"{signature.inputs[0].name}Input.device()")
+        if one.shape == "single":
+            yield must_be("numel", "have a length of", "1")
+        elif one != signature.main:
+            yield must_be(
+                "sizes", "have shape", f"at::IntArrayRef({_SHAPES[one.shape].strip('{}')})"
+            )
 
     def _joined(self, results: list[str]) -> str:
         return f"{{{', '.join(results)}}}" if self._is_tuple else results[0]
 
     def _npu(self, kernel: KernelWriter) -> list[str]:
         signature, name = self._signature, self._name
-        written = {one.name for one in signature.outputs}
         lines = [
-            f"const c10::OptionalDeviceGuard deviceGuard({signature.inputs[0].name}Input.device());",
+            f"const c10::OptionalDeviceGuard guard({signature.inputs[0].name}Input.device());",
             f"const auto results = {name}_meta({self._arguments});",
             self._sizes,
         ]
         if generic := signature.generic:
             lines.append(f"const auto dtype = {generic.name}Input.scalar_type();")
-        results = []
-        for number, one in enumerate(signature.outputs):
-            result = f"std::get<{number}>(results)" if self._is_tuple else "results"
-            is_widened = one.atomic and self._dtype(one) == "dtype"
-            lines.append(
-                f"const at::Tensor {one.name}Tensor = {result}{'.to(at::kFloat)' if is_widened else ''};"
-            )
-            results.append(f"{one.name}Tensor{'.to(dtype)' if is_widened else ''}")
-            if one.atomic:
-                lines.append(
-                    f"{one.name}Tensor.fill_({(_STARTS if one.type == 'f32' else _INTEGER_STARTS)[one.atomic]});"
-                )
-        for one in signature.inputs:
-            is_updated = (
-                one.name in written
-            )  # The kernel works in place, and the operator on a copy.
-            lines.append(
-                f"{one.name}Tensor.copy_({one.name}Input);"
-                if is_updated
-                else f"const at::Tensor {one.name}Tensor = {one.name}Input.contiguous();"
-            )
-        is_empty = (
-            "size.rows == 0"
-            if any(one.shape == "rows" for one in signature.outputs)
-            else "size.numel == 0"
-        )
-        if not any(one.shape == "single" and not one.atomic for one in signature.outputs):
-            lines.append(f"if ({is_empty}) return {self._joined(results)};")
-        arrays = dict.fromkeys(one.name for one in (*signature.inputs, *signature.outputs))
-        body = [f"void* {array} = {array}Tensor.data_ptr();" for array in arrays]
-        if generic:
-            body += kernel.tiling()
-            body += (
-                f"if (dtype == at::k{dtype}) {kernel.launch(f'<{type_}>')}"
-                for dtype, type_ in _INSTANCES.items()
-            )
-        else:
-            body += (*kernel.tiling(), kernel.launch())
+        lines += self._tensors()
+        results = [
+            f"{one.name}Tensor{'.to(dtype)' if self._is_widened(one) else ''}"
+            for one in signature.outputs
+        ]
+        done = f"return {self._joined(results)};"
+        shapes = {one.shape for one in signature.outputs if not one.atomic}
+        if "single" not in shapes:
+            lines.append(f"if (size.{'rows' if 'rows' in shapes else 'numel'} == 0) {done}")
+        head = f'at_npu::native::OpCommand::RunOpApi("{name}", [=]() -> int'
         return [
             *lines,
             "const aclrtStream stream = c10_npu::getCurrentNPUStream().stream(false);",
-            *block(
-                f'at_npu::native::OpCommand::RunOpApi("{name}", [=]() -> int',
-                [*body, "return 0;"],
-                "});",
-            ),
-            f"return {self._joined(results)};",
+            *block(head, [*self._launch(kernel), "return 0;"], "});"),
+            done,
         ]
+
+    def _is_widened(self, output: Tensor) -> bool:
+        """The cores combine their results in float."""
+        return bool(output.atomic) and self._dtype(output) == "dtype"
+
+    def _tensors(self) -> Iterator[str]:
+        """Contiguous ones. A kernel that works in place gets a copy of its input."""
+        outputs = self._signature.outputs
+        for number, one in enumerate(outputs):
+            result = f"std::get<{number}>(results)" if self._is_tuple else "results"
+            result += ".to(at::kFloat)" if self._is_widened(one) else ""
+            yield f"const at::Tensor {one.name}Tensor = {result};"
+            if one.atomic:
+                starts = _STARTS if one.type == "f32" else _INTEGER_STARTS
+                yield f"{one.name}Tensor.fill_({starts[one.atomic]});"
+        for one in self._signature.inputs:
+            if any(output.name == one.name for output in outputs):
+                yield f"{one.name}Tensor.copy_({one.name}Input);"
+            else:
+                yield f"const at::Tensor {one.name}Tensor = {one.name}Input.contiguous();"
+
+    def _launch(self, kernel: KernelWriter) -> Iterator[str]:
+        tensors = (*self._signature.inputs, *self._signature.outputs)
+        for array in dict.fromkeys(one.name for one in tensors):
+            yield f"void* {array} = {array}Tensor.data_ptr();"
+        yield from kernel.tiling()
+        if not self._signature.generic:
+            yield kernel.launch()
+            return
+        for dtype, type_ in _INSTANCES.items():
+            yield f"if (dtype == at::k{dtype}) {kernel.launch(f'<{type_}>')}"
