@@ -6,6 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from workbench import simulate
+from workbench.convert import write_conversion
+from workbench.settings import Settings
+from workbench.targets import get_target
+
 RECORDED = Path(__file__).parents[2] / "cases/recorded"
 
 
@@ -171,10 +176,34 @@ def test_what_is_left_stays_and_is_named_on_its_line(kernel, ptx, named):
     assert named in finding.message
 
 
-def test_an_opcode_that_a_macro_builds_is_reported(kernel):
-    macro = '#define OP(op, v) asm(#op ".u32 %0, %0, 1;" : "+r"(v))\n'
-    _, (finding,) = kernel("OP(add, a);", before=macro)
+def test_an_opcode_that_passes_through_two_macros_is_reported(kernel):
+    macros = '#define OP(op, v) asm(#op ".u32 %0, %0, 1;" : "+r"(v))\n#define VIA(op) OP(op, a)\n'
+    _, (finding,) = kernel("VIA(add);", before=macros)
     assert (finding.severity, finding.line) == ("error", 1)
+
+
+def test_instructions_that_a_macros_arguments_name_give_their_results(port, tmp_path):
+    conversion = port(r"""
+#include <cstdio>
+#define OP(op, v, by) asm(#op ".u32 %0, %0, %1;" : "+r"(v) : "r"(by))
+#define READER(name) __device__ unsigned name() { \
+  unsigned r; asm("mov.u32 %0, %%" #name ";" : "=r"(r)); return r; }
+#define TEXT(text, v) asm(text " %0, %0;" : "+r"(v))
+READER(laneid)
+READER(lanemask_lt)
+__global__ void k(unsigned a, unsigned b) {
+  OP(add, a, laneid());
+  OP(mul.lo, a, lanemask_lt());
+  TEXT("popc.b32", a);
+  asm("not.b32 %1, %1; and.b32 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if (threadIdx.x == 35) printf("%u %u\n", a, b);
+}
+int main() { k<<<1, 64>>>(10, 1); cudaDeviceSynchronize(); }
+""")
+    write_conversion(conversion, output := tmp_path / "out/a.hip")
+    program = simulate.build([output], get_target("gfx942"), Settings())
+    expected = ((10 + 3) * 0b111).bit_count() & ~1
+    assert simulate.run(program, [], Settings()).process.stdout == f"{expected} 1\n"
 
 
 def test_code_that_is_not_compiled_is_translated_but_not_reported(kernel):

@@ -48,15 +48,16 @@ def _copies(whole: Translation) -> tuple[list[Line], dict[int, str]]:
     bindings = whole.statement.bindings
     lines, names = [], {}
     for index, binding in enumerate(bindings):
-        if binding.letter in ("n", "i") or binding.integer is not None:
+        is_scratch = index in whole.written and not binding.is_output
+        if not is_scratch and (binding.letter in ("n", "i") or binding.integer is not None):
             continue
         uses = [line for line in whole.lines if placeholder(index) in line.text]
         if not uses:
             if binding.may_have_effects:
                 lines.append(Line(f"(void)({placeholder(index)});"))
-        elif _needs_copy(index, binding, uses, whole):
+        elif is_scratch or _needs_copy(index, binding, uses, whole):
             names[index] = whole.new_name(f"{'out' if binding.is_output else 'in'}{index}")
-            kind = "auto&" if binding.is_output else "const auto"
+            kind = "auto&" if binding.is_output else "auto" if is_scratch else "const auto"
             lines.append(Line(f"{kind} {names[index]} = {placeholder(index)};"))
     return lines, names
 

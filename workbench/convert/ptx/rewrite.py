@@ -22,6 +22,7 @@ from workbench.convert.unit import Unit
 
 _REASON = "PTX is NVIDIA's assembly language; this C++ computes the same on AMD's GPUs."
 _OTHER_BRANCH = "; or take the other branch by adding `&& !defined(__HIP__)` to the condition"
+_AFTER_CAPTURES = ("(", "{", "__device__", "__host__")
 _SYMBOL = re.compile(r"[\w.$@]+")
 _OWN_CARRY = f"bool {CARRY} = false;"
 _THREAD_CARRY = f"bool& {CARRY} = {NAMESPACE}thread_carry();"
@@ -37,11 +38,11 @@ class _Group:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is a device function in which every statement sees the top of the body."""
-        if not self.function or not self.function.on_device:
+        """Whether it is a function in which every statement sees the top of the body."""
+        if not self.function:
             return False
         tokens = self.function.body.tokens
-        return not any(t.text == "]" and t.next.text in ("(", "{", "__device__") for t in tokens)
+        return not any(t.text == "]" and t.next.text in _AFTER_CAPTURES for t in tokens)
 
     @property
     def keeps_carry_to_itself(self) -> bool:
@@ -85,6 +86,8 @@ def _groups(file: SourceFile, unit: Unit) -> Iterator[_Group]:
 def _is_ptx(statement: AsmStatement) -> bool:
     if looks_like_ptx(statement.template):
         return not _SYMBOL.fullmatch(statement.template)
+    if statement.template.strip() in ("{", "}"):
+        return True
     function = None if statement.keyword.directive else function_at(statement.keyword)
     if not function or not function.on_device or "__host__" in function.head.text:
         return False

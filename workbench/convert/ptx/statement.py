@@ -1,11 +1,12 @@
 """Reads a GNU `asm` statement from tokens, so also in macros and in inactive branches."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from workbench.convert.syntax import call_at, function_at
-from workbench.convert.tokens import Span, Token, span
+from workbench.convert.tokens import Directive, Span, Token, span
 from workbench.convert.unit import Unit
 
 KEYWORDS = ("asm", "__asm", "__asm__")
@@ -95,13 +96,19 @@ def _has_effect(token: Token) -> bool:
 class AsmStatement:
     keyword: Token
     closing: Token
-    template: str = ""
+    variants: dict[str, str] = field(default_factory=dict)
+    """The template, under the key "". Where a macro's arguments are part of it, one for each use
+    of the macro, under the C++ condition that tells that use from the others."""
     pieces: list[tuple[Token, int]] = field(default_factory=list)
-    """The template's tokens, each with the offset in `template` at which its text ends."""
+    """The template's tokens, each with the offset in the template at which its text ends."""
     bindings: list[Binding] = field(default_factory=list)
     clobbers_memory: bool = False
     problem: str | None = None
     """Why the statement could not be read whole."""
+
+    @property
+    def template(self) -> str:
+        return next(iter(self.variants.values()))
 
     @property
     def span(self) -> Span:
@@ -153,31 +160,71 @@ def _read_bindings(statement: AsmStatement, tokens: list[Token], unit: Unit) -> 
 
 
 def _read_template(statement: AsmStatement, tokens: list[Token], unit: Unit) -> None:
+    directive = statement.keyword.directive
+    parameters = (directive.parameters if directive else None) or []
+    built = [token for token in tokens if token.text in parameters]
+    uses = _macro_arguments(directive, unit) if directive and built else []
+    for token in list(built):
+        if token.previous.text == "#" and uses and all(_is_number(use[token.text]) for use in uses):
+            built.remove(token)
+    numbers = [token for token in tokens if token.text in parameters and token not in built]
+    known = {token: f"%{len(statement.bindings) + i}" for i, token in enumerate(numbers)}
+    statement.bindings += [Binding("n", span(token)) for token in numbers]
+    for use in uses or [{}]:
+        texts = {token: _argument_text(token, use.get(token.text), unit) for token in built}
+        template = _join(statement, tokens, {**known, **texts}, unit)
+        tests = (_holds_text(token, text or "") for token, text in texts.items())
+        statement.variants[" && ".join(dict.fromkeys(tests))] = template
+
+
+def _join(
+    statement: AsmStatement, tokens: list[Token], known: dict[Token, str | None], unit: Unit
+) -> str:
+    template, statement.pieces = "", []
     for token in tokens:
-        text = _string(token, unit)
-        if token.previous.text == "#" and _is_always_a_number(token, unit):
-            text = f"%{len(statement.bindings)}"
-            statement.bindings.append(Binding("n", span(token)))
-        elif text is None and token.text not in ("#", "("):
+        text = known[token] if token in known else _string(token, unit)
+        if text is None and token.text not in ("#", "("):
             text = "unknown"
             statement.problem = f"its text is built from `{token.text}` by the preprocessor"
-        statement.template += text or ""
-        statement.pieces.append((token, len(statement.template)))
+        template += text or ""
+        statement.pieces.append((token, len(template)))
+    return template
 
 
-def _is_always_a_number(parameter: Token, unit: Unit) -> bool:
-    """Whether all uses of the macro pass a number for `parameter`, which then is an operand."""
-    directive = parameter.directive
-    if not directive or not directive.macro or parameter.text not in (directive.parameters or ()):
-        return False
-    index = (directive.parameters or []).index(parameter.text)
-    names = (token for file in unit.all_files for token in file.named(directive.macro.text))
-    calls = [call for name in names if name is not directive.macro and (call := call_at(name))]
-    return bool(calls) and all(
-        index < len(call.arguments)
-        and all(token.kind in ("number", "punctuation") for token in call.arguments[index].tokens)
-        for call in calls
-    )
+def _macro_arguments(directive: Directive, unit: Unit) -> list[dict[str, Span]]:
+    """Those of each use of the macro, by parameter. Empty if some use hides them."""
+    macro, parameters = directive.tokens[0], directive.parameters or []
+    names = (token for file in unit.all_files for token in file.named(macro.text))
+    calls = [call_at(name) for name in names if not name.directive or name.in_macro_body]
+    if not all(call and len(call.arguments) == len(parameters) for call in calls):
+        return []
+    return [dict(zip(parameters, call.arguments, strict=True)) for call in calls if call]
+
+
+def _is_number(argument: Span) -> bool:
+    kinds = {token.kind for token in argument.tokens}
+    return "number" in kinds and kinds <= {"number", "punctuation"}
+
+
+def _argument_text(parameter: Token, argument: Span | None, unit: Unit) -> str | None:
+    """What `parameter`, or `#parameter`, adds to the template when it is given `argument`."""
+    if argument is None:
+        return None
+    tokens = argument.tokens
+    if any(
+        token.directive and token.text in (token.directive.parameters or ()) for token in tokens
+    ):
+        return None
+    if parameter.previous.text == "#":
+        is_expanded = any(token.directive and token.text in unit.macros for token in tokens)
+        return None if is_expanded else " ".join(argument.text.split())
+    texts = [_string(token, unit) for token in tokens]
+    return None if None in texts else "".join(filter(None, texts))
+
+
+def _holds_text(parameter: Token, text: str) -> str:
+    spelled = "#" * (parameter.previous.text == "#") + parameter.text
+    return f"!__builtin_strcmp({spelled}, {json.dumps(text)})"
 
 
 def _string(token: Token, unit: Unit, depth: int = 0) -> str | None:

@@ -72,6 +72,8 @@ class Translation:
     carry_accesses: list[str] = field(default_factory=list)
     """Each is "read" or "write", in order."""
     warnings: list[str] = field(default_factory=list)
+    written: set[int] = field(default_factory=set)
+    """The operands that it writes. nvcc lets it use an input as scratch space."""
     names: set[str] = field(default_factory=set)
 
     def new_name(self, hint: str) -> str:
@@ -124,7 +126,7 @@ class Step:
         return len(self.operands)
 
     def constant(self, operand: Operand) -> int | None:
-        if isinstance(operand, Argument) and not self._binding(operand).is_output:
+        if isinstance(operand, Argument) and operand.index not in self.whole.written:
             return self._binding(operand).integer
         folded = fold(operand)
         return folded.value if isinstance(folded, Integer) else None
@@ -191,13 +193,10 @@ class Step:
         if operand == Name("_"):
             self.emit(f"(void){group(text)};")
             return
-        is_input = isinstance(operand, Argument) and not self._binding(operand).is_output
-        if (
-            is_input
-            or isinstance(operand, Selection)
-            or (isinstance(operand, Name) and not self.whole.register(operand.text))
-        ):
-            self.refuse("it writes to something that is neither an output nor a register")
+        if isinstance(operand, Argument):
+            self.whole.written.add(operand.index)
+        elif not isinstance(operand, Name) or not self.whole.register(operand.text):
+            self.refuse("it writes to something that is neither an operand nor a register")
         variable, target = self.variable(operand)
         if of.is_integer and (of.bits < target.bits or target.is_float):
             text = cast(of, text)

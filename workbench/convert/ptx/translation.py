@@ -32,18 +32,41 @@ def translate(statement: AsmStatement, registers: Registers, *, may_return: bool
             f"this PTX cannot be translated because {statement.problem}; "
             "write the statement out in full"
         )
-    parsed = parse(statement.template)
     registers.start_statement()
     whole = Translation(statement, registers, may_return)
+    for index, binding in enumerate(statement.bindings):
+        is_tied = binding.letter.isdecimal() and int(binding.letter) < index
+        if is_tied:  # An input that starts in the register of an output.
+            whole.lines.append(Line(f"{placeholder(int(binding.letter))} = {placeholder(index)};"))
+    if "" in statement.variants:
+        _translate_template(statement.template, whole)
+    else:
+        _translate_variants(whole)
+    return whole
+
+
+def _translate_variants(whole: Translation) -> None:
+    """The compiler picks among them. A later use of the macro with other text fails to compile."""
+    variants = whole.statement.variants
+    is_known = " || ".join(variants)
+    whole.lines.append(Line(f'static_assert({is_known}, "this PTX has not been translated");'))
+    for condition, template in variants.items():
+        whole.lines.append(Line(f"if ({condition}) {{"))
+        start = len(whole.lines)
+        _translate_template(f"{{{template}\n}}", whole)
+        for line in whole.lines[start:]:
+            line.text = INDENT + line.text
+        whole.lines.append(Line("}"))
+    if whole.carry_accesses:  # One variant's flag may be meant for another's.
+        whole.carry_accesses = ["read", "write"]
+
+
+def _translate_template(template: str, whole: Translation) -> None:
+    parsed = parse(template)
     for label in (item for item in parsed if isinstance(item, Label)):
         if label.name in whole.labels:
             raise PtxError(f"the PTX label `{label.name}` is defined twice; rename one")
         whole.labels[label.name] = whole.new_name(label.name)
-    for index, binding in enumerate(statement.bindings):
-        if (
-            binding.letter.isdecimal() and int(binding.letter) < index
-        ):  # An input that starts in the register of an output.
-            whole.lines.append(Line(f"{placeholder(int(binding.letter))} = {placeholder(index)};"))
     problems: dict[str, None] = {}
     for item in parsed:
         try:
@@ -52,7 +75,6 @@ def translate(statement: AsmStatement, registers: Registers, *, may_return: bool
             problems[str(error)] = None
     if problems:
         raise PtxError("; ".join(problems))
-    return whole
 
 
 def _translate(item: Statement, whole: Translation) -> None:

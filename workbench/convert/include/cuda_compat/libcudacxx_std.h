@@ -50,9 +50,10 @@ CUDA_COMPAT_INLINE constexpr T exchange(T& object, U&& value) {
   return old;
 }
 
+// It returns a value, not a reference, because rocThrust's iterators cannot take one.
 struct identity {
   template <class T>
-  constexpr T&& operator()(T&& value) const {
+  constexpr decay_t<T> operator()(T&& value) const {
     return ::std::forward<T>(value);
   }
 };
