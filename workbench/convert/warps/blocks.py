@@ -1,7 +1,7 @@
 """The shapes of the blocks that a program launches, and which of their threads reach a place."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from workbench.convert.syntax import (
@@ -130,9 +130,15 @@ class Reach:
     """False in a device function whose callers are out of sight."""
     picks: tuple[Values, ...] = ()
     """Tests like `lane == leader`. Two threads can both pass only if their values agree."""
+    _known: dict[Where, "Reach"] = field(default_factory=dict, compare=False)
 
     def at(self, where: Where) -> "Reach":
         """Those of these threads that also pass the conditions around `where`."""
+        if where not in self._known:
+            self._known[where] = self._narrowed(where)
+        return self._known[where]
+
+    def _narrowed(self, where: Where) -> "Reach":
         ranks, exact, picks = self.ranks, self.exact, self.picks
         for guard in guards(where):
             values = self.threads.values(guard.condition)

@@ -1,5 +1,6 @@
 """Pairs of places that threads of one wavefront would have to be at together."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,7 @@ from workbench.convert.warps.variables import depends_on, variable_of
 from workbench.convert.warps.waits import Wait, synchronising_functions, waits
 
 _LOOKAHEAD = 8
+_NEARBY_ACCESSES = 200
 _LANE_SETS = ("__activemask", "__ballot_sync")
 _MASKED = names.MASKED | {name.removeprefix("__") for name in names.MASKED}
 
@@ -181,15 +183,16 @@ def _awaited_writes(unit: Unit, function: Function, wait: Wait) -> list[Access]:
         names_block = any(depends_on(unit, place, names.BLOCK_NUMBERS) for place in places)
         if names_block or len(Threads(unit).values(poll.address)) > 1:
             return []  # It waits for other blocks.
-    index, found = events.index(poll), []
-    for stretch in (events[index + 1 :], events[:index][::-1]):
+    index, found = bisect_left(events, poll.site.start, key=lambda event: event.site.start), []
+    earlier = events[max(0, index - _NEARBY_ACCESSES) : index]
+    for stretch in (events[index : index + _NEARBY_ACCESSES], earlier[::-1]):
         for event in stretch:
             if event.kind == "barrier":
                 break
             is_outside = not wait.loop.span.contains(event.token)
             if event.writes and event.location == poll.location and is_outside:
                 found.append(event)
-    return found
+    return found[:_LOOKAHEAD]
 
 
 def _wait_clashes(wait: Wait, write: Access, entry: Reach) -> bool | None:

@@ -22,6 +22,7 @@ from workbench.convert.warps.waits import synchronising_functions, waits
 _SIGNAL_NAME = re.compile(
     r"(?i)(?:[dg]_?|is_?|data_?)?(?:flag|ready|done|signal|published)(?:_?flag)?s?"
 )
+_NEARBY_ACCESSES = 200
 _GRID_SIZES = frozenset({"gridDim", "hipGridDim_x", "num_blocks"})
 _MAPPINGS = ("cudaHostGetDevicePointer", "hipHostGetDevicePointer")
 
@@ -90,7 +91,7 @@ def _in_function(unit: Unit, function: Function, awaited: set[str]) -> Iterator[
 def _data_before(events: list[Access], signal: Access, polls: set[Token]) -> Iterator[int]:
     """The stores to global memory that `signal` may announce, the latest first."""
     conditions = guards(signal.site)
-    for index in reversed(range(len(events))):
+    for index in reversed(range(len(events))[-_NEARBY_ACCESSES:]):
         event = events[index]
         if event.location == signal.location and event.token in polls:
             return  # A lock guards only what was written while it was held.

@@ -149,10 +149,17 @@ class Threads:
         self.bound: dict[Token, Values] = {}
         """The values of the variables and parameters that are declared at these tokens."""
         self._macros: dict[str, Values] = {}
+        self._known: dict[Span, Values] = {}
         self._depth = 0
 
     def values(self, expression: Span | Sequence[Token]) -> Values:
-        tokens = expression.tokens if isinstance(expression, Span) else list(expression)
+        if not isinstance(expression, Span):
+            return self._evaluate(list(expression))
+        if expression not in self._known:
+            self._known[expression] = self._evaluate(expression.tokens)
+        return self._known[expression]
+
+    def _evaluate(self, tokens: list[Token]) -> Values:
         unknown = combine(" ".join(token.text for token in tokens))
         if not tokens or self._depth > _DEEPEST:
             return unknown
