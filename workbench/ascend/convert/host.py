@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.convert.rule import Change, Report, after, before, replace, report
+from workbench.convert.rule import Change, Report, after, replace, report
 from workbench.convert.syntax import Call, call_at, functions, launches
 from workbench.convert.tokens import SourceFile, Span, Token, span
 from workbench.convert.unit import Unit
@@ -139,7 +139,7 @@ def _name_change(unit: Unit, token: Token) -> Iterator[Change | Report]:
         )
         if is_plain:
             yield replace(
-                before(token), "ascend_compat::", reason=f"Only CUDA has a global {name}."
+                token, f"ascend_compat::{name.title()}", reason=f"Only CUDA has a global {name}."
             )
     elif name in _RENAMES:
         yield replace(

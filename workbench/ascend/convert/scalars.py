@@ -137,7 +137,7 @@ class Printer:
             return "{} ? {} : {}".format(*(self.operand(arg, 7) for arg in args)), 8
         if op in ("max", "min"):
             function = "Larger" if op == "max" else "Smaller"
-            name = f"{function}<{value_type(expr)}>" if names else f"ascend_compat::{op}"
+            name = f"{function}<{value_type(expr)}>" if names else f"ascend_compat::{op.title()}"
             return f"{name}({self.text(args[0])}, {self.text(args[1])})", 0
         value = self.operand(args[0], 1)
         if op == "abs":
@@ -180,6 +180,8 @@ class Printer:
 
     def _cast(self, expr: Expr) -> tuple[str, int]:
         source = expr.args[0]
+        if self._names and source.op == "param" and expr.type == "i64":  # The host widens it.
+            return self._names.field_for(expr, identifier(source.value)), 0
         if source.type in SHORT_FLOATS:  # Such scalars are held as float.
             return self._written(source)
         text = self.text(source)

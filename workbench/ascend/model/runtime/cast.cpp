@@ -62,8 +62,28 @@ void storeInteger(const Conversion& conversion, void* data, int64_t index, Exact
   }
 }
 
+// The common casts, in loops that the compiler can vectorise. Returns whether it was one.
+bool convertQuickly(const Conversion& it, void* dst, const void* src, int64_t count) {
+  const bool isNearest = it.mode == RoundMode::CAST_NONE || it.mode == RoundMode::CAST_RINT;
+  auto each = [&]<typename To, typename From>(To, From, auto function) {
+    for (int64_t i = 0; i < count; ++i)
+      static_cast<To*>(dst)[i] = function(elementAt<From>(src, i));
+    return true;
+  };
+  auto same = [](auto value) { return value; };
+  auto saturated = [](float x) { return std::isinf(x) ? x : std::clamp(x, -65504.0f, 65504.0f); };
+  if (it.to == Type::kF32 && isNearest) {
+    if (it.from == Type::kF16) return each(float(), half(), same);
+    if (it.from == Type::kBf16) return each(float(), bfloat16_t(), same);
+    if (it.from == Type::kI32) return each(float(), int32_t(), same);
+  }
+  return it.from == Type::kF32 && it.to == Type::kF16 && isNearest &&
+         each(half(), float(), saturated);
+}
+
 void convert(const void* context, void* dst, const void* const* sources, int64_t, int64_t count) {
   const auto& conversion = *static_cast<const Conversion*>(context);
+  if (convertQuickly(conversion, dst, sources[0], count)) return;
   const RoundMode mode = conversion.mode;
   for (int64_t i = 0; i < count; ++i) {
     const Exact value = loadElement(conversion.from, sources[0], i) * conversion.scale;

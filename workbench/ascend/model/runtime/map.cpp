@@ -16,8 +16,10 @@ void passOnUnset(UnifiedBuffer& ub, const Call& call, const std::vector<Input>& 
   std::vector<uint8_t> unset((count * bits + 7) / 8);
   std::optional<Origin> origin;
   for (const Input& input : inputs) {
-    for (int64_t byte = 0; byte < (count * input.bits + 7) / 8; ++byte) {
-      const uint8_t state = *ub.unsetBits(input.address + byte);
+    const int64_t bytes = (count * input.bits + 7) / 8;
+    const uint8_t* states = ub.unsetBits(input.address, bytes);
+    for (int64_t byte = 0; byte < bytes; ++byte) {
+      const uint8_t state = states[byte];
       if (!state) continue;
       if (!origin) origin = ub.derivedOrigin(call, input.address + byte);
       if (bitwise) {
@@ -27,7 +29,7 @@ void passOnUnset(UnifiedBuffer& ub, const Call& call, const std::vector<Input>& 
       }
     }
   }
-  memcpy(ub.unsetBits(address), unset.data(), unset.size());
+  memcpy(ub.unsetBits(address, unset.size()), unset.data(), unset.size());
   ub.setOrigin(address, unset.size(), *origin);
 }
 

@@ -10,7 +10,8 @@ namespace {
 using AscendC::CMPMODE;
 using AscendC::SELMODE;
 
-bool holds(CMPMODE mode, double a, double b) {
+template <typename T>
+bool holds(CMPMODE mode, T a, T b) {
   switch (mode) {
     case CMPMODE::LT:
       return a < b;
@@ -33,8 +34,53 @@ void setBit(uint8_t* bytes, int64_t index, bool value) {
   bytes[index / 8] = (bytes[index / 8] & ~(1 << index % 8)) | value << index % 8;
 }
 
+// With no `step`, `right` is one scalar.
+template <typename T>
+void compareAs(CMPMODE mode, const void* left, const void* right, int step, const Run& run,
+               uint8_t* result) {
+  for (int64_t i = 0; i < run.count; ++i) {
+    setBit(result, run.first + i,
+           holds(mode, elementAt<T>(left, i), elementAt<T>(right, i * step)));
+  }
+}
+
+template <typename T>
+void selectAs(const uint8_t* bits, int64_t firstBit, const void* left, const void* right, int step,
+              int64_t count, void* result) {
+  for (int64_t i = 0; i < count; ++i) {
+    const T a = elementAt<T>(left, i), b = elementAt<T>(right, i * step);
+    static_cast<T*>(result)[i] = getBit(bits, firstBit + i) ? a : b;
+  }
+}
+
 std::vector<Operand> tensorsOf(const Operand& a, TensorOrScalar b) {
   return b.tensor ? std::vector{a, *b.tensor} : std::vector{a};
+}
+
+// Addresses in the Unified Buffer. `right` is negative for a scalar.
+struct Selection {
+  int64_t mask, firstBit, left, right, out, count;
+  int size;
+};
+
+// An element of the result is unset if its bit is, or the element that the bit picks.
+void passOnSelected(UnifiedBuffer& ub, const Call& call, const Selection& it) {
+  const int64_t bytes = it.count * it.size;
+  if (ub.isSet(it.mask, (it.firstBit + it.count + 7) / 8) && ub.isSet(it.left, bytes) &&
+      (it.right < 0 || ub.isSet(it.right, bytes))) {
+    return ub.markSet(it.out, bytes);
+  }
+  for (int64_t i = 0; i < it.count; ++i) {
+    const int64_t bit = it.firstBit + i, offset = i * it.size;
+    const int64_t source = getBit(ub.data(it.mask), bit) ? it.left : it.right;
+    if (getBit(ub.unsetBits(it.mask + bit / 8), bit % 8)) {
+      ub.markUnset(it.out + offset, it.size, ub.derivedOrigin(call, it.mask + bit / 8));
+    } else if (source < 0) {
+      ub.markSet(it.out + offset, it.size);
+    } else {
+      for (int64_t at = offset; at < offset + it.size; ++at) ub.copyState(it.out + at, source + at);
+    }
+  }
 }
 
 void checkCompare(const Call& call, Type type, CMPMODE mode, const Extent& extent,
@@ -88,18 +134,23 @@ void compare(const Call& call, Type type, CMPMODE mode, const Local* bits, const
     if (bits) {
       core.write(step, *bits, run.first / 8, (run.first % 8 + run.count + 7) / 8);
       result = ub.data(bits->address);
-      unset = ub.unsetBits(bits->address);
+      unset = ub.unsetBits(bits->address, (run.first + run.count + 7) / 8);
     }
+    const auto compareRun = type == Type::kF16   ? compareAs<half>
+                            : type == Type::kF32 ? compareAs<float>
+                                                 : compareAs<int32_t>;
+    compareRun(mode, ub.data(left), b.tensor ? ub.data(right) : b.scalar, b.tensor != nullptr, run,
+               result);
     const bool allSet = ub.isSet(left, run.count * size) && ub.isSet(right, run.count * size);
+    if (allSet && (run.first | run.count) % 8 == 0) {
+      memset(unset + run.first / 8, 0, run.count / 8);
+      continue;
+    }
     for (int64_t i = 0; i < run.count; ++i) {
-      const Exact other =
-          b.tensor ? loadElement(type, ub.data(right), i) : loadElement(type, b.scalar, 0);
-      const int64_t cause = (allSet || ub.isSet(left + i * size, size) ? right : left) + i * size;
-      const bool isUnset = !allSet && !ub.isSet(cause, size);
-      if (isUnset && bits) {
+      const int64_t cause = (ub.isSet(left + i * size, size) ? right : left) + i * size;
+      const bool isUnset = !ub.isSet(cause, size);
+      if (isUnset && bits)
         ub.setOrigin(bits->address + (run.first + i) / 8, 1, ub.derivedOrigin(call, cause));
-      }
-      setBit(result, run.first + i, holds(mode, loadElement(type, ub.data(left), i), other));
       setBit(unset, run.first + i, isUnset);
     }
   }
@@ -112,7 +163,7 @@ void getCompareMask(const Call& call, const Local& dst) {
   const int64_t bytes = sizeof core.compareMask;
   const int64_t address = core.write(core.ordering.issue(call, PIPE_V), dst, 0, bytes);
   memcpy(core.ub.data(address), core.compareMask, bytes);
-  memcpy(core.ub.unsetBits(address), core.compareMaskUnset, bytes);
+  memcpy(core.ub.unsetBits(address, bytes), core.compareMaskUnset, bytes);
   core.ub.setOrigin(address, bytes, {Origin::kComputed, call});
 }
 
@@ -128,29 +179,27 @@ void select(const Call& call, SELMODE mode, const Operand& dst, const Local& bit
   for (const Operand& tensor : tensors) runs.requireSameOrApart(call, dst, tensor);
   const Step step = core.ordering.issue(call, PIPE_V);
   const int size = dst.bits / 8;
-  const int64_t period = mode == SELMODE::VSEL_CMPMASK_SPR ? runs.perRepeat() : INT64_MAX;
-  for (const Run& run : runs) {
-    const int64_t maskBytes = (std::min(run.first + run.count, period) + 7) / 8;
-    const int64_t mask = core.read(step, bits, 0, maskBytes);
-    if (ub.isWhollyUnset(mask, maskBytes)) ub.failUnset(call, mask);
-    const int64_t left = runs.read(core, step, a, run);
-    const int64_t right = b.tensor ? runs.read(core, step, *b.tensor, run) : 0;
-    const int64_t out = runs.write(core, step, dst, run);
-    for (int64_t i = 0; i < run.count; ++i) {
-      const int64_t bit = (run.first + i) % period, to = out + i * size;
-      const bool takesLeft = getBit(ub.data(mask), bit);
-      if (getBit(ub.unsetBits(mask), bit)) {
-        ub.markUnset(to, size, ub.derivedOrigin(call, mask + bit / 8));
-      } else if (takesLeft || b.tensor) {
-        const int64_t from = (takesLeft ? left : right) + i * size;
-        for (int byte = 0; byte < size; ++byte) {
-          *ub.data(to + byte) = *ub.data(from + byte);
-          ub.copyState(to + byte, from + byte);
-        }
-      } else {
-        memcpy(ub.data(to), b.scalar, size);
-        ub.markSet(to, size);
-      }
+  const bool reusesBits = mode == SELMODE::VSEL_CMPMASK_SPR;
+  for (const Run& whole : runs) {
+    const int64_t left = runs.read(core, step, a, whole);
+    const int64_t right = b.tensor ? runs.read(core, step, *b.tensor, whole) : -1;
+    const int64_t out = runs.write(core, step, dst, whole);
+    const int64_t longest = reusesBits ? runs.perRepeat() : whole.count;
+    for (int64_t done = 0; done < whole.count; done += longest) {
+      const int64_t firstBit = reusesBits ? whole.first % longest : whole.first,
+                    skipped = done * size;
+      const int64_t count = std::min(longest, whole.count - done),
+                    maskBytes = (firstBit + count + 7) / 8;
+      const int64_t mask = core.read(step, bits, 0, maskBytes);
+      if (ub.isWhollyUnset(mask, maskBytes)) ub.failUnset(call, mask);
+      const Selection selection{
+          mask,  firstBit, left + skipped, b.tensor ? right + skipped : -1, out + skipped,
+          count, size};
+      passOnSelected(ub, call, selection);
+      (size == 2 ? selectAs<uint16_t>
+                 : selectAs<uint32_t>)(ub.data(mask), firstBit, ub.data(selection.left),
+                                       b.tensor ? ub.data(selection.right) : b.scalar,
+                                       b.tensor != nullptr, count, ub.data(selection.out));
     }
   }
 }

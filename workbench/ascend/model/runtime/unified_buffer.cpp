@@ -10,20 +10,46 @@ Origin UnifiedBuffer::origin(int64_t address) const {
   return result;
 }
 
+uint8_t* UnifiedBuffer::unsetBits(int64_t address, int64_t bytes) {
+  for (int64_t page = address / kPageBytes; page * kPageBytes < address + bytes; ++page) {
+    if (pages_[page] != kMixed) memset(unset_ + page * kPageBytes, pages_[page], kPageBytes);
+    pages_[page] = kMixed;
+  }
+  return unset_ + address;
+}
+
+void UnifiedBuffer::fill(int64_t address, int64_t bytes, State state) {
+  const int64_t end = address + bytes;
+  const int64_t head = std::min(roundUp(address, kPageBytes), end);
+  const int64_t tail = std::max(end / kPageBytes * kPageBytes, head);
+  if (address < head) memset(unsetBits(address), state, head - address);
+  std::fill(pages_ + head / kPageBytes, pages_ + tail / kPageBytes, state);
+  if (tail < end) memset(unsetBits(tail), state, end - tail);
+}
+
+bool UnifiedBuffer::isAll(int64_t address, int64_t bytes, State state) const {
+  const int64_t end = address + bytes;
+  for (int64_t page = address / kPageBytes; page * kPageBytes < end; ++page) {
+    if (pages_[page] == state) continue;
+    if (pages_[page] != kMixed) return false;
+    const int64_t first = std::max(address, page * kPageBytes);
+    const int64_t last = std::min(end, (page + 1) * kPageBytes);
+    uint8_t differences = 0;
+    for (int64_t i = first; i < last; ++i) differences |= unset_[i] ^ state;
+    if (differences) return false;
+  }
+  return true;
+}
+
 void UnifiedBuffer::markUnset(int64_t address, int64_t bytes, const Origin& origin) {
-  memset(unset_ + address, 0xff, bytes);
+  fill(address, bytes, kUnset);
   setOrigin(address, bytes, origin);
 }
 
-bool UnifiedBuffer::isSet(int64_t address, int64_t bytes) const {
-  uint8_t any = 0;
-  for (int64_t i = 0; i < bytes; ++i) any |= unset_[address + i];
-  return !any;
-}
-
-bool UnifiedBuffer::isWhollyUnset(int64_t address, int64_t bytes) const {
-  return std::all_of(unset_ + address, unset_ + address + bytes,
-                     [](uint8_t it) { return it == 0xff; });
+void UnifiedBuffer::copyState(int64_t to, int64_t from) {
+  const uint8_t bits = *unsetBits(from);
+  *unsetBits(to) = bits;
+  if (bits) setOrigin(to, 1, origin(from));
 }
 
 Origin UnifiedBuffer::derivedOrigin(const Call& call, int64_t address) {
@@ -34,7 +60,7 @@ Origin UnifiedBuffer::derivedOrigin(const Call& call, int64_t address) {
 
 void UnifiedBuffer::requireSet(const Call& call, int64_t address, int64_t bytes) {
   if (isSet(address, bytes)) return;
-  while (!unset_[address]) ++address;
+  while (isSet(address, 1)) ++address;
   failUnset(call, address);
 }
 

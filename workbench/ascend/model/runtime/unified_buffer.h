@@ -24,20 +24,19 @@ struct Origin {
 class UnifiedBuffer {
  public:
   uint8_t* data(int64_t address) { return data_ + address; }
-  uint8_t* unsetBits(int64_t address) { return unset_ + address; }
+  // One bit for each bit of the range. They can be changed until the next markSet or markUnset.
+  uint8_t* unsetBits(int64_t address, int64_t bytes = 1);
   Origin origin(int64_t address) const;
   void setOrigin(int64_t address, int64_t bytes, const Origin& origin) {
     origins_.assign(address, address + bytes, origin);
   }
 
-  void markSet(int64_t address, int64_t bytes) { memset(unset_ + address, 0, bytes); }
+  void markSet(int64_t address, int64_t bytes) { fill(address, bytes, kSet); }
   void markUnset(int64_t address, int64_t bytes, const Origin& origin = {});
   // For a byte that was moved as it is.
-  void copyState(int64_t to, int64_t from) {
-    if ((unset_[to] = unset_[from])) setOrigin(to, 1, origin(from));
-  }
-  bool isSet(int64_t address, int64_t bytes) const;
-  bool isWhollyUnset(int64_t address, int64_t bytes) const;
+  void copyState(int64_t to, int64_t from);
+  bool isSet(int64_t address, int64_t bytes) const { return isAll(address, bytes, kSet); }
+  bool isWhollyUnset(int64_t address, int64_t bytes) const { return isAll(address, bytes, kUnset); }
 
   // The origin of what `call` computes from the unset byte at `address`.
   Origin derivedOrigin(const Call& call, int64_t address);
@@ -46,8 +45,16 @@ class UnifiedBuffer {
   [[noreturn]] void failUnset(const Call& call, int64_t address);
 
  private:
+  // Most pages are set or unset as a whole. Only the others keep their bits in `unset_`.
+  enum State : uint8_t { kSet = 0, kMixed = 1, kUnset = 0xff };
+  static constexpr int64_t kPageBytes = 256;
+
+  void fill(int64_t address, int64_t bytes, State state);
+  bool isAll(int64_t address, int64_t bytes, State state) const;
+
   alignas(64) uint8_t data_[kUbBytes];
   alignas(64) uint8_t unset_[kUbBytes];
+  State pages_[kUbBytes / kPageBytes];
   RangeMap<Origin> origins_;
 };
 

@@ -52,12 +52,12 @@ inline uint32_t CoresFor(int64_t work, int64_t least) {
 }
 
 template <typename A, typename B>
-constexpr auto min(A a, B b) {
+constexpr auto Min(A a, B b) {
   return b < a || a != a ? b : a;
 }
 
 template <typename A, typename B>
-constexpr auto max(A a, B b) {
+constexpr auto Max(A a, B b) {
   return a < b || a != a ? b : a;
 }
 
