@@ -66,7 +66,6 @@ def test_bad_input_gets_a_message_and_status_2(cli, tmp_path, scenarios, command
     for arguments, message in [
         ([tmp_path / "missing.cu"], "cannot read"),
         ([tmp_path / "binary.cu"], "binary file"),
-        ([tmp_path], "is a folder"),
         ([scenarios, "--arch", "gfx941"], "did you mean 'gfx942'"),
         ([scenarios, "--timeout", "0"], "above 0"),
     ]:

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,8 @@ from workbench.simulate.trace import FIRST_KERNEL
 from workbench.targets import get_target
 from workbench.toolchain.commands import local_link_command
 from workbench.toolchain.diagnostics import run_tool
-from workbench.toolchain.process import run_process
+from workbench.toolchain.launcher import launch
+from workbench.toolchain.process import Cancelled, cancelled_by, run_process
 from workbench.verify import default_backend, references
 from workbench.verify.gpu import Device, Gpu, find_devices
 from workbench.verify.gpu.backend import recorder_source, wrap_flags
@@ -220,3 +222,18 @@ def test_every_run_goes_through_the_launcher(verdict, tmp_path):
 def test_a_broken_launcher_is_no_verdict(verdict, launcher, message):
     with pytest.raises(WorkbenchError, match=message):
         verdict("silent", launcher=launcher)
+
+
+def test_a_cancelled_launcher_may_give_its_allocation_back(tmp_path):
+    launcher = tmp_path / "launcher"
+    launcher.write_text('#!/bin/sh\ntrap \'kill $!; echo freed >"$0.log"; exit\' TERM\n"$@" &\nwait\n')
+    launcher.chmod(0o755)
+    os.mkfifo(tmp_path / "launcher.log")
+    started = threading.Event()
+    with cancelled_by(started), pytest.raises(Cancelled):
+        command, settings = (
+            ["sh", "-c", "sleep 1; echo; sleep 60"],
+            Settings(launcher=str(launcher)),
+        )
+        launch(command, settings, on_output=lambda *_: started.set())
+    assert run_process(["cat", tmp_path / "launcher.log"], timeout=30).stdout == "freed\n"

@@ -1,7 +1,10 @@
 """Start a user's program through a launcher such as `srun --gpus=1`, or directly."""
 
 import contextlib
+import os
 import shlex
+import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,8 +20,18 @@ _QUEUE_SECONDS = 3600
 _SIGNAL_STATUS = 128
 _LAST_SIGNAL = 31
 _TIMED_OUT = (124, 137)
+# A launcher that is killed outright keeps its allocation. Under `timeout` it is outside the process
+# group that `run_process` kills, and can be asked to stop: that reaches it, and a kill follows.
+_NEAR_SIDE = """
+record=$1 seconds=$2
+shift 2
+exec 3<&0
+timeout -k 10 "$seconds" "$@" <&3 3<&- &
+echo $! >"$record"
+wait $! 2>/dev/null
+"""
 # The mark tells a program that failed from one that never started. The limit on time holds on the
-# far side, so that waiting in a queue does not count, and no job outlives a launcher that is killed.
+# far side, so waiting in a queue does not count.
 _FAR_SIDE = ': >"$1" && seconds=$2 && shift 2 && exec timeout -k 1 "$seconds" env "$@"'
 
 
@@ -50,11 +63,18 @@ def launch(
     launcher = _words(settings.launcher)
     variables = [f"{name}={value}" for name, value in (env or {}).items()]
     with run_folder(settings) as folder:
-        mark = folder / "started"
-        whole = [*launcher, "sh", "-c", _FAR_SIDE, "sh", mark, str(timeout), *variables, *command]
-        result = run_process(
-            whole, timeout=timeout + _QUEUE_SECONDS, cwd=cwd, stdin=stdin, on_output=on_output
-        )
+        record, mark, longest = folder / "launcher", folder / "started", timeout + _QUEUE_SECONDS
+        near = ["sh", "-c", _NEAR_SIDE, "sh", str(record), str(longest), *launcher]
+        far = ["sh", "-c", _FAR_SIDE, "sh", str(mark), str(timeout), *variables, *map(str, command)]
+        try:
+            result = run_process(
+                [*near, *far], timeout=longest, cwd=cwd, stdin=stdin, on_output=on_output
+            )
+        except BaseException:
+            _stop(record)
+            raise
+        if result.limit:
+            _stop(record)
         if not mark.exists():
             raise WorkbenchError(
                 f"the launcher '{settings.launcher}' did not start the program on a machine that "
@@ -70,6 +90,11 @@ def launch(
     return result
 
 
+def _stop(record: Path) -> None:
+    with contextlib.suppress(OSError, ValueError):
+        os.kill(int(record.read_text()), signal.SIGTERM)
+
+
 def _words(launcher: str) -> list[str]:
     try:
         words = shlex.split(launcher)
@@ -77,4 +102,6 @@ def _words(launcher: str) -> list[str]:
         raise WorkbenchError(f"cannot read the launcher '{launcher}': {error}") from None
     if not words:
         raise WorkbenchError("the launcher is blank; give a command such as 'srun --gpus=1'")
+    if not shutil.which(words[0]):
+        raise WorkbenchError(f"cannot start the launcher {words[0]}: there is no such command")
     return words

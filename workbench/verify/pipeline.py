@@ -9,6 +9,7 @@ from pathlib import Path
 from workbench.convert import enabled_rules
 from workbench.findings import Finding
 from workbench.settings import Settings
+from workbench.simulate import Conditions
 from workbench.targets import Target, get_target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.parallel import in_parallel
@@ -18,7 +19,7 @@ from workbench.verify.cause import find_cause
 from workbench.verify.compare import Context
 from workbench.verify.explain import Explainer
 from workbench.verify.judge import Ruling
-from workbench.verify.observation import Invocation
+from workbench.verify.observation import Invocation, Observation
 from workbench.verify.original import PINNED, Prober, Reference, record
 from workbench.verify.report import Report, TargetVerdict
 from workbench.verify.runners import check_readable, default_backend
@@ -111,6 +112,7 @@ class _Job:
         )
         self._ruling: Ruling | None = None
         self._probe: Prober | None = None
+        self._runs: dict[Conditions, Observation] = {}
         self.reference: Reference | None = None
         self.findings: list[Finding] = []
 
@@ -119,6 +121,8 @@ class _Job:
         try:
             self.reference = record(self._sources, target, self._settings, backend, self._call)
             self.findings += self.reference.observed.trace.faults
+            if backend.steerable:
+                self._runs[PINNED] = self.reference.observed
         except CompileError as error:
             self.findings += error.findings
             self._ruling = Ruling(
@@ -190,14 +194,13 @@ class _Job:
 
     def _prober(self, reference: Reference) -> Prober:
         if not self._probe:
-            known = {PINNED: reference.observed} if reference.observed.pinned else {}
             target = get_target(reference.arch)
-            self._probe = Prober(self._sources, target, self._settings, self._call, known)
+            self._probe = Prober(self._sources, target, self._settings, self._call, self._runs)
         return self._probe
 
     def _verdict(self, attempt: _Attempt, ruling: Ruling, *, ran: bool = False) -> TargetVerdict:
         arch, backend, steps = attempt.target.name, attempt.backend, []
-        if self.reference:
+        if self.reference and not self.reference.observed.trace.unsupported:
             steps.append(f"the original ran as {self.reference.arch} on {self.reference.ran_on}")
         if attempt.compiled:
             steps.append(f"the port compiled for {arch}")
