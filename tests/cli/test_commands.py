@@ -134,6 +134,12 @@ def test_device_calls_across_files(cli, write_tree, tmp_path):
     assert cli("compile", "k.hip", "f.hip").returncode == 0
     assert api.inspect("a.out").code_objects[0].kernels
     assert "note undefined-device-symbol" in cli("compile", "-c", "k.hip").stderr
+    assert cli("compile", "-c", "k.hip", "f.hip", "-o", "both.o").returncode == 0
+    assert cli("compile", "-c", "-fgpu-rdc", "f.hip").returncode == 0
+    for inputs in (["both.o"], ["k.hip", "f.o"]):
+        assert cli("compile", *inputs, "-o", "app").returncode == 0
+        assert api.inspect("app").code_objects[0].kernels
+    assert "not for gfx90a" in cli("compile", "f.o", "--arch", "gfx90a").stderr
 
 
 def test_the_host_names_a_device_variable_of_another_file(cli, write_tree, tmp_path):

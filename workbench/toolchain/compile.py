@@ -16,7 +16,6 @@ from workbench.toolchain import fatbin
 from workbench.toolchain.cache import cached, file_digest
 from workbench.toolchain.diagnostics import CompileError, run_tool
 from workbench.toolchain.linking import library_flags, link_command
-from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import PassResult, is_plain_cxx, run_pass
 
@@ -64,7 +63,7 @@ def compile_program(
     try:
         return build(settings)
     except CompileError as error:
-        can_cross = len(texts) > 1 and targets[0].language == "hip"
+        can_cross = texts and len(sources) > 1 and targets[0].language == "hip"
         if (
             not can_cross
             or fatbin.RELOCATABLE in settings.flags
@@ -87,17 +86,31 @@ def _build(
     given = [*sources, *binaries]
     with tempfile.TemporaryDirectory(prefix="workbench-") as name:
         scratch, linked = Path(name), Path(name) / "linked"
-        compiled = _compile(sources, targets, settings, scratch, object_only)
+        compiled = _compile(sources, targets, settings, scratch)
         refuse_to_overwrite(output, [*given, *(p for done in compiled.passes for p in done.inputs)])
-        objects = [str(path.absolute()) for path in (*compiled.objects, *binaries)]
-        if object_only:
-            command = [str(find_toolchain().tool("ld.lld")), "-r", *objects]
+        objects = [path.absolute() for path in (*compiled.objects, *binaries)]
+        device_link = _device_link_flags(objects, targets)
+        if object_only and len(objects) == 1:
+            linked = objects[0]
         else:
-            command = [*link_command(), *objects, *library_flags(targets[0], settings)]
-            command += ["-shared"] if output.suffix == ".so" else []
-        run_tool([*command, "-o", linked], given[0])
+            kind = ["-r"] if object_only else library_flags(targets[0], settings)
+            kind += ["-shared"] if output.suffix == ".so" else []
+            run_tool([*link_command(), *device_link, *objects, *kind, "-o", linked], given[0])
         write_atomically(output, linked.read_bytes(), linked.stat().st_mode & 0o777)
     return tuple(dict.fromkeys(found for result in compiled.passes for found in result.warnings))
+
+
+def _device_link_flags(objects: Sequence[Path], targets: Sequence[Target]) -> list[str]:
+    """Empty unless some are relocatable. A link for other targets would drop their kernels."""
+    relocatable = {path: found for path in objects if (found := fatbin.relocatable_targets(path))}
+    for path, found in relocatable.items():
+        if lacking := [target.name for target in targets if target.name not in found]:
+            raise WorkbenchError(
+                f"{path} was compiled for {', '.join(sorted(found))}, not for {lacking[0]}; "
+                "give the link the same --arch"
+            )
+    arch = (f"--offload-arch={target.name}" for target in targets)
+    return [fatbin.RELOCATABLE, "--hip-link", "-no-hip-rt", "-O2", *arch] if relocatable else []
 
 
 def check_one_vendor(targets: Sequence[Target]) -> None:
@@ -112,11 +125,7 @@ def refuse_to_overwrite(output: Path, inputs: Sequence[Path]) -> None:
 
 
 def _compile(
-    sources: Sequence[Path],
-    targets: Sequence[Target],
-    settings: Settings,
-    scratch: Path,
-    object_only: bool,
+    sources: Sequence[Path], targets: Sequence[Target], settings: Settings, scratch: Path
 ) -> _Compiled:
     plain = [source for source in sources if is_plain_cxx(source)]
     gpu = [source for source in sources if source not in plain]
@@ -124,72 +133,41 @@ def _compile(
         compiled = _Compiled([], [])
     elif targets[0].language == "cuda":
         compiled = _compile_cuda(gpu, targets, settings)
-    elif fatbin.RELOCATABLE in settings.flags:
-        compiled = _compile_relocatable(gpu, targets, settings, scratch, object_only)
     else:
         compiled = _compile_hip(gpu, targets, settings, scratch)
     passes = in_parallel(partial(run_pass, p, targets[0], "plain", ["-c"], settings) for p in plain)
     return _Compiled([*compiled.objects, *(p.output for p in passes)], [*compiled.passes, *passes])
 
 
-def _both_sides(
-    sources: Sequence[Path], targets: Sequence[Target], settings: Settings
-) -> tuple[list[PassResult], list[dict[Target, PassResult]]]:
-    """For each HIP source, its host object and its device code for each target."""
-    device = (partial(device_code, s, target, settings) for s in sources for target in targets)
-    host = (partial(run_pass, source, targets[0], "host", ["-c"], settings) for source in sources)
-    results = iter(in_parallel([*device, *host]))
-    code = [{target: next(results) for target in targets} for _ in sources]
-    return list(results), code
-
-
-def _outputs(code: dict[Target, PassResult]) -> dict[Target, Path]:
-    return {target: result.output for target, result in code.items()}
-
-
 def _compile_hip(
     sources: Sequence[Path], targets: Sequence[Target], settings: Settings, scratch: Path
 ) -> _Compiled:
-    hosts, code = _both_sides(sources, targets, settings)
-    embedded = in_parallel(
-        partial(_embed, _outputs(own), [host.output], scratch / str(index), source)
-        for index, (source, host, own) in enumerate(zip(sources, hosts, code, strict=True))
+    device = (partial(device_code, s, target, settings) for s in sources for target in targets)
+    host = (partial(run_pass, source, targets[0], "host", ["-c"], settings) for source in sources)
+    passes = in_parallel([*device, *host])
+    results = iter(passes)
+    code = [{target: next(results).output for target in targets} for _ in sources]
+    join = _bundle if fatbin.RELOCATABLE in settings.flags else _embed
+    objects = in_parallel(
+        partial(join, own, next(results).output, scratch / str(index), source)
+        for index, (source, own) in enumerate(zip(sources, code, strict=True))
     )
-    passes = [*hosts, *(result for own in code for result in own.values())]
-    return _Compiled([*(host.output for host in hosts), *embedded], passes)
+    return _Compiled([path for paths in objects for path in paths], passes)
 
 
-def _compile_relocatable(
-    sources: Sequence[Path],
-    targets: Sequence[Target],
-    settings: Settings,
-    scratch: Path,
-    object_only: bool,
-) -> _Compiled:
-    hosts, code = _both_sides(sources, targets, settings)
-    passes = [*hosts, *(result for own in code for result in own.values())]
-    if object_only and len(sources) == 1:
-        bundled = scratch / "relocatable.o"
-        run_tool(fatbin.bundle_command(_outputs(code[0]), bundled, hosts[0].output), sources[0])
-        return _Compiled([bundled], passes)
-    linked = {target: scratch / f"{target.name}.hsaco" for target in targets}
-    links = (
-        fatbin.device_link_command(target, (own[target].output for own in code), linked[target])
-        for target in targets
-    )
-    in_parallel(partial(run_tool, command, sources[0]) for command in links)
-    objects = [host.output for host in hosts]
-    return _Compiled([*objects, _embed(linked, objects, scratch / "all", sources[0])], passes)
+def _bundle(bitcode: dict[Target, Path], host: Path, stem: Path, source: Path) -> list[Path]:
+    """A relocatable object, whose device code the final link joins with that of the others."""
+    run_tool(fatbin.bundle_command(bitcode, stem.with_suffix(".o"), host), source)
+    return [stem.with_suffix(".o")]
 
 
-def _embed(code: dict[Target, Path], hosts: Sequence[Path], stem: Path, source: Path) -> Path:
-    """An object file that holds `code` under the names that `hosts` look for."""
+def _embed(code: dict[Target, Path], host: Path, stem: Path, source: Path) -> list[Path]:
+    """`host`, and an object that holds `code` under the names that it looks for."""
     bundle, assembly, result = (stem.with_suffix(suffix) for suffix in (".hipfb", ".s", ".o"))
     run_tool(fatbin.bundle_command(code, bundle), source)
-    symbols = (name for host in hosts for name in fatbin.fat_binary_symbols(host))
-    assembly.write_text(fatbin.embedding_assembly(bundle, symbols))
+    assembly.write_text(fatbin.embedding_assembly(bundle, fatbin.fat_binary_symbols(host)))
     run_tool(fatbin.assemble_command(assembly, result), source)
-    return result
+    return [host, result]
 
 
 def _compile_cuda(

@@ -11,6 +11,7 @@ from workbench.toolchain.locate import find_toolchain
 
 RELOCATABLE = "-fgpu-rdc"
 
+_BITCODE_SECTION = re.compile(rb"__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa-+(gfx\w+)")
 _FAT_BINARY_SYMBOL = re.compile(rb"__hip_(?:fatbin|gpubin_handle)_[0-9a-f]+")
 
 
@@ -52,6 +53,11 @@ def cuda_bundle_command(cubins: Mapping[Target, Path], output: Path) -> list[str
 def fat_binary_symbols(host_object: Path) -> list[str]:
     """The names by which a HIP host pass refers to device code that it was not given."""
     return sorted({name.decode() for name in _FAT_BINARY_SYMBOL.findall(host_object.read_bytes())})
+
+
+def relocatable_targets(binary: Path) -> set[str]:
+    """The targets for which an object or an archive holds bitcode that awaits a device link."""
+    return {name.decode() for name in _BITCODE_SECTION.findall(binary.read_bytes())}
 
 
 def embedding_assembly(bundle: Path, symbols: Iterable[str]) -> str:
