@@ -1,5 +1,7 @@
 """A real JupyterHub on loopback, with one learner. `benchmarks/_classroom.py` has twenty."""
 
+from importlib.resources import files
+
 import pytest
 import requests
 
@@ -13,7 +15,10 @@ from workbench.toolchain.locate import find_toolchain
 @pytest.fixture(scope="module")
 def hub(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hub") / "class"
-    with start_hub(folder, "--learners=2", "--warm=0", "--", "--Spawner.mem_limit=400M") as running:
+    folder.mkdir()
+    shipped = (files("workbench.jupyter.hub") / "jupyterhub_config.py").read_text()
+    (folder / "jupyterhub_config.py").write_text(f"{shipped}c.Spawner.mem_limit = '400M'\n")
+    with start_hub(folder, "--learners=2", "--warm=0") as running:
         yield running
 
 

@@ -11,6 +11,7 @@ from workbench.jupyter import pictures
 pytest_plugins = ["pytester"]
 
 MATMUL = Path(__file__).parents[2] / "notebooks/matmul.cu"
+HOME = str(Path.home())
 MIXED = """
 struct Pair { short low; float high; };
 template <class T>
@@ -125,7 +126,8 @@ def test_the_difference_picture_counts_what_is_not_a_number():
     assert "largest finite error is 0.5" in picture.caption
 
 
-def test_the_fixture_makes_a_one_line_test(pytester):
+def test_the_fixture_makes_a_one_line_test(pytester, monkeypatch):
+    monkeypatch.setenv("HOME", HOME)  # pytester moves it, away from the toolchain.
     kernel = "__global__ void k(int* x) { *x = 1; }\n"
     main = "int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); int y; %s }\n"
     copy = "cudaMemcpy(&y, x, 4, cudaMemcpyDeviceToHost);"

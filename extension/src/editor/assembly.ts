@@ -42,7 +42,7 @@ export class AssemblyPane extends Widget {
     const [first, last] = lines;
     const place = first === last ? `line ${first}` : `lines ${first} to ${last}`;
     const chosen = this.assembly.lines.filter(([line]) => first <= line && line <= last);
-    this.heading.textContent = `${this.assembly.arch} assembly for the port's ${place}`;
+    this.heading.textContent = `${this.assembly.arch} · HIP ${place}`;
     this.listing.textContent =
       chosen.map(([line, text]) => `${String(line).padStart(4)}  ${text}`).join('\n') ||
       'No device code here.\nSelect lines of a kernel.';

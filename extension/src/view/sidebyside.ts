@@ -193,6 +193,11 @@ export class SideBySide {
     if (update.view.hasFocus) {
       this.active = side;
     }
+    if (update.geometryChanged && !update.docChanged) {
+      // When lines wrap anew, the merge view aligns after the first side has changed, but not after
+      // the second. Reconfiguring makes it measure again.
+      queueMicrotask(() => this.merge.reconfigure({}));
+    }
     if (update.docChanged && !update.transactions.some(step => step.annotation(notTyped))) {
       this.editing?.typed(side, update.state.doc.toString());
     }
