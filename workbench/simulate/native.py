@@ -56,17 +56,16 @@ def _source_digests() -> tuple[str, ...]:
 def _build(folder: Path) -> None:
     toolchain, simulator = find_toolchain(), Simulator(folder)
     llvm = ("-O0", "-isystem", str(toolchain.prefix / "include"))
-    header = _compile(SOURCES / "retarget/llvm.h", (*llvm, "-xc++-header"))
-    retargeter = _compile_all("retarget", (*llvm, "-include-pch", str(header)))
+    retargeter = _compile_all(["retarget"], llvm, "retarget/llvm.h")
     libraries = (f"-L{toolchain.prefix / 'lib'}", "-lLLVM")
     _link([*commands.local_link_command(), *retargeter, *libraries], simulator.retargeter)
 
-    device = _compile_all("device", ("-O2", "-emit-llvm", "-ffp-contract=off", "-fno-math-errno"))
+    device = _compile_all(["device"], ("-O2", "-emit-llvm", "-ffp-contract=off", "-fno-math-errno"))
     _link([toolchain.tool("llvm-link"), *device], simulator.device_library)
 
-    common = [*_compile_all("host", ("-O2",)), *_compile_all("checkers", ("-O2",))]
+    common = _compile_all(["host", "checkers"], ("-O2",), "standard.h")
     for target in map(get_target, _EXAMPLE_TARGETS):
-        api = _compile_all("api", ("-O1", *commands.runtime_header_flags(target)))
+        api = _compile_all(["api"], ("-O0", *commands.runtime_header_flags(target)), "standard.h")
         _link([toolchain.tool("ld.lld"), "-r", *common, *api], simulator.runtime(target))
 
 
@@ -74,8 +73,14 @@ def _link(command: Sequence[str | Path], output: Path) -> None:
     run_tool([*command, "-o", output], SOURCES)
 
 
-def _compile_all(part: str, flags: Sequence[str]) -> list[Path]:
-    sources = sorted((SOURCES / part).glob("*.cpp"))
+def _compile_all(parts: Sequence[str], flags: Sequence[str], header: str = "") -> list[Path]:
+    """The objects of the folders `parts`, with `header` precompiled."""
+    if header:
+        precompiled = _compile(
+            SOURCES / header, (*flags, "-xc++-header", "-fpch-instantiate-templates")
+        )
+        flags = (*flags, "-include-pch", str(precompiled))
+    sources = [source for part in parts for source in sorted((SOURCES / part).glob("*.cpp"))]
     return in_parallel(partial(_compile, source, flags) for source in sources)
 
 

@@ -9,14 +9,14 @@ namespace sim::ptx {
 // clang-format off
 #define SIM_PTX_TYPES(X) \
   X(pred, 1, 1) X(b8, 8, 1) X(b16, 16, 1) X(b32, 32, 1) X(b64, 64, 1) \
-  X(u8, 8, 1) X(u16, 16, 1) X(u32, 32, 1) X(u64, 64, 1) X(u16x2, 16, 2) \
-  X(s8, 8, 1) X(s16, 16, 1) X(s32, 32, 1) X(s64, 64, 1) X(s16x2, 16, 2) \
+  X(u2, 2, 1) X(u4, 4, 1) X(u8, 8, 1) X(u16, 16, 1) X(u32, 32, 1) X(u64, 64, 1) X(u16x2, 16, 2) \
+  X(s2, 2, 1) X(s4, 4, 1) X(s8, 8, 1) X(s16, 16, 1) X(s32, 32, 1) X(s64, 64, 1) X(s16x2, 16, 2) \
   X(f32, 32, 1) X(f64, 64, 1) X(tf32, 32, 1) X(f16, 16, 1) X(f16x2, 16, 2) \
   X(bf16, 16, 1) X(bf16x2, 16, 2) X(e4m3x2, 8, 2) X(e5m2x2, 8, 2)
 
 #define SIM_PTX_FLAGS(X) \
   X(ftz) X(sat) X(satfinite) X(relu) X(approx) X(lo) X(hi) X(wide) X(cc) X(NaN) X(xorsign) \
-  X(shiftamt) X(l) X(r) X(clamp) X(sync)
+  X(shiftamt) X(l) X(r) X(clamp) X(sync) X(pack)
 
 // At most two of these stand in one instruction: a comparison and how to combine it, say.
 #define SIM_PTX_WORDS(X) \
@@ -56,7 +56,7 @@ constexpr u32 elements(Type type) {
 #undef SIM_PTX_CASE
 }
 
-constexpr bool is_signed(Type type) { return type >= k_s8 && type <= k_s16x2; }
+constexpr bool is_signed(Type type) { return type >= k_s2 && type <= k_s16x2; }
 constexpr bool is_float(Type type) { return type >= k_f32; }
 
 // An instruction with two results, `d|p`, returns the predicate in this bit.

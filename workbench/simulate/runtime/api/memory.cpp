@@ -1,4 +1,5 @@
 // Allocation, copies, fills and symbols.
+#include "../host/textures.h"
 #include "../host/trace.h"
 #include "vendor.h"
 
@@ -38,19 +39,6 @@ Status wait_and_free(void* pointer, Space space, Space other_space) {
   return status ? status : free_in(pointer, space, other_space);
 }
 
-Status copy_now(const Copy& copy) {
-  Status status = copy.check();
-  return status ? status : run_now(copy.work());
-}
-
-Status copy_later(const Copy& copy, StreamHandle stream) {
-  Status status = copy.check();
-  if (!status) status = submit(stream, copy.work());
-  // A copy into pageable memory returns only when it is done.
-  bool waits = !status && !find_allocation(copy.to.start) && !find_stream(stream)->capture;
-  return waits ? synchronize() : status;
-}
-
 Status fill_later(Pitched to, Extent extent, int value, StreamHandle stream) {
   Status status = check_fill(to, extent);
   return status ? status : submit(stream, [=] { fill(to, extent, value); });
@@ -82,9 +70,29 @@ using Kind = GPU(MemcpyKind);
 
 }  // namespace
 
+Status copy_now(const Copy& copy) {
+  Status status = copy.check();
+  return status ? status : run_now(copy.work());
+}
+
+Status copy_later(const Copy& copy, StreamHandle stream) {
+  Status status = copy.check();
+  if (!status) status = submit(stream, copy.work());
+  // A copy into pageable memory returns only when it is done.
+  bool waits = !status && !find_allocation(copy.to.start) && !find_stream(stream)->capture;
+  return waits ? synchronize() : status;
+}
+
 Copy copy_3d(const GPU(Memcpy3DParms) & p) {
-  if (p.srcArray || p.dstArray) unsupported("a 3-D copy to or from an array");
-  return {pitched(p.dstPtr, p.dstPos), pitched(p.srcPtr, p.srcPos), extent_of(p.extent), p.kind};
+  // With an array on either side, widths count its elements.
+  const auto *from = reinterpret_cast<const Image*>(p.srcArray),
+             *to = reinterpret_cast<const Image*>(p.dstArray);
+  auto side = [](const Image* array, GPU(PitchedPtr) place, GPU(Pos) at) {
+    return array ? array->at(at.x * array->element_bytes(), at.y, at.z) : pitched(place, at);
+  };
+  Extent extent = extent_of(p.extent);
+  if (from || to) extent.width *= (from ? from : to)->element_bytes();
+  return {side(to, p.dstPtr, p.dstPos), side(from, p.srcPtr, p.srcPos), extent, p.kind};
 }
 
 API(GPU(Malloc), (void** result, size_t size), return allocate_into(result, size, Space::Device);)
@@ -116,12 +124,6 @@ API(hipHostMalloc, (void** result, size_t size, unsigned),
 API(hipHostFree, (void* pointer), return wait_and_free(pointer, Space::Pinned, Space::Pinned);)
 API(hipMemcpyWithStream, (void* to, const void* from, size_t size, Kind kind, StreamHandle),
     return copy_now({to, from, {size}, kind});)
-API(hipMemcpyHtoD, (void* to, const void* from, size_t size),
-    return copy_now({to, from, {size}, kHostToDevice});)
-API(hipMemcpyDtoH, (void* to, void* from, size_t size),
-    return copy_now({to, from, {size}, kDeviceToHost});)
-API(hipMemcpyDtoD, (void* to, void* from, size_t size),
-    return copy_now({to, from, {size}, kDeviceToDevice});)
 #endif
 
 API(GPU(HostRegister), (void* start, size_t size, unsigned),

@@ -47,6 +47,8 @@ struct Copy {
     return [*this] { copy(to, from, extent); };
   }
 };
+Status copy_now(const Copy& copy);
+Status copy_later(const Copy& copy, StreamHandle stream);
 Copy copy_3d(const GPU(Memcpy3DParms) & parameters);
 
 // Checks the launch, and gives the work that runs it.

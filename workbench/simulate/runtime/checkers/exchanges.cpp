@@ -7,13 +7,12 @@ namespace {
 constexpr u64 kMaxExchanges = 200'000;
 
 class ExchangeRecorder : public Observer {
-  void on_launch(const Launch&) override { launches_++; }
-  void on_refused_launch(const Launch&) override { launches_++; }
+  void on_refused_launch(const Launch&) override { refused_++; }
 
   void on_meeting(const Meeting& meeting) override {
     bool is_shuffle = meeting.site.op == Op::Gather;
-    if (launches_ != config().watch_lanes || (!is_shuffle && meeting.site.op != Op::Ballot) ||
-        count_ >= kMaxExchanges)
+    if (launch_count() + refused_ != config().watch_lanes ||
+        (!is_shuffle && meeting.site.op != Op::Ballot) || count_ >= kMaxExchanges)
       return;
     const Exchange& e = *meeting.block.exchange;
     const Location* where = meeting.site.where;
@@ -30,7 +29,7 @@ class ExchangeRecorder : public Observer {
     Event("exchanges").json("rows", "[" + rows + "]").write();
   }
 
-  u64 launches_ = 0, count_ = 0;
+  u64 refused_ = 0, count_ = 0;
 };
 
 }  // namespace

@@ -8,14 +8,16 @@ SIM_INLINE u32& carry() { return sim_exchange()->carry[sim_lane()]; }
 SIM_INLINE u64 add(Mode m, u64 a, u64 b, u32 carry_in, i32 sign) {
   u32 bits = element_bits(m.type);
   if (m.has(k_sat)) return clamp_to(integer(a, m.type) + sign * integer(b, m.type), bits, true);
+  // After a subtraction the flag is set if there was no borrow.
   if (m.has(k_cc))
-    carry() = (low_bits(a, bits) + sign * (i128(low_bits(b, bits)) + carry_in)) >> bits & 1;
+    carry() = ((low_bits(a, bits) + sign * (i128(low_bits(b, bits)) + carry_in)) >> bits & 1) ^
+              (sign < 0);
   return each(m.type, a, b, 0, [&](u64 x, u64 y, u64) { return x + sign * (y + carry_in); });
 }
 SIM_PTX("add") { return add(m, a, b, 0, 1); }
 SIM_PTX("sub") { return add(m, a, b, 0, -1); }
 SIM_PTX("addc") { return add(m, a, b, carry(), 1); }
-SIM_PTX("subc") { return add(m, a, b, carry(), -1); }
+SIM_PTX("subc") { return add(m, a, b, !carry(), -1); }
 
 SIM_INLINE u64 multiply(Mode m, u64 a, u64 b) {
   auto product = (unsigned __int128)integer(a, m.type) * integer(b, m.type);
@@ -178,13 +180,14 @@ SIM_PTX("dp2a") {
 
 // Video instructions, on `count` fields of a word. Comparisons have no destination type.
 template <typename Operation>
-SIM_INLINE u64 video(Mode m, u32 count, u64 a, u64 b, u64 c, Operation operation) {
+SIM_INLINE u64 video(Mode m, u32 count, u64 a, u64 b, u64 c, u64 skipped, Operation operation) {
   u32 bits = 32 / count;
   Type left = m.third_type ? m.second_type : m.type,
        right = m.third_type ? m.third_type : m.second_type;
   Word merge = m.third_type ? m.word : m.second_word;
   i64 result = merge ? field(c, 0, 32, m.type) : 0;
   for (u32 i = 0; i < count; i++) {
+    if (skipped >> i * bits & 1) continue;
     i64 value = operation(field(a, i, bits, left), field(b, i, bits, right));
     if (m.has(k_sat)) value = clamp_to(value, bits, is_signed(m.type));
     if (merge == k_add)
@@ -196,9 +199,9 @@ SIM_INLINE u64 video(Mode m, u32 count, u64 a, u64 b, u64 c, Operation operation
   }
   return result;
 }
-#define SIM_VIDEO_FORM(opcode, count, expression)                              \
-  SIM_PTX(opcode) {                                                            \
-    return video(m, count, a, b, c, [&](i64 x, i64 y) { return expression; }); \
+#define SIM_VIDEO_FORM(opcode, count, expression)                                 \
+  SIM_PTX(opcode) {                                                               \
+    return video(m, count, a, b, c, d, [&](i64 x, i64 y) { return expression; }); \
   }
 #define SIM_VIDEO(opcode, expression)   \
   SIM_VIDEO_FORM(opcode, 1, expression) \
@@ -226,6 +229,13 @@ SIM_OPERATION("__nv_bswap32_impl", u32, u32 value) { return __builtin_bswap32(va
 SIM_OPERATION("__nv_bswap64_impl", u64, u64 value) { return __builtin_bswap64(value); }
 
 SIM_PTX("cvt") {
+  if (m.has(k_pack)) {
+    u32 bits = element_bits(m.type);
+    auto narrow = [&](i32 value) {
+      return low_bits(clamp_to(value, bits, is_signed(m.type)), bits);
+    };
+    return (c << bits | narrow(a)) << bits | narrow(b);
+  }
   i128 value = integer(a, m.second_type);
   return m.has(k_sat) ? clamp_to(value, element_bits(m.type), is_signed(m.type))
                       : integer(value, m.type);

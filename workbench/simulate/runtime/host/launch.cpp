@@ -60,13 +60,13 @@ Refusal check_resources(const Launch& launch, const Device& device) {
   return {};
 }
 
-void write_launch_event(const char* kind, const Launch& launch) {
+u16 writer_for(u64 kernel) {
+  return std::min<u64>(kFirstKernelWriter + kernel, (1 << kWriterBits) - 1);
+}
+
+void write_launch_event(const char* kind, std::string_view name, Dim3 grid, Dim3 block) {
   auto list = [](Dim3 size) { return format("[%u,%u,%u]", size.x, size.y, size.z); };
-  Event(kind)
-      .text("kernel", launch.kernel->name)
-      .json("grid", list(launch.grid))
-      .json("block", list(launch.block))
-      .write();
+  Event(kind).text("kernel", name).json("grid", list(grid)).json("block", list(block)).write();
 }
 
 // The CPU can follow such a pointer, but a GPU cannot.
@@ -91,10 +91,7 @@ void warn_of_host_pointers(const Launch& launch) {
 
 }  // namespace
 
-u16 Launch::writer() const {
-  return std::min<u64>(kFirstKernelWriter + (kernel - sim_module.kernels.rows),
-                       (1 << kWriterBits) - 1);
-}
+u16 Launch::writer() const { return writer_for(kernel - sim_module.kernels.rows); }
 
 char* Launch::pointer(const PointerArgument& argument) const {
   char* value;
@@ -130,7 +127,7 @@ Status check_launch(const Launch& launch) {
   Refusal refusal = check_shape(launch, device);
   if (!refusal.status) refusal = check_resources(launch, device);
   if (refusal.status) {
-    write_launch_event("refused", launch);
+    write_launch_event("refused", launch.kernel->name, launch.grid, launch.block);
     std::string message = format("the launch of %s fails on %s: %s", launch.kernel->name,
                                  device.arch.c_str(), refusal.reason.c_str());
     report("failed-launch", Severity::Warning, nullptr, message);
@@ -142,7 +139,7 @@ Status check_launch(const Launch& launch) {
 void run_launch(const Launch& launch) {
   DeviceAtWork guard;
   launches++;
-  write_launch_event("launch", launch);
+  write_launch_event("launch", launch.kernel->name, launch.grid, launch.block);
   if (launch.kernel->uses_heap) prepare_device_heap();
   if (config().record) tag_arguments(launch);
   if (!config().sanitize) warn_of_host_pointers(launch);
@@ -155,6 +152,17 @@ void run_launch(const Launch& launch) {
     set_device_fault(status);
   else
     Event("completed").write();
+}
+
+u16 note_library_call(const std::string& name) {
+  auto& writers = forever<std::map<std::string, u16>>();
+  auto [known, is_new] =
+      writers.try_emplace(name, writer_for(sim_module.kernels.size + writers.size()));
+  if (is_new) Event("kernels").json("names", "[" + quoted(name) + "]").write();
+  launches++;
+  write_launch_event("launch", name, {1, 1, 1}, {1, 1, 1});
+  Event("completed").write();
+  return known->second;
 }
 
 u64 launch_count() { return launches; }

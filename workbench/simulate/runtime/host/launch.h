@@ -43,4 +43,7 @@ Status check_launch(const Launch& launch);
 void run_launch(const Launch& launch);
 u64 launch_count();
 
+// Traces the work of a GPU library as a launch called `name`. Returns the mark for what it writes.
+u16 note_library_call(const std::string& name);
+
 }  // namespace sim

@@ -1,5 +1,6 @@
 // Gives the GPU's result to the arithmetic that IR leaves undefined or that x86 does otherwise.
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "program.h"
 
@@ -123,6 +124,28 @@ Value* fuse(Instruction& sum) {
   return take_product(builder, right, subtracts, a, b) ? builder.CreateFMA(a, b, left) : nullptr;
 }
 
+// x86 has no such instruction, and its own expansion loops for ever on a NaN, whose bits change
+// on the way through single precision.
+Value* expand_narrow_atomic(Instruction& instruction) {
+  auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+  if (!update || !update->getType()->getScalarType()->is16bitFPTy()) return nullptr;
+  BasicBlock *before = update->getParent(), *after = before->splitBasicBlock(update);
+  BasicBlock* attempt = BasicBlock::Create(update->getContext(), "", before->getParent(), after);
+  before->getTerminator()->setSuccessor(0, attempt);
+  IRBuilder<> builder(attempt);
+  Type* bits = builder.getIntNTy(update->getType()->getPrimitiveSizeInBits());
+  LoadInst* seen = builder.CreateAlignedLoad(bits, update->getPointerOperand(), update->getAlign());
+  seen->setAtomic(AtomicOrdering::Monotonic);
+  Value* old = builder.CreateBitCast(seen, update->getType());
+  Value* changed =
+      buildAtomicRMWValue(update->getOperation(), builder, old, update->getValOperand());
+  Value* outcome = builder.CreateAtomicCmpXchg(
+      update->getPointerOperand(), seen, builder.CreateBitCast(changed, bits), update->getAlign(),
+      update->getOrdering(), AtomicOrdering::Monotonic);
+  builder.CreateCondBr(builder.CreateExtractValue(outcome, 1), after, attempt);
+  return old;
+}
+
 void rewrite(Module& module, function_ref<Value*(Instruction&)> replacement_for) {
   for (Function& function : module) {
     std::vector<Instruction*> originals;
@@ -142,6 +165,8 @@ void define_arithmetic(Program& program) {
   rewrite(*program.module,
           [&](Instruction& instruction) { return define(instruction, program.options); });
 }
+
+void expand_narrow_atomics(Program& program) { rewrite(*program.module, expand_narrow_atomic); }
 
 // Both GPU compilers fuse a product into the sum that uses it. Doing so here, and forbidding any
 // other liberty, makes results the same on every CPU.

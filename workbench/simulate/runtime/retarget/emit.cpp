@@ -13,7 +13,7 @@ namespace retarget {
 
 static TargetMachine* create_machine() {
   // A tile's inner loop must be unrolled before the loop over lanes can be vectorised.
-  const char* options[] = {"retarget", "-unroll-threshold=400"};
+  const char* options[] = {"retarget", "-unroll-threshold=400", "-enable-nontrivial-unswitch"};
   cl::ParseCommandLineOptions(std::size(options), options);
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();

@@ -24,7 +24,7 @@ DenseSet<BasicBlock*> live_in_blocks(Instruction& value) {
   return live;
 }
 
-std::vector<Instruction*> live_at_sites(Function& kernel, const DenseSet<BasicBlock*>& resumes) {
+std::vector<Instruction*> live_at_sites(Function& kernel, const Resumes& resumes) {
   std::vector<Instruction*> values;
   for (Instruction& value : instructions(kernel))
     if (!isa<AllocaInst>(value) &&
@@ -74,6 +74,39 @@ void recompute_at_uses(Instruction& value, ArrayRef<Instruction*> recipe) {
   }
 }
 
+// Finds the counters of loops around a barrier. Read once for a row, they keep addresses adjacent.
+class Uniformity {
+ public:
+  explicit Uniformity(Function& kernel) : dominators_(kernel), loops_(dominators_) {}
+
+  bool holds(Value* value, BasicBlock* after_barrier) {
+    SetVector<Value*> slice;
+    slice.insert(value);
+    for (size_t next = 0; next < slice.size(); next++) {
+      auto* step = dyn_cast<Instruction>(slice[next]);
+      if (!step) continue;
+      if (is_call_to(step, "sim_lane") || is_call_to(step, "sim_x") ||
+          slice.size() > 4 * kMaxRecomputed)
+        return false;
+      if (!is_cheap_and_pure(*step) && !counts_barriers(*step, after_barrier)) return false;
+      slice.insert_range(step->operands());
+    }
+    return true;
+  }
+
+ private:
+  // All lanes at a barrier that every iteration passes are in the same iteration.
+  bool counts_barriers(Instruction& step, BasicBlock* after_barrier) {
+    Loop* loop = loops_.getLoopFor(step.getParent());
+    return isa<PHINode>(step) && step.getNumOperands() == 2 && loop &&
+           loop->getHeader() == step.getParent() && loop->contains(after_barrier) &&
+           loop->getLoopLatch() && dominators_.dominates(after_barrier, loop->getLoopLatch());
+  }
+
+  DominatorTree dominators_;
+  LoopInfo loops_;
+};
+
 FrameSlot add_slot(Frame& frame, AllocaInst* variable) {
   uint64_t size = variable->getAllocationSize(variable->getDataLayout())->getFixedValue();
   FrameSlot slot{variable, alignTo(frame.bytes, std::max(Align(64), variable->getAlign())),
@@ -90,7 +123,7 @@ bool is_invariant_load(const Instruction& instruction) {
   return object && (is_call_to(object, "sim_info") || is_call_to(object, "sim_arguments"));
 }
 
-Frame build_frame(Function& kernel, const DenseSet<BasicBlock*>& resumes) {
+Frame build_frame(Function& kernel, const Resumes& resumes) {
   Frame frame;
   if (resumes.empty()) return frame;
   for (Instruction& instruction : instructions(kernel))
@@ -109,8 +142,15 @@ Frame build_frame(Function& kernel, const DenseSet<BasicBlock*>& resumes) {
       instruction.eraseFromParent();
 
   crossing = live_at_sites(kernel, resumes);
-  for (Instruction* value : crossing)
-    frame.values.push_back({{}, value->getParent(), live_in_blocks(*value)});
+  Uniformity uniformity(kernel);
+  for (Instruction* value : crossing) {
+    SavedValue saved{{}, value->getParent(), live_in_blocks(*value), {}};
+    for (auto [resume, op] : resumes)
+      if (op == sim::Op::Barrier && saved.live_in.contains(resume) &&
+          uniformity.holds(value, resume))
+        saved.uniform_in.insert(resume);
+    frame.values.push_back(std::move(saved));
+  }
   for (auto [value, saved] : zip(crossing, frame.values))
     saved.slot = add_slot(frame, DemoteRegToStack(*value));
   return frame;

@@ -16,6 +16,7 @@ struct SavedValue {
   FrameSlot slot;
   BasicBlock* defined_in;
   DenseSet<BasicBlock*> live_in;
+  DenseSet<BasicBlock*> uniform_in;  // The resumes at which a row of lanes all have one value.
 };
 
 struct Frame {
@@ -24,8 +25,10 @@ struct Frame {
   uint64_t bytes = 0;
 };
 
-// `resumes` are the blocks that follow the kernel's sites.
-Frame build_frame(Function& kernel, const DenseSet<BasicBlock*>& resumes);
+// The blocks that follow a kernel's sites, with the operation of each.
+using Resumes = DenseMap<BasicBlock*, sim::Op>;
+
+Frame build_frame(Function& kernel, const Resumes& resumes);
 
 // A load of something that cannot change while a block runs.
 bool is_invariant_load(const Instruction& instruction);

@@ -46,6 +46,7 @@ static void run(Program& program) {
   instrument(program);
   StripDebugInfo(*program.module);
   split_kernels(program);
+  expand_narrow_atomics(program);
   write_tables(program);
   run_passes(program, "verify,globaldce,default<O2>");
   emit_object(program);

@@ -38,6 +38,7 @@ constexpr Spelling kSpellings[] = {
     {R"(d2i\.lo)", "mov.b64 {$0, _}, $1"},
     {R"(d2i\.hi)", "mov.b64 {_, $0}, $1"},
     {R"(sqrt\.f32)", "sqrt.rn.f32 *"},
+    {R"(f2tf32\.rna)", "cvt.rna.tf32.f32 *"},
     {R"((add|mul|fma|div|rcp|sqrt|rsqrt|sin|cos|lg2|ex2)\..*)", R"(\0 *)"},
     {R"(f((min|max|abs)\..*))", R"(\1 *)"},
     {R"(floor(\.ftz)?(\.f..))", R"(cvt.rmi\1\2\2 *)"},

@@ -77,6 +77,7 @@ void define_declarations(Program& program, const Module& library) {
         name.starts_with("sim_"))
       continue;
     if (const Function* own = library.getFunction(name); own && !own->isDeclaration()) continue;
+    if (define_wmma(function)) continue;
     if (auto ptx = nvvm_as_ptx(name, function.getFunctionType())) {
       PtxLowering(program, library, function).lower(*ptx, {});
       function.setLinkage(GlobalValue::InternalLinkage);

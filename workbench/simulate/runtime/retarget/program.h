@@ -95,10 +95,13 @@ void flatten(Program& program, const Module& library);
 // arithmetic.cpp
 void define_arithmetic(Program& program);
 void fuse_multiply_adds(Program& program);
+void expand_narrow_atomics(Program& program);
 // operations.cpp
 void link_operations(Program& program, std::unique_ptr<Module> library);
 // nvvm.cpp
 std::optional<std::string> nvvm_as_ptx(StringRef name, FunctionType* type);
+// wmma.cpp
+bool define_wmma(Function& intrinsic);
 // entries.cpp
 void add_entries(Program& program);
 void mark_for_inlining(Program& program);

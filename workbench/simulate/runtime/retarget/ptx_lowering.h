@@ -36,6 +36,7 @@ class PtxLowering {
   bool video(const PtxInstruction& instruction);
   bool load_or_store(const PtxInstruction& instruction);
   bool atomic(const PtxInstruction& instruction);
+  bool sample(const PtxInstruction& instruction);
   bool copy_async(const PtxInstruction& instruction);
 
   Register& declare(StringRef name, unsigned width);

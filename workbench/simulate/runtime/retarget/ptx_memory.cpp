@@ -1,4 +1,4 @@
-// PTX's loads, stores, atomics and asynchronous copies.
+// PTX's loads, stores, atomics, texture fetches and asynchronous copies.
 #include "ptx_lowering.h"
 
 namespace retarget {
@@ -115,6 +115,28 @@ bool PtxLowering::atomic(const PtxInstruction& instruction) {
         builder_.CreateAtomicRMW(atomic_operation(mode), pointer, value(element), {}, ordering);
     if (index < results.size()) write(results[index], to_bits(old));
   }
+  return true;
+}
+
+bool PtxLowering::sample(const PtxInstruction& instruction) {
+  ArrayRef<PtxOperand> operands = instruction.operands;
+  if (operands.size() != 2 || operands[0].parts.size() != 4 || operands[1].parts.size() != 2)
+    return false;
+  bool is_layered = instruction.has("a1d") || instruction.has("a2d");
+  ArrayRef<PtxOperand> place = elements_of(operands[1].parts[1]);
+  Type* word = builder_.getInt32Ty();
+  SmallVector<Value*> arguments = {read(operands[1].parts[0]),
+                                   builder_.getInt1(instruction.mode.second_type == ptx::k_s32)};
+  for (const PtxOperand& coordinate : place.drop_front(is_layered).take_front(3))
+    arguments.push_back(from_bits(read(coordinate), word));
+  arguments.resize(5, builder_.getInt32(0));
+  arguments.push_back(is_layered ? from_bits(read(place[0]), word) : builder_.getInt32(0));
+  IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
+  arguments.push_back(entry.CreateAlloca(word, entry.getInt32(4)));
+  call(builder_, "sim_sample", builder_.getVoidTy(), arguments)->addParamAttr(1, Attribute::ZExt);
+  for (auto [index, part] : enumerate(operands[0].parts))
+    write(part, to_bits(builder_.CreateLoad(
+                    word, builder_.CreateConstGEP1_32(word, arguments.back(), index))));
   return true;
 }
 

@@ -91,8 +91,7 @@ class Parser {
       result.kind = PtxOperand::kAddress;
       result.parts.push_back(simple_operand());
       while (!failed_ && !take("]")) {
-        take("+");
-        result.parts.push_back(simple_operand());
+        result.parts.push_back(take(",") ? operand() : (take("+"), simple_operand()));
       }
     } else if (result = simple_operand(); result.kind == PtxOperand::kInteger) {
       result.bits = expression(result.bits, 0);

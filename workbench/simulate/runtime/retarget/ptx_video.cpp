@@ -35,7 +35,7 @@ bool PtxLowering::video(const PtxInstruction& instruction) {
   Selection to = selection_of(operands[0]),
             from[] = {selection_of(operands[1]), selection_of(operands[2])};
   bool accumulates = mode.third_type ? mode.word : mode.second_word;
-  if (!to.indices.empty() && (is_simd ? accumulates : mode.has(sim::ptx::k_sat))) return false;
+  if (!to.indices.empty() && !is_simd && mode.has(sim::ptx::k_sat)) return false;
 
   Value* inputs[] = {read(from[0].whole), read(from[1].whole)};
   Value* both = builder_.CreateOr(builder_.CreateAnd(inputs[0], 0xffffffff),
@@ -51,20 +51,18 @@ bool PtxLowering::video(const PtxInstruction& instruction) {
     }
     inputs[i] = chosen;
   }
-  Value *zero = builder_.getInt64(0), *rest = operands.size() > 3 ? read(operands[3]) : zero;
-  Value* result =
-      call(builder_, name, builder_.getInt64Ty(),
-           {builder_.getInt64(bit_cast<uint64_t>(mode)), inputs[0], inputs[1], rest, zero});
-
-  // The parts of the destination that are not chosen come from the last operand.
   uint64_t mask = to.indices.empty() ? ~0ul : 0;
-  for (char index : to.indices) {
-    unsigned shift = (index - '0') * to.width % 64;
-    mask |= maskTrailingOnes<uint64_t>(to.width) << shift;
-    if (!is_simd) result = builder_.CreateShl(result, shift);
-  }
-  write(to.whole,
-        builder_.CreateOr(builder_.CreateAnd(result, mask), builder_.CreateAnd(rest, ~mask)));
+  for (char index : to.indices)
+    mask |= maskTrailingOnes<uint64_t>(to.width) << (index - '0') * to.width % 64;
+  Value* rest = operands.size() > 3 ? read(operands[3]) : builder_.getInt64(0);
+  Value* result = call(builder_, name, builder_.getInt64Ty(),
+                       {builder_.getInt64(bit_cast<uint64_t>(mode)), inputs[0], inputs[1], rest,
+                        builder_.getInt64(is_simd ? ~mask : 0)});
+  if (!is_simd) result = builder_.CreateShl(result, countr_zero(mask));
+  // The parts of the destination that are not chosen come from the last operand.
+  if (!accumulates)
+    result = builder_.CreateOr(builder_.CreateAnd(result, mask), builder_.CreateAnd(rest, ~mask));
+  write(to.whole, result);
   return true;
 }
 

@@ -169,7 +169,13 @@ class SitePlacer {
           watched.insert(&instruction);
     }
     for (Instruction* instruction : watched) note_progress(*instruction);
-    for (auto& [loop, location] : polls) add_on_back_edge(*loop, sim::Op::Poll, location);
+    for (auto& [loop, location] : polls) {
+      add_on_back_edge(*loop, sim::Op::Poll, location);
+      // In lockstep, a lane that gets a lock cannot use it while the others of its wave still spin.
+      SmallVector<BasicBlock*> exits;
+      loop->getUniqueExitBlocks(exits);
+      for (BasicBlock* exit : exits) add_site(&*exit->getFirstNonPHIIt(), sim::Op::Join, location);
+    }
   }
 
   // A loop needs no site of its own if every iteration passes its last one.

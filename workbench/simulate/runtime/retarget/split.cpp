@@ -46,6 +46,7 @@ class RegionBuilder {
     builder_.CreateBr(cast<BasicBlock>(copies_[start]));
     for (BasicBlock* block : blocks_) finish(*block);
     bind_context();
+    hoist_invariant_loads();
     DominatorTree dominators(*region_);
     PromoteMemToReg(locals_, dominators);
     mark_loop();
@@ -95,6 +96,29 @@ class RegionBuilder {
   // Vectors of i1 are packed in memory, unlike arrays of them, so a condition is kept as a byte.
   Type* stored_type(Type* type) { return type->isIntegerTy(1) ? builder_.getInt8Ty() : type; }
 
+  Value* load_for_first_lane(const FrameSlot& slot, Type* type) {
+    IRBuilder<> entry(region_->getEntryBlock().getTerminator());
+    Value* offset =
+        entry.CreateAdd(entry.getInt64(slot.offset),
+                        entry.CreateMul(entry.CreateZExt(parameter(kLane), entry.getInt64Ty()),
+                                        entry.getInt64(slot.stride)));
+    return entry.CreateLoad(type, entry.CreatePtrAdd(parameter(kFrame), offset));
+  }
+
+  // Arguments and sizes are read before the loop, even where the kernel reads them under a
+  // condition.
+  void hoist_invariant_loads() {
+    for (Instruction* load : invariant_) {
+      int64_t offset = 0;
+      Value* base =
+          GetPointerBaseWithConstantOffset(load->getOperand(0), offset, load->getDataLayout());
+      if (!isa<Argument>(base)) continue;
+      IRBuilder<> entry(region_->getEntryBlock().getTerminator());
+      load->setOperand(0, entry.CreateConstGEP1_64(entry.getInt8Ty(), base, offset));
+      load->moveBefore(entry.GetInsertPoint());
+    }
+  }
+
   void restore(BasicBlock* start) {
     for (const FrameSlot& array : frame_.arrays) copies_[array.variable] = lane_part(array);
     IRBuilder<> entry(&region_->getEntryBlock(), region_->getEntryBlock().begin());
@@ -104,11 +128,11 @@ class RegionBuilder {
       Type* type = saved.slot.variable->getAllocatedType();
       locals_.push_back(entry.CreateAlloca(type));
       copies_[saved.slot.variable] = locals_.back();
-      if (is_live)
-        builder_.CreateStore(
-            builder_.CreateTrunc(builder_.CreateLoad(stored_type(type), lane_part(saved.slot)),
-                                 type),
-            locals_.back());
+      if (!is_live) continue;
+      Value* kept = saved.uniform_in.contains(start)
+                        ? load_for_first_lane(saved.slot, stored_type(type))
+                        : builder_.CreateLoad(stored_type(type), lane_part(saved.slot));
+      builder_.CreateStore(builder_.CreateTrunc(kept, type), locals_.back());
     }
     // With no sites, private memory is used by one lane after another.
     for (Instruction& instruction : instructions(*kernel_.body))
@@ -137,7 +161,7 @@ class RegionBuilder {
         copied.push_back(instruction.clone());
         copied.back()->insertInto(copy, copy->end());
         copies_[&instruction] = copied.back();
-        if (is_invariant_load(instruction)) invariant_.insert(copied.back());
+        if (is_invariant_load(instruction)) invariant_.push_back(copied.back());
         if (auto* update = dyn_cast<AtomicRMWInst>(&instruction);
             update && is_shared(update->getPointerOperand()))
           block_atomics_.push_back(cast<AtomicRMWInst>(copied.back()));
@@ -195,8 +219,6 @@ class RegionBuilder {
     MDNode* group = MDNode::getDistinct(context, {});
     bool shares_private_memory = any_of(instructions(*region_), IsaPred<AllocaInst>);
     for (Instruction& instruction : instructions(*region_)) {
-      if (invariant_.contains(&instruction))
-        instruction.setMetadata(LLVMContext::MD_invariant_load, MDNode::get(context, {}));
       if (isa<LoadInst, StoreInst>(instruction) && !instruction.isAtomic() &&
           !shares_private_memory && block_atomics_.empty() && !kernel_.has_polls)
         instruction.setMetadata(LLVMContext::MD_access_group, group);
@@ -225,7 +247,7 @@ class RegionBuilder {
   ValueToValueMapTy copies_;
   std::vector<AllocaInst*> locals_;
   std::vector<AtomicRMWInst*> block_atomics_;
-  DenseSet<Instruction*> invariant_;
+  std::vector<Instruction*> invariant_;
   BasicBlock* next_lane_ = nullptr;
   Value *lane_ = nullptr, *x_ = nullptr;
 };
@@ -233,14 +255,14 @@ class RegionBuilder {
 void split(Program& program, Kernel& kernel) {
   SiteBlocks ends;
   MapVector<BasicBlock*, Site*> starts;
-  DenseSet<BasicBlock*> resumes;
+  Resumes resumes;
   for (auto [number, site] : enumerate(program.sites)) {
     if (!site.call || site.call->getFunction() != kernel.body) continue;
     BasicBlock* block = site.call->getParent();
     BasicBlock* resume = block->splitBasicBlock(site.call->getNextNode());
     ends[block] = number;
     starts[resume] = &site;
-    resumes.insert(resume);
+    resumes[resume] = site.op;
     std::exchange(site.call, nullptr)->eraseFromParent();
   }
   Frame frame = build_frame(*kernel.body, resumes);

@@ -1,0 +1,116 @@
+// The driver API's calls for devices, contexts, memory, streams and events, by those of the
+// runtime. Modules are not here: the simulator runs no PTX or machine code files.
+#include <cstdio>
+
+#include "vendor.h"
+
+#ifdef __HIP_PLATFORM_AMD__
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+using Result = hipError_t;
+using Context = hipCtx_t;
+using DevicePointer = hipDeviceptr_t;
+#define DRIVER(name) hip##name
+#else
+#include <cuda.h>
+using Result = CUresult;
+using Context = CUcontext;
+using DevicePointer = CUdeviceptr;
+#define DRIVER(name) cu##name
+#endif
+
+#define CALL(name, parameters, ...) \
+  extern "C" Result name parameters { return Result(__VA_ARGS__); }
+
+namespace {
+
+char the_context;
+
+void* address(DevicePointer pointer) { return reinterpret_cast<void*>(pointer); }
+
+Status device_name(char* name, int size, int device) {
+  BY_VENDOR(cudaDeviceProp, hipDeviceProp_t) all;
+  if (Error error = GPU(GetDeviceProperties)(&all, device)) return Status(error);
+  snprintf(name, size, "%s", all.name);
+  return kSuccess;
+}
+
+Status compute_capability(int* major, int* minor) {
+  give(major, properties().major);
+  return give(minor, properties().minor);
+}
+
+Status fill_words(DevicePointer to, u32 value, u32 bytes, size_t count) {
+  return api_call([&] {
+    Status status = check_fill(address(to), {count * bytes});
+    return status ? status
+                  : submit(nullptr, [&] { fill(address(to), {count * bytes}, value, bytes); });
+  });
+}
+
+}  // namespace
+
+CALL(DRIVER(Init), (unsigned flags), flags ? kInvalidValue : kSuccess)
+CALL(DRIVER(DeviceGet), (int* result, int number), number ? kInvalidDevice : give(result, 0))
+CALL(DRIVER(DeviceGetName), (char* name, int size, int device), device_name(name, size, device))
+CALL(DRIVER(DeviceTotalMem), (size_t* result, int), GPU(MemGetInfo)(nullptr, result))
+CALL(DRIVER(DeviceComputeCapability), (int* major, int* minor, int),
+     compute_capability(major, minor))
+CALL(DRIVER(DevicePrimaryCtxRetain), (Context * result, int), give(result, &the_context))
+CALL(DRIVER(DevicePrimaryCtxRelease), (int), kSuccess)
+CALL(DRIVER(CtxCreate), (Context * result, unsigned, int), give(result, &the_context))
+CALL(DRIVER(CtxDestroy), (Context), GPU(DeviceSynchronize)())
+CALL(DRIVER(CtxGetCurrent), (Context * result), give(result, &the_context))
+CALL(DRIVER(CtxSetCurrent), (Context), kSuccess)
+CALL(DRIVER(CtxPushCurrent), (Context), kSuccess)
+CALL(DRIVER(CtxPopCurrent), (Context * result), result ? give(result, &the_context) : kSuccess)
+CALL(DRIVER(CtxGetDevice), (int* result), give(result, 0))
+CALL(DRIVER(MemsetD8), (DevicePointer to, unsigned char value, size_t count),
+     fill_words(to, value, 1, count))
+CALL(DRIVER(MemsetD16), (DevicePointer to, unsigned short value, size_t count),
+     fill_words(to, value, 2, count))
+CALL(DRIVER(MemsetD32), (DevicePointer to, BY_VENDOR(unsigned, int) value, size_t count),
+     fill_words(to, value, 4, count))
+
+#define COPY(name, To, From, kind)                                                        \
+  CALL(DRIVER(Memcpy##name), (To to, From from, size_t size),                             \
+       GPU(Memcpy)((void*)to, (const void*)from, size, GPU(Memcpy##kind)))                \
+  CALL(DRIVER(Memcpy##name##Async), (To to, From from, size_t size, StreamHandle stream), \
+       GPU(MemcpyAsync)((void*)to, (const void*)from, size, GPU(Memcpy##kind), stream))
+COPY(HtoD, DevicePointer, const void*, HostToDevice)
+COPY(DtoH, void*, DevicePointer, DeviceToHost)
+COPY(DtoD, DevicePointer, DevicePointer, DeviceToDevice)
+
+#ifndef __HIP_PLATFORM_AMD__
+// HIP has one call where CUDA has these and the runtime's. Their handles and numbers agree.
+CALL(cuDriverGetVersion, (int* result), cudaDriverGetVersion(result))
+CALL(cuDeviceGetCount, (int* result), cudaGetDeviceCount(result))
+CALL(cuDeviceGetAttribute, (int* result, CUdevice_attribute attribute, int device),
+     cudaDeviceGetAttribute(result, cudaDeviceAttr(attribute), device))
+CALL(cuCtxSynchronize, (), cudaDeviceSynchronize())
+CALL(cuGetErrorString, (CUresult code, const char** result),
+     give(result, cudaGetErrorString(Error(code))))
+CALL(cuMemGetInfo, (size_t* free, size_t* total), cudaMemGetInfo(free, total))
+CALL(cuMemAlloc, (DevicePointer * result, size_t size),
+     size ? cudaMalloc(reinterpret_cast<void**>(result), size) : cudaErrorInvalidValue)
+CALL(cuMemAllocManaged, (DevicePointer * result, size_t size, unsigned flags),
+     cudaMallocManaged(reinterpret_cast<void**>(result), size, flags))
+CALL(cuMemAllocHost, (void** result, size_t size), cudaMallocHost(result, size))
+CALL(cuMemHostAlloc, (void** result, size_t size, unsigned flags),
+     cudaHostAlloc(result, size, flags))
+CALL(cuMemFree, (DevicePointer pointer), cudaFree(address(pointer)))
+CALL(cuMemFreeHost, (void* pointer), cudaFreeHost(pointer))
+CALL(cuStreamCreate, (CUstream * result, unsigned flags), cudaStreamCreateWithFlags(result, flags))
+CALL(cuStreamDestroy, (CUstream stream), cudaStreamDestroy(stream))
+CALL(cuStreamSynchronize, (CUstream stream), cudaStreamSynchronize(stream))
+CALL(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags),
+     cudaStreamWaitEvent(stream, event, flags))
+CALL(cuEventCreate, (CUevent * result, unsigned flags), cudaEventCreateWithFlags(result, flags))
+CALL(cuEventDestroy, (CUevent event), cudaEventDestroy(event))
+CALL(cuEventRecord, (CUevent event, CUstream stream), cudaEventRecord(event, stream))
+CALL(cuEventSynchronize, (CUevent event), cudaEventSynchronize(event))
+CALL(cuEventElapsedTime, (float* result, CUevent start, CUevent stop),
+     cudaEventElapsedTime(result, start, stop))
+#else
+CALL(hipDrvGetErrorString, (hipError_t code, const char** result),
+     give(result, hipGetErrorString(code)))
+#endif

@@ -1,0 +1,34 @@
+// Arrays and texture objects. Enumerations have the numbers that both vendors give them.
+#pragma once
+
+#include "copies.h"
+
+namespace sim {
+
+struct Image {
+  enum Kind { kSigned, kUnsigned, kFloat };
+
+  char* data;
+  u64 size[3];  // In elements. 0 along an axis that it lacks.
+  u64 row_pitch;
+  u32 channels, channel_bytes;
+  Kind kind;
+  bool is_layered = false;  // Its last axis counts layers.
+
+  u64 element_bytes() const { return channels * channel_bytes; }
+  u64 slice_pitch() const { return row_pitch * std::max(size[1], 1ul); }
+  Pitched at(u64 byte, u64 row, u64 slice) const {
+    return {data + slice * slice_pitch() + row * row_pitch + byte, row_pitch, slice_pitch()};
+  }
+};
+
+struct Texture {
+  enum Addressing { kWrap, kClamp, kMirror, kBorder };
+
+  Image image;
+  Addressing addressing[3];
+  bool is_linear, has_normalized_coordinates, reads_normalized;
+  float border[4];
+};
+
+}  // namespace sim
