@@ -102,10 +102,13 @@ class Evaluator:
         except Refusal as refusal:
             refusal.place = refusal.place or self.where(cursor)
             raise
-        is_computed = isinstance(value, Expr) and value.op != "const"
-        if is_computed and scalar_type(cursor.type) == "f64" and (place := self.where(cursor)):
-            self.doubles.append(place)
+        if isinstance(value, Expr) and value.op != "const":
+            self._note_double(cursor)
         return value
+
+    def _note_double(self, cursor: Cursor) -> None:
+        if scalar_type(cursor.type) == "f64" and (place := self.where(cursor)):
+            self.doubles.append(place)
 
     def _value(self, cursor: Cursor) -> Value:
         kind, parts = cursor.kind, cursors.operands(cursor)
@@ -255,6 +258,7 @@ class Evaluator:
             value = self.value(right)
             return self.update(left, lambda _: value)
         if cursor.kind == K.COMPOUND_ASSIGNMENT_OPERATOR:
+            self._note_double(right)
             value = self.value(right)
             return self.update(left, lambda old: arithmetic(operator[:-1], old(), value))
         if operator in ("==", "!=") and (pointer := _compared_with_null([left, right])):

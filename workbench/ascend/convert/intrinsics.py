@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from collections.abc import Callable, Sequence
 
 from workbench.ascend.convert.expr import (
@@ -134,6 +135,8 @@ def intrinsic(name: str, args: Sequence[Expr], result: str) -> Expr | None:
     if not args:
         return None
     if re.fullmatch(r"__(?:float_as_u?int|u?int_as_float)", name):
+        if result == "f32" and args[0].op == "const":  # Such as CUDART_INF_F.
+            return _real(struct.unpack("f", struct.pack("I", args[0].value & 0xFFFFFFFF))[0])
         return reinterpret(result, args[0])
     if conversion := _CONVERSION.fullmatch(name):
         return _conversion(args[0], conversion[1], result)

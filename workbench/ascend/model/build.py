@@ -62,7 +62,7 @@ def compile_object(source: Path, target: Target, settings: Settings) -> Path:
                 [*arguments, *dependency_flags(folder), "-c", source, "-o", folder / "o"], source
             )
         except CompileError as error:
-            raise explain(error) from None
+            raise explain(error, files[0]) from None
         if violations := _check_device_code(source, arguments):
             raise CompileError(violations)
         return read_dependencies(folder)

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from workbench.convert.tokens import SourceFile
 from workbench.findings import Finding
 from workbench.toolchain.diagnostics import CompileError
 from workbench.verify.backend import Unsupported
@@ -20,6 +21,7 @@ _NEWER_CHIPS = re.compile(
     r"Subs|Divs|Neg|Ands|Ors|Is(?:Finite|Nan|Inf)|Where|Clamp|Fma|Rint|Hypot|(?:Logical|Bitwise)\w+"
     r"|Reg|MicroAPI|Simt|__sim[dt]_vf__"
 )
+_NEEDS_CUBE = "needs the cube (matrix) unit, which the CPU model does not have"
 _VENDOR_HEADER = re.compile(r"(?:kernel_|tiling/|lib/|acl/|aclnn|utils/|c_api/|adv_api/).*")
 
 
@@ -27,7 +29,7 @@ def _named(findings: dict[str, Finding]) -> str:
     return ", ".join(f"{name} ({Path(one.path).name}:{one.line})" for name, one in findings.items())
 
 
-def explain(error: CompileError) -> CompileError | Unsupported:
+def explain(error: CompileError, source: SourceFile) -> CompileError | Unsupported:
     """The error to raise in place of the C++ compiler's."""
     cube: dict[str, Finding] = {}
     lacking: dict[str, Finding] = {}
@@ -37,7 +39,7 @@ def explain(error: CompileError) -> CompileError | Unsupported:
         name = (unknown["name"] or unknown["header"]) if unknown else ""
         in_api = bool(unknown and (unknown["scope"] or "").startswith("AscendC"))
         if _CUBE.fullmatch(name) and (in_api or len(name) > 3):
-            message = f"{name} needs the cube (matrix) unit, which the CPU model does not have"
+            message = f"{name} {_NEEDS_CUBE}"
             cube.setdefault(name, replace(found, rule="unsupported", message=message))
         elif _NEWER_CHIPS.fullmatch(name):
             found = replace(found, message=f"{name} does not exist on dav-2201")
@@ -45,6 +47,11 @@ def explain(error: CompileError) -> CompileError | Unsupported:
             message = f"the CPU model has no {name} ({found.message})"
             lacking.setdefault(name, replace(found, rule="unsupported", message=message))
         findings.append(found)
+    for include in source.directives if lacking else ():  # A missing header ends the compile.
+        if include.header and _CUBE.fullmatch(include.header):
+            place = str(source.path), *source.position(include.hash.start)
+            message = f"{include.header} {_NEEDS_CUBE}"
+            cube[include.header] = Finding(*place, "unsupported", "error", message)
     if cube:
         reason = f"the cube (matrix) unit is unsupported on the CPU model: {_named(cube)}"
         return Unsupported(reason, list(cube.values()))

@@ -1,6 +1,7 @@
 """An operator's test, with what the CUDA kernel computes written in plain PyTorch."""
 
 import math
+import re
 
 from workbench.ascend.convert.expr import FLOATS, GENERIC, Expr, is_integer, walk
 from workbench.ascend.convert.plan import ROW
@@ -97,7 +98,15 @@ def _reference(signature: Signature) -> list[str]:
         f"{names[value]}{'.expand(shape)' if one.shape == 'full' else ''}"
         for one, value in zip(signature.outputs, values, strict=True)
     )
-    return [*lines, f"return [{', '.join(results)}]"]
+    return _without_unused([*lines, f"return [{', '.join(results)}]"])
+
+
+def _without_unused(lines: list[str]) -> list[str]:
+    kept = lines[-1:]
+    for line in reversed(lines[:-1]):
+        if any(re.search(rf"\b{line.split()[0]}\b", later) for later in kept):
+            kept.insert(0, line)
+    return kept
 
 
 def _step(expr: Expr, args: list[str], tensors: dict[str, Tensor], has_rows: bool) -> str:
