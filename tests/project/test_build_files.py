@@ -107,6 +107,7 @@ def test_the_compiler_may_be_named_in_an_included_makefile():
             "link_directories(/usr/local/cuda/lib)",
             "link_directories(${HIP_PACKAGE_PREFIX_DIR}/lib)",
         ),
+        ('option(GPU "Use CUDA" ${CUDA_FOUND})', 'option(GPU "Use CUDA" ${hip_FOUND})'),
         ("project(CUDA CXX)", "project(CUDA CXX)"),
         (
             "cuda_add_library(a a.cu OPTIONS -lineinfo -O2)",

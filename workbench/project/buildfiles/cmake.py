@@ -155,7 +155,7 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
 def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> str:
     text, name = file.source[start:end], command.name
     if name in ("message", "option"):
-        return rename(text) if name == "message" else text
+        return rename(text)
     # The first argument of these is a name of the user's, whatever it looks like.
     is_named = name in ("project", "target_link_libraries", "find_library")
     first = re.match(r"\s*\S*", text) if is_named and start == command.runs[0][0] else None
