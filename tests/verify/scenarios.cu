@@ -65,6 +65,9 @@ __global__ void talk(int extra) {
 __global__ void neighbours(int *out, int width) {
   out[threadIdx.x] = __shfl_down_sync(0xffffffff, 100 + (int)threadIdx.x, 1, width);
 }
+__global__ void votes(int *out, int extra) {
+  out[threadIdx.x] = __popc(__ballot_sync(0xffffffff, threadIdx.x % 3)) + extra;
+}
 
 template <class T>
 T *device(int count) {
@@ -191,6 +194,9 @@ int main(int, char **argv) {
     neighbours<<<1, 32>>>(data, wrong ? 16 : 32);
     twice<<<1, N>>>(data);
     fetch(host, data, N);
+  } else if (name == "after-vote") {
+    votes<<<1, 64>>>(data, wrong);
+    fetch(host, data, 64);
   } else if (name == "status") {
     fill<<<2, 64>>>(data, N, -1, 0);
     fetch(host, data, N);

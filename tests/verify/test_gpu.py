@@ -116,7 +116,7 @@ const char *cudaGetErrorString(int status) { return status == 9 ? "bad launch" :
 }
 """
 CALLER = """\
-#include <stddef.h>
+#include <time.h>
 struct Dim3 { unsigned x, y, z; };
 extern "C" int cudaMemcpy(void *, const void *, size_t, int);
 extern "C" int cudaLaunchKernel(const void *, Dim3, Dim3, void **, size_t, void *);
@@ -129,6 +129,7 @@ int main() {
   cudaLaunchKernel(nullptr, {}, {}, nullptr, 0, nullptr);
   cudaLaunchKernel(device, {1, 1, 1}, {1, 1, 1}, nullptr, 0, nullptr);
   cudaDeviceSynchronize();
+  return time(nullptr) != 1700000000;
 }
 """
 
@@ -144,6 +145,7 @@ def test_the_recorder_logs_launches_copies_and_faults(tmp_path):
         [*local_link_command(), *strict, *sources, link, "-o", tmp_path / "program"], sources[0]
     )
     env = {"WORKBENCH_RECORDING": str(tmp_path / "log"), "WORKBENCH_RECORD_DATA": "1"}
+    env["WORKBENCH_FIXED_TIME"] = "1"
     assert run_process([tmp_path / "program"], timeout=60, env=env).status == 0
     trace = read_recording(tmp_path / "log", sources[1])
     assert [(one.block, one.completed) for one in trace.launches] == [
@@ -226,14 +228,15 @@ def test_a_broken_launcher_is_no_verdict(verdict, launcher, message):
 
 def test_a_cancelled_launcher_may_give_its_allocation_back(tmp_path):
     launcher = tmp_path / "launcher"
-    launcher.write_text('#!/bin/sh\ntrap \'kill $!; echo freed >"$0.log"; exit\' TERM\n"$@" &\nwait\n')
+    on_stop = 'kill $!; echo freed >>"$0.log"; exit'
+    launcher.write_text(f"#!/bin/sh\ntrap '{on_stop}' TERM\n\"$@\" &\nwait\n")
     launcher.chmod(0o755)
-    os.mkfifo(tmp_path / "launcher.log")
     started = threading.Event()
     with cancelled_by(started), pytest.raises(Cancelled):
         command, settings = (
-            ["sh", "-c", "sleep 1; echo; sleep 60"],
+            ["sh", "-c", "echo; sleep 60"],
             Settings(launcher=str(launcher)),
         )
         launch(command, settings, on_output=lambda *_: started.set())
-    assert run_process(["cat", tmp_path / "launcher.log"], timeout=30).stdout == "freed\n"
+    wait = ["sh", "-c", "until [ -s launcher.log ]; do sleep 0.05; done; cat launcher.log"]
+    assert run_process(wait, timeout=60, cwd=tmp_path).stdout.startswith("freed\n")

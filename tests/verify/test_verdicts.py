@@ -142,3 +142,8 @@ def test_a_mismatch_names_the_first_launch_and_the_shuffle_at_fault(verdict, sce
     assert "2 of 3" in launch and "neighbours" in launch
     assert f"scenarios.cu:{line}," in cause
     assert [row.split()[-1] for row in rows] == ["15", "115", "116", "115"]
+
+
+def test_a_vote_that_the_port_keeps_is_not_blamed(verdict):
+    (launch,) = verdict("wrong-after-vote").cause
+    assert "kernel votes: out[0] is 21 in the original, and 22 in the port" in launch

@@ -15,6 +15,7 @@ from workbench.verify.report import Difference
 _WARP = 32
 _MASK = (1 << _WARP) - 1
 _SHOWN_LANES = 8
+_LOGICAL_WARPS = "cuda_compat/warp.h"
 
 Thread = tuple[int, int]
 Locate = Callable[[Finding], Finding]
@@ -36,10 +37,20 @@ def find_cause(
         return []
     index, sentence = found
     lanes = traces(watch_lanes=index)
-    return [
-        sentence,
-        *(_first_exchange(lanes[0].exchanges, lanes[1].exchanges, locate) if lanes else ()),
-    ]
+    if not lanes:
+        return [sentence]
+    ported: Sequence[Exchange] = lanes[1].exchanges
+    if any((source.parent / _LOGICAL_WARPS).exists() for source in port.sources):
+        ported = [_within_warp(exchange, port.target.wave_size) for exchange in ported]
+    return [sentence, *_first_exchange(lanes[0].exchanges, ported, locate)]
+
+
+def _within_warp(exchange: Exchange, wave_size: int) -> Exchange:
+    """The support header keeps only the thread's own 32 lanes of a ballot."""
+    if exchange.kind != "ballot":
+        return exchange
+    first_lane = exchange.thread % wave_size // _WARP * _WARP
+    return replace(exchange, received=exchange.received >> first_lane & _MASK)
 
 
 def _first_launch(original: Trace, port: Trace, context: Context) -> tuple[int, str] | None:
@@ -115,7 +126,7 @@ def _describe(wrong: Sequence[tuple[Exchange, Exchange]], locate: Locate) -> lis
     }
     width = max(len(cell) for cells in rows.values() for cell in cells)
     return [
-        f"cause: the {operation} at {first.path}:{first.line}{also}, in block {first.block}",
+        f"first {operation} that differs: {first.path}:{first.line}{also}, in block {first.block}",
         *(
             f"  {name:<13}{' '.join(cell.rjust(width) for cell in cells)}"
             for name, cells in rows.items()

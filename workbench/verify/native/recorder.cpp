@@ -33,6 +33,7 @@ namespace {
 
 constexpr int kDeviceToHost = 2, kInferred = 4, kDeviceMemory = 2;
 constexpr time_t kFixedTime = 1700000000;  // The same as on the simulator.
+constexpr unsigned long kStillReadings = 100;
 
 int recording() {
   static const char* const path = getenv("WORKBENCH_RECORDING");
@@ -184,12 +185,15 @@ extern "C" int __wrap___cudaLaunchKernel(void* kernel, Dim3 grid, Dim3 block, vo
                   block);
 }
 
-// A generator that is seeded with the time then gives the same numbers in every run.
+// A generator that is seeded with the time then gives the same numbers in every run. The time moves
+// only for a program that keeps asking, which is waiting for it.
 extern "C" time_t __real_time(time_t*);
 extern "C" time_t __wrap_time(time_t* result) {
+  if (!getenv("WORKBENCH_FIXED_TIME")) return __real_time(result);
   static const time_t first = __real_time(nullptr);
-  const time_t now =
-      __real_time(nullptr) + (getenv("WORKBENCH_FIXED_TIME") ? kFixedTime - first : 0);
+  static unsigned long readings = 0;
+  const bool waits = __atomic_add_fetch(&readings, 1, __ATOMIC_RELAXED) > kStillReadings;
+  const time_t now = kFixedTime + (waits ? __real_time(nullptr) - first : 0);
   if (result) *result = now;
   return now;
 }
