@@ -8,6 +8,7 @@ from workbench import simulate
 from workbench.convert import convert, write_conversion
 from workbench.settings import Settings
 from workbench.targets import get_target
+from workbench.toolchain.compile import device_code
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -33,3 +34,15 @@ def test_widened_idioms_print_what_the_gpu_printed(arch, tmp_path):
     settings = Settings(enable=("native-waves",))
     output = output_of_port(PROGRAMS / "idioms.cu", arch, tmp_path, settings)
     assert output == (PROGRAMS / "idioms.expected").read_text()
+
+
+def test_the_headers_build_as_cxx11(port, tmp_path):
+    text = """
+#include <cooperative_groups/memcpy_async.h>
+#include <cooperative_groups/scan.h>
+#include <mma.h>
+__global__ void k(int* p) { *p = __match_any_sync(1, __shfl(*p, 0)) + __reduce_or_sync(1, *p); }
+"""
+    settings = Settings(std="c++11")
+    write_conversion(port(text), tmp_path / "out/a.hip")
+    assert device_code(tmp_path / "out/a.hip", get_target("gfx942"), settings).output.stat().st_size

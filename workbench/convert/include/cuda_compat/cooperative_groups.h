@@ -74,10 +74,11 @@ __device__ void invoke_one(const Group& group, Function&& function, Arguments&&.
   if (group.thread_rank() == 0) function(static_cast<Arguments&&>(arguments)...);
 }
 
-template <class Group, class Function, class... Arguments>
-__device__ auto invoke_one_broadcast(const Group& group, Function&& function,
-                                     Arguments&&... arguments) {
-  std::decay_t<decltype(function(static_cast<Arguments&&>(arguments)...))> result{};
+template <class Group, class Function, class... Arguments,
+          class Result = decltype(std::declval<Function&>()(std::declval<Arguments>()...))>
+__device__ Result invoke_one_broadcast(const Group& group, Function&& function,
+                                       Arguments&&... arguments) {
+  Result result{};
   if (group.thread_rank() == 0) result = function(static_cast<Arguments&&>(arguments)...);
   return group.shfl(result, 0);
 }

@@ -109,7 +109,7 @@ class MultiWarpTile {
 };
 
 template <unsigned Size>
-using Tile = std::conditional_t<(Size <= 32), WarpTile<Size>, MultiWarpTile<Size>>;
+using Tile = cuda_compat::If<(Size <= 32), WarpTile<Size>, MultiWarpTile<Size>>;
 
 }  // namespace detail
 

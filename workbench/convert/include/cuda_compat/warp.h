@@ -55,9 +55,12 @@ __device__ inline int uni_sync(unsigned mask, int predicate) {
 
 // ---- Shuffles ----------------------------------------------------------------------------------
 
+template <bool Condition, class Then, class Else>
+using If = typename std::conditional<Condition, Then, Else>::type;
+
 // As in CUDA, a bool, char or short comes back as an int.
 template <class T>
-using Shuffled = std::conditional_t<std::is_integral<T>::value && sizeof(T) < sizeof(int), int, T>;
+using Shuffled = If<std::is_integral<T>::value && sizeof(T) < sizeof(int), int, T>;
 
 // The `value` of another lane of this warp, for any type that can be copied as bytes.
 template <class T>

@@ -7,10 +7,10 @@ namespace cuda_compat {
 namespace detail {
 
 // Values match by their bits, as on NVIDIA's GPUs: a NaN matches itself, and -0.0 is not 0.0.
-template <class T>
-__device__ auto match_key(T value) {
+template <class T, class Bits = If<sizeof(T) <= 4, unsigned, unsigned long long>>
+__device__ Bits match_key(T value) {
   static_assert(sizeof(T) <= 8, "lanes can match values of at most 64 bits");
-  std::conditional_t<sizeof(T) <= 4, unsigned, unsigned long long> bits = 0;
+  Bits bits = 0;
   __builtin_memcpy(&bits, &value, sizeof(T));
   return bits;
 }

@@ -53,7 +53,7 @@ struct Stored {
 };
 
 template <class T>
-struct Element : Stored<T, std::conditional_t<std::is_integral<T>::value, long long, float>> {};
+struct Element : Stored<T, cuda_compat::If<std::is_integral<T>::value, long long, float>> {};
 
 template <>
 struct Element<double> : Stored<double, double> {};
@@ -123,8 +123,8 @@ struct AccumulatorLayout {
 };
 
 template <class Use, int M, int N, int K, class T>
-using Layout = std::conditional_t<std::is_same<Use, accumulator>::value, AccumulatorLayout<M, N>,
-                                  OperandLayout<std::is_same<Use, matrix_a>::value ? M : N, K, T>>;
+using Layout = cuda_compat::If<std::is_same<Use, accumulator>::value, AccumulatorLayout<M, N>,
+                               OperandLayout<std::is_same<Use, matrix_a>::value ? M : N, K, T>>;
 
 __device__ inline size_t offset(Position at, unsigned stride, bool by_rows) {
   return by_rows ? size_t{stride} * at.row + at.column : size_t{stride} * at.column + at.row;
@@ -237,9 +237,11 @@ __device__ void mma_sync(fragment<accumulator, M, N, K, D>& d,
                          const fragment<matrix_b, M, N, K, T, OrderB>& b,
                          const fragment<accumulator, M, N, K, C>& c, bool saturate = false) {
   using Element = detail::Element<T>;
+  using Storage = typename Element::storage;
   typename Element::sum sums[M * N / 32];
   for (int i = 0; i < M * N / 32; ++i) sums[i] = static_cast<typename Element::sum>(c.x[i]);
-  detail::add_products<M, N>(sums, a, b, [](auto x, auto y) { return Element::multiply(x, y); });
+  detail::add_products<M, N>(sums, a, b,
+                             [](Storage x, Storage y) { return Element::multiply(x, y); });
   for (int i = 0; i < M * N / 32; ++i) {
     d.x[i] = static_cast<D>(saturate ? detail::saturate(sums[i]) : sums[i]);
   }
