@@ -21,6 +21,7 @@
 
 __device__ __align__(16) u32 scratch[4 * kThreads];
 __device__ cuda::atomic<u32, cuda::thread_scope_device> counters[kThreads];
+__device__ cuda::atomic<u32*> cursors[kThreads];
 
 __device__ void atomics(const Operands& in, Recorder& record, u32* global) {
   auto& counter = counters[blockIdx.x * blockDim.x + threadIdx.x];
@@ -36,7 +37,8 @@ __device__ void atomics(const Operands& in, Recorder& record, u32* global) {
   record("atomic_ref fetch_min", (word.fetch_min(in.b), word.fetch_or(in.n), word.load()));
   cuda::atomic_thread_fence(cuda::memory_order_seq_cst, cuda::thread_scope_device);
   cuda::std::atomic_ref<float> real(*(float*)(global + 1));
-  cuda::atomic<u32*, cuda::thread_scope_thread> cursor(global);
+  auto& cursor = cursors[blockIdx.x * blockDim.x + threadIdx.x];
+  cursor = global;
   record("atomic pointer", (cursor += 3, cursor.fetch_sub(in.n % 4), cursor.load() - global));
   real = in.a;
   record.f32("atomic_ref float", (real.fetch_add(1.5f), real.fetch_sub(in.b), real));

@@ -24,10 +24,14 @@ namespace cuda_compat {
 template <class T>
 using Same = typename std::enable_if<true, T>::type;
 
+template <bool Condition, class Then, class Else>
+using If = typename std::conditional<Condition, Then, Else>::type;
+
+template <class T>
+using IfInteger = typename std::enable_if<std::is_integral<T>::value, int>::type;
+
 template <size_t Bytes>
-using Word = std::conditional_t<
-    Bytes == 1, uint8_t,
-    std::conditional_t<Bytes == 2, uint16_t, std::conditional_t<Bytes == 4, uint32_t, uint64_t>>>;
+using Word = If<Bytes == 1, uint8_t, If<Bytes == 2, uint16_t, If<Bytes == 4, uint32_t, uint64_t>>>;
 
 template <class To, class From>
 CUDA_COMPAT_INLINE To from_bits(const From& from) {

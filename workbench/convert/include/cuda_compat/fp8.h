@@ -88,7 +88,7 @@ struct Fp8 {
   CUDA_COMPAT_INLINE explicit Fp8(double x) : __x(encode_fp8(x, __NV_SATFINITE, Kind)) {}
   CUDA_COMPAT_INLINE explicit Fp8(__half x) : Fp8(float(x)) {}
   CUDA_COMPAT_INLINE explicit Fp8(__hip_bfloat16 x) : Fp8(float(x)) {}
-  template <class Integer, std::enable_if_t<std::is_integral<Integer>::value, int> = 0>
+  template <class Integer, IfInteger<Integer> = 0>
   CUDA_COMPAT_INLINE explicit Fp8(Integer x) : Fp8(float(x)) {}
 
   CUDA_COMPAT_INLINE explicit operator float() const { return decode_fp8(__x, Kind); }
@@ -98,7 +98,7 @@ struct Fp8 {
     return __float2bfloat16(float(*this));
   }
   CUDA_COMPAT_INLINE explicit operator bool() const { return __x & 0x7f; }
-  template <class Integer, std::enable_if_t<std::is_integral<Integer>::value, int> = 0>
+  template <class Integer, IfInteger<Integer> = 0>
   CUDA_COMPAT_INLINE explicit operator Integer() const {
     return to_integer<Integer>(float(*this), Rounding::toward_zero);
   }

@@ -12,9 +12,9 @@ enum Scope {
 };
 
 // A `T` as the widest integers that its alignment allows.
-template <class T>
+template <class T, class Unit = Word<alignof(T)>>
 struct Pieces {
-  typedef Word<alignof(T)> __attribute__((may_alias)) Piece;
+  typedef Unit __attribute__((may_alias)) Piece;
   static constexpr int count = sizeof(T) / sizeof(Piece);
   Piece at[count];
 };
@@ -36,21 +36,25 @@ __device__ void store_coherent(void* address, T value, Scope scope, int order = 
     __hip_atomic_store(target++, piece, order, scope);
 }
 
+// A hint applies to a whole access, so 16 aligned bytes must stay one piece.
+typedef uint32_t FourWords __attribute__((ext_vector_type(4)));
+template <class T>
+using WidePieces = Pieces<T, If<alignof(T) < 16, Word<alignof(T)>, FourWords>>;
+
 // For data that is used once, and should not displace other data from the caches.
 template <class T>
 __device__ T load_streaming(const void* address) {
-  auto* source =
-      static_cast<const typename Pieces<T>::Piece*>(__builtin_assume_aligned(address, alignof(T)));
-  Pieces<T> pieces;
+  auto* source = static_cast<const typename WidePieces<T>::Piece*>(address);
+  WidePieces<T> pieces;
   for (auto& piece : pieces.at) piece = __builtin_nontemporal_load(source++);
   return from_bits<T>(pieces);
 }
 
 template <class T>
 __device__ void store_streaming(void* address, T value) {
-  auto* target =
-      static_cast<typename Pieces<T>::Piece*>(__builtin_assume_aligned(address, alignof(T)));
-  for (auto piece : from_bits<Pieces<T>>(value).at) __builtin_nontemporal_store(piece, target++);
+  auto* target = static_cast<typename WidePieces<T>::Piece*>(address);
+  for (auto piece : from_bits<WidePieces<T>>(value).at)
+    __builtin_nontemporal_store(piece, target++);
 }
 
 // Atomically replaces the value by `change(value)`, and returns the one before.

@@ -23,7 +23,7 @@ __device__ To as(From value) {
 // Sets a 64-bit operand, which may be an integer or a pointer.
 template <class T>
 __device__ void assign(T& operand, uint64_t value) {
-  operand = (std::remove_volatile_t<T>)value;
+  operand = (typename std::remove_volatile<T>::type)value;
 }
 
 // The carry flag, for chains that pass from one function to another. It takes one byte of shared

@@ -12,23 +12,24 @@ using cuda_compat::packed::max;
 using cuda_compat::packed::min;
 
 template <class T>
-constexpr unsigned width = 8 * sizeof(T);
+constexpr unsigned width() {
+  return 8 * sizeof(T);
+}
 
 template <class T>
-using Unsigned = std::make_unsigned_t<T>;
+using Unsigned = cuda_compat::Word<sizeof(T)>;
 
 // Holds any product of two `T`.
 template <class T>
-using Wide =
-    std::conditional_t<sizeof(T) == 8,
-                       std::conditional_t<std::is_signed<T>::value, __int128, unsigned __int128>,
-                       std::conditional_t<std::is_signed<T>::value, int64_t, uint64_t>>;
+using Wide = cuda_compat::If<sizeof(T) == 8,
+                             cuda_compat::If<std::is_signed<T>::value, __int128, unsigned __int128>,
+                             cuda_compat::If<std::is_signed<T>::value, int64_t, uint64_t>>;
 
 // ---- Arithmetic --------------------------------------------------------------------------------
 
 template <class T>
 __device__ Unsigned<T> mul_hi(T a, T b) {
-  return Wide<T>(a) * b >> width<T>;
+  return Wide<T>(a) * b >> width<T>();
 }
 
 // The 48-bit product of the operands' low 24 bits.
@@ -83,12 +84,12 @@ __device__ T subc(T a, T b, bool carry) {
 // Unlike C++'s, these are defined for counts of the type's width and more.
 template <class T>
 __device__ T shl(T a, uint32_t count) {
-  return count < width<T> ? Unsigned<T>(a) << count : 0;
+  return count < width<T>() ? Unsigned<T>(a) << count : 0;
 }
 
 template <class T>
 __device__ T shr(T a, uint32_t count) {
-  return count < width<T> ? a >> count : a >> (width<T> - 1) >> 1;
+  return count < width<T>() ? a >> count : a >> (width<T>() - 1) >> 1;
 }
 
 template <class T>
@@ -126,7 +127,7 @@ __device__ uint32_t bfind(T a) {
 template <class T>
 __device__ uint32_t bfind_shiftamt(T a) {
   const uint32_t position = bfind(a);
-  return position == ~0u ? position : width<T> - 1 - position;
+  return position == ~0u ? position : width<T>() - 1 - position;
 }
 
 // ---- Bytes and logic ---------------------------------------------------------------------------
@@ -182,7 +183,7 @@ template <class Part, class Parts>
 __device__ uint32_t merge_parts(Parts values, bool saturate, uint32_t rest, unsigned mask) {
   for (unsigned i = 0; i < 4 / sizeof(Part); i++) {
     const uint32_t part = saturate ? clamp_to<Part>(int(values[i])) : values[i];
-    if (mask >> i & 1) rest = bfi(part, rest, i * width<Part>, width<Part>);
+    if (mask >> i & 1) rest = bfi(part, rest, i * width<Part>(), width<Part>());
   }
   return rest;
 }
