@@ -1,18 +1,18 @@
-// C = A * B for N x N matrices, one thread for each element of C.
-// Usage: matmul [N [FILE]]. FILE receives A, B and C as raw floats.
+// C = A * B, with one thread for each element.
+// matmul [N [FILE]] writes A, B and C to FILE.
 #include <cuda_runtime.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
 
-#define CHECK(call)                                               \
-  do {                                                            \
-    cudaError_t status = (call);                                  \
-    if (status != cudaSuccess) {                                  \
-      fprintf(stderr, "%s\n", cudaGetErrorString(status));        \
-      exit(1);                                                    \
-    }                                                             \
+#define CHECK(call)                     \
+  do {                                  \
+    cudaError_t status = (call);        \
+    if (status != cudaSuccess) {        \
+      puts(cudaGetErrorString(status)); \
+      exit(1);                          \
+    }                                   \
   } while (0)
 
 __global__ void matmul(const float* a, const float* b, float* c, int n) {

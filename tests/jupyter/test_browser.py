@@ -175,9 +175,7 @@ def test_saving_keeps_the_form_and_asks_about_a_file_changed_on_disk(page, lab):
 def test_launcher_side_panel_and_context_menu(page, lab):
     execute(page, "filebrowser:go-to-path", path="/")
     execute(page, "launcher:create")
-    page.locator(
-        ".jp-Launcher:not(.lm-mod-hidden *) .jp-LauncherCard", has_text="CUDA File"
-    ).last.click()
+    page.locator(".jp-LauncherCard:visible", has_text="CUDA File").first.click()
     expect(page.locator(".cm-merge-b .cm-content")).to_contain_text("hipMalloc")
     page.locator(".jp-DirListing-item", has_text="untitled.cu").click(button="right")
     expect(page.locator(".lm-Menu").get_by_text("Port to HIP")).to_be_visible()

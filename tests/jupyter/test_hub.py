@@ -58,7 +58,9 @@ def test_a_program_over_the_memory_limit_is_ended(learner):
 
 
 def test_accounts_keep_their_passwords_and_refuse_odd_names(tmp_path):
-    (tmp_path / "learners.csv").write_bytes("name,password\r\nada, secret\r\n".encode("utf-8-sig"))
+    (tmp_path / "learners.csv").write_bytes(
+        "Name;Password;\r\nada; secret;\r\n".encode("utf-8-sig")
+    )
     add_accounts(tmp_path, 2)
     accounts = read_accounts(tmp_path)
     assert (list(accounts), accounts["ada"]) == (["ada", "learner01"], "secret")

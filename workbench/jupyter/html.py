@@ -81,5 +81,5 @@ def _rows(view: View) -> Iterator[str]:
 def _cell(lines: list[str], numbers: range, sign: str, colour: str) -> str:
     text = escape("\n".join(f"{number + 1:3} {sign} {lines[number]}" for number in numbers))
     fill = f";background-color:{colour}" if sign != " " and text else ""
-    style = "margin:0;white-space:pre-wrap;background-color:transparent"
+    style = "margin:0;font-family:monospace;white-space:pre-wrap;background-color:transparent"
     return f'<td style="{_LEFT};padding:0 4px{fill}"><pre style="{style}">{text}</pre></td>'

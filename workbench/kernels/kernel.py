@@ -62,6 +62,7 @@ class Kernel:
             self.settings = load_settings(self._path, **options)
         self.name = _choose_kernel(self._path, name)
         self._built: dict[str, _Built] = {}
+        self._text = ""
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name}>"
@@ -120,6 +121,8 @@ class Kernel:
         return comparisons
 
     def _build(self, arch: str) -> _Built:
+        if (text := read_source(self._path).text) != self._text:
+            self._built, self._text = {}, text
         if arch not in self._built:
             target = get_target(arch)
             if target.language == "ascendc":

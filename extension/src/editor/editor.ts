@@ -6,6 +6,7 @@ import { Panel, SplitPanel, Widget } from '@lumino/widgets';
 import { count, element, messageOf } from '../dom';
 import type { Converted, Finding, Job, View } from '../protocol';
 import { Conflict, type Server } from '../server';
+import { patch } from '../view/diff';
 import { FindingList } from '../view/findings';
 import { SideBySide } from '../view/sidebyside';
 import { AssemblyPane } from './assembly';
@@ -28,7 +29,7 @@ export class PortEditor extends Panel {
   readonly view = new SideBySide({
     typed: (side, text) => {
       if (side === 'source') {
-        this.context.model.sharedModel.setSource(text);
+        this.setSource(text);
       } else {
         this.session?.setOutput(text);
       }
@@ -173,6 +174,16 @@ export class PortEditor extends Panel {
 
   private get text(): string {
     return this.context.model.toString();
+  }
+
+  /** Change only what differs, so that other views of the file keep their cursors. */
+  private setSource(text: string): void {
+    const { sharedModel } = this.context.model as DocumentRegistry.ICodeModel;
+    sharedModel.transact(() => {
+      for (const { from, to, insert } of patch(this.text, text).reverse()) {
+        sharedModel.updateSource(from, to, insert);
+      }
+    });
   }
 
   private get request() {

@@ -3,6 +3,7 @@ import { Change, diff } from '@codemirror/merge';
 const LIMITS = { scanLimit: 5000, timeout: 100 };
 /** Lines stand in as single characters, which must stay below the surrogates. */
 const SYMBOLS = 0xd800;
+const LOW_SURROGATE = /[\udc00-\udfff]/;
 
 /**
  * The runs of whole lines that differ. A port changes hundreds of lines a little, which a diff by
@@ -33,6 +34,15 @@ export function patch(before: string, after: string) {
     while (fromA < toA && fromB < toB && before[toA - 1] === after[toB - 1]) {
       toA--;
       toB--;
+    }
+    // A boundary must not fall between the two halves of a character.
+    if (LOW_SURROGATE.test(before[fromA] ?? '')) {
+      fromA--;
+      fromB--;
+    }
+    if (LOW_SURROGATE.test(before[toA] ?? '')) {
+      toA++;
+      toB++;
     }
     return { from: fromA, to: toA, insert: after.slice(fromB, toB) };
   });

@@ -125,8 +125,11 @@ def _for_each_target(
 
 
 def _result(request: Request, cells: list[_Cell], findings: list[Finding]) -> dict[str, Any]:
-    file = LiveSource(request.path).convert(settings_for(request.path, request.body)).main
+    """It adds the findings that take a parse too slow for every keystroke."""
+    settings = replace(settings_for(request.path, request.body), thorough=True)
+    conversion = LiveSource(request.path).convert(settings)
+    found = dict.fromkeys(map(shortened, (*findings, *conversion.findings)))
     return {
         "cells": [cell._asdict() for cell in cells],
-        "findings": findings_in(file, dict.fromkeys(map(shortened, findings))),
+        "findings": findings_in(conversion.main, found),
     }

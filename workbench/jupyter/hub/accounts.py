@@ -18,12 +18,19 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,31}")
 _HEADING = ["name", "password"]
 
 
+def _separator(text: str) -> str:
+    """Spreadsheets write any of three."""
+    found = re.search(r"[,;\t]", text)
+    return found[0] if found else ","
+
+
 def read_accounts(folder: Path) -> dict[str, str]:
+    """Columns after the second are the teacher's own."""
     path = folder / FILE_NAME
-    accounts = {}
-    for number, line in enumerate(csv.reader(read_source(path).text.splitlines()), 1):
-        row = [field.strip() for field in line]
-        if not any(row) or row == _HEADING:
+    text, accounts = read_source(path).text, {}
+    for number, line in enumerate(csv.reader(text.splitlines(), delimiter=_separator(text)), 1):
+        row = [field.strip() for field in line[:2]]
+        if not any(row) or [field.lower() for field in row] == _HEADING:
             continue
         if len(row) != 2 or not _NAME.fullmatch(row[0]) or not row[1]:
             raise WorkbenchError(
@@ -41,8 +48,8 @@ def add_accounts(folder: Path, count: int) -> None:
     names = (f"learner{number:02}" for number in range(1, count + 1))
     new = [name for name in names if name not in accounts][: max(count - len(accounts), 0)]
     if new:
-        old = read_source(path).text.rstrip() if path.exists() else ",".join(_HEADING)
-        rows = (f"{name},p{secrets.token_hex(8)}" for name in new)
+        old = read_source(path).text.rstrip("\r\n") if path.exists() else ",".join(_HEADING)
+        rows = (f"{name}{_separator(old)}p{secrets.token_hex(8)}" for name in new)
         write_atomically(path, "\n".join([old, *rows, ""]).encode(), 0o600)
 
 
