@@ -3,6 +3,7 @@
 import pytest
 
 from workbench.convert import write_conversion
+from workbench.convert.unit import Unit
 from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.passes import run_pass
@@ -93,6 +94,12 @@ static __device__ half atomicAdd(half* p, half x) { return *p; }
     code = run_pass(output, get_target("gfx942"), "device", ["-S", "-emit-llvm"], Settings())
     assert "store i32 123456" in code.output.read_text()
     assert "cmpxchg" not in code.output.read_text()
+
+
+def test_an_atomic_on_a_plain_type_needs_no_parse(port, monkeypatch):
+    monkeypatch.setattr(Unit, "tree", property(lambda _: pytest.fail("the file was parsed")))
+    source = "__global__ void k(float4* in, float* sum) { atomicAdd(&sum[0], in->x); }\n"
+    assert not port(source).support_headers
 
 
 def test_a_header_that_plain_cxx_reads_includes_it_only_for_the_device(port):

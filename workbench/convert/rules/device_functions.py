@@ -4,9 +4,10 @@ from workbench.convert.rule import Result, include_instead, report, require, rul
 from workbench.convert.rules._usage import free_uses, severity_at
 from workbench.convert.supplied import LACKING, LACKING_OVERLOADS, UNSUPPORTED
 from workbench.convert.syntax import call_at
-from workbench.convert.tokens import Token
+from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 
+_PLAIN_TYPES = ("int", "unsigned", "float", "double")
 _PIPELINE_HEADERS = ("cuda_pipeline.h", "cuda_pipeline_primitives.h")
 
 
@@ -83,9 +84,33 @@ def _has_type(unit: Unit, types: list[str]) -> bool:
     return any(token.text != "half" or not unit.declares("half") for token in tokens)
 
 
+def _points_to_plain_type(unit: Unit, address: Span) -> bool:
+    """Whether tokens show that it is `p`, `p + i` or `&p[i]` of an int, a float or a double.
+
+    That spares most files the parse.
+    """
+    tokens = [token for token in address.tokens if token.text != "&"]
+    if not tokens or tokens[0].in_macro_body or tokens[0].next.text not in (",", ")", "+", "["):
+        return False
+    types = [_type_before(name) for name in unit.ownership.declarations(tokens[0].text)]
+    return bool(types) and all(
+        found.text in _PLAIN_TYPES and found.previous.text != "long" for found in types
+    )
+
+
+def _type_before(name: Token) -> Token:
+    token = name.previous
+    while token.text in ("*", "&", "const", "volatile", "__restrict", "__restrict__"):
+        token = token.previous
+    return token
+
+
 def _may_take(unit: Unit, token: Token, types: list[str]) -> bool:
-    """Whether the call may mean CUDA's function for one of `types`. Only the tree can deny it."""
-    cursor = unit.tree.cursor_at(token) if call_at(token) else None
+    """Whether the call may mean CUDA's function for one of `types`."""
+    call = call_at(token)
+    if call and call.arguments and _points_to_plain_type(unit, call.arguments[0]):
+        return False
+    cursor = unit.tree.cursor_at(token) if call else None
     function = cursor.referenced if cursor is not None else None
     if function is None or function.kind.name != "FUNCTION_DECL":
         return True
