@@ -25,6 +25,12 @@ BOTH inline void operator-=(int2& a, int2 b) {
   a.x -= b.x;
   a.y -= b.y;
 }
+BOTH inline void operator-=(int2& a, int b) {
+  a.x -= b;
+  a.y -= b;
+}
+BOTH inline int2 operator-(int2 a, int b) { return make_int2(a.x - b, a.y - b); }
+BOTH inline int2 operator-(int b, int2 a) { return make_int2(b - a.x, b - a.y); }
 DEFINE_DIVISION(int2, /)
 
 __device__ float atomicMax(float* address, float value) { return *address = value + 100; }
@@ -96,6 +102,8 @@ int main() {
   show(float4{9});
   int2 p = {7, 1}, q = {2, 8};
   p -= q;
+  p -= 1.5;
+  p = 0L - (0L - (p - -1L));
   printf("%d %d %d\n", p.x, p.y, (p / q).y);
 
   printf("%.12g %g %g %g %g ", rsqrt(3.0), rsqrtf(4), rcbrt(8.f), sinpi(3.0), cospif(1.25f));

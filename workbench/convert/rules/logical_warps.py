@@ -11,7 +11,7 @@ from workbench.convert.warps import names
 from workbench.convert.warps.variables import is_changed, operand_start
 
 _WARP_SIZE_HEADER = "cuda_compat/warp_size.h"
-_HEADERS = {
+HEADERS = {
     **dict.fromkeys(names.WARP_FUNCTIONS, "cuda_compat/warp.h"),
     **dict.fromkeys(names.MATCHES, "cuda_compat/warp_match.h"),
     **dict.fromkeys(names.REDUCTIONS, "cuda_compat/warp_reduce.h"),
@@ -20,7 +20,7 @@ _HEADERS = {
 _ATTRIBUTE_QUERIES = ("cudaDeviceGetAttribute", "cuDeviceGetAttribute")
 
 
-@rule("logical-warps", "safe", triggers={*_HEADERS, "warpSize", *names.SIZE_ATTRIBUTES})
+@rule("logical-warps", "safe", triggers={*HEADERS, "warpSize", *names.SIZE_ATTRIBUTES})
 def logical_warps(unit: Unit) -> Iterator[Result]:
     """Keeps 32-lane warps on GPUs whose wavefronts have 64 lanes.
 
@@ -75,7 +75,7 @@ def _on_device(token: Token) -> Iterator[Result]:
             token,
             f"cuda_compat::{token.text.removeprefix('__')}",
             reason=f"HIP's {token.text} spans a whole wavefront. This one sees a warp of 32 lanes.",
-            needs=[_HEADERS[token.text]],
+            needs=[HEADERS[token.text]],
         )
 
 

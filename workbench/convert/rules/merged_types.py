@@ -89,7 +89,7 @@ def _split_driver_results(unit: Unit) -> Iterator[Result]:
         yield replace(token, "cuda_compat::DriverResult", reason=_REASON, needs=[_HEADER])
     results: list[Where] = [call.span for call in map(call_at, unit.uses(*calls)) if call]
     codes = unit.uses(*filter(_DRIVER_CODE.fullmatch, unit.names))
-    results += filter(_is_passed_on, codes)
+    results += [code for code in codes if _is_passed_on(code)]
     for where in results:
         parts = ("cuda_compat::driver_result(", where, ")")
         yield replace(where, *parts, reason=_REASON, needs=[_HEADER])

@@ -12,7 +12,7 @@ from workbench.convert.language.expansion import (
 from workbench.convert.language.results import BOTH
 from workbench.convert.names import cuda_names, hip_name, read_table
 from workbench.convert.rule import Result, When, replace, report, rule
-from workbench.convert.rules.logical_warps import _HEADERS as WARP_HEADERS
+from workbench.convert.rules.logical_warps import HEADERS as WARP_HEADERS
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES, WARP_FUNCTIONS

@@ -24,8 +24,8 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
     for an operator that takes a `float`, it wins silently, and is wrong if the program's operator
     does something else. Deleting the program's operators has the same fault.
 
-    The rule marks operators that would tie as preferred. After those that are not plainly
-    element-wise it adds a forwarder, which converts the scalar first.
+    The rule marks operators that would tie as preferred. After those that take a scalar it adds a
+    forwarder, which converts the scalar first, unless HIP's operator is sure to do the same.
 
     ## Example
     ```cpp
@@ -41,7 +41,13 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
         if _ties(operator):
             reason = f"HIP has its own operator{operator.sign} for this type."
             yield prefer(operator.keyword, operator.closing, reason)
-    yield from _forward(unit, [operator for operator in found if _takes_scalar(operator)])
+    # HIP's `v *= 2` returns the result of `v *= vector`, which the program's may not have.
+    replaced = {(op.vectors, op.sign) for op in found if op.sign in _COMPOUND and _ties(op)}
+    with_scalar = list(filter(_takes_scalar, found))
+    unusual = unit.memo(operators.unusual_families) if with_scalar else set()
+    yield from _forward(
+        [op for op in with_scalar if op.family in unusual or (op.vectors, op.sign) in replaced]
+    )
 
 
 def _ties(operator: Operator) -> bool:
@@ -59,11 +65,10 @@ def _takes_scalar(operator: Operator) -> bool:
     return has_scalar and operator.sign in _TAKES_ANY_SCALAR
 
 
-def _forward(unit: Unit, found: list[Operator]) -> Iterator[Result]:
-    unusual = unit.memo(operators.unusual_families) if found else set()
+def _forward(found: list[Operator]) -> Iterator[Result]:
     first_declared: dict[tuple[object, ...], Operator] = {}
     for operator in found:
-        if operator.family in unusual and not operator.keyword.directive:
+        if not operator.keyword.directive:
             scalars = (parameter.scalar for parameter in operator.parameters)
             first_declared.setdefault((_slot(operator), *scalars), operator)
     rivals = Counter(map(_slot, first_declared.values()))

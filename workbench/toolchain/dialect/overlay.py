@@ -12,7 +12,7 @@ from workbench.toolchain.diagnostics import Message, is_users_file, read_message
 from workbench.toolchain.dialect.repairs import Patch, Spot, repair
 from workbench.toolchain.dialect.text import respell
 
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_INCLUDE = re.compile(r'(?:^|\r)[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 
 
 class Overlay:

@@ -21,7 +21,10 @@ _KNOWS_CLANG = re.compile(r"\b__CUDA__\b")
 
 
 def code_only(text: str) -> str:
-    """`text` with blanks for comments, line splices and the insides of literals."""
+    """`text` with blanks for comments, line splices and the insides of literals.
+
+    A lone carriage return becomes a line feed.
+    """
 
     def blank(match: re.Match[str]) -> str:
         found = match[0]
@@ -29,7 +32,7 @@ def code_only(text: str) -> str:
             return found
         return " " * len(found) if found[0] in "/\\" else f'"{" " * (len(found) - 2)}"'
 
-    return _NOT_CODE.sub(blank, text)
+    return _NOT_CODE.sub(blank, re.sub(r"\r(?!\n)", "\n", text))
 
 
 def in_directive(code: str, offset: int) -> bool:
