@@ -68,6 +68,7 @@ _ADVICE = {
 }
 _CUDA_NAME = re.compile(
     r"cu(?:da|blas|rand|fft|sparse|solver|dnn)[A-Z]\w*|thrust|cub|__(?:constant|managed)__"
+    r"|cu[A-Z]\w+|CU[a-z]\w+|CUDA_(?:SUCCESS|ERROR_\w+)|__(?:half|bfloat16|ushort)_as_\w+"
 )
 _CUDA_HEADER = re.compile(
     r"cuda(?:_runtime|_runtime_api|_fp16|_bf16|_profiler_api)?\.h|device_\w+\.h|math_constants\.h"
