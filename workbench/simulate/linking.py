@@ -9,6 +9,7 @@ from workbench.simulate.native import Simulator
 from workbench.targets import Target
 from workbench.toolchain import commands
 from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.locate import find_toolchain
 
 _UNDEFINED = re.compile(r"undefined symbol: (\w+)$", re.MULTILINE)
 _GPU_CALL = re.compile(
@@ -32,23 +33,36 @@ def link(
     command: list[str | Path] = [
         *commands.local_link_command(),
         "-no-pie",  # Keeps the program's data at the low addresses that have a shadow.
-        *objects,
+        *("-o", output),
+    ]
+    rest: list[str | Path] = [
         simulator.runtime(target),
         *(flag for flag in settings.flags if flag == "-fopenmp"),
         *_library_flags(settings),
-        *("-o", output),
     ]
     try:
-        run_tool([*command, "-Wl,--error-limit=0"], source)
+        run_tool([*command, *objects, *rest, "-Wl,--error-limit=0"], source)
     except CompileError as error:
-        missing = list(filter(_GPU_CALL.fullmatch, _UNDEFINED.findall(error.log)))
-        if not missing:
-            raise
+        missing = _UNDEFINED.findall(error.log)
+        calls = list(filter(_GPU_CALL.fullmatch, missing))
         stubs = output.with_name("unsupported.c")
-        stubs.write_text(
-            "void sim_unsupported(void*, const char*);\n" + "".join(map(_stub, missing))
-        )
-        run_tool([*command, "-w", "-xc", stubs], source)
+        stubs.write_text("void sim_unsupported(void*, const char*);\n" + "".join(map(_stub, calls)))
+        shared = _share_symbols(objects, sorted({*missing} - {*calls}), output.parent, source)
+        run_tool([*command, *shared, *rest, "-w", "-xc", stubs], source)
+
+
+def _share_symbols(
+    objects: Sequence[str], names: Sequence[str], folder: Path, source: Path
+) -> Sequence[str]:
+    """Without -fgpu-rdc, the host's handle for a device variable is private to the file that
+    defines it. Gives copies of `objects` in which other files can reach those in `names`."""
+    if not names:
+        return objects
+    copies = [str(folder / f"shared-{index}.o") for index in range(len(objects))]
+    flags = [f"--globalize-symbol={name}" for name in names]
+    for original, copy in zip(objects, copies, strict=True):
+        run_tool([find_toolchain().tool("llvm-objcopy"), *flags, original, copy], source)
+    return copies
 
 
 def _stub(name: str) -> str:

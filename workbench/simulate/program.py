@@ -25,17 +25,24 @@ _FORGIVING = (
     "-fno-delete-null-pointer-checks",
     "-fdebug-compilation-dir=/proc/self/cwd",
 )
-# The device optimiser loses source lines, and deletes the faults that the checkers look for.
+# The optimiser loses source lines, and deletes the faults that the checkers look for.
+_UNOPTIMISED = ("-Xclang", "-disable-llvm-passes")
 _DEVICE_FLAGS = (
     *_FORGIVING,
     "-c",
     "-emit-llvm",
     "--no-gpu-bundle-output",
-    *("-Xclang", "-disable-llvm-passes"),
+    *_UNOPTIMISED,
     *("-Xclang", "-debug-info-kind=standalone"),
     *("-Xclang", "-dwarf-version=5"),
 )
-_HOST_FLAGS = (*_FORGIVING, "-c", "-gline-tables-only", "-ftrivial-auto-var-init=zero")
+_HOST_FLAGS = (
+    *_FORGIVING,
+    "-c",
+    "-gline-tables-only",
+    "-fdebug-info-for-profiling",  # Names the launch stubs, which reports pass over.
+    "-ftrivial-auto-var-init=zero",
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ def build(
         [
             *(partial(run_pass, unit, target, "device", _DEVICE_FLAGS, settings) for unit in units),
             *(
-                partial(run_pass, source, target, *_host_pass(source, source in units), settings)
+                partial(run_pass, source, target, *_host_pass(source, settings), settings)
                 for source in sources
             ),
         ]
@@ -100,13 +107,14 @@ def _unit_name(source: Path) -> str:
     return digest(source.absolute())
 
 
-def _host_pass(source: Path, has_device_code: bool) -> tuple[Side, tuple[str, ...]]:
-    if not has_device_code:
-        return "plain", _HOST_FLAGS
+def _host_pass(source: Path, settings: Settings) -> tuple[Side, tuple[str, ...]]:
+    flags = (*_HOST_FLAGS, *(_UNOPTIMISED if settings.sanitize else ()))
+    if is_plain_cxx(source):
+        return "plain", flags
     # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
     name = _unit_name(source)
     binary = cached("unit", [name], lambda folder: _write(folder / "binary", name)) / "binary"
-    return "host", (*_HOST_FLAGS, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
+    return "host", (*flags, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
 
 
 def _write(path: Path, text: str) -> None:

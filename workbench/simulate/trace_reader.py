@@ -99,12 +99,12 @@ def _findings(events: list[Event], program: Program) -> tuple[Finding, ...]:
 
 
 def _host_lines(addresses: set[int], program: Program) -> dict[int, tuple[str, int, int]]:
-    """The innermost place in the user's files for each return address that has one."""
+    """The innermost place in the user's files for each address that has one."""
     if not addresses:
         return {}
     symbolizer = find_toolchain().tool("llvm-symbolizer")
     options = ["--output-style=JSON", "--no-debuginfod", f"--obj={program.executable}"]
-    calls = [hex(address - 1) for address in addresses]
+    calls = list(map(hex, addresses))
     result = run_process([symbolizer, *options, *calls], timeout=_SYMBOLIZER_SECONDS)
     lines = {}
     for answer in json.loads(result.stdout or "[]"):
@@ -112,5 +112,5 @@ def _host_lines(addresses: set[int], program: Program) -> dict[int, tuple[str, i
             is_stub = "__device_stub__" in frame["FunctionName"]
             if frame["Line"] and not is_stub and is_users_file(Path(frame["FileName"])):
                 place = frame["FileName"], frame["Line"], max(frame["Column"], 1)
-                lines[int(answer["Address"], 16) + 1] = place
+                lines[int(answer["Address"], 16)] = place
     return lines

@@ -43,7 +43,7 @@ enum class Op : u64 {
   Arrive,           // Counts towards barrier `source`, and goes on.
 };
 
-enum class Access : u64 { Read, Write, AtomicRead, AtomicWrite, AtomicUpdate };
+enum class Access : u64 { Read, Write, AtomicRead, AtomicWrite, AtomicUpdate, AtomicCompare };
 
 struct Dim3 {
   u32 x, y, z;

@@ -24,7 +24,8 @@ namespace sim::ptx {
   X(num) X(nan) X(and) X(or) X(xor) X(add) X(min) X(max) X(popc) X(inc) X(dec) X(exch) X(cas) \
   X(up) X(down) X(bfly) X(idx) X(all) X(any) X(uni) X(ballot) X(warp) X(arrive) X(red) \
   X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) \
-  X(finite) X(infinite) X(number) X(notanumber) X(normal) X(subnormal)
+  X(finite) X(infinite) X(number) X(notanumber) X(normal) X(subnormal) \
+  X(init) X(inval) X(arrive_drop) X(test_wait) X(try_wait) X(parity)
 // clang-format on
 
 #define SIM_PTX_ENUMERATOR(name, ...) k_##name,

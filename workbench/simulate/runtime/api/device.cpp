@@ -155,8 +155,18 @@ API(GPU(DriverGetVersion), (int* result), return give(result, runtime_version())
 API(GPU(DeviceSynchronize), (), return synchronize();)
 API(GPU(ProfilerStart), (), return kSuccess;)
 API(GPU(ProfilerStop), (), return kSuccess;)
-#ifndef __HIP_PLATFORM_AMD__
+#ifdef __HIP_PLATFORM_AMD__
+// Marks for a profiler, which change nothing. NVTX's own headers do the same with none attached.
+extern "C" {
+void roctxMarkA(const char*) {}
+int roctxRangePushA(const char*) { return 0; }
+int roctxRangePop() { return 0; }
+u64 roctxRangeStartA(const char*) { return 0; }
+void roctxRangeStop(u64) {}
+}
+#else
 API(cudaThreadSynchronize, (), return synchronize();)
+API(cudaThreadExit, (), return reset_device(), kSuccess;)
 #endif
 
 extern "C" Error GPU(DeviceReset)() {

@@ -1,4 +1,5 @@
 // Registration, launches, and what programs ask about their kernels.
+#include "../host/trace.h"
 #include "vendor.h"
 
 namespace {
@@ -88,6 +89,11 @@ API(GPU(LaunchCooperativeKernel),
     (const void* function, dim3 grid, dim3 block, void** arguments,
      BY_VENDOR(size_t, unsigned) shared_bytes, StreamHandle stream),
     return launch(function, {grid, block, shared_bytes, stream}, arguments, true);)
+
+API(GPU(LaunchKernelExC), (const GPU(LaunchConfig_t) * c, const void* function, void** arguments),
+    if (c->numAttrs) unsupported("launch attributes");
+    return launch(function, {c->gridDim, c->blockDim, c->dynamicSmemBytes, c->stream}, arguments,
+                  false);)
 
 API(GPU(FuncGetAttributes), (GPU(FuncAttributes) * result, const void* function),
     return with_kernel(function, [&](const Kernel& kernel) {

@@ -163,6 +163,15 @@ API(GPU(MemAdvise_v2), (const void* pointer, size_t, GPU(MemoryAdvise), GPU(MemL
 API(GPU(StreamAttachMemAsync), (StreamHandle stream, void*, size_t, unsigned),
     return find_stream(stream) ? kSuccess : kInvalidHandle;)
 
+// The one pool keeps nothing back, so its settings change nothing.
+API(GPU(DeviceGetDefaultMemPool), (GPU(MemPool_t) * result, int device),
+    return device ? kInvalidDevice : give(result, &allocations());)
+API(GPU(MemPoolSetAttribute), (GPU(MemPool_t) pool, GPU(MemPoolAttr), void*),
+    return pool ? kSuccess : kInvalidValue;)
+API(GPU(MemPoolTrimTo), (GPU(MemPool_t) pool, size_t), return pool ? kSuccess : kInvalidValue;)
+API(GPU(MallocFromPoolAsync), (void** result, size_t size, GPU(MemPool_t), StreamHandle),
+    return allocate_into(result, size, Space::Device);)
+
 API(GPU(Memcpy), (void* to, const void* from, size_t size, Kind kind),
     return copy_now({to, from, {size}, kind});)
 API(GPU(MemcpyAsync), (void* to, const void* from, size_t size, Kind kind, StreamHandle stream),

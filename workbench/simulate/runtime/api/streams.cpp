@@ -94,6 +94,10 @@ API(GPU(StreamAddCallback),
 API(GPU(LaunchHostFunc), (StreamHandle stream, GPU(HostFn_t) function, void* data),
     return submit(stream, host_work(function, data));)
 
+#ifdef __HIP_PLATFORM_AMD__
+extern "C" int hipGetStreamDeviceId(StreamHandle) { return 0; }
+#endif
+
 API(GPU(EventCreate), (EventHandle * result), return new_event(result, 0);)
 API(GPU(EventCreateWithFlags), (EventHandle * result, unsigned flags),
     return new_event(result, flags);)

@@ -1,4 +1,6 @@
 // A shuffle that reads a lane which takes no part, and a mask that leaves out its own lane.
+#include <cstring>
+
 #include "checkers.h"
 
 namespace sim {
@@ -24,7 +26,8 @@ class MaskChecker : public Observer {
   static void complain(const Meeting& meeting, u32 lane, const std::string& problem) {
     // Libraries shuffle past the end of their data on purpose, and drop the result.
     const Location* where = meeting.site.where;
-    if (where->is_in_library || !is_first_report("absent-lane", where)) return;
+    bool is_hips_own = !strcmp(where->inside, "amd_device_functions.h");  // Its block votes.
+    if (where->is_in_library || is_hips_own || !is_first_report("absent-lane", where)) return;
     report("absent-lane", Severity::Error, where,
            format("%s (lane %u) %s", meeting.block.describe(meeting.first_lane + lane).c_str(),
                   lane, problem.c_str()));

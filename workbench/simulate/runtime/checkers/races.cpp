@@ -104,6 +104,9 @@ void RaceChecker::check(const MemoryAccess& access) {
   // Between warps, volatile gives shared memory no order; within one, only lockstep does.
   auto conflicts = [&](const Use& earlier, u32 bytes) {
     if (!(earlier.bytes & bytes) || is_ordered(earlier, access, state)) return false;
+    // A compare-and-swap loop may start from a plain read: a stale value only costs a retry.
+    auto [lower, higher] = std::minmax(point.kind, point_of(earlier).kind);
+    if (lower == Access::Read && higher == Access::AtomicCompare) return false;
     if (!point.is_atomic() || !point_of(earlier).is_atomic()) return true;
     return !access.allocation && point.is_volatile && point_of(earlier).is_volatile &&
            !access.block.launch->kernel->has_polls;

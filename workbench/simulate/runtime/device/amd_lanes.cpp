@@ -31,6 +31,11 @@ SIM_OPERATION("__ockl_get_num_groups", u64, u32 axis) {
 
 SIM_OPERATION("amdgcn.s.barrier", void) { sim_meet(Op::Barrier); }
 SIM_OPERATION("amdgcn.wave.barrier", void) { sim_meet(Op::Sync); }
+// Programs read hardware registers for the number of their compute unit. All blocks run on the
+// first.
+SIM_OPERATION("amdgcn.s.getreg", u32, u32) { return 0; }
+SIM_OPERATION("amdgcn.s.memrealtime", u64) { return sim_clock(); }
+SIM_OPERATION("amdgcn.s.memtime", u64) { return sim_clock(); }
 SIM_OPERATION("amdgcn.s.sleep", void, u32) {}
 SIM_OPERATION("amdgcn.s.waitcnt", void, u32) {}
 SIM_OPERATION("amdgcn.sched.barrier", void, u32) {}

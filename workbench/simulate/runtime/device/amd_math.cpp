@@ -104,6 +104,19 @@ SIM_OPERATION("amdgcn.cvt.f32.fp8", float, u32 bytes, u32 which) {
 SIM_OPERATION("amdgcn.cvt.f32.bf8", float, u32 bytes, u32 which) {
   return sim_decode_float(u8(bytes >> 8 * which), bf8());
 }
+// x86 returns a vector of two floats as it does a double.
+SIM_INLINE double unpack_pair(u32 bytes, bool high, FloatFormat format) {
+  auto single = [&](u32 shift) -> u64 {
+    return bits_as<u32>(float(sim_decode_float(u8(bytes >> (16 * high + shift)), format)));
+  };
+  return bits_as<double>(single(8) << 32 | single(0));
+}
+SIM_OPERATION("amdgcn.cvt.pk.f32.fp8", double, u32 bytes, bool high) {
+  return unpack_pair(bytes, high, fp8());
+}
+SIM_OPERATION("amdgcn.cvt.pk.f32.bf8", double, u32 bytes, bool high) {
+  return unpack_pair(bytes, high, bf8());
+}
 SIM_OPERATION("amdgcn.cvt.pk.fp8.f32", u32, float a, float b, u32 old, bool high) {
   return pack_pair(a, b, old, high, fp8());
 }

@@ -44,6 +44,7 @@ void use_signal_stack() {
 
 void on_signal(int number, siginfo_t* info, void* context) {
   if (escape) device_signal(info->si_addr, *static_cast<ucontext_t*>(context));
+  faulting_instruction = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
   if (number == SIGSEGV)
     for (Observer* observer : observers())
       if (observer->on_host_fault(info->si_addr)) return;

@@ -45,7 +45,9 @@ void* sim_malloc(u64 size) {
   auto reusable = heap.freed.lower_bound(size);
   bool has_room = size <= u64(heap.end - heap.next);
   void* block = nullptr;
-  if (reusable != heap.freed.end() && (reusable->first == size || !has_room)) {
+  // The checkers would take two threads' uses of one block for a race.
+  if (reusable != heap.freed.end() &&
+      ((reusable->first == size && !config().sanitize) || !has_room)) {
     std::tie(size, block) = *reusable;
     heap.freed.erase(reusable);
   } else if (has_room) {

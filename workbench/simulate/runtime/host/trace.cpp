@@ -13,6 +13,9 @@
 #include "print.h"
 
 namespace sim {
+
+thread_local u64 faulting_instruction;
+
 namespace {
 
 int open_file(const char* name) {
@@ -32,11 +35,13 @@ void write_all(int file, const void* data, u64 size) {
   }
 }
 
+// An address within each frame's instruction. All but a faulting one have already moved past it.
 std::string host_stack() {
   void* frames[48];
   std::string list;
   for (int i = 0, count = backtrace(frames, std::size(frames)); i < count; i++)
-    list += (i ? "," : "") + std::to_string(u64(frames[i]));
+    list +=
+        (i ? "," : "") + std::to_string(u64(frames[i]) - (u64(frames[i]) != faulting_instruction));
   return "[" + list + "]";
 }
 

@@ -35,6 +35,8 @@ Event fault_event(const char* rule, Severity severity, const Location* where,
                   std::string_view message);
 void report(const char* rule, Severity severity, const Location* where, std::string_view message);
 
+extern thread_local u64 faulting_instruction;  // Set by the signal handler.
+
 // Ends the program, which cannot be simulated further.
 [[noreturn]] void stop_program();
 [[noreturn]] void unsupported(std::string_view what, const Location* where = nullptr);

@@ -24,7 +24,7 @@ void keep_what_kernels_use(Program& program, const Module& library) {
   StringSet<> roots;
   for (const Kernel& kernel : program.kernels) roots.insert(kernel.name);
   for (const Variable& variable : program.variables) roots.insert(variable.name);
-  for (GlobalObject& object : module.global_objects()) object.setComdat(nullptr);
+
   internalizeModule(module,
                     [&](const GlobalValue& value) { return roots.contains(value.getName()); });
   run_passes(program, "globaldce");
@@ -78,6 +78,8 @@ void clean(Instruction& instruction, const Options& options) {
     Value* number = builder.CreateZExt(instruction.getOperand(0), builder.getInt64Ty());
     instruction.replaceAllUsesWith(
         call(builder, "ptx.shared_address", instruction.getType(), {number}));
+  } else if (auto* update = dyn_cast<AtomicRMWInst>(&instruction); update && options.is_nvidia) {
+    update->setOrdering(AtomicOrdering::Monotonic);  // Clang asks for more than CUDA promises.
   } else if (auto* fence = dyn_cast<FenceInst>(&instruction)) {
     // A block stays on one thread, where fences within it are needed only by the checkers.
     StringRef scope = fence->getContext().getSyncScopeName(fence->getSyncScopeID()).value_or("");

@@ -33,7 +33,7 @@ SmallVector<MemoryUse, 2> uses_of(Instruction& instruction) {
     return {typed(update->getPointerOperand(), update->getType(), Access::AtomicUpdate)};
   if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
     return {typed(exchange->getPointerOperand(), exchange->getNewValOperand()->getType(),
-                  Access::AtomicUpdate)};
+                  Access::AtomicCompare)};
   if (auto* copy = dyn_cast<MemTransferInst>(&instruction))
     return {{copy->getRawSource(), copy->getLength(), Access::Read},
             {copy->getRawDest(), copy->getLength(), Access::Write}};

@@ -82,6 +82,7 @@ static void note_variable(Program& program, GlobalVariable& global, unsigned uni
 }
 
 static void note_symbols(Program& program, Module& module, unsigned unit) {
+  for (GlobalObject& object : module.global_objects()) object.setComdat(nullptr);
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     CallingConv::ID convention = function.getCallingConv();

@@ -22,7 +22,8 @@ static bool apply_modifier(StringRef name, ptx::Mode& mode) {
   // Cache hints, scopes and orderings change nothing on one coherent memory.
   static const Regex kHarmless(
       "^(ca|cg|cs|lu|cv|nc|wb|wt|L[12](::.*)?|cta|gl|gpu|sys|sc|relaxed|acquire|release|acq_rel|"
-      "weak|volatile|aligned|full|wrap|noftz|abs|to|const|param|v[24]|a?[123]d|async|commit_group|"
+      "weak|volatile|aligned|full|wrap|noftz|abs|to|const|param|v[24]|a?[123]d|async|mbarrier|"
+      "noComplete|commit_group|"
       "wait_"
       "group|wait_all)$");
   if (auto type = kTypes.find(name); type != kTypes.end()) {
@@ -194,13 +195,17 @@ bool PtxLowering::compute(const PtxInstruction& instruction) {
                    opcode != "selp" && opcode != "slct";
   std::string name = ((on_floats ? "ptx.float." : "ptx.") + opcode).str();
   ArrayRef<PtxOperand> operands = instruction.operands;
-  bool has_result = !operands.empty() && (opcode != "bar" || mode.word == ptx::k_red);
+  bool has_result = !operands.empty() && operands[0].kind != PtxOperand::kAddress &&
+                    (opcode != "bar" || mode.word == ptx::k_red);
   ArrayRef<PtxOperand> inputs = operands.drop_front(has_result);
   if (!library_.getFunction(name) || inputs.size() > 4) return false;
 
   SmallVector<Value*> arguments = {builder_.getInt64(bit_cast<uint64_t>(mode))};
   ptx::Type input_type = opcode == "cvt" || opcode == "set" ? mode.second_type : mode.type;
-  for (const PtxOperand& input : inputs) arguments.push_back(read(input, input_type));
+  for (const PtxOperand& input : inputs)
+    arguments.push_back(input.kind == PtxOperand::kAddress
+                            ? to_bits(address(input, mode.has(ptx::kShared)))
+                            : read(input, input_type));
   // `bar.red` may leave out the number of threads, before its predicate.
   if (opcode == "bar" && has_result && inputs.size() == 2)
     arguments.insert(arguments.begin() + 2, builder_.getInt64(0));

@@ -142,7 +142,8 @@ bool PtxLowering::sample(const PtxInstruction& instruction) {
 
 // The copy is done at once, which leaves nothing to commit or wait for.
 bool PtxLowering::copy_async(const PtxInstruction& instruction) {
-  if (!instruction.mode.has(ptx::kShared)) return instruction.has("async");
+  if (!instruction.mode.has(ptx::kShared) || instruction.has("mbarrier"))
+    return instruction.has("async");
   ArrayRef<PtxOperand> operands = instruction.operands;
   if (operands.size() < 3) return false;
   Value *destination = address(operands[0], true), *size = read(operands[2]), *copied = size;
