@@ -1,0 +1,93 @@
+// The simulator's workloads. plain_loops.cpp takes the same steps on the host.
+#include <cuda_runtime.h>
+
+#include "workloads.h"
+
+__global__ void saxpy(int n, float a, const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = a * x[i] + y[i];
+}
+
+__global__ void naive_matmul(int n, const float* a, const float* b, float* c) {
+  int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= n || column >= n) return;
+  float sum = 0;
+  for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + column];
+  c[row * n + column] = sum;
+}
+
+__global__ void tiled_matmul(int n, const float* a, const float* b, float* c) {
+  __shared__ float a_tile[kTile][kTile], b_tile[kTile][kTile];
+  int x = threadIdx.x, y = threadIdx.y;
+  int row = blockIdx.y * kTile + y, column = blockIdx.x * kTile + x;
+  float sum = 0;
+  for (int start = 0; start < n; start += kTile) {
+    a_tile[y][x] = a[row * n + start + x];
+    b_tile[y][x] = b[(start + y) * n + column];
+    __syncthreads();
+    for (int k = 0; k < kTile; k++) sum += a_tile[y][k] * b_tile[k][x];
+    __syncthreads();
+  }
+  c[row * n + column] = sum;
+}
+
+// `in` has kRadius more values at each end.
+__global__ void stencil(const float* in, float* out) {
+  __shared__ float tile[kBlock + 2 * kRadius];
+  int t = threadIdx.x, i = blockIdx.x * kBlock + t;
+  tile[t] = in[i];
+  if (t < 2 * kRadius) tile[kBlock + t] = in[i + kBlock];
+  __syncthreads();
+  float sum = 0;
+  for (int k = 0; k <= 2 * kRadius; k++) sum += tile[t + k];
+  out[i] = sum;
+}
+
+__global__ void shuffle_sum(const int* in, int* total) {
+  int value = in[blockIdx.x * blockDim.x + threadIdx.x];
+  for (int offset = 16; offset > 0; offset /= 2)
+    value += __shfl_down_sync(0xffffffff, value, offset);
+  if (threadIdx.x % 32 == 0) atomicAdd(total, value);
+}
+
+template <typename T>
+T* on_device(size_t count) {
+  T* data;
+  cudaMalloc(&data, count * sizeof(T));
+  cudaMemcpy(data, pattern<T>(count).data(), count * sizeof(T), cudaMemcpyHostToDevice);
+  return data;
+}
+
+template <typename T, typename Launch>
+void measure(size_t results, Launch launch) {
+  T* out = on_device<T>(results);
+  print_best_time([&] {
+    launch(out);
+    if (cudaDeviceSynchronize() != cudaSuccess) exit(1);
+  });
+  std::vector<T> values(results);
+  cudaMemcpy(values.data(), out, results * sizeof(T), cudaMemcpyDeviceToHost);
+  print_checksum(values);
+}
+
+int main(int, char** arguments) {
+  std::string name = arguments[1];
+  int n = atoi(arguments[2]);
+  if (name == "saxpy") {
+    float* x = on_device<float>(n);
+    measure<float>(n, [&](float* y) { saxpy<<<n / kBlock, kBlock>>>(n, 2, x, y); });
+  } else if (name == "stencil") {
+    float* in = on_device<float>(n + 2 * kRadius);
+    measure<float>(n, [&](float* out) { stencil<<<n / kBlock, kBlock>>>(in, out); });
+  } else if (name == "shuffle_sum") {
+    int* in = on_device<int>(n);
+    measure<int>(1, [&](int* total) { shuffle_sum<<<n / kBlock, kBlock>>>(in, total); });
+  } else if (name == "huge_grid") {
+    measure<float>(1, [&](float* y) { saxpy<<<n, kBlock>>>(0, 2, y, y); });
+  } else {
+    float *a = on_device<float>(n * n), *b = on_device<float>(n * n);
+    auto kernel = name == "naive_matmul" ? naive_matmul : tiled_matmul;
+    dim3 grid(n / kTile, n / kTile), block(kTile, kTile);
+    measure<float>(n * n, [&](float* c) { kernel<<<grid, block>>>(n, a, b, c); });
+  }
+}

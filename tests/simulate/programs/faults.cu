@@ -1,0 +1,144 @@
+// Usage: faults NAME [fixed]. Each fault has a correct look-alike. A comment marks the line that
+// its report must name.
+#include <cuda_runtime.h>
+
+#include <cassert>
+#include <cstdio>
+#include <string>
+
+__global__ void overrun(int* data, int n, bool fixed) {
+  if (int(threadIdx.x) < n + !fixed) data[threadIdx.x] = 1;  // global-overrun use-after-free
+}
+
+__global__ void shared_overrun(int* data, int shift) {
+  extern __shared__ int dynamic[];
+  dynamic[threadIdx.x + shift] = 1;  // shared-overrun
+  __syncthreads();
+  data[threadIdx.x] = dynamic[threadIdx.x / 2 + shift];
+}
+
+__global__ void copy(const int* in, int* out) {
+  out[threadIdx.x] = in[threadIdx.x];  // uninitialized-global host-pointer
+}
+
+__global__ void half_filled(int* data, bool fixed) {
+  __shared__ int tile[128];
+  if (threadIdx.x < 64 || fixed) tile[threadIdx.x] = 1;
+  __syncthreads();
+  data[threadIdx.x] = tile[127 - threadIdx.x];  // uninitialized-shared
+}
+
+__global__ void reverse(int* data, bool fixed) {
+  __shared__ int tile[128];
+  tile[threadIdx.x] = 0;
+  __syncthreads();
+  tile[threadIdx.x] = threadIdx.x + 1;  // shared-race
+  if (fixed) __syncthreads();
+  data[threadIdx.x] = tile[127 - threadIdx.x];  // shared-race
+}
+
+__global__ void count(int* data, bool fixed) {
+  if (threadIdx.x != 0) return;
+  if (fixed) atomicAdd(data, 1);
+  if (!fixed) *data += 1;  // global-race
+}
+
+__global__ void publish(int* data, bool fixed) {
+  if (threadIdx.x != 0) return;
+  data[1 + blockIdx.x] = blockIdx.x + 1;
+  if (fixed) __threadfence();
+  if (atomicAdd(data, 1) == gridDim.x - 1) data[9] = data[1] + data[2];  // missing-fence
+}
+
+__global__ void two_barriers(int* data, bool fixed) {
+  if (threadIdx.x < 64 && !fixed) {
+    data[threadIdx.x] = 1;
+    __syncthreads();  // divergent-barrier
+    data[threadIdx.x] += 5;
+  } else {
+    __syncthreads();
+  }
+}
+
+__global__ void shuffle(int* data, bool fixed) {
+  if (threadIdx.x < 16)
+    data[threadIdx.x] = __shfl_sync(0xffff, threadIdx.x, fixed ? 3 : 20);  // absent-lane
+}
+
+__global__ void wait_for_flag(volatile int* data, bool fixed) {
+  if (threadIdx.x == 64 && fixed) *data = 1;
+  if (threadIdx.x == 0)
+    while (*data == 0) {  // deadlock
+    }
+}
+
+__global__ void lock_in_warp(int* data) {
+  while (atomicCAS(data, 0, 1) != 0) {  // lock-in-warp
+  }
+  atomicAdd(data + 1, 1);
+  atomicExch(data, 0);
+}
+
+__global__ void insist(int value) {
+  assert(value == threadIdx.x);  // assert
+}
+
+__device__ __noinline__ int descend(volatile int* data, int depth) {
+  volatile int local[8];
+  local[depth % 8] = depth;
+  return depth == *data ? 0 : descend(data, depth + 1) + local[depth % 8];
+}
+
+__global__ void recurse(int* data, int from) { data[1] = descend(data, from); }  // stack-overflow
+
+__global__ void wild(int* pointer) { *pointer = 1; }  // wild-pointer
+
+int main(int count_of_arguments, char** arguments) {
+  std::string name = arguments[1];
+  bool fixed = count_of_arguments > 2;
+  int *data, *fresh, *pinned, host[128] = {};
+  cudaMalloc(&data, sizeof host);
+  cudaMalloc(&fresh, sizeof host);
+  cudaMallocHost(&pinned, sizeof host);
+  cudaMemset(data, 0, sizeof host);
+
+  if (name == "global-overrun") overrun<<<1, 256>>>(data, 128, fixed);
+  if (name == "shared-overrun") shared_overrun<<<1, 64, 64 * sizeof(int)>>>(data, fixed ? 0 : 4096);
+  if (name == "use-after-free") {
+    if (!fixed) cudaFree(fresh);
+    overrun<<<1, 64>>>(fresh, 64, true);
+  }
+  if (name == "host-pointer") copy<<<1, 64>>>(fixed ? data + 64 : host, data);
+  if (name == "uninitialized-global") copy<<<1, 64>>>(fixed ? data + 64 : fresh, data);
+  if (name == "uninitialized-shared") half_filled<<<1, 128>>>(data, fixed);
+  if (name == "shared-race") reverse<<<1, 128>>>(data, fixed);
+  if (name == "global-race") count<<<4, 32>>>(data, fixed);
+  if (name == "missing-fence") publish<<<2, 32>>>(data, fixed);
+  if (name == "divergent-barrier") two_barriers<<<1, 128>>>(data, fixed);
+  if (name == "absent-lane") shuffle<<<1, 32>>>(data, fixed);
+  if (name == "deadlock") wait_for_flag<<<1, 128>>>(data, fixed);
+  if (name == "lock-in-warp") lock_in_warp<<<2, 8>>>(data);
+  if (name == "assert") insist<<<1, 1>>>(!fixed);
+  if (name == "stack-overflow") recurse<<<1, 1>>>(data, fixed ? -2 : 1);
+  if (name == "wild-pointer") wild<<<1, 1>>>(fixed ? data : data + (1l << 36));
+  if (name == "device-pointer-on-host") {
+    cudaMemcpy(host, data, sizeof host, cudaMemcpyDeviceToHost);
+    printf("%d\n", (fixed ? host : data)[3]);  // device-pointer-on-host
+  }
+  if (name == "unsynchronized-result") {
+    cudaMemcpyAsync(pinned, data, sizeof host, cudaMemcpyDeviceToHost);
+    if (fixed) cudaStreamSynchronize(nullptr);
+    printf("%d\n", pinned[3]);  // unsynchronized-result
+  }
+  if (name == "ignored-launch-error") {
+    overrun<<<1, 2048>>>(data, 1, true);  // ignored-launch-error
+    if (fixed) printf("launch %d\n", int(cudaGetLastError()));
+  }
+  if (name == "host-crash")
+    *(fixed ? host : static_cast<volatile int*>(nullptr)) = 1;  // host-crash
+  if (name == "unsupported") {
+    cudaIpcMemHandle_t handle;
+    if (!fixed) cudaIpcGetMemHandle(&handle, data);  // unsupported
+  }
+  printf("status %d\n", int(cudaDeviceSynchronize()));
+}

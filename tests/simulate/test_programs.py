@@ -1,0 +1,118 @@
+"""Building and running: several files, wave sizes, and what a recorded run keeps."""
+
+import numpy as np
+import pytest
+
+from workbench import simulate
+from workbench.settings import Settings
+from workbench.simulate.trace import FIRST_KERNEL, UNWRITTEN
+from workbench.targets import get_target
+from workbench.toolchain.diagnostics import CompileError
+
+WAVES = """
+#include <hip/hip_runtime.h>
+#include <cstdio>
+#include <cstdlib>
+__global__ void sum(unsigned long long mask, int* out) {
+  int value = 1;
+  for (int step = warpSize / 2; step; step /= 2) value += __shfl_down_sync(mask, value, step);
+  if (threadIdx.x == 0) *out = value;
+}
+int main(int, char** arguments) {
+  int* out;
+  (void)hipMallocManaged(&out, sizeof *out);
+  sum<<<1, 64>>>(strtoull(arguments[1], nullptr, 16), out);
+  int error = hipDeviceSynchronize();
+  printf("%d %d\\n", error, *out);
+}
+"""
+
+RECORDED = """
+#include <cstdio>
+#include <ctime>
+struct Particle { char kind; double mass; float* link; int2 cell; };
+struct Outputs { Particle* particles; void* raw; };
+__global__ void fill(Outputs out) {
+  out.particles[0].mass = 2.5;
+  static_cast<float*>(out.raw)[1] = 1.5f;
+}
+int main() {
+  Outputs out;
+  Particle particles[2];
+  float raw[3];
+  cudaMalloc(&out.particles, sizeof particles);
+  cudaMalloc(&out.raw, sizeof raw);
+  fill<<<1, 1>>>(out);
+  cudaMemcpy(particles, out.particles, sizeof particles, cudaMemcpyDeviceToHost);
+  cudaMemcpy(raw, out.raw, sizeof raw, cudaMemcpyDeviceToHost);
+  printf("%ld\\n", time(nullptr));
+}
+"""
+
+SEVERAL_FILES = {
+    "main.cu": """
+#include <cstdio>
+__device__ int twice(int);
+void other(int*);
+static __global__ void step(int* value) { *value = twice(*value); }
+int main() {
+  int* value;
+  cudaMallocManaged(&value, sizeof *value);
+  *value = 5;
+  step<<<1, 1>>>(value);
+  other(value);
+  cudaDeviceSynchronize();
+  printf("%d\\n", *value);
+}
+""",
+    "other.cu": """
+__device__ int twice(int x) { return 2 * x; }
+static __global__ void step(int* value) { *value += 1; }
+void other(int* value) { step<<<1, 1>>>(value); }
+""",
+}
+
+
+def test_hip_runs_at_the_targets_wave_size(simulated, tmp_path):
+    source = tmp_path / "waves.hip"
+    source.write_text(WAVES)
+    assert simulated(source, "gfx1100", "f" * 16).process.stdout == "0 32\n"
+    assert simulated(source, "gfx942", "f" * 16).process.stdout == "0 64\n"
+
+    outcome = simulated(source, "gfx942", "ffffffff")
+    [trap] = outcome.trace.faults
+    assert (outcome.process.stdout, trap.line) == ("719 0\n", 7)
+    assert "mask" in trap.message
+
+
+def test_recording_has_types_and_writers(simulated, tmp_path):
+    source = tmp_path / "recorded.cu"
+    source.write_text(RECORDED)
+    outcome = simulated(source, "sm_80", record=True, conditions=simulate.Conditions(pinned=True))
+    assert outcome.process.stdout == "1700000000\n"
+    particles, raw = outcome.trace.readbacks
+
+    [region] = particles.regions
+    assert (region.name, region.element.name) == ("out.particles", "Particle")
+    assert [(field.name, field.offset, field.kind) for field in region.element.fields] == [
+        (".kind", 0, "int"),
+        (".mass", 8, "f64"),
+        (".link", 16, "pointer"),
+        (".cell.x", 24, "int"),
+        (".cell.y", 28, "int"),
+    ]
+    assert np.flatnonzero(particles.writers != UNWRITTEN).tolist() == list(range(8, 16))
+    assert outcome.trace.kernels[particles.writers[8] - FIRST_KERNEL] == "fill"
+    assert [(one.start, one.element.name) for one in raw.regions if one.size == 4][1] == (
+        4,
+        "float",
+    )
+
+
+def test_files_call_each_other_and_keep_their_static_kernels(tmp_path, write_tree):
+    sources = sorted(write_tree(tmp_path, SEVERAL_FILES).glob("*.cu"))
+    settings, target = Settings(), get_target("sm_80")
+    outcome = simulate.run(simulate.build(sources, target, settings), [], settings)
+    assert outcome.process.stdout == "11\n"
+    with pytest.raises(CompileError, match=r"undefined device symbol: twice\(int\)"):
+        simulate.build(sources[:1], target, settings)
