@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from workbench.convert.syntax import Call, call_at, functions, template_end
 from workbench.convert.tokens import Span, Token
@@ -78,6 +79,7 @@ def integer(text: str) -> int | None:
     return int(digits, 8 if re.fullmatch("0[0-7]+", digits) else 10)
 
 
+@lru_cache(maxsize=256)  # Kernels share most of their index arithmetic, and so do keystrokes.
 def combine(operation: str, *operands: Values) -> Values:
     count = max(map(len, operands), default=1)
     columns = [operand * count if len(operand) == 1 else operand for operand in operands]
