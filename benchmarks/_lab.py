@@ -15,7 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
-PATIENCE_SECONDS = int(os.environ.get("WORKBENCH_TEST_PATIENCE", "180"))
+PATIENCE_SECONDS = 180
 
 _QUIET = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},

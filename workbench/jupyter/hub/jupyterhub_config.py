@@ -9,7 +9,7 @@ c.JupyterHub.spawner_class = "workbench.jupyter.hub.spawner.LearnerSpawner"
 
 # Limits for each learner. Above the memory limit, the learner's largest process is ended.
 c.Spawner.mem_limit = "2G"
-c.Spawner.cpu_limit = 2
+c.Spawner.cpu_limit = 1
 c.LearnerSpawner.largest_file = "1G"
 c.Spawner.environment = {"WORKBENCH_CACHE_MB": "512"}
 
