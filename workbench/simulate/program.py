@@ -26,13 +26,12 @@ _FORGIVING = (
     "-fdebug-compilation-dir=/proc/self/cwd",
 )
 # The optimiser loses source lines, and deletes the faults that the checkers look for.
-_UNOPTIMISED = ("-Xclang", "-disable-llvm-passes")
 _DEVICE_FLAGS = (
     *_FORGIVING,
     "-c",
     "-emit-llvm",
     "--no-gpu-bundle-output",
-    *_UNOPTIMISED,
+    *("-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-debug-info-kind=standalone"),
     *("-Xclang", "-dwarf-version=5"),
 )
@@ -108,7 +107,7 @@ def _unit_name(source: Path) -> str:
 
 
 def _host_pass(source: Path, settings: Settings) -> tuple[Side, tuple[str, ...]]:
-    flags = (*_HOST_FLAGS, *(_UNOPTIMISED if settings.sanitize else ()))
+    flags = (*_HOST_FLAGS, *(["-O0"] if settings.sanitize else []))
     if is_plain_cxx(source):
         return "plain", flags
     # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
