@@ -22,7 +22,7 @@ from workbench.toolchain.locate import find_toolchain
 _FORMAT = 1
 _MANIFEST = "manifest.json"
 _DEFAULT_LIMIT_MB = 4096
-_PRUNE_EVERY_SECONDS = 60
+_PRUNE_EVERY_SECONDS = 300
 _IN_USE_SECONDS = 600
 
 Producer = Callable[[Path], Iterable[Path] | None]
