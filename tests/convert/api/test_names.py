@@ -106,6 +106,11 @@ def test_dead_code_and_own_names_are_not_reported(port, source):
     assert port(source).findings == ()
 
 
+def test_a_macro_that_touches_a_string_is_set_apart(port):
+    converted = port('#define END "x"\nextern "C"__global__ void k() { f("a"END); }').main.converted
+    assert 'extern "C" __global__ void k() { f("a" END); }' in converted
+
+
 def test_a_call_that_nothing_declares_is_a_warning(port):
     (finding,) = port("auto a = cudaFromTheFuture(), b = cudaFromTheFuture();").findings
     assert finding.severity == "warning" and "cudaFromTheFuture" in finding.message

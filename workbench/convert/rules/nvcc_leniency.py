@@ -54,7 +54,8 @@ def _words(unit: Unit) -> Iterator[Result]:
     for token in unit.uses("typeof") if unit.language == "cuda" else ():
         if token.next.text == "(":
             yield replace(token, "__typeof__", reason="`typeof` is a keyword only in GNU modes.")
-    for token in unit.named(*(name for name in unit.names if name.startswith(("PRI", "SCN")))):
+    formats = (name for name in unit.names if name.startswith(("PRI", "SCN")))
+    for token in unit.named(*{*formats, *unit.macros, "__global__", "__device__", "__host__"}):
         if token.previous.kind == "string" and token.previous.end == token.start:
             change = replace(before(token), " ", reason="Clang reads this as the string's suffix.")
             yield from change_or_report(unit, change, token, "error", "Put a space before it.")
