@@ -47,6 +47,7 @@ def test_every_command_has_help(cli, command):
         ("convert a.cu -o a.cu", "is an input"),
         ("compile a.cu -o a.cu", "one of the inputs"),
         ("compile a.cu --arch gfx942 --arch sm_80", "one vendor"),
+        ("compile a.cu -o binary.cu", "is a source file"),
         ("convert .", "a folder needs -o"),
         ("check a.cu -std=c++99", "unknown C++ standard"),
         ("build missing", "cannot read the folder"),

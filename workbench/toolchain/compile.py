@@ -21,6 +21,7 @@ from workbench.toolchain.passes import PassResult, is_plain_cxx, run_pass
 
 LINK_INPUT_SUFFIXES = (".o", ".a", ".so")
 
+_SOURCE_SUFFIXES = (".cu", ".cuh", ".hip", ".asc", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp")
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol")
 
 
@@ -122,6 +123,8 @@ def check_one_vendor(targets: Sequence[Target]) -> None:
 def refuse_to_overwrite(output: Path, inputs: Sequence[Path]) -> None:
     if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
         raise WorkbenchError(f"the output {output} is one of the inputs; choose another with -o")
+    if output.suffix in _SOURCE_SUFFIXES and output.is_file():
+        raise WorkbenchError(f"the output {output} is a source file; choose another with -o")
 
 
 def _compile(
