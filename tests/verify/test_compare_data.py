@@ -138,6 +138,20 @@ def test_managed_memory_needs_no_copy_at_every_synchronisation():
     assert compare_data(trace(early, late), trace(early), CONTEXT).differences
 
 
+def test_a_port_may_not_overwrite_what_the_host_put_in_managed_memory():
+    first_only = np.repeat([FIRST_KERNEL, UNWRITTEN], 4).astype(np.uint16)
+    original = readback([1, 100], origin="managed", writers=first_only)
+    (found,) = compared(original, readback([1, 7], origin="managed")).differences
+    assert (found.place, found.original, found.port) == ("x[1]", "100", "7")
+    assert not compared(original, readback([1, 100], origin="managed")).differences
+    assert not compared(original, replace(original, data=readback([1, 7]).data)).differences
+
+    zero = readback([1, 0], origin="managed", writers=first_only)
+    tally = compared(zero, readback([1, 7], origin="managed"))
+    assert not tally.differences
+    assert "only the port writes x[1]" in tally.doubts[0]
+
+
 @settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.integers(0, 40), max_size=4),

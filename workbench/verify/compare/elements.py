@@ -136,7 +136,27 @@ class _Scalars:
         tally.bytes += count * self.column.field.size
         tally.evidence += 0 if self._is_below_tolerance(unequal, tally) else count
         missing = np.flatnonzero((self.written != 0) & (self.port_written == 0))
+        if self.sides[0].readback.origin == "managed" and count < self.written.size:
+            missing = np.union1d(missing, self._overwritten(tally))
         return np.union1d(wrong, missing) if missing.size else wrong
+
+    def _overwritten(self, tally: Tally) -> Array:
+        """The host's values in managed memory that only the port's kernels change.
+
+        The host's stores leave no mark, but fresh memory is zero, so any other value is the host's.
+        """
+        ours, theirs = (self.column.bits(side.readback.data) for side in self.sides)
+        changed = np.flatnonzero((self.written == 0) & (self.port_written != 0) & (ours != theirs))
+        self.original[changed] = self.column.values(ours[changed])
+        self.port[changed] = self.column.values(theirs[changed])
+        if self.column.is_float:
+            changed = self._beyond_tolerance(changed, tally)
+        if (zeros := changed[ours[changed] == 0]).size:
+            tally.doubts.append(
+                f"only the port writes {self.column.place(int(zeros[0]))}, where the original's "
+                "managed memory holds a zero that the host may have put there"
+            )
+        return np.compress(ours[changed] != 0, changed)
 
     def _beyond_tolerance(self, unequal: Array, tally: Tally) -> Array:
         original, port = self.original[unequal], self.port[unequal]
