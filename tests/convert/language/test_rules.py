@@ -52,11 +52,17 @@ CHANGES = [
     ("shared-constructors", SHARED % "__shared__ S s[2];", "auto& s = s_shared.s;"),
     ("nvcc-leniency", "struct S { __device__ int f(); };\nint S::f() {}", "__device__ int S::f()"),
     ("nvcc-leniency", "__global__ void k() { extern __shared__ int s[4]; }", "int s[];"),
+    ("nvcc-leniency", "struct __builtin_align__(8) S { int a; };", "struct __align__(8) S"),
+    ("index-vectors", "__device__ uint3 f() { return blockIdx; }", "compat::index3{blockIdx};"),
+    ("index-vectors", "__global__ void k() { uint3 n = gridDim; }", "compat::size3{gridDim};"),
     ("narrowing", "void f(int n) { float v[] = {n, 1}; }", "{static_cast<float>(n), 1}"),
     ("narrowing", "struct P { int x; }; P f(size_t n) { return {n}; }", "{static_cast<int>(n)}"),
 ]
 
 LOOK_ALIKES = [
+    ("index-vectors", "__device__ dim3 f() { return threadIdx; }"),
+    ("index-vectors", "__device__ int f(uint3 blockIdx) { return g(blockIdx, threadIdx.x); }"),
+    ("index-vectors", "uint3 u; void f(C c) { dim3 blockDim(8); k<<<c.gridDim, blockDim>>>(); }"),
     (
         "host-math",
         "__device__ float f(float x) { return rsqrtf(x); } float sinpi(S s) { s.erfinv(); }",
@@ -144,3 +150,17 @@ def test_the_reference_architecture_chooses_the_branch(port):
     conversion = port("#if __CUDA_ARCH__ >= 900\n#endif\n", reference_arch="sm_90")
     assert "#if CUDA_COMPAT_ARCH_OF(900) >= 900" in conversion.main.converted
     assert not conversion.findings
+
+
+def test_whole_indices_convert_as_in_cuda(port, compile_port):
+    text = """
+    __device__ char pick(uint3); __device__ long pick(dim3); __device__ void take(const uint3&);
+    __global__ void k() {
+      uint3 a = threadIdx, b = blockDim;
+      dim3 c = blockIdx, d(gridDim);
+      auto e = threadIdx;
+      take(blockIdx), take(gridDim), take(e);
+      static_assert(sizeof(pick(threadIdx)) == 1 && sizeof(pick(blockDim)) == 8);
+    }
+    """
+    compile_port(port(text))

@@ -23,6 +23,7 @@ def nvcc_leniency(unit: Unit) -> Iterator[Result]:
     | `extern __shared__` with a size | The size is removed |
     | `S::f` declared inside `S` | The qualification is removed |
     | `register`, `typeof` | Removed; `__typeof__` |
+    | `__builtin_align__` | `__align__` |
     | `"%"PRIu64` | A space before the macro |
 
     ## Example
@@ -54,6 +55,8 @@ def _words(unit: Unit) -> Iterator[Result]:
     for token in unit.uses("typeof") if unit.language == "cuda" else ():
         if token.next.text == "(":
             yield replace(token, "__typeof__", reason="`typeof` is a keyword only in GNU modes.")
+    for token in unit.uses("__builtin_align__") if unit.language == "cuda" else ():
+        yield replace(token, "__align__", reason="HIP has only this spelling.")
     formats = (name for name in unit.names if name.startswith(("PRI", "SCN")))
     for token in unit.named(*{*formats, *unit.macros, "__global__", "__device__", "__host__"}):
         if token.previous.kind == "string" and token.previous.end == token.start:
