@@ -41,7 +41,8 @@ def test_prints_the_recorded_output(simulated, case, arch):
 )
 def test_runs_on_the_targets_that_can(simulated, name, arch):
     case = CASES / "report" / f"{name}.cu"
-    assert simulated(case, arch).process.stdout == expected(case)
+    outcome = simulated(case, arch)
+    assert (outcome.process.stdout, outcome.trace.faults) == (expected(case), ())
 
 
 @pytest.mark.parametrize(

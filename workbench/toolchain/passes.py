@@ -32,7 +32,7 @@ _PLAIN_SUFFIXES = {".c", ".cc", ".cpp", ".cxx"}
 _DEVICE_CODE = re.compile(r"\b__(?:global|device)__\b|<<<|<< +<(?!\w+>\s*\()|hipLaunchKernelGGL")
 _CHANGES_HEADERS = re.compile(
     r"-[DUO].|-std=|-march=|-m(?:no-)?wavefrontsize"
-    r"|-f(?:no-)?(?:gpu-|cuda-|fast-math|finite-math|PI[CE]|pi[ce]|openmp|exceptions|rtti|sanitize)"
+    r"|-f(?:no-)?(?:gpu-|cuda-|fast-math|finite-math|PI[CE]|pi[ce]|openmp|exceptions|rtti|sanitize|wrapv)"
 )
 # Clang stops after 20 errors, and some errors hide others.
 _MOST_REPAIR_ROUNDS = 12

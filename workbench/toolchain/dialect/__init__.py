@@ -5,6 +5,7 @@ that needs only the text (`text`), and repairs that a compiler error calls for (
 compiler reads changed text through an `overlay`, under the file's own name and with its own lines.
 """
 
+from itertools import product
 from pathlib import Path
 
 PRELUDE = Path(__file__).with_name("nvcc_prelude.h")
@@ -32,4 +33,9 @@ def dialect_flags() -> list[str]:
         # With nvcc, a function that forgets its return value still returns.
         "-fno-strict-return",
         *(f"-Wno-error={name}" for name in TOLERATED),
+        # Clang makes the unsigned scoped minimum and maximum signed. The unscoped ones are right.
+        *(
+            f"-D__nvvm_atom_{scope}_{name}_gen_{kind}=__nvvm_atom_{name}_gen_{kind}"
+            for scope, name, kind in product(("cta", "sys"), ("min", "max"), ("ui", "ull"))
+        ),
     ]
