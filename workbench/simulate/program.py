@@ -41,6 +41,7 @@ _HOST_FLAGS = (
     "-gline-tables-only",
     "-fdebug-info-for-profiling",  # Names the launch stubs, which reports pass over.
     "-ftrivial-auto-var-init=zero",
+    "-fwrapv",
 )
 
 

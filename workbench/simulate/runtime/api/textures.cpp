@@ -104,7 +104,10 @@ API(GPU(CreateTextureObject),
     for (int axis = 0; axis < 3; axis++)
         texture.addressing[axis] = Texture::Addressing(sampling->addressMode[axis]);
     std::copy_n(sampling->borderColor, 4, texture.border);
-    return give(result, new Texture(texture));)
+    // HIP passes it to kernels as a pointer, so the device must know of it.
+    return give(result, adopt(new Texture(texture), sizeof texture, Space::Symbol).start);)
 API(GPU(DestroyTextureObject), (GPU(TextureObject_t) texture),
-    delete reinterpret_cast<Texture*>(texture);
+    auto* known = reinterpret_cast<Texture*>(texture);
+    Allocation* allocation = find_allocation(known);
+    if (!allocation) return known ? kInvalidValue : kSuccess; release(*allocation); delete known;
     return kSuccess;)
