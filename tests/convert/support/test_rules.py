@@ -116,6 +116,10 @@ def test_a_header_that_plain_cxx_reads_includes_it_only_for_the_device(port):
         ("__half2int_rn(*f)", "cuda_compat::half2int_rn(*f)"),
         ("__popc(*u) - 9", "int(__popc(*u)) - 9"),
         ("int(__popc(*u)) - 9", "int(__popc(*u)) - 9"),
+        ("__ffsll(*u)", "__ffsll(static_cast<long long>(*u))"),
+        ("__ffsll((long long)*u)", "__ffsll((long long)*u)"),
+        ("__ffs(sizeof(f))", "__ffs(static_cast<int>(sizeof(f)))"),
+        ("__ffs(u[1])", "__ffs(u[1])"),
         ("__umul24(*u, 3)", "unsigned(__umul24(*u, 3))"),
     ],
 )

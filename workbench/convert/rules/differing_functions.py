@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from workbench.convert.language.types import SIZES, type_of
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.rules._usage import calls, free_uses
 from workbench.convert.supplied import BFLOATS, DIFFERING, DIFFERING_FOR_BFLOAT16_ONLY
@@ -8,12 +9,13 @@ from workbench.convert.tokens import span
 from workbench.convert.unit import Unit
 
 _RESULT_TYPES = {"__popc": "int", "__popcll": "int", "__umul24": "unsigned", "__fns": "unsigned"}
+_PARAMETER_TYPES = {"__ffs": "int", "__ffsll": "long long"}
 _DEPENDS_ON_SIGN = frozenset(
     {"-", "-=", "<", ">", "<=", ">=", "/", "%", ">>", "~", "auto", "decltype", "min", "max", "abs"}
 )
 
 
-@rule("differing-functions", "safe", triggers={*DIFFERING, *_RESULT_TYPES})
+@rule("differing-functions", "safe", triggers={*DIFFERING, *_RESULT_TYPES, *_PARAMETER_TYPES})
 def differing_functions(unit: Unit) -> Iterator[Result]:
     """Replaces the device functions that HIP has under the same name, but with other results.
 
@@ -23,7 +25,8 @@ def differing_functions(unit: Unit) -> Iterator[Result]:
     its `__fmul_rn` may be fused with an addition, its `__fsqrt_rn` is an approximation, and
     several of its half comparisons treat NaN otherwise. Each call goes to a function in
     `cuda_compat/` that agrees with NVIDIA's GPUs. HIP's `__popc` is unsigned and its `__umul24`
-    signed, so these get a cast where the sign can matter.
+    signed, so these get a cast where the sign can matter. Its `__ffs` and `__ffsll` have two
+    overloads, between which a `uint64_t` is ambiguous, so such arguments get CUDA's type.
     [Support headers](../support-headers.md) lists them all.
 
     ## Example
@@ -67,6 +70,19 @@ def differing_functions(unit: Unit) -> Iterator[Result]:
                     ")",
                     reason=f"CUDA's {name} returns {result}; HIP's has the other sign.",
                 )
+    for call in calls(unit, *_PARAMETER_TYPES):
+        if len(call.arguments) == 1 and _may_be_ambiguous(unit, call):
+            argument, wanted = call.arguments[0], _PARAMETER_TYPES[call.name.text]
+            reason = f"CUDA's {call.name.text} takes only {wanted}; HIP's has two overloads."
+            yield replace(argument, f"static_cast<{wanted}>(", argument, ")", reason=reason)
+
+
+def _may_be_ambiguous(unit: Unit, call: Call) -> bool:
+    """Tokens cannot tell a `long long`, which HIP's `__ffsll` takes, from a `long`."""
+    tokens = call.arguments[0].tokens
+    if call.name.text == "__ffsll":
+        return bool(tokens) and [token.text for token in tokens].count("long") < 2
+    return SIZES.get(type_of(unit, tokens) or "") == 8
 
 
 def _sign_may_matter(call: Call) -> bool:
