@@ -144,3 +144,11 @@ def test_a_difference_shows_its_part_of_a_long_line_as_plain_text():
     lines = ("\x1b[2J" + "0 " * 5000 + end + "\x07" for end in "12")
     (difference,) = compare(*map(printed, lines), CONTEXT).differences
     assert difference.original.endswith(r"0 1\x07") and len(difference.original) < 200
+
+
+@pytest.mark.parametrize("label", ["Occupancy:", "max active blocks", "blocks/SM"])
+def test_occupancy_may_follow_the_warp_size(label):
+    wider = varies("warp size", f"{label} 21\nsum 21", f"{label} 16\nsum 16")
+    assert agree(f"{label} 21\nsum 21", f"{label} 16\nsum 21", wider)
+    assert not agree(f"{label} 21\nsum 21", f"{label} 15\nsum 21", wider)
+    assert not agree(f"{label} 21\nsum 21", f"{label} 16\nsum 16", wider)

@@ -24,6 +24,11 @@ _TIME_LABEL = re.compile(
 )
 _SPEED_UP = re.compile(r"speed[- ]?up|faster|slower", re.IGNORECASE)
 _WARPS = re.compile(r"\b(?:warps|waves|wavefronts)\b", re.IGNORECASE)
+_OCCUPANCY = re.compile(
+    r"\bocc(?:up|\b)|(?:active|resident)\W*(?:blocks|threads|warps)"
+    r"|blocks?\W*(?:per|/)\W*(?:sm|cu|mp|multiprocessor)\b",
+    re.IGNORECASE,
+)
 
 
 class Leeway:
@@ -91,7 +96,8 @@ class Leeway:
         if cause == "warp size":
             pair = (value(base[0]), value(varied[0])) if numbers else (0, 1)
             counts_warps = pair[0] == 2 * pair[1] and bool(_WARPS.search(" ".join(line)))
-            return pair == (32, 64) or counts_warps
+            is_occupancy = numbers and bool(_OCCUPANCY.search(" ".join(line)))
+            return pair == (32, 64) or counts_warps or is_occupancy
         if cause == "device":
             return steady or not numbers
         if cause == "clock":
