@@ -152,3 +152,11 @@ def test_occupancy_may_follow_the_warp_size(label):
     assert agree(f"{label} 21\nsum 21", f"{label} 16\nsum 21", wider)
     assert not agree(f"{label} 21\nsum 21", f"{label} 15\nsum 21", wider)
     assert not agree(f"{label} 21\nsum 21", f"{label} 16\nsum 16", wider)
+
+
+@pytest.mark.parametrize(("macro", "same"), [("__TIME__", True), ("schedule", False)])
+def test_the_time_of_the_build_is_set_aside(tmp_path, macro, same):
+    (source := tmp_path / "a.cu").write_text(f"puts({macro});")
+    context = Context(1e-4, 1e-5, (source,), (source,))
+    runs = printed("built Dec 31 2026 23:59:58"), printed("built Jan  1 2027 00:00:01")
+    assert same != bool(compare(*runs, context, ()).differences)

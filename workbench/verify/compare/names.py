@@ -20,6 +20,10 @@ _LINE_NUMBER = r"(?:(?:[:,]|, | |\s?\(|\W{1,3}(?:at |on )?[Ll]ine\W{1,3})\d+\b(?
 _VENDOR = re.compile(r"(?<![a-z])(?:cuda|hip|rocm|nvidia|amd|cu|roc|nv)", re.IGNORECASE)
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,16}")
 _HEXADECIMAL_FORMAT = re.compile(r"%#|0[xX][%\"{]|showbase|:#")
+_BUILD_MACRO = re.compile(r"__(?:DATE|TIME|TIMESTAMP)__")
+_BUILD_TIME = re.compile(
+    r"\b(?:[A-Z][a-z]{2} ){1,2}[ \d]\d (?:\d\d:\d\d:\d\d )?\d{4}\b|\b\d\d:\d\d:\d\d\b"
+)
 _POINTER_LABEL = re.compile(r"(?:\"|\\[nt]|%[-+\d.]*[lhz]*[a-z])([^\"%\\\n]*)(?=%-?\d*p)")
 
 
@@ -39,6 +43,14 @@ def _file_name_pattern(sources: tuple[Path, ...]) -> re.Pattern[str]:
     source = f"(?:{folders})?(?:{known}{_SOURCE_NAME}){_LINE_NUMBER}"
     program = f"{re.escape(str(cache_dir()))}{_PATH_CHARACTER}*"
     return re.compile(f"(?<!{_PATH_CHARACTER})(?:{source}|{program})")
+
+
+def take_build_times(line: str, context: Context) -> tuple[str, list[str]]:
+    """`line` with one fixed word for each value of `__DATE__` or `__TIME__`, and the values."""
+    texts = (text for path in context.original_sources for text in _texts(path))
+    if (found := _BUILD_TIME.findall(line)) and any(map(_BUILD_MACRO.search, texts)):
+        return _BUILD_TIME.sub("BUILD_TIME", line), found
+    return line, []
 
 
 def without_vendor(word: str) -> str:

@@ -109,8 +109,12 @@ class TextComparer:
             return set()
         original, our_files = names.take_file_names(original, self.context)
         port, their_files = names.take_file_names(port, self.context)
+        original, our_times = names.take_build_times(original, self.context)
+        port, their_times = names.take_build_times(port, self.context)
         ours, theirs = tokens(original), tokens(port)
         reasons = set() if our_files == their_files else {_FILE_NAMES}
+        if our_times != their_times:
+            reasons.add("the time of the build")
         for mine, other in changes(ours, theirs):
             reason = None
             if len(mine) == len(other) == 1:
