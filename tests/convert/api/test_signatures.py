@@ -22,6 +22,12 @@ void f(cudaGraph_t graph, cudaGraphExec_t exec, cudaGraphNode_t node, cudaStream
   cudaFuncSetAttribute(kernel<int>, cudaFuncAttributeMaxDynamicSharedMemorySize, n);
   cudaFuncSetCacheConfig(n ? kernel<int> : kernel<int>, cudaFuncCachePreferL1);
   cudaLaunchKernel(kernel<float>, dim3(1), dim3(64), arguments);
+  cudaLaunchCooperativeKernel((void *)kernel<float>, 1, 64, arguments);
+  cudaLaunchCooperativeKernel(kernel<float>, 1, 64, arguments, n);
+  cudaMemcpyToSymbolAsync(symbol, p, 4);
+  cudaMemcpyToSymbolAsync(symbol, p, 4, 4);
+  cudaMemcpyFromSymbolAsync(p, symbol, 4);
+  cudaMemcpyFromSymbolAsync(p, symbol, 4, 4);
   cudaMallocHost(&p, 4);
   cudaMalloc3DArray(nullptr, nullptr, make_cudaExtent(1, 1, 1));
   cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, n);
