@@ -106,6 +106,7 @@ LOOK_ALIKES = [
 ]
 
 FINDINGS = [
+    ("token-pasting", "warning", "#define G(n) cuda##n\nint a = G(LaunchKernel(k));", "adapted"),
     ("token-pasting", "warning", "#define G(n) cuda##n\nint a = G(DevAttrWarpSize);", "gives 64"),
     ("version-macros", "warning", "\n#if __CUDA_ARCH__ >= 900\nint x;\n#endif", "sm_90"),
     ("merged-types", "error", "void f(cublasHandle_t) {}\nvoid f(cusparseHandle_t) {}", "one type"),

@@ -64,6 +64,9 @@ _SYMBOLS = {
     "cudaGraphExecMemcpyNodeSetParamsToSymbol": 2,
     "cudaGraphExecMemcpyNodeSetParamsFromSymbol": 3,
 }
+WITH_OTHER_TYPES = frozenset({*_CASTS, *_SYMBOLS})
+"""The functions whose usual arguments ROCm's counterparts reject."""
+
 _OVERLOADS: dict[tuple[str, int], tuple[str, str]] = {
     ("cudaEventCreate", 2): ("hipEventCreateWithFlags", ""),
     ("cudaGraphInstantiate", 2): ("hipGraphInstantiateWithFlags", ", 0"),

@@ -12,6 +12,7 @@ from workbench.convert.language.expansion import (
 from workbench.convert.language.results import BOTH
 from workbench.convert.names import cuda_names, hip_name, read_table
 from workbench.convert.rule import Result, When, replace, report, rule
+from workbench.convert.rules.api_signatures import WITH_OTHER_TYPES
 from workbench.convert.rules.logical_warps import HEADERS as WARP_HEADERS
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
@@ -32,7 +33,8 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
     HIP spelling differs by more. Where a piece also serves another purpose, it stays, and a
     `#define` before the use maps the whole name.
 
-    A pasted name with no counterpart is an error finding.
+    A pasted name with no counterpart is an error finding. One whose arguments may need a cast is a
+    warning.
 
     ## Example
     ```cpp
@@ -69,6 +71,10 @@ def _problems(unit: Unit, name: str, use: Token) -> Iterator[Result]:
     if name in SIZE_ATTRIBUTES and unit.language == "cuda":
         way = "so the query gives 64 on {targets} where kernels see warps of 32; write it out"
         yield report(use, "warning", f"{built}, {way}", when=ON_WIDE_WAVES)
+        return
+    if name in WITH_OTHER_TYPES and unit.language == "cuda":
+        way = "so the call is not adapted to ROCm's parameter types; write the name out"
+        yield report(use, "warning", f"{built}, {way}")
         return
     if name in read_table("missing.txt"):
         way = "and ROCm has no counterpart; remove the use, or put it under #ifdef __NVCC__"
