@@ -241,3 +241,16 @@ def test_sarif(cli, tmp_path, monkeypatch):
         "artifactLocation": {"uri": "my%20port.hip", "uriBaseId": "SRCROOT"},
         "region": {"startLine": 2, "startColumn": 23},
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("\n__global__ void k(int* p) { int x = 1\n  p[0] = x }\nint y\n", [2]),
+        ("#include <not_installed.h>\nvoid f() { Grid<int>* g = (Cell*)0; }\n", []),
+        ("void f() { Cell c; }\n", []),
+    ],
+)
+def test_a_file_that_does_not_parse_says_so_once(port, text, lines):
+    findings = port(text, thorough=True).findings
+    assert [found.line for found in findings if found.rule == "syntax-errors"] == lines
