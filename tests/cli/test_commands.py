@@ -42,6 +42,7 @@ def test_every_command_has_help(cli, command):
         ("check binary.cu", "binary file"),
         ("compile binary.cu", "binary file"),
         ("compile a.cu --arch gfx941", "did you mean 'gfx942'"),
+        ("compile a.cu --arch mi300x", "did you mean 'gfx942'"),
         ("check a.cu --enable logical-wraps", "did you mean 'logical-warps'"),
         ("rules logical-wraps", "did you mean 'logical-warps'"),
         ("convert a.cu -o a.cu", "is an input"),

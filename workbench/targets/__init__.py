@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from workbench.errors import unknown_name
+from workbench.errors import WorkbenchError, unknown_name
 
 Vendor = Literal["amd", "nvidia", "huawei"]
 Language = Literal["hip", "cuda", "ascendc"]
@@ -88,5 +88,9 @@ TARGETS: dict[str, Target] = {
 
 def get_target(name: str) -> Target:
     if name not in TARGETS:
+        for target in TARGETS.values():
+            if name.upper().replace(" ", "").startswith(target.product.upper().replace(" ", "")):
+                message = f"did you mean '{target.name}', the {target.product}'s architecture?"
+                raise WorkbenchError(f"unknown target '{name}'; {message}")
         raise unknown_name("target", name, TARGETS)
     return TARGETS[name]
