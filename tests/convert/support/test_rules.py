@@ -115,6 +115,7 @@ def test_a_header_that_plain_cxx_reads_includes_it_only_for_the_device(port):
         ("::__saturatef(*f)", "::cuda_compat::saturatef(*f)"),
         ("__half2int_rn(*f)", "cuda_compat::half2int_rn(*f)"),
         ("__popc(*u) - 9", "int(__popc(*u)) - 9"),
+        ("__popc(*u) + int(*f)", "int(__popc(*u)) + int(*f)"),
         ("int(__popc(*u)) - 9", "int(__popc(*u)) - 9"),
         ("__ffsll(*u)", "__ffsll(static_cast<long long>(*u))"),
         ("__ffsll((long long)*u)", "__ffsll((long long)*u)"),

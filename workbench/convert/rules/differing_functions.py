@@ -87,6 +87,8 @@ def _may_be_ambiguous(unit: Unit, call: Call) -> bool:
 
 def _sign_may_matter(call: Call) -> bool:
     """Whether the rest of its statement has an operation that treats unsigned values otherwise."""
+    if {call.name.previous.text, call.closing.next.text} & {"+", "*"}:
+        return True  # With a negative operand, the result widens or becomes a float wrongly.
     for token, step in ((call.name.previous, "previous"), (call.closing.next, "next")):
         while token.text not in ("", ";", "{", "}"):
             if token.text in _DEPENDS_ON_SIGN:
