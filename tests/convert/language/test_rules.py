@@ -52,6 +52,7 @@ CHANGES = [
     ("shared-constructors", SHARED % "__shared__ S s[2];", "auto& s = s_shared.s;"),
     ("nvcc-leniency", "struct S { __device__ int f(); };\nint S::f() {}", "__device__ int S::f()"),
     ("nvcc-leniency", "__global__ void k() { extern __shared__ int s[4]; }", "int s[];"),
+    ("nvcc-leniency", "void f() { k<<<{n, 2}, {8}>>>({1}); }", "<<<dim3(n, 2), dim3(8)>>>({1})"),
     ("nvcc-leniency", "struct __builtin_align__(8) S { int a; };", "struct __align__(8) S"),
     ("index-vectors", "__device__ uint3 f() { return blockIdx; }", "compat::index3{blockIdx};"),
     ("index-vectors", "__global__ void k() { uint3 n = gridDim; }", "compat::size3{gridDim};"),

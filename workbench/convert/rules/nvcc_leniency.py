@@ -4,6 +4,7 @@ from workbench.convert.language.leniency import may_need_repairs
 from workbench.convert.language.mending import mend
 from workbench.convert.language.results import BOTH, change_or_report, is_nvcc_source
 from workbench.convert.rule import Result, before, replace, rule
+from workbench.convert.syntax import launches
 from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
 
@@ -23,6 +24,7 @@ def nvcc_leniency(unit: Unit) -> Iterator[Result]:
     | `extern __shared__` with a size | The size is removed |
     | `S::f` declared inside `S` | The qualification is removed |
     | `register`, `typeof` | Removed; `__typeof__` |
+    | A launch's size in braces, as in `<<<{4, 4}, 64>>>` | `dim3(4, 4)` |
     | `__builtin_align__` | `__align__` |
     | `"%"PRIu64` | A space before the macro |
 
@@ -39,8 +41,19 @@ def nvcc_leniency(unit: Unit) -> Iterator[Result]:
     """
     if unit.main.path.suffix != ".c":
         yield from _words(unit)
+        yield from _braced_sizes(unit)
     if is_nvcc_source(unit) and (unit.settings.thorough or may_need_repairs(unit)):
         yield from mend(unit, shared=False)
+
+
+def _braced_sizes(unit: Unit) -> Iterator[Result]:
+    for launch in (launch for file in unit.files for launch in launches(file)):
+        for size in launch.configuration[:2]:
+            if size.text.startswith("{") and size.text.endswith("}"):
+                inside = Span(size.file, size.start + 1, size.end - 1)
+                reason = "Clang takes no list in braces as the size of a launch."
+                change = replace(size, "dim3(", inside, ")", reason=reason)
+                yield from change_or_report(unit, change, size.tokens[0], "error", "Use dim3(...).")
 
 
 def _words(unit: Unit) -> Iterator[Result]:
