@@ -92,4 +92,8 @@ WORKBENCH_STORE(__stwt)
 #undef WORKBENCH_LOAD
 #undef WORKBENCH_STORE
 
+// Clang declares these two for the device, and defines neither.
+static __device__ inline double nan(const char*) { return __builtin_nan(""); }
+static __device__ inline float nanf(const char*) { return __builtin_nanf(""); }
+
 #endif
