@@ -49,6 +49,18 @@ int main() {
 }
 """
 
+REUSED = """
+__global__ void floats(float* low, float* high) { *low = *high = 1; }
+__global__ void integers(void* raw) { static_cast<int*>(raw)[threadIdx.x] = 7; }
+int main() {
+  float *buffer, host[2];
+  cudaMalloc(&buffer, sizeof host);
+  floats<<<1, 1>>>(buffer, buffer + 1);
+  integers<<<1, 2>>>(buffer);
+  cudaMemcpy(host, buffer, sizeof host, cudaMemcpyDeviceToHost);
+}
+"""
+
 SEVERAL_FILES = {
     "main.cu": """
 #include <cstdio>
@@ -116,3 +128,10 @@ def test_files_call_each_other_and_keep_their_static_kernels(tmp_path, write_tre
     assert outcome.process.stdout == "11\n"
     with pytest.raises(CompileError, match=r"undefined device symbol: twice\(int\)"):
         simulate.build(sources[:1], target, settings)
+
+
+def test_reused_buffer_loses_its_old_types(simulated, tmp_path):
+    source = tmp_path / "reused.cu"
+    source.write_text(REUSED)
+    [readback] = simulated(source, "sm_80", record=True).trace.readbacks
+    assert [(one.size, one.element.name) for one in readback.regions] == [(8, "int")]

@@ -147,8 +147,16 @@ void tag_arguments(const Launch& launch) {
       continue;
     auto [tag, is_new] = allocation->tags.try_emplace(pointer - allocation->start, argument.name,
                                                       argument.element_type);
-    if (!is_new && *argument.element_type && (!argument.is_const || !*tag->second.element_type))
-      tag->second = {argument.name, argument.element_type};
+    if (is_new || (argument.is_const && *tag->second.element_type)) continue;
+    // A buffer that changes its type is in new use, and loses the tags of its old parts.
+    if (strcmp(tag->second.element_type, argument.element_type))
+      std::erase_if(allocation->tags, [&](const auto& other) {
+        return other.first > tag->first &&
+               std::ranges::none_of(launch.kernel->pointers, [&](const PointerArgument& passed) {
+                 return launch.pointer(passed) == allocation->start + other.first;
+               });
+      });
+    tag->second = {argument.name, argument.element_type};
   }
 }
 
