@@ -23,6 +23,7 @@ _GPU_LIBRARY = re.compile(
 
 def link(
     objects: Sequence[str],
+    device_object: str,
     simulator: Simulator,
     target: Target,
     settings: Settings,
@@ -36,6 +37,7 @@ def link(
         *("-o", output),
     ]
     rest: list[str | Path] = [
+        device_object,
         simulator.runtime(target),
         *(flag for flag in settings.flags if flag == "-fopenmp"),
         *_library_flags(settings),

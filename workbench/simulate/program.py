@@ -91,7 +91,7 @@ def build(
                 raise
             _write(folder / "refusal", f"this program's device code ({error.findings[0].message})")
         else:
-            link([*objects, device], simulator, target, settings, folder / "program", sources[0])
+            link(objects, device, simulator, target, settings, folder / "program", sources[0])
 
     contents = [file_digest(result.output) for result in passes]
     libraries = (settings.libraries, settings.library_dirs, settings.flags)
