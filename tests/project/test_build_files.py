@@ -149,8 +149,8 @@ def test_line_ends_are_kept_and_a_second_pass_changes_nothing(name, one_source):
 def test_one_makefile_serves_both_vendors(sh, tmp_path):
     text, _ = translated("Makefile", "F = -arch=sm_80\na:\n\tnvcc $(F) a.cu\n", one_source=True)
     (tmp_path / "Makefile").write_text(text)
-    assert sh("make -n", tmp_path).stdout == "nvcc -arch=sm_80 a.cu\n"
-    assert sh("make -n USE_HIP=1", tmp_path).stdout.split() == [
+    assert sh("make --no-print-directory -n", tmp_path).stdout == "nvcc -arch=sm_80 a.cu\n"
+    assert sh("make --no-print-directory -n USE_HIP=1", tmp_path).stdout.split() == [
         *("hipcc", "--offload-arch=gfx942", "a.cu")
     ]
 

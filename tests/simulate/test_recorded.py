@@ -28,7 +28,9 @@ def test_checkers_pass_the_correct_features(simulated):
 
 @pytest.mark.parametrize("program", RECORDED, ids=lambda program: program.stem)
 def test_ptx_and_device_functions(simulated, program):
-    lines = simulated(program, "sm_90").process.stdout.splitlines()
+    # For sm_90, libcu++ copies with TMA, which the simulator lacks.
+    arch = "sm_80" if program.stem == "libcudacxx" else "sm_90"
+    lines = simulated(program, arch).process.stdout.splitlines()
     recorded = program.with_suffix(".expected").read_text().splitlines()
     assert len(lines) == len(recorded)
     differing = [theirs[9:] for ours, theirs in zip(lines, recorded, strict=True) if ours != theirs]

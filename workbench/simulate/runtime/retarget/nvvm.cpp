@@ -25,6 +25,7 @@ constexpr Spelling kSpellings[] = {
     {R"(barrier\.cta\.red\.(popc|and|or)(\.aligned)?\.(all|count))", R"(bar.red.\1 *)"},
     {R"(barrier0\.(popc|and|or))", R"(setp.ne.b32 $0, $1, 0; bar.red.\1 $0, 0, $0)"},
     {R"(isspacep\.(global|shared|local|const))", R"(\0 *)"},
+    {R"(isspacep\.shared\.cluster)", "isspacep.shared *"},  // A cluster has one block.
     {R"(prmt(\..*)?|fns)", R"(\0.b32 *)"},
     {R"(mulhi\.i)", "mul.hi.s32 *"},
     {R"(mulhi\.ui)", "mul.hi.u32 *"},

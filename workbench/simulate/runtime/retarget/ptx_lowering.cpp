@@ -22,7 +22,8 @@ static bool apply_modifier(StringRef name, ptx::Mode& mode) {
   // Cache hints, scopes and orderings change nothing on one coherent memory.
   static const Regex kHarmless(
       "^(ca|cg|cs|lu|cv|nc|wb|wt|L[12](::.*)?|cta|gl|gpu|sys|sc|relaxed|acquire|release|acq_rel|"
-      "weak|volatile|aligned|full|wrap|noftz|abs|to|const|param|v[24]|a?[123]d|async|mbarrier|"
+      "weak|volatile|aligned|full|wrap|noftz|abs|to|const|param|v[24]|a?[123]d|async|fractional|"
+      "mbarrier|"
       "noComplete|commit_group|"
       "wait_"
       "group|wait_all)$");
@@ -156,6 +157,8 @@ bool PtxLowering::lower(const PtxInstruction& instruction) {
     return atomic(instruction);
   } else if (opcode.starts_with("v") && opcode != "vote") {
     return video(instruction);
+  } else if (opcode == "createpolicy" && !instruction.operands.empty()) {
+    write(instruction.operands[0], builder_.getInt64(0));  // It only feeds cache hints.
   } else if (opcode == "tex") {
     return sample(instruction);
   } else if (opcode == "cp") {
