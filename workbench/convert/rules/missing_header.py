@@ -69,6 +69,7 @@ def _check(unit: Unit, directive: Directive) -> Iterator[Result]:
         folder = _nearby_folder(token.file.path, header)
         is_own = folder or token.text[0] == '"'
         advice = f"add -I {folder}" if folder else "name its folder with -I"
+        advice += " (include_dirs in workbench.toml)"
         message = f"cannot find {header}, so it is not converted; {advice}{_way_around(directive)}"
         yield report(token, severity if is_own else "warning", message)
 
