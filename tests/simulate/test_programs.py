@@ -7,7 +7,8 @@ from workbench import simulate
 from workbench.settings import Settings
 from workbench.simulate.trace import FIRST_KERNEL, UNWRITTEN
 from workbench.targets import get_target
-from workbench.toolchain.diagnostics import CompileError
+from workbench.toolchain.commands import local_link_command
+from workbench.toolchain.diagnostics import CompileError, run_tool
 
 WAVES = """
 #include <hip/hip_runtime.h>
@@ -135,3 +136,16 @@ def test_reused_buffer_loses_its_old_types(simulated, tmp_path):
     source.write_text(REUSED)
     [readback] = simulated(source, "sm_80", record=True).trace.readbacks
     assert [(one.size, one.element.name) for one in readback.regions] == [(8, "int")]
+
+
+def test_a_users_library_is_linked_whatever_its_name_starts_with(tmp_path):
+    (library := tmp_path / "rocks.cpp").write_text('extern "C" int rocks() { return 7; }')
+    shared = ["-shared", "-o", tmp_path / "librocksdb.so"]
+    run_tool([*local_link_command(), library, *shared], library)
+    (source := tmp_path / "main.cpp").write_text(
+        'extern "C" int rocks(); int main() { return rocks(); }'
+    )
+    libraries = "rocksdb", "cudart_static", "cublas", "cudnn"
+    settings = Settings(libraries=libraries, library_dirs=(str(tmp_path),))
+    program = simulate.build([source], get_target("sm_80"), settings)
+    assert simulate.run(program, [], settings).process.status == 7

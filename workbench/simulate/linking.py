@@ -9,6 +9,7 @@ from workbench.simulate.native import Simulator
 from workbench.targets import Target
 from workbench.toolchain import commands
 from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.linking import HIP_LIBRARIES
 from workbench.toolchain.locate import find_toolchain
 
 _UNDEFINED = re.compile(r"undefined symbol: (\w+)$", re.MULTILINE)
@@ -17,8 +18,11 @@ _GPU_CALL = re.compile(
     r"|(?:cu|hip|roc)(?:blas|rand|fft|sparse|solver|dnn))[A-Z_]\w*"
 )
 _GPU_LIBRARY = re.compile(
-    r"cu(?:da|blas|rand|fft|sparse|solver|dnn|libos)|hip|roc|amdhip|[nr]ccl|nv|npp"
+    rf"(?:{'|'.join(filter(None, [*HIP_LIBRARIES, *HIP_LIBRARIES.values()]))}"
+    r"|roc(?:blas|rand|fft|sparse|solver)|cudnn|MIOpen|npp(?:c|s|i[a-z]+)|nvjpeg|nvidia-ml)"
+    r"(?:_static)?"
 )
+"""Whole names. The simulator stands in for these libraries, or reports their calls."""
 
 
 def link(
@@ -75,5 +79,5 @@ def _library_flags(settings: Settings) -> list[str]:
     folders = [Path(folder).absolute() for folder in settings.library_dirs]
     return [
         *(flag for folder in folders for flag in (f"-L{folder}", "-Xlinker", f"-rpath={folder}")),
-        *(f"-l{name}" for name in settings.libraries if not _GPU_LIBRARY.match(name)),
+        *(f"-l{name}" for name in settings.libraries if not _GPU_LIBRARY.fullmatch(name)),
     ]
