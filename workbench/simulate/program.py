@@ -12,8 +12,7 @@ from workbench.simulate.linking import link
 from workbench.simulate.native import Simulator, prepare
 from workbench.targets import Target
 from workbench.toolchain.cache import cached, digest, file_digest
-from workbench.toolchain.diagnostics import CompileError, run_tool
-from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.diagnostics import CompileError, run_tool, system_folders
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
 
@@ -23,11 +22,13 @@ _FORGIVING = (
     "-fno-strict-aliasing",
     "-fno-strict-return",
     "-fno-delete-null-pointer-checks",
-    "-fdebug-compilation-dir=/proc/self/cwd",
 )
+# Clang's debug information cuts the working folder off a file's path, and reports need it whole.
+_WHOLE_PATHS = "-fdebug-compilation-dir=/proc/self/cwd"
 # The optimiser loses source lines, and deletes the faults that the checkers look for.
 _DEVICE_FLAGS = (
     *_FORGIVING,
+    _WHOLE_PATHS,
     "-c",
     "-emit-llvm",
     "--no-gpu-bundle-output",
@@ -37,6 +38,7 @@ _DEVICE_FLAGS = (
 )
 _HOST_FLAGS = (
     *_FORGIVING,
+    _WHOLE_PATHS,
     "-c",
     "-gline-tables-only",
     "-fdebug-info-for-profiling",  # Names the launch stubs, which reports pass over.
@@ -122,12 +124,11 @@ def _write(path: Path, text: str) -> None:
 
 
 def _retarget(simulator: Simulator, job: Mapping[str, object], folder: Path, source: Path) -> str:
-    toolchain, output = find_toolchain(), str(folder / "device.o")
-    own_code = (toolchain.prefix, toolchain.rocm.include_dir, Path(__file__).parents[1])
+    output = str(folder / "device.o")
     places = {
         "library": str(simulator.device_library),
         "output": output,
-        "system_folders": [f"{path}/" for path in own_code],
+        "system_folders": [f"{path}/" for path in system_folders()],
     }
     _write(folder / "job.json", json.dumps({**job, **places}))
     run_tool([simulator.retargeter, folder / "job.json"], source)

@@ -64,10 +64,19 @@ def is_users_file(path: Path) -> bool:
     return can_change(path) and not path.is_relative_to(_PACKAGE)
 
 
+def system_folders() -> tuple[Path, ...]:
+    """Where the files lie that are not the user's."""
+    return (*_toolchain_folders(), _PACKAGE)
+
+
+def _toolchain_folders() -> tuple[Path, ...]:
+    toolchain = find_toolchain()
+    return toolchain.prefix, toolchain.rocm.include_dir
+
+
 def can_change(path: Path) -> bool:
     """False for the toolchain's headers, which its identity in the cache's keys stands for."""
-    toolchain = find_toolchain()
-    fixed = (f"{toolchain.prefix}/", f"{toolchain.rocm.include_dir}/", "<")
+    fixed = (*(f"{folder}/" for folder in _toolchain_folders()), "<")
     return not str(path).startswith(fixed) and path.name != PROLOGUE
 
 

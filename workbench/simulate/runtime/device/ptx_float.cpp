@@ -2,6 +2,7 @@
 //
 // Values of every format are held as doubles. Arithmetic for a narrower format rounds to odd
 // first, so that the one rounding which counts is the last.
+#include "../arithmetic.h"
 #include "ptx.h"
 
 namespace sim::ptx {
@@ -62,32 +63,16 @@ SIM_INLINE u64 encode(Mode m, double value) {
   return m.type == k_tf32 ? bits << 13 : flush(m, m.type, bits);
 }
 
-template <typename T>
-SIM_INLINE T nearest(Arithmetic operation, T x, T y, T z) {
-  switch (operation) {
-    case Arithmetic::Add:
-      return x + y;
-    case Arithmetic::Multiply:
-      return x * y;
-    case Arithmetic::Divide:
-      return x / y;
-    case Arithmetic::Fma:
-      return __builtin_elementwise_fma(x, y, z);
-    default:
-      return __builtin_elementwise_sqrt(x);
-  }
-}
-
 SIM_INLINE u64 calculate(Mode m, Arithmetic operation, u64 a, u64 b, u64 c) {
   bool multiplies = operation == Arithmetic::Multiply || operation == Arithmetic::Fma;
   if (m.type == k_f32 && m.rounding == Rounding::Nearest && !(m.has(k_ftz) && multiplies))
-    return encode_single(m, nearest(operation, single(m, a), single(m, b), single(m, c)));
+    return encode_single(m, apply(operation, single(m, a), single(m, b), single(m, c)));
   return each(m.type, a, b, c, [&](u64 a, u64 b, u64 c) __attribute__((always_inline)) {
     double x = decode(m, m.type, a), y = decode(m, m.type, b), z = decode(m, m.type, c);
     // Two roundings in one direction are as good as one. To nearest, only a fused sum needs care.
     double result = m.rounding != Rounding::Nearest ? sim_round(operation, m.rounding, x, y, z)
                     : m.type == k_f64 || operation != Arithmetic::Fma
-                        ? nearest(operation, x, y, z)
+                        ? apply(operation, x, y, z)
                         : sim_round(operation, Rounding::Odd, x, y, z);
     // A product is flushed if it is still tiny when rounded as though exponents had no limit.
     bool is_tiny = m.has(k_ftz) && multiplies && m.type != k_f64 &&

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "../services.h"
+#include "../arithmetic.h"
 
 namespace sim {
 namespace {
@@ -52,20 +52,7 @@ bool rounds_away(Rounding rounding, bool negative, double remainder, bool is_odd
 
 double sim_round(Arithmetic operation, Rounding rounding, double a, double b, double c) {
   volatile double x = a, y = b, z = c;
-  return rounded(rounding, [&] {
-    switch (operation) {
-      case Arithmetic::Add:
-        return x + y;
-      case Arithmetic::Multiply:
-        return x * y;
-      case Arithmetic::Divide:
-        return x / y;
-      case Arithmetic::Fma:
-        return std::fma(x, y, z);
-      default:
-        return std::sqrt(x);
-    }
-  });
+  return rounded(rounding, [&] { return apply<double>(operation, x, y, z); });
 }
 
 double sim_integer_to_double(u64 magnitude, bool negative, Rounding rounding) {
