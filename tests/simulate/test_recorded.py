@@ -18,6 +18,13 @@ def test_features(simulated, arch):
     assert {fault.rule for fault in outcome.trace.faults} == {"failed-call", "failed-launch"}
 
 
+@pytest.mark.parametrize("arch", ["sm_80", "gfx90a"])
+def test_surfaces_and_textures(simulated, arch):
+    outcome = simulated(PROGRAMS / "images.cu", arch)
+    assert outcome.process.stdout == (PROGRAMS / "images.expected").read_text()
+    assert outcome.trace.faults == ()
+
+
 def test_checkers_pass_the_correct_features(simulated):
     outcome = simulated(PROGRAMS / "features.cu", "gfx942", sanitize=True)
     assert outcome.process.stdout == (PROGRAMS / "features.expected").read_text()

@@ -1,7 +1,8 @@
-// Arrays and texture objects.
+// Arrays, and texture and surface objects.
 #include "../host/textures.h"
 
 #include <algorithm>
+#include <set>
 
 #include "../host/trace.h"
 #include "vendor.h"
@@ -24,6 +25,16 @@ Image make_image(void* data, const Format& format, u64 width, u64 height, u64 de
       u32(format.x / 8),        Image::Kind(format.f)};
 }
 
+// As the trace has it.
+const char* element_type(const Image& image) {
+  std::string kind = image.kind == Image::kFloat    ? format("f%u", 8 * image.channel_bytes)
+                     : image.kind == Image::kSigned ? "int"
+                                                    : "uint";
+  std::string json = format(R"(["texel",%lu,[["",0,"%s",%u,%u]]])", image.element_bytes(),
+                            kind.c_str(), image.channel_bytes, image.channels);
+  return forever<std::set<std::string>>().insert(json).first->c_str();
+}
+
 Status allocate_array(Array* result, const Format* format, GPU(Extent) extent, unsigned flags) {
   if (!config().device.has_textures) return kNotSupported;
   if (!result || !format || !extent.width) return kInvalidValue;
@@ -32,7 +43,9 @@ Status allocate_array(Array* result, const Format* format, GPU(Extent) extent, u
   image.is_layered = flags & GPU(ArrayLayered);
   image.data = static_cast<char*>(
       allocate(image.slice_pitch() * std::max(extent.depth, 1ul), Space::Device));
-  return image.data ? give(result, new Image(image)) : kOutOfMemory;
+  if (!image.data) return kOutOfMemory;
+  find_allocation(image.data)->tags[0] = {"array", element_type(image)};
+  return give(result, new Image(image));
 }
 
 Image image_of(const GPU(ResourceDesc) & resource) {
@@ -60,6 +73,30 @@ Copy into_array(Array to, size_t byte, size_t row, const void* from, size_t size
   return {image_of(to).at(byte, row, 0), from, {size}, kind};
 }
 
+// HIP passes it to kernels as a pointer, so the device must know of it.
+Status create_object(auto* result, const Texture& texture) {
+  return give(result, adopt(new Texture(texture), sizeof texture, Space::Symbol).start);
+}
+
+Status destroy_object(u64 handle) {
+  auto* texture = reinterpret_cast<Texture*>(handle);
+  Allocation* allocation = find_allocation(texture);
+  if (!allocation) return texture ? kInvalidValue : kSuccess;
+  release(*allocation);
+  delete texture;
+  return kSuccess;
+}
+
+Status create_surface(GPU(SurfaceObject_t) * result, const GPU(ResourceDesc) * resource) {
+  if (!config().device.has_textures) return kNotSupported;
+  if (!resource || resource->resType != GPU(ResourceTypeArray)) return kInvalidValue;
+  Image image = image_of(*resource);
+  if (!config().device.is_nvidia && image.kind == Image::kFloat && image.channel_bytes == 2)
+    unsupported("surfaces of 16-bit floats");
+  constexpr auto kBorder = Texture::kBorder;
+  return create_object(result, {image, {kBorder, kBorder, kBorder}, false, false, false, {}});
+}
+
 }  // namespace
 
 extern "C" Format GPU(CreateChannelDesc)(int x, int y, int z, int w, GPU(ChannelFormatKind) kind) {
@@ -78,6 +115,9 @@ API(GPU(FreeArray), (Array array), if (!array) return kSuccess;
 API(GPU(MemcpyToArray),
     (Array to, size_t byte, size_t row, const void* from, size_t size, Kind kind),
     return to ? copy_now(into_array(to, byte, row, from, size, kind)) : kInvalidValue;)
+API(GPU(MemcpyFromArray),
+    (void* to, ConstArray from, size_t byte, size_t row, size_t size, Kind kind),
+    return from ? copy_now({to, image_of(from).at(byte, row, 0), {size}, kind}) : kInvalidValue;)
 API(GPU(Memcpy2DToArray),
     (Array to, size_t byte, size_t row, const void* from, size_t pitch, size_t width, size_t height,
      Kind kind),
@@ -103,11 +143,9 @@ API(GPU(CreateTextureObject),
                     {}};
     for (int axis = 0; axis < 3; axis++)
         texture.addressing[axis] = Texture::Addressing(sampling->addressMode[axis]);
-    std::copy_n(sampling->borderColor, 4, texture.border);
-    // HIP passes it to kernels as a pointer, so the device must know of it.
-    return give(result, adopt(new Texture(texture), sizeof texture, Space::Symbol).start);)
-API(GPU(DestroyTextureObject), (GPU(TextureObject_t) texture),
-    auto* known = reinterpret_cast<Texture*>(texture);
-    Allocation* allocation = find_allocation(known);
-    if (!allocation) return known ? kInvalidValue : kSuccess; release(*allocation); delete known;
-    return kSuccess;)
+    std::copy_n(sampling->borderColor, 4, texture.border); return create_object(result, texture);)
+API(GPU(DestroyTextureObject), (GPU(TextureObject_t) texture), return destroy_object(u64(texture));)
+
+API(GPU(CreateSurfaceObject), (GPU(SurfaceObject_t) * result, const GPU(ResourceDesc) * resource),
+    return create_surface(result, resource);)
+API(GPU(DestroySurfaceObject), (GPU(SurfaceObject_t) surface), return destroy_object(u64(surface));)

@@ -7,84 +7,135 @@
 #include <cstring>
 
 #include "../services.h"
+#include "../surfaces.h"
 
 namespace sim {
 namespace {
 
 constexpr i64 kOutside = -1;
 
-i64 address(const Texture& texture, u32 axis, i64 index) {
+const Texture& texture_of(u64 handle) { return *reinterpret_cast<const Texture*>(handle); }
+
+// std::floor is a library call on the oldest x86-64, which this folder is built for.
+i64 round_down(double value) { return i64(value) - (value < i64(value)); }
+
+i64 address_outside(const Texture& texture, u32 axis, i64 index) {
   i64 size = texture.image.size[axis];
   Texture::Addressing mode = texture.addressing[axis];
-  if (mode == Texture::kBorder) return index >= 0 && index < size ? index : kOutside;
+  if (mode == Texture::kBorder) return kOutside;
   if (mode == Texture::kClamp || !texture.has_normalized_coordinates)
-    return std::clamp<i64>(index, 0, size - 1);
+    return index < 0 ? 0 : size - 1;
   i64 period = mode == Texture::kMirror ? 2 * size : size,
       wrapped = (index % period + period) % period;
   return wrapped < size ? wrapped : period - 1 - wrapped;
 }
 
-u32 read_channel(const Texture& texture, const char* element, u32 channel) {
+i64 address(const Texture& texture, u32 axis, i64 index) {
+  return u64(index) < texture.image.size[axis] ? index : address_outside(texture, axis, index);
+}
+
+u32 read_narrow_channel(const Texture& texture, const char* element, u32 channel) {
   const Image& image = texture.image;
-  u32 bits = 0, spare = 32 - 8 * image.channel_bytes;
-  memcpy(&bits, element + channel * image.channel_bytes, image.channel_bytes);
-  if (image.kind == Image::kFloat)
-    return spare ? std::bit_cast<u32>(float(sim_decode_float(bits, kHalf))) : bits;
+  u32 spare = 32 - 8 * image.channel_bytes;
+  u32 bits = image.channel_bytes == 1 ? u8(element[channel])
+                                      : reinterpret_cast<const u16*>(element)[channel];
+  if (image.kind == Image::kFloat) return std::bit_cast<u32>(float(sim_decode_float(bits, kHalf)));
   bool is_signed = image.kind == Image::kSigned;
   if (is_signed) bits = i32(bits << spare) >> spare;
   if (!texture.reads_normalized) return bits;
   return std::bit_cast<u32>(std::max(float(i32(bits)) / (~0u >> spare >> is_signed), -1.0f));
 }
 
-void read_texel(const Texture& texture, const i64* index, u32* texel) {
+[[gnu::always_inline]] inline void read_texel(const Texture& texture, const i64* index,
+                                              u32* texel) {
   const Image& image = texture.image;
-  if (index[0] == kOutside || index[1] == kOutside || index[2] == kOutside) {
+  if ((index[0] | index[1] | index[2]) == kOutside) {
     memcpy(texel, texture.border, sizeof texture.border);
     return;
   }
   const char* element = image.at(index[0] * image.element_bytes(), index[1], index[2]).start;
   for (u32 channel = 0; channel < 4; channel++)
-    texel[channel] = channel < image.channels ? read_channel(texture, element, channel) : 0;
+    texel[channel] = channel >= image.channels  ? 0
+                     : image.channel_bytes == 4 ? reinterpret_cast<const u32*>(element)[channel]
+                                                : read_narrow_channel(texture, element, channel);
+}
+
+// In texels.
+double position(const Texture& texture, u32 axis, u32 coordinate) {
+  double at = std::bit_cast<float>(coordinate);
+  if (texture.has_normalized_coordinates) at *= i64(texture.image.size[axis]);
+  return std::abs(at) < 0x1p40 ? at : std::isnan(at) ? 0 : std::copysign(0x1p40, at);
+}
+
+template <u32 kAxes>
+void interpolate(const Texture& texture, const u32* coordinates, i64 layer, u32* texel) {
+  constexpr i64 kWhole = 256;  // Weights have 8 bits.
+  i64 sides[kAxes][2], weights[kAxes][2], index[3] = {0, 0, layer};
+  for (u32 axis = 0; axis < kAxes; axis++) {
+    i64 at = round_down((position(texture, axis, coordinates[axis]) - 0.5) * kWhole + 0.5);
+    weights[axis][1] = at & (kWhole - 1);
+    weights[axis][0] = kWhole - weights[axis][1];
+    for (u32 side = 0; side < 2; side++)
+      sides[axis][side] = address(texture, axis, (at >> 8) + side);
+  }
+  double sums[4] = {};
+#pragma unroll
+  for (u32 corner = 0; corner < 1u << kAxes; corner++) {
+    i64 share = 1;
+    for (u32 axis = 0; axis < kAxes; axis++) {
+      index[axis] = sides[axis][corner >> axis & 1];
+      share *= weights[axis][corner >> axis & 1];
+    }
+    if (!share) continue;
+    u32 bits[4];
+    read_texel(texture, index, bits);
+    for (u32 channel = 0; channel < 4; channel++)
+      sums[channel] += double(share) * std::bit_cast<float>(bits[channel]);
+  }
+  for (u32 channel = 0; channel < 4; channel++)
+    texel[channel] = std::bit_cast<u32>(float(sums[channel] / (1 << 8 * kAxes)));
+}
+
+template <u32 kAxes>
+void sample(const Texture& texture, const u32* coordinates, i64 layer, u32* texel) {
+  if (texture.is_linear) return interpolate<kAxes>(texture, coordinates, layer, texel);
+  i64 index[3] = {0, 0, layer};
+  for (u32 axis = 0; axis < kAxes; axis++)
+    index[axis] = address(texture, axis, round_down(position(texture, axis, coordinates[axis])));
+  read_texel(texture, index, texel);
 }
 
 }  // namespace
 
 void sim_sample(u64 handle, bool fetches, u32 x, u32 y, u32 z, u32 layer, u32* texel) {
-  const Texture& texture = *reinterpret_cast<const Texture*>(handle);
+  const Texture& texture = texture_of(handle);
   const Image& image = texture.image;
-  i64 first[3] = {}, index[3] = {};
   if (fetches) {
-    index[0] = x < image.size[0] ? i64(x) : kOutside;
+    const i64 index[3] = {x < image.size[0] ? i64(x) : kOutside, 0, 0};
     return read_texel(texture, index, texel);
   }
-  if (image.is_layered) index[2] = std::min<u64>(layer, image.size[2] - 1);
-  u32 axes = image.size[2] && !image.is_layered ? 3 : image.size[1] ? 2 : 1;
-  float weight[3] = {};
   const u32 coordinates[] = {x, y, z};
-  for (u32 axis = 0; axis < axes; axis++) {
-    double at = std::bit_cast<float>(coordinates[axis]);
-    if (texture.has_normalized_coordinates) at *= image.size[axis];
-    at = std::isnan(at) ? 0 : std::clamp(at, -0x1p40, 0x1p40);
-    if (texture.is_linear) at = std::floor((at - 0.5) * 256 + 0.5) / 256;  // Weights have 8 bits.
-    first[axis] = std::floor(at);
-    weight[axis] = at - first[axis];
-    index[axis] = address(texture, axis, first[axis]);
+  i64 slice = image.is_layered ? std::min<u64>(layer, image.size[2] - 1) : 0;
+  if (image.size[2] && !image.is_layered) return sample<3>(texture, coordinates, 0, texel);
+  if (image.size[1]) return sample<2>(texture, coordinates, slice, texel);
+  sample<1>(texture, coordinates, slice, texel);
+}
+
+ElementFormat sim_surface_format(u64 surface) {
+  const Image& image = texture_of(surface).image;
+  return {image.channels, image.channel_bytes};
+}
+
+char* sim_surface_place(u64 surface, i64 x, i32 y, i32 z, u32 size, bool clamps) {
+  const Image& image = texture_of(surface).image;
+  const i64 last[] = {i64(image.size[0] * image.element_bytes()) - size,
+                      std::max<i64>(image.size[1], 1) - 1, std::max<i64>(image.size[2], 1) - 1};
+  i64 at[] = {x, y, z};
+  for (u32 axis = 0; axis < 3; axis++) {
+    if (last[axis] < 0 || (!clamps && (at[axis] < 0 || at[axis] > last[axis]))) return nullptr;
+    at[axis] = std::clamp<i64>(at[axis], 0, last[axis]);
   }
-  if (!texture.is_linear) return read_texel(texture, index, texel);
-  double sums[4] = {};
-  for (u32 corner = 0; corner < 1u << axes; corner++) {
-    double share = 1;
-    for (u32 axis = 0; axis < axes; axis++) {
-      bool is_far = corner >> axis & 1;
-      index[axis] = address(texture, axis, first[axis] + is_far);
-      share *= is_far ? weight[axis] : 1 - weight[axis];
-    }
-    read_texel(texture, index, texel);
-    for (u32 channel = 0; channel < 4 && share; channel++)
-      sums[channel] += share * std::bit_cast<float>(texel[channel]);
-  }
-  for (u32 channel = 0; channel < 4; channel++)
-    texel[channel] = std::bit_cast<u32>(float(sums[channel]));
+  return image.at(at[0], at[1], at[2]).start;
 }
 
 }  // namespace sim

@@ -22,6 +22,7 @@ struct Image {
   }
 };
 
+// A surface object is one too.
 struct Texture {
   enum Addressing { kWrap, kClamp, kMirror, kBorder };
 

@@ -23,10 +23,7 @@ static bool apply_modifier(StringRef name, ptx::Mode& mode) {
   static const Regex kHarmless(
       "^(ca|cg|cs|lu|cv|nc|wb|wt|L[12](::.*)?|cta|gl|gpu|sys|sc|relaxed|acquire|release|acq_rel|"
       "weak|volatile|aligned|full|wrap|noftz|abs|to|const|param|v[24]|a?[123]d|async|fractional|"
-      "mbarrier|"
-      "noComplete|commit_group|"
-      "wait_"
-      "group|wait_all)$");
+      "mbarrier|noComplete|commit_group|wait_group|wait_all|b|trap|zero)$");
   if (auto type = kTypes.find(name); type != kTypes.end()) {
     if (!mode.type)
       mode.type = type->second;
@@ -161,6 +158,8 @@ bool PtxLowering::lower(const PtxInstruction& instruction) {
     write(instruction.operands[0], builder_.getInt64(0));  // It only feeds cache hints.
   } else if (opcode == "tex") {
     return sample(instruction);
+  } else if (opcode == "suld" || opcode == "sust") {
+    return surface(instruction);
   } else if (opcode == "cp") {
     return copy_async(instruction);
   } else if (!is_contained({"nanosleep", "prefetch", "prefetchu", "pragma", "pmevent"}, opcode)) {

@@ -37,6 +37,7 @@ class PtxLowering {
   bool load_or_store(const PtxInstruction& instruction);
   bool atomic(const PtxInstruction& instruction);
   bool sample(const PtxInstruction& instruction);
+  bool surface(const PtxInstruction& instruction);
   bool copy_async(const PtxInstruction& instruction);
 
   Register& declare(StringRef name, unsigned width);

@@ -1,4 +1,4 @@
-// PTX's loads, stores, atomics, texture fetches and asynchronous copies.
+// PTX's loads, stores, atomics, textures, surfaces and asynchronous copies.
 #include "ptx_lowering.h"
 
 namespace retarget {
@@ -137,6 +137,39 @@ bool PtxLowering::sample(const PtxInstruction& instruction) {
   for (auto [index, part] : enumerate(operands[0].parts))
     write(part, to_bits(builder_.CreateLoad(
                     word, builder_.CreateConstGEP1_32(word, arguments.back(), index))));
+  return true;
+}
+
+bool PtxLowering::surface(const PtxInstruction& instruction) {
+  bool stores = instruction.opcode == "sust";
+  if (instruction.operands.size() != 2 || !instruction.has("b")) return false;
+  const PtxOperand& target = instruction.operands[!stores];
+  if (target.parts.size() != 2) return false;
+  ArrayRef<PtxOperand> place = elements_of(target.parts[1]),
+                       values = elements_of(instruction.operands[stores]);
+  bool is_layered = instruction.has("a1d") || instruction.has("a2d");
+  size_t axes = instruction.has("3d") ? 3 : instruction.has("2d") || instruction.has("a2d") ? 2 : 1;
+  if (place.size() < axes + is_layered) return false;
+  Type *word = builder_.getInt32Ty(), *type = memory_type(builder_, instruction.mode.type);
+  SmallVector<Value*> arguments = {read(target.parts[0])};
+  for (const PtxOperand& coordinate : place.slice(is_layered, axes))
+    arguments.push_back(from_bits(read(coordinate), word));
+  arguments.resize(4, builder_.getInt32(0));
+  if (is_layered) arguments[3] = from_bits(read(place[0]), word);
+
+  IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
+  Value* buffer = entry.CreateAlloca(type, entry.getInt32(values.size()));
+  auto slot = [&](size_t index) { return builder_.CreateConstGEP1_32(type, buffer, index); };
+  arguments.push_back(buffer);
+  unsigned size = values.size() * type->getPrimitiveSizeInBits() / 8;
+  for (unsigned number : {size, unsigned(stores), unsigned(instruction.has("clamp")),
+                          unsigned(instruction.has("trap"))})
+    arguments.push_back(builder_.getInt32(number));
+  for (auto [index, value] : enumerate(values))
+    if (stores) builder_.CreateStore(from_bits(read(value), type), slot(index));
+  call(builder_, "ptx.surface", builder_.getVoidTy(), arguments);
+  for (auto [index, value] : enumerate(values))
+    if (!stores) write(value, to_bits(builder_.CreateLoad(type, slot(index))));
   return true;
 }
 
