@@ -1,8 +1,11 @@
 """`workbench run` and `workbench verify`, as users call them."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -58,6 +61,22 @@ def test_run_explains_an_abnormal_end(run, name, options, status, message):
     result = run(name, *options)
     assert result.returncode == status
     assert message in result.stderr and message not in result.stdout
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_folder_outlives_a_run_that_is_ended(scenarios, tmp_path, ending):
+    command = [sys.executable, "-m", "workbench.cli", "run", scenarios, "--arch", "sm_80"]
+    command += ["--runner", "sim", "--", "waits"]
+    env = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as child:
+        assert child.stdout.readline() == b"started\n"
+        assert list(tmp_path.glob("workbench-run-*"))
+        child.send_signal(ending)
+        child.send_signal(ending)  # As `timeout` and impatient users do.
+    deadline = time.monotonic() + 60
+    while list(tmp_path.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("command", ["run", "verify"])

@@ -33,6 +33,9 @@ wait $! 2>/dev/null
 # The mark tells a program that failed from one that never started. The limit on time holds on the
 # far side, so waiting in a queue does not count.
 _FAR_SIDE = ': >"$1" && seconds=$2 && shift 2 && exec timeout -k 1 "$seconds" env "$@"'
+# Its input ends when we do, also if we are killed or interrupted while we clean up. The program may
+# take a moment longer to end.
+_SWEEPER = 'read -r _; rm -rf "$1" || { sleep 1; rm -rf "$1"; }'
 
 
 @contextlib.contextmanager
@@ -41,8 +44,17 @@ def run_folder(settings: Settings) -> Iterator[Path]:
     parent = cache_dir() if settings.launcher else None
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="workbench-run-", dir=parent) as name:
-        yield Path(name).resolve()
+    folder = Path(tempfile.mkdtemp(prefix="workbench-run-", dir=parent)).resolve()
+    sweeper = ["/bin/sh", "-c", _SWEEPER, "sh", folder]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        sweeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as child:
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            child.kill()
 
 
 def launch(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.cache import cached
 from workbench.toolchain.compile import compile_program, device_code
+from workbench.toolchain.launcher import run_folder
 from workbench.toolchain.passes import is_plain_cxx
 from workbench.verify.backend import Port
 
@@ -37,8 +37,8 @@ class RealCompiler:
 
     def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
         if len(sources) > 1:  # Device symbols may cross files.
-            with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
-                compile_program(sources, [target], settings, Path(scratch) / "program")
+            with run_folder(settings) as scratch:
+                compile_program(sources, [target], settings, scratch / "program")
         elif not is_plain_cxx(sources[0]):
             device_code(sources[0], target, settings)
         return True
