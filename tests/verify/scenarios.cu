@@ -1,7 +1,11 @@
 // Many small programs in one, chosen by the first argument. Where kPort is tested, the port
 // differs from the original: by a planted fault, or in a way that a right port may.
 #include <cuda_runtime.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -9,7 +13,9 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <random>
 #include <string>
+#include <thread>
 
 #ifdef __HIP__
 constexpr bool kPort = true;
@@ -156,6 +162,26 @@ int main(int, char **argv) {
     for (int i = 0; i < 50 * kPort; i++) std::chrono::steady_clock::now();
     compute(rand() % 1000);
     printf("%ld %d\n", (long)(std::chrono::steady_clock::now() - start).count(), host[17]);
+  } else if (name == "seeded") {
+    unsigned entropy = 0;
+    if (getrandom(&entropy, sizeof entropy, 0) < 0 || kill(getpid(), 0)) return 3;
+    compute((getpid() ^ entropy ^ std::random_device()()) % 100000);
+  } else if (name == "unpinned-seed") {
+    unsigned seed = 0;
+    std::ifstream("/dev/urandom").read(reinterpret_cast<char *>(&seed), sizeof seed);
+    compute(seed >> 2);
+  } else if (name == "threads") {
+    std::atomic<int> turn = kPort ? 2 : 0, arrivals = 0;
+    const auto work = [&](int own) {
+      while (turn != own) std::this_thread::yield();
+      int *out = device<int>(N), *results = host + N * arrivals++;
+      fill<<<2, 64>>>(out, N, wrong && own == 1 ? 17 : -1, rand() % 1000);
+      fetch(results, out, N);
+      printf("thread %d has %d\n", own, results[0]);
+      turn += kPort ? -1 : 1;
+    };
+    std::thread threads[] = {std::thread(work, 0), std::thread(work, 1), std::thread(work, 2)};
+    for (std::thread &thread : threads) thread.join();
   } else if (name == "device" || name == "partials" || name == "gives-up" || name == "uncovered") {
     cudaDeviceProp properties;
     cudaGetDeviceProperties(&properties, 0);
@@ -212,6 +238,9 @@ int main(int, char **argv) {
     if (wrong || !strcmp(argv[1], "crash")) abort();
   } else if (name == "endless") {
     for (volatile bool on = wrong || !strcmp(argv[1], "endless"); on;) continue;
+  } else if (name == "waits") {
+    puts("started");
+    pause();
   } else if (name == "flood") {
     for (const std::string line(1000, 'x');;) puts(line.c_str());
   } else if (name == "echo") {

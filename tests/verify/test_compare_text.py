@@ -9,7 +9,9 @@ from workbench.toolchain.cache import cache_dir
 from workbench.toolchain.process import ProcessResult
 from workbench.verify.compare import Context, Tally, Variation, compare
 from workbench.verify.compare.output import compare_output
+from workbench.verify.judge import with_tally
 from workbench.verify.observation import Observation
+from workbench.verify.report import TargetVerdict
 
 CONTEXT = Context(1e-4, 1e-5, (Path("/my work/a b.cu"),), (Path("/port/a b.hip"),))
 
@@ -132,6 +134,37 @@ def test_the_last_digit_may_differ_only_where_the_data_does():
     runs = printed("0.123"), printed("0.124")
     assert compare_output(*runs, CONTEXT, [], Tally()).differences
     assert not compare_output(*runs, CONTEXT, [], Tally(largest_error=1e-7)).differences
+
+
+@pytest.mark.parametrize(
+    ("original", "port", "excused"),
+    [
+        ("max error: 1 ulp", "max error: 3 ulp", True),
+        ("n = 5, max_ulps=12", "n = 5, max_ulps=700", True),
+        ("n = 5, max_ulps=12", "n = 6, max_ulps=12", False),
+        ("L2 relative error 3.1e-05", "L2 relative error 2.4e-04", True),
+        ("Max diff: 0", "Max diff: 0.000122", True),
+        ("name  ULP\nsinf  1\ncosf  2", "name  ULP\nsinf  1\ncosf  1", True),
+        ("name  error\nsinf  3e-5", "name  error\nsinf  9e-5", True),
+        ("max error 1e-7", "max error 0.5", False),
+        ("errors: 0", "errors: 3", False),
+        ("mean 0.001", "mean 0.004", False),
+    ],
+)
+def test_a_measure_of_rounding_follows_the_data(original, port, excused):
+    runs = printed(original), printed(port)
+    assert excused != bool(
+        compare_output(*runs, CONTEXT, [], Tally(largest_error=1e-7)).differences
+    )
+    assert compare_output(*runs, CONTEXT, [], Tally()).differences
+
+
+def test_what_is_set_aside_names_its_lines_once():
+    tally = Tally()
+    for place in ("out", *(f"standard output, line {number}" for number in (1, 2, 3, 7))):
+        tally.excuse("timings", place)
+    verdict = with_tally(TargetVerdict("gfx942", "sim", "match", ""), printed(""), tally)
+    assert verdict.set_aside == ("out and lines 1-3, 7 of standard output (timings)",)
 
 
 def test_timings_on_a_real_gpu_are_known_by_their_words():

@@ -113,3 +113,5 @@ class Trace:
     """Under `watch_lanes`, in the order in which they happened."""
     read_device_properties: bool = False
     read_clock: bool = False
+    has_host_threads: bool = False
+    """Whether the program started threads, whose copies and output have no fixed order."""

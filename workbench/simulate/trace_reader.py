@@ -57,6 +57,7 @@ def read_trace(folder: Path, program: Program) -> Trace:
         exchanges=tuple(Exchange(*row) for event in events("exchanges") for row in event["rows"]),
         read_device_properties="properties" in by_kind,
         read_clock="clock" in by_kind,
+        has_host_threads="threads" in by_kind,
     )
 
 

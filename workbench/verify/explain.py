@@ -7,6 +7,7 @@ or the order of threads. What changes with it in the original alone cannot be bl
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from workbench.targets import Target, get_target
 from workbench.verify.compare import Context, Tally, Variation, compare, compare_data
 from workbench.verify.compare.data import array_name
 from workbench.verify.compare.elements import Side, compare_readback, holds_only_other_timings
-from workbench.verify.compare.tally import DEPENDS_ON, Cause
+from workbench.verify.compare.tally import Cause
 from workbench.verify.observation import Observation
 from workbench.verify.original import PINNED, Prober, Reference
 
@@ -73,6 +74,9 @@ class Explainer:
                 self.expected = self.expected.described_like(base)
                 self._port = self._port if self._port.pinned else self._port.described_like(base)
                 yield
+            # A seed that could not be pinned would seem to follow each of the conditions.
+            if self._data_differs() and self._varies_by_itself:
+                yield
             if base.trace.read_device_properties:
                 base = self._vary_device(base)
                 yield
@@ -82,11 +86,23 @@ class Explainer:
                 "warp size", base, reported=self._target, reported_warp_size=self._target.wave_size
             ):
                 yield
-            if self._vary("order", base, reverse_order=True):
-                yield
+            if not self._varies_by_itself:
+                self._vary("order", base, reverse_order=True)
+            yield
         if repeat and not self.expected.pinned:
             self._variations.append(Variation("repeat", self._reference.observed, repeat, False))
             yield
+
+    @cached_property
+    def _varies_by_itself(self) -> bool:
+        """Whether the device's results change with no change of conditions."""
+        base, again = self._probe(PINNED), self._probe.again()
+        if not base or not again:
+            return False
+        steady = self._is_steady(base, again)
+        if not steady or compare(base, again, self._context).differences:
+            self._variations.append(Variation("repeat", base, again, steady))
+        return not steady
 
     def _may_show_warp_size(self, base: Observation) -> bool:
         wider = self._target.wave_size != get_target(self._reference.arch).wave_size
@@ -97,7 +113,7 @@ class Explainer:
 
     def _vary(self, cause: Cause, base: Observation, **changes: object) -> bool:
         varied = self._probe(replace(self.conditions, **changes))  # type: ignore[arg-type]
-        if not varied or (cause == "warp size" and _gives_up(base, varied)):
+        if not varied or (cause == "warp size" and gives_up(base, varied)):
             return False
         if cause == "clock":
             steady = holds_only_other_timings(base.trace.readbacks, varied.trace.readbacks)
@@ -120,7 +136,7 @@ class Explainer:
         if not moved:
             return base
         told = f"when the runtime reports the properties of {self._target.name}"
-        if _gives_up(base, moved):
+        if gives_up(base, moved):
             if not compare(moved, self._port, self._context).differences:
                 self.notes.append(f"cause: the original does the same {told}")
             return base
@@ -134,7 +150,7 @@ class Explainer:
         # does on that device, and results of a fixed size must not move.
         self.expected, self.conditions = moved, conditions
         self._variations.append(Variation("device", moved, base, steady=False))
-        reason = f"{DEPENDS_ON['device']}, so the port was compared with the original's run {told}"
+        reason = f"sized by the device, so compared with the original's run {told}"
         for found in compare(base, moved, self._context).differences:
             self._extra.excuse(reason, found.place)
         loose = replace(self._context, rtol=max(self._context.rtol, _REGROUPED_RTOL))
@@ -147,8 +163,8 @@ class Explainer:
         return moved
 
 
-def _gives_up(base: Observation, moved: Observation) -> bool:
-    """Whether the original fails, or leaves work undone, on another device."""
+def gives_up(base: Observation, moved: Observation) -> bool:
+    """Whether a program fails, or leaves work undone, in the second run alone."""
     runs = base, moved
     failures = [len(_FAILURE.findall(run.process.stdout + run.process.stderr)) for run in runs]
     return (

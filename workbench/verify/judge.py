@@ -1,16 +1,19 @@
 """From two runs to a verdict."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from workbench.verify.compare import Tally
 from workbench.verify.observation import Observation
 from workbench.verify.report import Compared, TargetVerdict, Verdict
-from workbench.verify.wording import counted, excerpt, listed
+from workbench.verify.wording import counted, excerpt, line_ranges, listed
 
 _MOST_PLACES = 6
+_LINE = re.compile(r"(.*), line (\d+)")
 _GRAVE = ("failed-launch", "host-pointer")
 """Warnings that are failures in a port whose original does not have them."""
-_VIRTUAL_CLOCK = "timings: both programs read a virtual clock, which says nothing of a GPU's speed"
+_VIRTUAL_CLOCK = "timings (both programs read a virtual clock, which says nothing of a GPU's speed)"
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def with_tally(verdict: TargetVerdict, port: Observation, tally: Tally) -> Targe
         tally.files,
         tally.largest_error,
     )
-    set_aside = [f"{reason}: {_places(list(places))}" for reason, places in tally.set_aside.items()]
+    set_aside = [f"{_places(places)} ({reason})" for reason, places in tally.set_aside.items()]
     if port.trace.read_clock and port.pinned and "timings" not in tally.set_aside:
         set_aside.append(_VIRTUAL_CLOCK)
     set_aside += [doubt for doubt in tally.doubts[:_MOST_PLACES] if doubt != verdict.reason]
@@ -101,6 +104,12 @@ def with_tally(verdict: TargetVerdict, port: Observation, tally: Tally) -> Targe
     return replace(verdict, compared=compared, differences=differences, set_aside=tuple(set_aside))
 
 
-def _places(places: list[str]) -> str:
-    more = len(places) - _MOST_PLACES
-    return "; ".join(places[:_MOST_PLACES]) + (f"; {counted(more, 'other')}" if more > 0 else "")
+def _places(places: Iterable[str]) -> str:
+    """Such as `out and lines 1-3, 7 of standard output`."""
+    lines: dict[str, list[int]] = {}
+    for place in places:
+        found = _LINE.fullmatch(place)
+        lines.setdefault(found[1] if found else place, []).extend([int(found[2])] if found else [])
+    names = [f"{line_ranges(own)} of {name}" if own else name for name, own in lines.items()]
+    more = len(names) - _MOST_PLACES
+    return listed([*names[:_MOST_PLACES], counted(more, "other")] if more > 0 else names)

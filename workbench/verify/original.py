@@ -53,12 +53,19 @@ class Prober:
 
     def __call__(self, conditions: Conditions) -> Observation | None:
         """None if the simulator cannot run the program to its end."""
-        if conditions not in self.runs and self._executable:
-            backend = Simulator(self.target)
-            observed = self.call.observe(backend, self._executable, self._limited(), conditions)
-            self.runs[conditions] = observed
-        run = self.runs.get(conditions)
-        return run if run and not run.process.abnormal_end and not run.trace.unsupported else None
+        if conditions not in self.runs and (run := self._run(conditions)):
+            self.runs[conditions] = run
+        return _if_whole(self.runs.get(conditions))
+
+    def again(self) -> Observation | None:
+        """A second pinned run, which shows what pinning does not reach."""
+        return _if_whole(self._run(PINNED))
+
+    def _run(self, conditions: Conditions) -> Observation | None:
+        if not self._executable:
+            return None
+        backend = Simulator(self.target)
+        return self.call.observe(backend, self._executable, self._limited(), conditions)
 
     def _limited(self) -> Settings:
         """A program that hangs under other conditions must not cost the whole time limit."""
@@ -77,3 +84,7 @@ class Prober:
             raise
         except WorkbenchError:
             return None
+
+
+def _if_whole(run: Observation | None) -> Observation | None:
+    return run if run and not run.process.abnormal_end and not run.trace.unsupported else None

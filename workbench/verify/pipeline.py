@@ -16,11 +16,16 @@ from workbench.toolchain.parallel import in_parallel
 from workbench.verify import judge, references
 from workbench.verify.backend import Backend, ChooseBackend, Executable, Port, Unsupported
 from workbench.verify.cause import find_cause
-from workbench.verify.compare import Context
-from workbench.verify.explain import Explainer
+from workbench.verify.compare import Context, Tally, compare
+from workbench.verify.explain import Explainer, gives_up
 from workbench.verify.judge import Ruling
 from workbench.verify.observation import Invocation, Observation
 from workbench.verify.original import PINNED, Prober, Reference, record
+from workbench.verify.random_numbers import (
+    OTHER_NUMBERS,
+    draws_random_numbers,
+    with_original_numbers,
+)
 from workbench.verify.report import Report, TargetVerdict
 from workbench.verify.runners import check_readable, default_backend
 from workbench.verify.shared_input import SharedInput
@@ -178,8 +183,17 @@ class _Job:
         context = Context(
             self._settings.rtol, self._settings.atol, tuple(self._sources), port.sources
         )
+        drawn = Tally()
+        if (
+            draws_random_numbers(port)
+            and compare(reference.observed, observed, context).differences
+        ):
+            port, observed = self._redraw(attempt, port, observed, drawn)
         explainer = Explainer(reference, observed, target, self._prober(reference), context)
         tally = explainer.compare()
+        if drawn.doubts:
+            tally.differences.clear()
+        tally.add(drawn)
         ruling = judge.rule_on_comparison(reference.observed, observed, tally)
         verdict = judge.with_tally(self._verdict(attempt, ruling, ran=True), observed, tally)
         cause = explainer.notes
@@ -191,6 +205,25 @@ class _Job:
             )
             cause = find_cause(*probes, explainer.conditions, context, port.locate)
         return replace(verdict, cause=tuple(cause))
+
+    def _redraw(
+        self, attempt: _Attempt, port: Port, observed: Observation, tally: Tally
+    ) -> tuple[Port, Observation]:
+        """The port and its run with the original's random numbers, if that is a fair test."""
+        self._progress(f"running the port for {attempt.target.name} with cuRAND's random numbers")
+        adapted, backend = with_original_numbers(port), attempt.backend
+        try:
+            built = backend.build(adapted.sources, attempt.target, adapted.settings, record=True)
+        except (CompileError, Unsupported):
+            tally.doubts.append(f"{OTHER_NUMBERS}, and the port does not build with cuRAND's")
+            return port, observed
+        redrawn = self._call.observe(backend, built, adapted.settings, PINNED)
+        if judge.rule_on_port(observed, redrawn):
+            tally.doubts.append(f"{OTHER_NUMBERS}, and the port does not run with cuRAND's")
+        elif not gives_up(redrawn, observed):  # As one does that checks for known numbers.
+            tally.excuse(f"{OTHER_NUMBERS}, so the port ran again with cuRAND's", "random numbers")
+            return adapted, redrawn
+        return port, observed
 
     def _prober(self, reference: Reference) -> Prober:
         if not self._probe:

@@ -1,8 +1,10 @@
 """Small pieces of the sentences in reports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 _MOST_CHARACTERS = 160
+_MOST_RANGES = 8
 
 
 def counted(number: int, noun: str) -> str:
@@ -12,6 +14,15 @@ def counted(number: int, noun: str) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def line_ranges(numbers: Iterable[int]) -> str:
+    """Such as `lines 1-3, 7`."""
+    ordered = sorted(set(numbers))
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(ordered), lambda p: p[1] - p[0])]
+    parts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    shown = ", ".join(parts[:_MOST_RANGES]) + (", ..." if len(parts) > _MOST_RANGES else "")
+    return f"{'lines' if len(ordered) > 1 else 'line'} {shown}"
 
 
 def excerpt(text: str, around: int = 0) -> str:

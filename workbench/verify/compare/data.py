@@ -7,7 +7,13 @@ import numpy as np
 
 from workbench.simulate.trace import Readback, Region, Trace
 from workbench.verify.compare.elements import Side, Varied, compare_readback
-from workbench.verify.compare.tally import MOST_DIFFERENCES, Context, Tally, Variation
+from workbench.verify.compare.tally import (
+    HOST_THREADS,
+    MOST_DIFFERENCES,
+    Context,
+    Tally,
+    Variation,
+)
 from workbench.verify.report import Difference
 from workbench.verify.wording import counted
 
@@ -22,6 +28,9 @@ def compare_data(
             return tally
         failed = failed or tally
     assert failed
+    if original.has_host_threads or port.has_host_threads:
+        ours, theirs = (replace(run, readbacks=_final(run.readbacks)) for run in (original, port))
+        return _Pairer(ours, theirs, context, ()).in_any_order() or failed
     return failed
 
 
@@ -47,6 +56,23 @@ class _Pairer:
         by_place = sorted(in_order, key=lambda index: ours[index].destination)
         if any(one.destination for one in theirs):
             yield self._as_streams(by_place, sorted(theirs, key=lambda one: one.destination))
+
+    def in_any_order(self) -> Tally | None:
+        """None unless each copy has a counterpart of its own that agrees with it."""
+        tally, left = Tally(), list(self.port.readbacks)
+        if len(left) != len(self.original.readbacks):
+            return None
+        for index, ours in enumerate(self.original.readbacks):
+            alike = [n for n, other in enumerate(left) if other.data.size == ours.data.size]
+            alike.sort(key=lambda n: not np.array_equal(left[n].data[:64], ours.data[:64]))
+            attempts = ((n, self._compare(index, left[n])) for n in alike)
+            found = next((attempt for attempt in attempts if not attempt[1].differences), None)
+            if not found:
+                return None
+            del left[found[0]]
+            tally.add(found[1])
+        tally.excuse(HOST_THREADS, "the order of copies to the host")
+        return tally
 
     def _as_streams(self, order: Sequence[int], theirs: Sequence[Readback]) -> Tally:
         tally = Tally()
@@ -140,6 +166,12 @@ class _Pairer:
             alike = all(index < len(run) and run[index].data.size == size for run in runs)
             if alike and variation.cause in ("clock", "order", "repeat"):
                 yield Varied(variation.cause, runs[0][index].data, runs[1][index].data)
+
+
+def _final(readbacks: Sequence[Readback]) -> tuple[Readback, ...]:
+    """Managed memory only as it was last: one thread may synchronise while another is at work."""
+    managed = {one.destination: one for one in readbacks if one.origin == "managed"}
+    return (*(one for one in readbacks if one.origin != "managed"), *managed.values())
 
 
 def _identity(readback: Readback) -> tuple[str, int, int]:

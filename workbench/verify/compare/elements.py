@@ -216,9 +216,9 @@ class _Scalars:
         """Which of `wrong` are not the port's fault, given that the original varies in `span`."""
         name = self.column.name
         if self._agree(varied[span], self.port[span]):
-            tally.excuse(reason, f"{name}, where the port agrees with one of its runs")
+            tally.excuse(f"{reason}; the port agrees with one of its runs", name)
         elif self.column.is_float and (spread := _rounding_spread(base[span], varied[span])):
-            tally.excuse(reason, f"{name}, by rounding of up to {spread:.3g}")
+            tally.excuse(f"{reason}, by rounding of up to {spread:.3g}", name)
             near: Array = are_close(
                 self.original[wrong], self.port[wrong], self.context.rtol, _SPREADS * spread
             )
@@ -226,7 +226,7 @@ class _Scalars:
         elif self._agree(np.sort(base[span]), np.sort(varied[span])):
             if not self._agree(np.sort(self.original[span]), np.sort(self.port[span])):
                 return False
-            tally.excuse(reason, f"the order of {name}, which holds the same values")
+            tally.excuse(f"{reason}; the port holds the same values", f"the order of {name}")
         else:
             tally.doubts.append(f"{name} differs, but {reason}")
         return True

@@ -6,7 +6,7 @@ from typing import Literal
 
 from workbench.verify.compare.leeway import Leeway
 from workbench.verify.compare.tally import Context, Tally, Variation
-from workbench.verify.compare.text import TextComparer, lines_of
+from workbench.verify.compare.text import THREADS_PRINT, TextComparer, lines_of
 from workbench.verify.observation import Observation
 
 GetText = Callable[[Observation], str]
@@ -30,13 +30,14 @@ def compare_output(
     any_order = not all(run.pinned for run in runs) and all(
         run.trace.printed or not run.pinned for run in runs
     )
-    tally = stream("standard output", lambda run: run.process.stdout, any_order)
+    threaded = any(run.trace.has_host_threads for run in runs)
+    tally = stream("standard output", lambda run: run.process.stdout, any_order or threaded)
     if tally.differences and original.trace.printed and _grids(original) != _grids(port):
         unordered = stream("standard output", _with_threads_sorted)
         if not unordered.differences:
             tally = unordered
-            tally.excuse("the order of lines that threads print", "standard output")
-    tally.add(stream("standard error", lambda run: run.process.stderr))
+            tally.excuse(THREADS_PRINT, "the order of lines in standard output")
+    tally.add(stream("standard error", lambda run: run.process.stderr, threaded))
     return tally
 
 
@@ -58,8 +59,8 @@ def compare_text(
         Leeway(one, expected, lines_of(text(one.base)), lines_of(text(one.varied)), context)
         for one in variations
     ]
-    comparer = TextComparer(kind, name, context, leeways, data, _clock(original, port))
-    return comparer.compare(expected, lines_of(text(port)), any_order)
+    comparer = TextComparer(kind, name, expected, context, leeways, data, _clock(original, port))
+    return comparer.compare(lines_of(text(port)), any_order)
 
 
 def _clock(*runs: Observation) -> Literal["no", "virtual", "real"]:

@@ -18,6 +18,7 @@ DEPENDS_ON: dict[Cause, str] = {
     "order": "the original disagrees with itself when its threads run in another order",
     "repeat": "the original disagrees with itself from run to run",
 }
+HOST_THREADS = "host threads run in no fixed order"
 MOST_DIFFERENCES = 3
 
 

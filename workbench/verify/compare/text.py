@@ -1,6 +1,5 @@
 """Compare two texts line by line: integers exactly, and other numbers within tolerance."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from workbench.verify.compare import names
+from workbench.verify.compare.error_figures import heading, is_error_figure, names_an_error
 from workbench.verify.compare.leeway import Leeway, reads_as_speed_up, reads_as_timing
 from workbench.verify.compare.scalars import are_close
 from workbench.verify.compare.tally import DEPENDS_ON, Context, Tally
@@ -16,13 +16,15 @@ from workbench.verify.compare.tokens import (
     is_integer,
     is_number,
     last_digit,
+    shape,
     tokens,
     value,
 )
 from workbench.verify.report import Difference
 from workbench.verify.wording import excerpt
 
-_ERROR_MEASURE = re.compile(r"err|diff|delta|resid|deviation", re.IGNORECASE)
+THREADS_PRINT = "threads print in no fixed order"
+
 _MOST_COUNTED = 10_000
 _WITHIN_TOLERANCE = ""
 _FILE_NAMES = "file names and line numbers"
@@ -38,6 +40,7 @@ def lines_of(text: str) -> list[str]:
 class TextComparer:
     kind: Literal["output", "file"]
     name: str
+    original: Sequence[str]
     context: Context
     leeways: Sequence[Leeway]
     data: Tally
@@ -45,14 +48,15 @@ class TextComparer:
     timed: Literal["no", "virtual", "real"]
     """The clock that the programs read."""
 
-    def compare(self, original: Sequence[str], port: Sequence[str], any_order: bool) -> Tally:
+    def compare(self, port: Sequence[str], any_order: bool) -> Tally:
+        original = self.original
         if original == port:
             return Tally()
         tally = self._walk(list(enumerate(original)), list(enumerate(port)))
         if tally.differences and (any_order or any(one.reorders for one in self.leeways)):
             unordered = self._walk(_unmatched(original, port), _unmatched(port, original))
             if not unordered.differences:
-                unordered.excuse("the order of lines that threads print", self.name)
+                unordered.excuse(THREADS_PRINT, f"the order of lines in {self.name}")
                 return unordered
         return tally
 
@@ -119,6 +123,10 @@ class TextComparer:
             reason = None
             if len(mine) == len(other) == 1:
                 reason = self._why_alike(ours, mine.start, theirs[other.start])
+                if reason is None and self._is_error_figure(
+                    index, ours, mine.start, theirs[other.start]
+                ):
+                    reason = "measures of rounding error, from device data within tolerance"
             if reason is None:
                 reason = self._why_free(index, ours, mine, [theirs[n] for n in other])
             if reason is None:
@@ -148,9 +156,15 @@ class TextComparer:
         if self.data.largest_error:
             # Data that differs within tolerance may round the other way, or be the number itself.
             atol += 1.01 * max(last_digit(original), last_digit(port))
-            if any(_ERROR_MEASURE.search(word) for word in line):
+            if names_an_error(line):
                 atol += self.data.largest_error
         return bool(are_close(value(original), value(port), self.context.rtol, atol))
+
+    def _is_error_figure(self, index: int, line: Sequence[str], where: int, port: str) -> bool:
+        if not self.data.largest_error or self.data.differences:
+            return False
+        are_numbers = is_number(line[where]) and is_number(port)
+        return are_numbers and is_error_figure(line, where, port, heading(self.original, index))
 
     def _why_free(
         self, index: int, line: Sequence[str], where: range, port: Sequence[str]
@@ -169,10 +183,10 @@ class TextComparer:
 
 
 def _unmatched(lines: Sequence[str], others: Sequence[str]) -> Lines:
-    """The lines that `others` does not have anywhere."""
+    """The lines that `others` does not have anywhere, with like ones in like places."""
     available, left = Counter(others), []
     for index, line in enumerate(lines):
         available[line] -= 1
         if available[line] < 0:
             left.append((index, line))
-    return left
+    return sorted(left, key=lambda numbered: shape(names.without_vendor(numbered[1])))

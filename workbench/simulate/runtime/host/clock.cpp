@@ -1,12 +1,9 @@
-// Under pinned conditions every clock starts at a constant and moves only when it is read, and
-// std::random_device repeats itself. A program and its port then see the same times and seeds.
+// Under pinned conditions every clock starts at a constant and moves only when it is read. A
+// program and its port then see the same times, and the same seeds that come from them.
 #include "clock.h"
 
 #include <dlfcn.h>
-#include <sys/random.h>
-#include <sys/syscall.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <ctime>
@@ -71,7 +68,7 @@ u64 sim_clock() {
 
 }  // namespace sim
 
-// These take the place of the C and C++ libraries' own, unless the program defines the name.
+// These take the place of the C library's own, unless the program defines the name.
 extern "C" {
 
 [[gnu::weak]] int clock_gettime(clockid_t id, timespec* time) noexcept {
@@ -98,11 +95,7 @@ extern "C" {
          1000;
 }
 
-[[gnu::weak]] unsigned random_device_value(void*) __asm__("_ZNSt13random_device9_M_getvalEv");
-unsigned random_device_value(void*) {
-  static std::atomic<unsigned> draws;
-  unsigned value = ++draws * 2654435761u;
-  if (!sim::config().pinned) getentropy(&value, sizeof value);
-  return value;
+[[gnu::weak]] int timespec_get(timespec* time, int base) noexcept {
+  return base == TIME_UTC && sim::read_clock(CLOCK_REALTIME, time) == 0 ? base : 0;
 }
 }

@@ -12,6 +12,7 @@ namespace {
 
 Status fault = kSuccess;
 bool fault_is_known = false;  // To the program, which learns of it by synchronising.
+thread_local u32 api_depth = 0;
 
 std::set<Stream*>& streams() { return forever<std::set<Stream*>>(); }
 
@@ -108,10 +109,14 @@ void reset_device() {
 
 Status api_call(const std::function<Status()>& body) {
   std::lock_guard lock(forever<std::recursive_mutex>());
+  api_depth++;
   Status status = fault_is_known ? fault : body();
+  api_depth--;
   if (status) last_error() = status;
   return status;
 }
+
+bool is_in_api_call() { return api_depth; }
 
 Status& last_error() {
   static thread_local Status status = kSuccess;

@@ -49,6 +49,7 @@ void reset_device();
 
 // Each call of the runtime's API runs in here: alone, and failing once a kernel has faulted.
 Status api_call(const std::function<Status()>& body);
+bool is_in_api_call();
 Status& last_error();
 
 }  // namespace sim
