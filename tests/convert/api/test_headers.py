@@ -6,6 +6,7 @@ from workbench.convert.headers import GUARDS, HIP_HEADERS
 from workbench.convert.system_headers import is_on_system
 
 RUNTIME = "#include <hip/hip_runtime.h>\n"
+SOLVER = "#include <hipsolver/hipsolver.h>"
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,14 @@ RUNTIME = "#include <hip/hip_runtime.h>\n"
         (
             "#if __has_include(<nccl.h>)\n#endif",
             f"{RUNTIME}#if __has_include(<rccl/rccl.h>)\n#endif",
+        ),
+        ("#define N 1\n#include <cuda_runtime.h>\n", f"{RUNTIME}#define N 1\n"),
+        ("#include <cuda.h>\n  #include <math_functions.h> // sinf\n", f"{RUNTIME}  // sinf\n"),
+        (f"{RUNTIME}#include <cuda.h>\n", RUNTIME),
+        (
+            "#if A\n#include <cusolverDn.h>\n#include <cusolverSp.h>\n#endif\n"
+            "#include <cusolverRf.h>",
+            f"{RUNTIME}#if A\n{SOLVER}\n#endif\n{SOLVER}",
         ),
         ("#include <thrust/sort.h>", f"{RUNTIME}#include <thrust/sort.h>"),
     ],

@@ -2,10 +2,12 @@ from collections.abc import Iterator
 
 from workbench.convert.conditions import probed_header
 from workbench.convert.headers import HIP_RUNTIME, hip_header
+from workbench.convert.prologue import leading_runtime
 from workbench.convert.rule import Result, replace, require, rule
-from workbench.convert.tokens import SourceFile, Span
+from workbench.convert.tokens import Directive, SourceFile, Span
 from workbench.convert.unit import Unit
 
+_GL_INTEROP = "hip/hip_gl_interop.h"
 _DEVICE_WORDS = ("__global__", "__device__", "__constant__", "__shared__")
 
 
@@ -17,7 +19,8 @@ def includes(unit: Unit) -> Iterator[Result]:
 
     nvcc reads `cuda_runtime.h` before the first line of every `.cu` file. HIP's compiler does not,
     so `hip/hip_runtime.h` is added, ahead of your own macros and headers. A header of your own that
-    shares its name with one of CUDA's stays yours.
+    shares its name with one of CUDA's stays yours. Where several of CUDA's headers have the same
+    counterpart, a file includes it once.
 
     ## Example
 
@@ -37,27 +40,51 @@ def includes(unit: Unit) -> Iterator[Result]:
     for probed in filter(None, map(probed_header, unit.named("__has_include"))):
         if header := hip_header(probed.text[1:-1]):
             yield replace(probed, f"<{header}>", reason=f"{header} takes the place of this header.")
-    if unit.language == "cuda" and _is_for_nvcc(unit.main):
-        yield require(unit.main, HIP_RUNTIME, reason="nvcc includes its runtime unasked.")
 
 
 def _replace_headers(unit: Unit, file: SourceFile) -> Iterator[Result]:
-    has_runtime = False
-    for directive in file.directives:
-        is_external = directive.header and directive not in unit.sources.included
-        header = hip_header(directive.header or "") if is_external else None
-        if not header:
-            continue
-        line = Span(file, directive.hash.start, directive.end)
-        is_bare = file.line_text(directive.hash.line) == directive.span.text
-        if header == HIP_RUNTIME and has_runtime and is_bare:
-            yield replace(line, reason=f"{header}, included above, has all of {directive.header}.")
-        else:
+    external = [one for one in file.directives if one.header and one not in unit.sources.included]
+    present: set[tuple[str | None, Directive | None]] = set()
+    if reason := _why_runtime_is_first(unit, file, external):
+        yield require(file, HIP_RUNTIME, reason=reason)
+        if not leading_runtime(file, unit.sources):
+            present.add((HIP_RUNTIME, None))
+    for directive in external:
+        header = hip_header(directive.header or "")
+        if header and any((header, branch) in present for branch in _branches(directive)):
+            reason = f"{header}, included above, has all of {directive.header}."
+            yield replace(_with_its_line(directive), reason=reason)
+        elif header:
             reason = f"{header} takes the place of {directive.header}."
             yield replace(directive.tokens[0], f"<{header}>", reason=reason, priority=-1)
-        if header == "hip/hip_gl_interop.h":
-            yield require(file, HIP_RUNTIME, reason=f"{header} needs the runtime first.")
-        has_runtime |= header == HIP_RUNTIME and not directive.branch
+        present.add((header or directive.header, directive.branch))
+
+
+def _why_runtime_is_first(unit: Unit, file: SourceFile, external: list[Directive]) -> str | None:
+    if file is unit.main and unit.language == "cuda" and _is_for_nvcc(file):
+        return "nvcc includes its runtime unasked."
+    if any(hip_header(directive.header or "") == _GL_INTEROP for directive in external):
+        return f"{_GL_INTEROP} needs the runtime first."
+    return None
+
+
+def _branches(directive: Directive) -> Iterator[Directive | None]:
+    """The conditional branches around it, and then None for the file."""
+    branch = directive.branch
+    while branch:
+        yield branch
+        branch = branch.branch
+    yield None
+
+
+def _with_its_line(directive: Directive) -> Span:
+    """A comment on the line stays."""
+    file, where = directive.hash.file, directive.span
+    line = file.line_text(directive.hash.line)
+    if line.strip() == where.text:
+        return Span(file, file.line_starts[directive.hash.line - 1], directive.end)
+    rest = file.text[where.end : directive.end]
+    return Span(file, where.start, directive.end - len(rest.lstrip(" \t")))
 
 
 def _is_for_nvcc(file: SourceFile) -> bool:
