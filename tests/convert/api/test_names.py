@@ -47,6 +47,11 @@ def test_no_result_of_a_rename_is_renamed_again():
         ("curandState s; float x = curand(&s);", "hiprandState s; float x = hiprand(&s);"),
         ("auto e = cufftExecC2C(p, CUFFT_INVERSE);", "auto e = hipfftExecC2C(p, HIPFFT_BACKWARD);"),
         ("auto e = cusparseScsrmv(h);", "auto e = hipsparseScsrmv(h);"),
+        (
+            "int e = cufftGetProperty(PATCH_LEVEL, p);",
+            "int e = hipfftGetProperty(HIPFFT_PATCH_LEVEL, p);",
+        ),
+        ("int version = PATCH_LEVEL;", "int version = PATCH_LEVEL;"),
         ("cusolverDnHandle_t h;", "hipsolverDnHandle_t h;"),
         ("auto e = nvrtcGetPTX(p, s);", "auto e = hiprtcGetCode(p, s);"),
         ('int n = nvtxRangePushA("a");', 'int n = roctxRangePushA("a");'),
@@ -84,6 +89,8 @@ def test_names(port, source, converted):
         ("auto a = cudaLaunchAttributeClusterDimension;", "no thread block clusters"),
         ("#define OPEN cudnnCreate(&h)\nauto e = OPEN;", "MIOpen"),
         ("#include <cublas.h>\nauto x = cublasSdot(1, a, 1, b, 1);", "cublas_v2.h"),
+        ("auto e = CUFFT_MISSING_DEPENDENCY;", "no counterpart"),
+        ("auto e = LIB_FORMAT_CUFFT;", "no counterpart"),
         ("cub::NoSuchThing x;", "hipCUB has no NoSuchThing"),
     ],
 )
@@ -100,6 +107,9 @@ def test_what_has_no_counterpart_is_an_error_with_the_alternative(port, source, 
         "#define UNUSED cudnnCreate(&h)",
         "void cudnnCheck(int); void f() { cudnnCheck(1); }",
         "int cute = 1;",
+        "enum { CUBLAS_MINE, CUFFT_MINE }; int a = CUBLAS_MINE + CUFFT_MINE + CUDA_NUM_THREADS;",
+        "#ifdef CUSPARSE_NEWER\nint a = CUSPARSE_NEWER;\n#endif",
+        "#define ID(name) constexpr int name = 1;\nID(CURAND_MINE)\nint a = CURAND_MINE;",
     ],
 )
 def test_dead_code_and_own_names_are_not_reported(port, source):
@@ -116,13 +126,23 @@ def test_a_call_that_nothing_declares_is_a_warning(port):
     assert finding.severity == "warning" and "cudaFromTheFuture" in finding.message
 
 
+@pytest.mark.parametrize(
+    "use", ["CUSPARSE_SPMV_BSR_ALG1", "cudaErrorLater", "CU_DEVICE_LATER", "cusolverDnLater()"]
+)
+def test_the_names_of_a_later_cuda_are_warnings(port, use):
+    (finding,) = port(f"void f() {{ g({use}); }}").findings
+    assert finding.severity == "warning" and use.strip("()") in finding.message
+
+
 def test_switches_over_all_statuses_compile(port, compile_port):
     text = """
         #include <cufft.h>
         #include <cusolverDn.h>
         int f(cufftResult fft, cusolverStatus_t solver) {
           switch (fft) { case CUFFT_LICENSE_ERROR: case CUFFT_SUCCESS: return 1; default: break; }
+          switch (fft) { case CUFFT_MISSING_DEPENDENCY: return 4; default: break; }
           switch (solver) {
+            case CUSOLVER_STATUS_OF_A_LATER_CUDA: return 5;
             case CUSOLVER_STATUS_IRS_INTERNAL_ERROR: return 2;
             case CUSOLVER_STATUS_INTERNAL_ERROR: return 3;
             default: return fft == CUFFT_LICENSE_ERROR;

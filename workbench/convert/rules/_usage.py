@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from workbench.convert.declarations import may_declare
-from workbench.convert.syntax import Call, call_at, split
+from workbench.convert.names.unknown import unknown_constants
+from workbench.convert.syntax import Call, call_at, enclosing, function_at, split
 from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
@@ -13,6 +14,30 @@ def free_uses(unit: Unit, *names: str) -> list[Token]:
     """The uses of CUDA's file-scope names: a member of the same name is somebody else's."""
     candidates = (token for token in unit.named(*names) if token.previous.text not in (".", "->"))
     return [token for token in candidates if not unit.is_users(token)]
+
+
+def undeclared_constants(unit: Unit) -> list[Token]:
+    """The uses of constants that are named like CUDA's, and that nothing in sight declares."""
+    defined = {define.partition("=")[0] for define in unit.settings.defines}
+    uses: list[Token] = []
+    for name in unknown_constants(unit.names):
+        tokens = [token for file in unit.all_files for token in file.named(name)]
+        if name not in defined and not unit.declares(name) and not any(map(_may_define, tokens)):
+            uses += (token for token in unit.named(name) if _is_value(token))
+    return uses
+
+
+def _may_define(token: Token) -> bool:
+    """A macro outside functions may declare its argument, and a tested name may come from -D."""
+    if token.directive and not token.in_macro_body:
+        return True
+    opening = enclosing(token)
+    is_argument = opening and opening.text == "(" and opening.previous.text.isupper()
+    return bool(is_argument) and not function_at(token)
+
+
+def _is_value(token: Token) -> bool:
+    return token.previous.text not in (".", "->", "::", "##") and token.next.text not in ("(", "##")
 
 
 def calls(unit: Unit, *names: str) -> Iterator[Call]:

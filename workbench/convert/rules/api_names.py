@@ -8,6 +8,11 @@ from workbench.convert.unit import Unit
 
 _CALLING_CONVENTIONS = ("CUDART_CB", "CUDA_CB", "CUDARTAPI", "CUDAAPI", "CUBLASWINAPI")
 _LT_PREFIXES = ("cublasLt", "CUBLASLT_")
+_PROPERTIES = {
+    **{name: f"HIPFFT_{name}" for name in ("MAJOR_VERSION", "MINOR_VERSION", "PATCH_LEVEL")},
+    **dict.fromkeys(("libraryPropertyType", "libraryPropertyType_t"), "hipfftLibraryPropertyType"),
+}
+"""These are too plain to rename in a program that does not ask cuFFT for its version."""
 
 
 @rule("api-names", "safe", reads=("cuda", "hip"))
@@ -37,7 +42,7 @@ def api_names(unit: Unit) -> Iterator[Result]:
     hipError_t status = hipMalloc(&data, bytes);  // cudaMalloc can fail
     ```
     """
-    table = cuda_names()
+    table = cuda_names() | _PROPERTIES if unit.has("cufftGetProperty") else cuda_names()
     names = table.keys() & unit.names
     for token in free_uses(unit, *sorted(names)):
         if not _is_pasted(token):

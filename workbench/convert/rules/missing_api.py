@@ -1,10 +1,11 @@
 import re
 from collections.abc import Iterator
 
-from workbench.convert.names import cuda_names, read_table
+from workbench.convert.names import read_table
+from workbench.convert.names.unknown import unknown_functions
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules import _alternatives as alternatives
-from workbench.convert.rules._usage import free_uses, severity_at
+from workbench.convert.rules._usage import free_uses, severity_at, undeclared_constants
 from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
 
@@ -18,6 +19,9 @@ def missing_api(unit: Unit) -> Iterator[Result]:
     Some of CUDA's calls, and some whole libraries such as cuDNN and NPP, have nothing in ROCm that
     a rename could reach. They stay as they are, so the port does not compile until you replace
     them. Code in an inactive `#if` branch or an unused macro is not reported.
+
+    A call or a constant that is named like CUDA's, but that neither CUDA 12.9 nor your files
+    declare, gets a warning. It may come from a later CUDA.
 
     ## Example
 
@@ -39,6 +43,7 @@ def missing_api(unit: Unit) -> Iterator[Result]:
             yield report(token, severity, _message(token.text), unless_edited=True)
     yield from _check_first_blas(unit)
     yield from _check_unknown_calls(unit)
+    yield from (_unknown(token) for token in undeclared_constants(unit) if severity_at(unit, token))
 
 
 def _check_first_blas(unit: Unit) -> Iterator[Result]:
@@ -53,18 +58,20 @@ def _check_first_blas(unit: Unit) -> Iterator[Result]:
 
 def _check_unknown_calls(unit: Unit) -> Iterator[Result]:
     """A later CUDA's calls, or those of a header that was not found."""
-    names = (name for name in unit.names if name.startswith("cuda") and name[4:5].isupper())
-    known = cuda_names(), read_table("missing.txt")
-    for name in sorted(name for name in names if not any(name in table for table in known)):
+    for name in unknown_functions(unit.names):
         uses = (token for token in unit.named(name) if token.previous.text not in (".", "->", "::"))
         first = next(
             (token for token in uses if token.next.text == "(" and not token.directive), None
         )
         if first and not _is_introduced(unit, name) and severity_at(unit, first):
-            message = (
-                f"{name} is neither in CUDA 12.9 nor declared in your files, so it stays as it is"
-            )
-            yield report(first, "warning", message, unless_edited=True)
+            yield _unknown(first)
+
+
+def _unknown(name: Token) -> Result:
+    message = (
+        f"{name.text} is neither in CUDA 12.9 nor declared in your files, so it stays as it is"
+    )
+    return report(name, "warning", message, unless_edited=True)
 
 
 def _is_introduced(unit: Unit, name: str) -> bool:

@@ -2,8 +2,9 @@ import re
 from collections.abc import Iterator
 
 from workbench.convert.names import cuda_names, read_table
+from workbench.convert.names.unknown import family
 from workbench.convert.rule import Result, replace, rule
-from workbench.convert.rules._usage import free_uses
+from workbench.convert.rules._usage import free_uses, undeclared_constants
 from workbench.convert.syntax import enclosing
 from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
@@ -21,7 +22,8 @@ def status_cases(unit: Unit) -> Iterator[Result]:
     A `switch` that describes every status of a library names some that ROCm never returns. Such a
     label would not compile, and no value could reach it. Only the label goes: its statements stay,
     since another case may fall through to them. In a comparison, such a status becomes -1, which
-    no call returns.
+    no call returns. A label from a later CUDA goes too, where the switch has known labels of its
+    kind.
 
     ## Example
 
@@ -47,8 +49,11 @@ def status_cases(unit: Unit) -> Iterator[Result]:
     """
     names, missing = cuda_names(), read_table("missing.txt")
     first: dict[tuple[object, ...], Token] = {}
-    for label in sorted(_labels(unit), key=lambda label: not _is_namesake(label.text, names)):
-        note = "not in ROCm" if label.text in missing else ""
+    labels = list(_labels(unit))
+    kinds = {_kind(label) for label in labels if label.text in names}
+    later = {token for token in undeclared_constants(unit) if _kind(token) in kinds}
+    for label in sorted(labels, key=lambda label: not _is_namesake(label.text, names)):
+        note = "not in ROCm" if label.text in missing or label in later else ""
         if label.text in names:
             kept = first.setdefault((enclosing(label), label.branch, names[label.text]), label)
             note = f"in ROCm the same as {kept.text}" if kept is not label else ""
@@ -65,6 +70,10 @@ def _labels(unit: Unit) -> Iterator[Token]:
     for keyword in unit.named("case"):
         if keyword.next.text.startswith(_API_PREFIXES) and keyword.next.next.text == ":":
             yield keyword.next
+
+
+def _kind(label: Token) -> tuple[Token | None, str | None]:
+    return enclosing(label), family(label.text)
 
 
 def _is_namesake(name: str, names: dict[str, str]) -> bool:

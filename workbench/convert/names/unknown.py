@@ -1,0 +1,37 @@
+"""Names that look like CUDA's and are in no table: a later CUDA's, or from an absent header."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+
+from workbench.convert.names import cuda_names, read_table
+
+_FAMILY = re.compile(
+    r"CU(?:BLAS|FFT|RAND|SOLVER(?:DN|RF)?|SPARSE)_|NVRTC_|CU(?:DA)?_[A-Z]+_"
+    r"|cudaError(?=[A-Z])|cuda(?:[A-Z][a-z]+){2}(?=[A-Z])"
+)
+_FUNCTION = re.compile(r"(?:cuda|cublas|cufft|curand|cusolver|cusparse|nvrtc)[A-Z]")
+
+
+def _is_known(name: str) -> bool:
+    return name in cuda_names() or name in read_table("missing.txt")
+
+
+def family(name: str) -> str | None:
+    """The prefix that a constant shares with its kin, such as `CUFFT_` or `cudaDevAttr`."""
+    found = _FAMILY.match(name)
+    return found[0] if found else None
+
+
+@cache
+def _families() -> set[str | None]:
+    return set(map(family, (*cuda_names(), *read_table("missing.txt"))))
+
+
+def unknown_constants(names: Collection[str]) -> list[str]:
+    candidates = (name for name in names if family(name) and not _is_known(name))
+    return sorted(name for name in candidates if family(name) in _families())
+
+
+def unknown_functions(names: Collection[str]) -> list[str]:
+    return sorted(name for name in names if _FUNCTION.match(name) and not _is_known(name))
