@@ -38,7 +38,7 @@ def _library() -> ctypes.CDLL:
 def parse_command(command: Sequence[str]) -> cindex.TranslationUnit:
     """Parse what a whole compiler command line would."""
     compiler, *arguments = command
-    libclang._index()  # Loads the library.
+    libclang.load()
     found_by_driver = ["-ccc-install-dir", compiler.rpartition("/")[0], "-resource-dir"]
     resources = max((find_toolchain().prefix / "lib/clang").iterdir())
     return cindex.Index.create().parse(None, [*found_by_driver, str(resources), *arguments])

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 Side = Literal["device", "host"]
 
+NARROWING = "c++11-narrowing"
+"""The errors of this group are wanted in CUDA too, where the compile lets them pass."""
+
 _DETAILED_RECORD, _PRECOMPILED_PREAMBLE, _KEEP_GOING = 0x1, 0x4, 0x200
 _PREAMBLES_IN_MEMORY = 0x4
 _KEPT_UNITS = 4
@@ -89,6 +92,11 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def load() -> None:
+    """Make the bindings use the toolchain's libclang."""
+    _library()
+
+
 @cache
 def _index() -> cindex.Index:
     """Compiled includes stay in memory, so a killed process leaves no files behind."""
@@ -116,6 +124,7 @@ def _command(unit: Unit, side: Side) -> list[str]:
         "-ferror-limit=0",
         "-fno-spell-checking",
         "-w",
+        f"-Werror={NARROWING}",
     ]
 
 

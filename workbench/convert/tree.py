@@ -25,6 +25,10 @@ def parse(unit: Unit, side: libclang.Side) -> Tree:
     return Tree(libclang.parse(unit, side), unit.all_files)
 
 
+def _is_narrowing(diagnostic: cindex.Diagnostic) -> bool:
+    return str(diagnostic.option).startswith(f"-W{libclang.NARROWING}")
+
+
 class _ParsedFile:
     """libclang counts the bytes of UTF-8, and tokens count characters."""
 
@@ -104,7 +108,13 @@ class Tree:
     @cached_property
     def errors(self) -> list[tuple[Span | None, str]]:
         found = (item for item in self.unit.diagnostics if item.severity >= cindex.Diagnostic.Error)
-        return [(self.place(item.location), item.spelling) for item in found]
+        fatal = (item for item in found if not _is_narrowing(item))
+        return [(self.place(item.location), item.spelling) for item in fatal]
+
+    @property
+    def narrowings(self) -> list[cindex.Diagnostic]:
+        """Clang rejects these, and nvcc does not. They leave the tree whole."""
+        return list(filter(_is_narrowing, self.unit.diagnostics))
 
     def skips(self, token: Token) -> bool:
         """Whether this pass leaves `token` out."""

@@ -40,6 +40,8 @@ CHANGES = [
     ("vector-initializers", "float3 v = {0};", "{0, 0, 0}"),
     ("vector-initializers", "int2 v[2][1] = {{{1}}, {2, 3}};", "{{{1, 0}}, {{2, 3}}}"),
     ("vector-initializers", "void f(struct uchar4 v);", "f(uchar4 v)"),
+    ("vector-initializers", "#define UP (float4){.y = 1, .z = 2}", "{0, 1, 2, 0}"),
+    ("vector-initializers", "int3 f() { return {1}; }", "{1, 0, 0}"),
     ("merged-types", MERGED, "void f(cuda_compat::DriverResult) {}\nvoid f(hipError_t e)"),
     ("token-pasting", "#define G(T) cublas##T##gemm\nauto f = G(S);", "hipblas##T##gemm"),
     ("token-pasting", "#define C(a, b) a##b\nauto f = C(cuda, DevAttrWarpSize);", "C(hip, DeviceA"),
@@ -117,6 +119,8 @@ FINDINGS = [
         "#define G(n) cuda##n\nauto f = G(GraphConditionalHandleCreate);",
         "no counterpart",
     ),
+    ("vector-initializers", "error", "\nint2 v = {.y = 1, .x = 2};", "in order"),
+    ("index-vectors", "error", "#define GRID dim3 g = u\nvoid f(uint3 u) { GRID; }", "macro"),
     ("shared-constructors", "error", SHARED % "\n__shared__ S s = S();", "initialization"),
 ]
 
@@ -166,3 +170,40 @@ def test_whole_indices_convert_as_in_cuda(port, compile_port):
     }
     """
     compile_port(port(text))
+
+
+VECTOR_CODE = """
+struct Body { float4 place; int id; };
+struct Size { int width; float weight; };
+void take(float4), shape(dim3), cell(const uint3&);
+__global__ void k() {}
+constexpr Body bodies[] = {1, 2, 3, 4, 5, {{.z = 6}, 7}, 8}; // !
+static_assert(bodies[0].place.w == 4 && bodies[0].id == 5 && bodies[1].place.z == 6);
+static_assert(bodies[1].place.x == 0 && bodies[2].place.x == 8 && bodies[2].place.y == 0);
+void f(int n, Size size, uint3 u, dim3 d, float4 v) {
+  take({n, 2}); // !
+  v = {size.width}; // !
+  float1 one = {size.weight}; // !
+  int2 pairs[] = {size.weight, n}; // !
+  dim3 grid = {size.width, 1}; // !
+  shape({n, 1}); // !
+  shape(u); // !
+  cell(d); // !
+  k<<<u, 1>>>(); // !
+  float4 copy = {v}, whole = {n, n, size.width, 1};
+  Body body = {v, 1};
+}
+"""
+
+
+def test_vectors_initialise_and_convert_as_in_cuda(port, compile_port):
+    conversion = port(VECTOR_CODE)
+    assert conversion.findings == ()
+    assert conversion.main.converted.endswith("".join(VECTOR_CODE.splitlines(True)[-3:]))
+    compile_port(conversion)
+
+
+def test_the_same_vector_code_gets_findings_as_hip(port):
+    findings = port(f"#include <hip/hip_runtime.h>{VECTOR_CODE}", "a.hip", thorough=True).findings
+    marked = {n for n, line in enumerate(VECTOR_CODE.splitlines(), 1) if line.endswith("// !")}
+    assert {found.line for found in findings if found.severity == "error"} == marked

@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 
 from workbench.convert.headers import HIP_HEADERS
 from workbench.convert.names import cuda_names
+from workbench.convert.rule import Change, Report, report
 from workbench.convert.sources import Sources
 from workbench.convert.tokens import SourceFile, Span
 from workbench.convert.unit import Unit
@@ -29,7 +30,23 @@ def twins(unit: Unit) -> tuple[Side, Side]:
     if unit.language == "cuda":
         port = unit.port()
         return given, Side(port.unit, port.to_source)
-    return _as_cuda(unit), given
+    return unit.memo(_as_cuda), given
+
+
+def by_cuda_tree(
+    unit: Unit, find: Callable[[Unit], Iterable[Change | Report]], advice: str
+) -> Iterator[Change | Report]:
+    """What `find` makes of CUDA. In HIP each change is a finding, and only in a thorough check."""
+    if unit.language == "cuda":
+        yield from find(unit)
+    elif unit.settings.thorough:
+        cuda = unit.memo(_as_cuda)
+        for found in find(cuda.unit):
+            if isinstance(found, Change):
+                where = cuda.to_input(found.replacements[0].span)
+                yield report(where, "error", f"{found.reason} {advice}")
+            else:
+                yield replace(found, span=cuda.to_input(found.span))
 
 
 @cache

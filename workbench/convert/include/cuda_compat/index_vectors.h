@@ -1,9 +1,12 @@
-// threadIdx and its kin as whole values. In CUDA they convert to both uint3 and dim3.
+// In CUDA, uint3 and dim3 convert to each other, and threadIdx and its kin to both.
 #pragma once
 
 #include <hip/hip_runtime.h>
 
 namespace cuda_compat {
+
+__host__ __device__ constexpr dim3 to_dim3(uint3 value) { return dim3(value.x, value.y, value.z); }
+__host__ __device__ constexpr uint3 to_uint3(dim3 value) { return {value.x, value.y, value.z}; }
 
 // For threadIdx and blockIdx.
 struct index3 : uint3 {
