@@ -41,6 +41,18 @@ __global__ void scan(int* p) {
 __global__ void through_helper(int* p) {
   p[threadIdx.x / WARP_SIZE] = votes(*p); // warning 64
 }
+__global__ void short_arrays(int* p, int n) {
+  __shared__ int lanes[32], tile[4][33];
+  int lane = threadIdx.x % warpSize, own[32];
+  if (blockIdx.x * blockDim.x + threadIdx.x < n) lanes[lane] = *p; // warning 64
+  tile[threadIdx.x / warpSize][threadIdx.x & (warpSize - 1)] = *p; // warning 64
+  for (int i = 0; i < warpSize; ++i) own[i] = p[i]; // error 64
+}
+__global__ void launched(int* p) {
+  __shared__ int lanes[32];
+  lanes[__lane_id()] = *p; // error 64
+}
+void launch() { launched<<<1, 128>>>(nullptr); }
 """
 
 SOUND = """
@@ -68,7 +80,24 @@ __global__ void groups_of_32(int* p) {
 }
 __global__ void tiles(int* p) { p[threadIdx.x / 32] = threadIdx.x % 32; }
 __global__ void one_warp(unsigned* p) { p[threadIdx.x % 32] = __ballot(*p); }
-int main() { hipLaunchKernelGGL(one_warp, dim3(9), dim3(32), 0, 0, nullptr); }
+__global__ void long_enough(int* p, int count) {
+  __shared__ int sums[32], lanes[64];
+  int lane = threadIdx.x % warpSize, wave = threadIdx.x / warpSize;
+  if (lane == 0) sums[wave] = lanes[lane] + lanes[warpSize - 1];
+  p[0] = threadIdx.x < blockDim.x / warpSize ? sums[lane] : 0;
+  if (lane < 32) p[1] = sums[lane];
+  if (lane < count) p[2] = sums[lane];
+  p[3] = lane < 8 && sums[lane];
+  for (int i = lane; i < 32; i += warpSize) sums[i] = 0;
+}
+__global__ void one_warp_array(int* p) {
+  __shared__ int lanes[32];
+  lanes[threadIdx.x % warpSize] = *p;
+}
+int main() {
+  hipLaunchKernelGGL(one_warp, dim3(9), dim3(32), 0, 0, nullptr);
+  one_warp_array<<<9, 32>>>(nullptr);
+}
 """
 
 

@@ -21,6 +21,7 @@ def wave_size(unit: Unit) -> Iterator[Result]:
     | A constant mask that differs from the lanes that make the call, which traps | error |
     | A ballot or a match that is cut to 32 bits | error |
     | Shuffles whose distances stop at 16 | warning; error beside `warpSize` |
+    | An index from `warpSize` that overruns its array | error; warning in blocks of unknown size |
     | `% 32`, `& 31`, `/ 32` or `>> 5` of a thread's number | warning |
     | `1u << lane` as a mask of lanes | warning |
     | A constant named like `WARP_SIZE` that is 32 | warning |

@@ -9,6 +9,7 @@ from workbench.convert.syntax import Call, Function, call_at, enclosing, functio
 from workbench.convert.tokens import Span, Token, Where, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps import names
+from workbench.convert.warps.arrays import overruns
 from workbench.convert.warps.blocks import calls_of, entries, users_of
 from workbench.convert.warps.statements import statement_at
 from workbench.convert.warps.values import Threads, combine, integer
@@ -62,6 +63,7 @@ def assumptions(unit: Unit) -> Iterator[Assumption]:
     yield from _short_shuffles(unit, [token for token in wide if token.text in _SHUFFLES])
     for function in _functions_using(unit, wide):
         yield from _lane_arithmetic(unit, function)
+        yield from _short_arrays(unit, function)
     if any(token.text != "warpSize" for token in wide):
         yield from _size_constants(unit)
 
@@ -281,6 +283,18 @@ def _lane_arithmetic(unit: Unit, function: Function) -> Iterator[Assumption]:
                 f"`{sign.text} {right.text}` takes a warp to have 32 lanes, but on {{targets}} the "
                 "warp functions that this code uses span 64",
                 "use warpSize, or give shuffles a width of 32 and take each half of a ballot apart",
+            )
+
+
+def _short_arrays(unit: Unit, function: Function) -> Iterator[Assumption]:
+    for found in overruns(unit, function):
+        if not unit.is_likely_inactive(found.array) and not _is_for_one_size(found.array):
+            yield Assumption(
+                found.array,
+                "error" if found.is_sure else "warning",
+                f"{found.array.text} has room for {found.length} here, but on {{targets}} a "
+                f"wavefront has 64 lanes, and the index reaches {found.index}",
+                "size the array for 64 lanes",
             )
 
 
