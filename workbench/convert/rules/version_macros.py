@@ -10,6 +10,13 @@ from workbench.targets import DEFAULT_REFERENCE_ARCH, get_target
 _HEADER = "cuda_compat/versions.h"
 _ARCH, _COMPAT_ARCH = "__CUDA_ARCH__", "CUDA_COMPAT_ARCH"
 _COMPILER = ("__HIPCC__", None)
+_LIBRARIES = {
+    "CUBLAS": "hipblasVersionMajor",
+    "CUFFT": "hipfftVersionMajor",
+    "CURAND": "HIPRAND_VERSION",
+    "CUSOLVER": "hipsolverVersionMajor",
+    "CUSPARSE": "hipsparseVersionMajor",
+}
 _MACROS: dict[str, tuple[str, str | None]] = {
     _ARCH: ("__HIP_DEVICE_COMPILE__", _COMPAT_ARCH),
     "__CUDA_ARCH_LIST__": ("__HIPCC__", "CUDA_COMPAT_SM"),
@@ -27,14 +34,12 @@ _MACROS: dict[str, tuple[str, str | None]] = {
         ("CUDART_VERSION", "CUDA_VERSION", "__CUDART_API_VERSION"),
         ("HIP_VERSION", "CUDA_COMPAT_VERSION"),
     ),
-    "CUBLAS_VER_MAJOR": ("hipblasVersionMajor", "CUDA_COMPAT_VERSION_MAJOR"),
-    "CUBLAS_VER_MINOR": ("hipblasVersionMajor", "CUDA_COMPAT_VERSION_MINOR"),
-    "CUBLAS_VERSION": ("hipblasVersionMajor", "CUDA_COMPAT_CUBLAS_VERSION"),
     "CUB_VERSION": ("HIPCUB_VERSION", "CUDA_COMPAT_CUB_VERSION"),
-    "CUFFT_VERSION": ("hipfftVersionMajor", "CUDA_COMPAT_CUFFT_VERSION"),
-    "CURAND_VERSION": ("HIPRAND_VERSION", "CUDA_COMPAT_CURAND_VERSION"),
-    "CUSOLVER_VERSION": ("hipsolverVersionMajor", "CUDA_COMPAT_CUSOLVER_VERSION"),
-    "CUSPARSE_VERSION": ("hipsparseVersionMajor", "CUDA_COMPAT_CUSPARSE_VERSION"),
+    **{
+        f"{library}_{part}": (presence, f"CUDA_COMPAT_{library}_{part}")
+        for library, presence in _LIBRARIES.items()
+        for part in ("VERSION", "VER_MAJOR", "VER_MINOR", "VER_PATCH")
+    },
 }
 """For each of CUDA's macros: what to test in its place, and what stands for its value."""
 
