@@ -57,6 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
         print_findings(conversion.findings, stream)
     if arguments.examine or arguments.print_stats:
         print(PortReport(" ".join(map(str, paths)), conversion), file=stream)
+    if (arguments.output or arguments.inplace) and not (arguments.examine or arguments.json):
+        remark(_outcome(conversion, arguments.output))
     return int(has_errors(conversion.findings))
 
 
@@ -77,6 +79,18 @@ def _print_port(conversion: Conversion) -> None:
     changed = [file.name for file in conversion.files[1:] if file.converted != file.source]
     if needed := [*changed, *conversion.support_headers]:
         remark(f"The port also needs {', '.join(needed)}; -o OUT writes them beside it.")
+
+
+def _outcome(conversion: Conversion, output: Path | None) -> str:
+    severities = [finding.severity for finding in conversion.findings]
+    counts = [_count(sum(len(file.edits) for file in conversion.files), "edit")]
+    counts += (_count(severities.count(s), s) for s in ("error", "warning") if s in severities)
+    place = f"to {output}" if output else "in place"
+    return f"Converted {_count(len(conversion.files), 'file')} {place}: {', '.join(counts)}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _summary(conversion: Conversion) -> dict[str, object]:

@@ -60,3 +60,11 @@ def test_a_file_that_is_not_on_record_is_kept(port, tmp_path, record):
         (tmp_path / RECORD_NAME).write_text(record)
     with pytest.raises(WouldOverwrite, match="already exists"):
         write_conversion(port("int a;"), tmp_path / "a.hip")
+
+
+def test_the_command_says_what_it_wrote_on_standard_error(cli, tmp_path):
+    source, output = tmp_path / "a.cu", tmp_path / "a.hip"
+    source.write_text("cudaStream_t stream;\n")
+    result = cli("convert", source, "-o", output)
+    assert (result.stdout, result.stderr) == ("", f"Converted 1 file to {output}: 2 edits.\n")
+    assert cli("convert", source, "-o", output, "--json").stderr == ""

@@ -1,12 +1,18 @@
 """Checks on CUDA and on anybody's HIP. A line that ends in `// !` must get the rule's finding."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from workbench.convert import convert
+from workbench.convert.language.damage import may_not_parse
 from workbench.convert.language.library_facts import ENUMERATIONS
+from workbench.convert.names import cuda_names
+from workbench.convert.sources import find_sources
+from workbench.convert.support import INCLUDE_DIR
+from workbench.convert.unit import Unit
 from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.passes import run_pass
@@ -228,6 +234,34 @@ def test_the_enumerations_have_the_values_that_findings_state(tmp_path):
     assert run_pass(source, get_target("gfx942"), "plain", ["-c"], Settings()).output.exists()
 
 
+def test_cudas_numbers_are_those_of_its_headers(tmp_path):
+    """The toolchain has no headers of cuFFT, cuSOLVER and cuSPARSE."""
+    headers = ("cublas_v2.h", "curand.h", "cub/version.cuh")
+    lines = [f"#include <{header}>" for header in headers]
+    lines += (
+        f'#include "{INCLUDE_DIR}/cuda_compat/{name}.h"' for name in ("versions", "enum_values")
+    )
+    versions = (INCLUDE_DIR / "cuda_compat/versions.h").read_text()
+    claims = [
+        f"{x} == CUDA_COMPAT_{x}" for x in re.findall(r"COMPAT_((?:CUB|CURAND)\w+)", versions)
+    ]
+    cuda = {hip: name for name, hip in reversed(cuda_names().items())}
+    for facts in ENUMERATIONS.values():
+        if facts.member.lower().startswith(("hipblas", "hiprand", "hipdevice")):
+            claims.append(f"{cuda[facts.member]} == {facts.cuda_value}")
+    rocm = {
+        "fill": ("FILL_MODE_LOWER", 122),
+        "operation": ("OP_C", 113),
+        "side": ("SIDE_RIGHT", 142),
+    }
+    for kind, (name, value) in rocm.items():
+        claims.append(f"cuda_compat::blas_{kind}::to_rocm(CUBLAS_{name}) == {value}")
+    source = tmp_path / "facts.cu"
+    source.write_text("\n".join([*lines, *(f"static_assert({claim});" for claim in claims)]))
+    assert len(claims) > 15
+    run_pass(source, get_target("sm_80"), "host", ["-fsyntax-only"], Settings())
+
+
 def test_sarif(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("my port.hip").write_text(HIP + '__device__ void f() { asm("trap;"); }\n')
@@ -254,3 +288,26 @@ def test_sarif(cli, tmp_path, monkeypatch):
 def test_a_file_that_does_not_parse_says_so_once(port, text, lines):
     findings = port(text, thorough=True).findings
     assert [found.line for found in findings if found.rule == "syntax-errors"] == lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "void f(int* p) {\n  cudaFree(p)\n  g(p);\n}\n",
+        "void f(int a) {\n  int b = a\n  a = b;\n}\n",
+        "__global__ void k(int* p) {\n  *p = 1 }\n",
+        "void f() {\n  int a = ;\n}\n",
+        "#include <not_installed.h>\n__global__ void k(Cell* p) {\n",
+        "int a;\n/* cudaFree(p);\n",
+        "int a;\n#ifdef A\n",
+    ],
+)
+def test_a_plain_conversion_says_so_too(port, text):
+    findings = port(text).findings
+    assert [found.line for found in findings if found.rule == "syntax-errors"] == [2]
+
+
+def test_sound_code_shows_no_sign_of_damage():
+    for path in CASES.glob("port/*.cu"):
+        unit = Unit(find_sources(path, None, Settings(), None), Settings())
+        assert not may_not_parse(unit), path
