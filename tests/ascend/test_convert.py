@@ -139,6 +139,8 @@ def test_a_refused_kernel_is_unsupported(tmp_path):
     assert target.verdict == "unsupported"
     assert "a gather" in target.reason
     assert "CPU model" in target.reason
+    api.convert(source, tmp_path / "port", arch=ARCH)
+    assert (tmp_path / "port/gather.asc").read_text().startswith('#error "Not a working port')
 
 
 def test_edits_describe_the_conversion(tmp_path):

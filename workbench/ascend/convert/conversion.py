@@ -1,5 +1,6 @@
 """Convert a CUDA file to Ascend C."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ from workbench.convert.syntax import call_at, functions
 from workbench.convert.tokens import SourceFile, Span, Where, span
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
-from workbench.findings import Finding, Severity
+from workbench.findings import Finding, Severity, has_errors
 from workbench.settings import Settings
 from workbench.targets import Target
 
@@ -65,8 +66,20 @@ def convert(
         converted, found = _applied(unit, file, results)
         files.append(converted)
         findings += found
+    if has_errors(findings):
+        files[0], _ = _applied(unit, unit.main, [_refusal_mark(unit.main, findings), *results])
     project = (Path(__file__).parent / f"{PROJECT_FILE}.in").read_text()
     return Conversion(tuple(files), {**support_headers(), PROJECT_FILE: project}, tuple(findings))
+
+
+def _refusal_mark(main: SourceFile, findings: list[Finding]) -> Result:
+    """The rest is written, for whoever finishes it by hand, but it must not pass for a port."""
+    errors = (found for found in findings if found.severity == "error")
+    places = dict.fromkeys(f"{Path(found.path).name}:{found.line}" for found in errors)
+    message = f"Not a working port: the conversion was refused at {', '.join(places)}"
+    reason = "Part of this file is still CUDA. Remove this line once that is rewritten."
+    line = f"#error {json.dumps(message)}\n"
+    return KERNEL_RULE, replace(Span(main, 0, 0), line, reason=reason, priority=10)
 
 
 def _with_line_ends(change: Change, newline: str) -> Change:
