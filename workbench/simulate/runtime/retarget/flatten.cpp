@@ -57,7 +57,17 @@ void zero_at_start_of_life(IntrinsicInst& start) {
     builder.CreateMemSet(variable, builder.getInt8(0), *size, variable->getAlign());
 }
 
+// The libraries unroll for a GPU's registers. In a radix sort that makes hundreds of sites, each of
+// which saves every item, and takes minutes to compile.
+bool keeps_loop_hints(const Instruction& instruction, const Options& options) {
+  if (!instruction.hasMetadata(LLVMContext::MD_loop)) return false;
+  StringRef file = instruction.getDebugLoc() ? instruction.getDebugLoc()->getFilename() : "";
+  return !options.is_system_file(file);
+}
+
 void clean(Instruction& instruction, const Options& options) {
+  if (!keeps_loop_hints(instruction, options))
+    instruction.setMetadata(LLVMContext::MD_loop, nullptr);
   instruction.dropUnknownNonDebugMetadata({LLVMContext::MD_loop});
   if (auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction)) {
     Intrinsic::ID id = intrinsic->getIntrinsicID();

@@ -15,6 +15,10 @@ struct Options {
   std::string library, output;
   unsigned wave_size = 32;
   bool is_nvidia = false, has_fnuz_fp8 = false, record = false, sanitize = false;
+
+  bool is_system_file(StringRef file) const {
+    return any_of(system_folders, [&](StringRef folder) { return file.starts_with(folder); });
+  }
 };
 
 struct PointerArgument {
@@ -44,6 +48,7 @@ struct Kernel : Symbol {
   uint64_t argument_bytes = 0, shared_bytes = 0, dynamic_shared_offset = 0, frame_bytes = 0;
   bool has_sites = false, needs_fibers = false, has_atomics = false, has_polls = false,
        uses_heap = false;
+  bool skips_optimiser = false;
   Function* body = nullptr;  // The kernel with its arguments loaded and its calls inlined.
   Function* start = nullptr;
 };

@@ -23,6 +23,8 @@ Function* create_region(Module& module, const Kernel& kernel) {
   region->addFnAttr(Attribute::NullPointerIsValid);
   region->addFnAttr("probe-stack", "inline-asm");
   region->setDoesNotThrow();
+  if (kernel.skips_optimiser)
+    for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) region->addFnAttr(kind);
   region->addDereferenceableParamAttr(kInfo, sizeof(sim::BlockInfo));
   region->addDereferenceableParamAttr(kArguments, kernel.argument_bytes);
   for (Parameter constant : {kInfo, kArguments}) region->addParamAttr(constant, Attribute::NoAlias);

@@ -47,9 +47,7 @@ Constant* location(Program& program, const std::string& file, unsigned line, uns
 
 bool is_users(const Program& program, const DILocation& place) {
   StringRef file = place.getFilename();
-  return place.getLine() && !file.contains("cuda_compat/") &&
-         none_of(program.options.system_folders,
-                 [&](StringRef folder) { return file.starts_with(folder); });
+  return place.getLine() && !file.contains("cuda_compat/") && !program.options.is_system_file(file);
 }
 
 Row kernel_row(Program& program, const Kernel& kernel) {
