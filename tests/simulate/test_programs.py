@@ -62,6 +62,36 @@ int main() {
 }
 """
 
+INVERSE_IN_A_GRAPHS_MEMORY = """
+#include <cublas_v2.h>
+#include <cstdio>
+struct Batch { double inverse[4], *from, *to; int pivots[2], info; };
+__global__ void fill(double* matrix) { matrix[threadIdx.x] = threadIdx.x + 1; }
+int main() {
+  cudaGraph_t graph;
+  cudaGraphExec_t ready;
+  cudaGraphNode_t node;
+  cudaMemAllocNodeParams memory{};
+  memory.bytesize = 4 * sizeof(double);
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddMemAllocNode(&node, graph, nullptr, 0, &memory);
+  cudaGraphInstantiateWithFlags(&ready, graph, 0);
+  cublasHandle_t handle;
+  cublasCreate(&handle);
+  Batch* b;
+  cudaMallocManaged(&b, sizeof *b);
+  b->from = static_cast<double*>(memory.dptr), b->to = b->inverse;
+  for (int round = 0; round < 2; round++) {
+    cudaGraphLaunch(ready, 0);
+    fill<<<1, 4>>>(b->from);
+    cublasDgetrfBatched(handle, 2, &b->from, 2, b->pivots, &b->info, 1);
+    cublasDgetriBatched(handle, 2, &b->from, 2, b->pivots, &b->to, 2, &b->info, 1);
+    int freed = cudaFree(memory.dptr);
+    printf("%d %d: %g %g %g %g\\n", freed, b->pivots[0], b->to[0], b->to[1], b->to[2], b->to[3]);
+  }
+}
+"""
+
 SEVERAL_FILES = {
     "main.cu": """
 #include <cstdio>
@@ -149,3 +179,25 @@ def test_a_users_library_is_linked_whatever_its_name_starts_with(tmp_path):
     settings = Settings(libraries=libraries, library_dirs=(str(tmp_path),))
     program = simulate.build([source], get_target("sm_80"), settings)
     assert simulate.run(program, [], settings).process.status == 7
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "gfx942"])
+def test_a_graphs_memory_lasts_and_blas_inverts_it(simulated, tmp_path, arch):
+    (source := tmp_path / "inverse.cu").write_text(INVERSE_IN_A_GRAPHS_MEMORY)
+    assert simulated(source, arch).process.stdout == "0 2: -2 1 1.5 -0.5\n" * 2
+
+
+def test_cub_is_told_the_version_that_it_was_compiled_for(simulated, tmp_path, write_tree):
+    main = """
+#include "cub/probe.cuh"
+__global__ void own() {}
+int version(void (*kernel)()) {
+  cudaFuncAttributes attributes;
+  cudaFuncGetAttributes(&attributes, kernel);
+  return attributes.ptxVersion;
+}
+int main() { return version(own) - version(probe); }
+"""
+    write_tree(tmp_path, {"main.cu": main, "cub/probe.cuh": "__global__ void probe() {}"})
+    conditions = simulate.Conditions(reported=get_target("sm_90"))
+    assert simulated(tmp_path / "main.cu", "sm_80", conditions=conditions).process.status == 10

@@ -103,6 +103,13 @@ API(GPU(GraphAddMemsetNode), (PLACE, const GPU(MemsetParams) * parameters),
     return status ? status : AT_PLACE.add([=, p = *parameters] {
       fill(to, extent, p.value, p.elementSize);
     });)
+API(GPU(GraphAddMemAllocNode), (PLACE, GPU(MemAllocNodeParams) * parameters),
+    if (!parameters) return kInvalidValue;
+    Status status = allocate_for_graph(&parameters->dptr, parameters->bytesize);
+    return status ? status : AT_PLACE.add([] {});)
+API(GPU(GraphAddMemFreeNode), (PLACE, void* pointer),
+    return find_allocation(pointer) ? AT_PLACE.add([] {}) : kInvalidValue;)
+API(GPU(DeviceGraphMemTrim), (int device), return device ? kInvalidDevice : kSuccess;)
 API(GPU(GraphAddHostNode), (PLACE, const GPU(HostNodeParams) * parameters),
     return parameters ? AT_PLACE.add(host_work(parameters->fn, parameters->userData))
                       : kInvalidValue;)

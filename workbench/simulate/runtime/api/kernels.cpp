@@ -1,4 +1,6 @@
 // Registration, launches, and what programs ask about their kernels.
+#include <cstring>
+
 #include "../host/trace.h"
 #include "vendor.h"
 
@@ -98,8 +100,9 @@ API(GPU(LaunchKernelExC), (const GPU(LaunchConfig_t) * c, const void* function, 
 API(GPU(FuncGetAttributes), (GPU(FuncAttributes) * result, const void* function),
     return with_kernel(function, [&](const Kernel& kernel) {
       GPU(FuncAttributes) attributes{};
-      attributes.binaryVersion = attributes.ptxVersion =
-          properties().major * 10 + properties().minor;
+      // CUB learns from a kernel of its own what it was compiled for, and sizes its grids by that.
+      const Device& device = strstr(kernel.where->file, "/cub/") ? config().device : properties();
+      attributes.binaryVersion = attributes.ptxVersion = device.major * 10 + device.minor;
       attributes.maxThreadsPerBlock = kernel.max_threads;
       attributes.sharedSizeBytes = kernel.shared_bytes;
       attributes.maxDynamicSharedSizeBytes = dynamic_shared_limit(kernel);

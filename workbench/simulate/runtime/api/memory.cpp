@@ -1,4 +1,6 @@
 // Allocation, copies, fills and symbols.
+#include <set>
+
 #include "../host/textures.h"
 #include "../host/trace.h"
 #include "vendor.h"
@@ -11,6 +13,19 @@ Status allocate_into(void** result, size_t size, Space space) {
   if (!result) return kInvalidValue;
   *result = size ? allocate(size, space) : nullptr;
   return *result || !size ? kSuccess : kOutOfMemory;
+}
+
+// Each launch of a graph allocates at the same addresses, so these last.
+std::set<void*>& graph_allocations() {
+  struct Addresses : std::set<void*> {};
+  return forever<Addresses>();
+}
+
+Status allocate_later(void** result, size_t size, StreamHandle handle) {
+  Stream* stream = find_stream(handle);
+  if (!stream) return kInvalidHandle;
+  return stream->capture ? allocate_for_graph(result, size)
+                         : allocate_into(result, size, Space::Device);
 }
 
 Status allocate_rows(void** result, size_t* pitch, size_t width, size_t rows) {
@@ -30,7 +45,7 @@ Status free_in(void* pointer, Space space, Space other_space) {
         "the call fails with an invalid value: it frees what is not a live allocation of its kind");
     return kInvalidValue;
   }
-  release(*allocation);
+  if (!graph_allocations().contains(pointer)) release(*allocation);
   return kSuccess;
 }
 
@@ -70,6 +85,12 @@ using Kind = GPU(MemcpyKind);
 
 }  // namespace
 
+Status allocate_for_graph(void** result, size_t size) {
+  Status status = allocate_into(result, size, Space::Device);
+  if (!status) graph_allocations().insert(*result);
+  return status;
+}
+
 Status copy_now(const Copy& copy) {
   Status status = copy.check();
   return status ? status : run_now(copy.work());
@@ -102,8 +123,8 @@ API(GPU(HostAlloc), (void** result, size_t size, unsigned),
     return allocate_into(result, size, Space::Pinned);)
 API(GPU(MallocManaged), (void** result, size_t size, unsigned),
     return allocate_into(result, size, Space::Managed);)
-API(GPU(MallocAsync), (void** result, size_t size, StreamHandle),
-    return allocate_into(result, size, Space::Device);)
+API(GPU(MallocAsync), (void** result, size_t size, StreamHandle stream),
+    return allocate_later(result, size, stream);)
 API(GPU(MallocPitch), (void** result, size_t* pitch, size_t width, size_t height),
     return allocate_rows(result, pitch, width, height);)
 API(GPU(Malloc3D), (GPU(PitchedPtr) * result, GPU(Extent) extent),
@@ -115,7 +136,6 @@ API(GPU(Free), (void* pointer), return wait_and_free(pointer, Space::Device, Spa
 API(GPU(FreeHost), (void* pointer), return wait_and_free(pointer, Space::Pinned, Space::Pinned);)
 API(GPU(FreeAsync), (void* pointer, StreamHandle handle), Stream* stream = find_stream(handle);
     if (!stream) return kInvalidHandle;
-    // A graph's allocations last, for each of its launches.
     return stream->capture ? kSuccess : free_in(pointer, Space::Device, Space::Device);)
 
 #ifdef __HIP_PLATFORM_AMD__
@@ -169,8 +189,8 @@ API(GPU(DeviceGetDefaultMemPool), (GPU(MemPool_t) * result, int device),
 API(GPU(MemPoolSetAttribute), (GPU(MemPool_t) pool, GPU(MemPoolAttr), void*),
     return pool ? kSuccess : kInvalidValue;)
 API(GPU(MemPoolTrimTo), (GPU(MemPool_t) pool, size_t), return pool ? kSuccess : kInvalidValue;)
-API(GPU(MallocFromPoolAsync), (void** result, size_t size, GPU(MemPool_t), StreamHandle),
-    return allocate_into(result, size, Space::Device);)
+API(GPU(MallocFromPoolAsync), (void** result, size_t size, GPU(MemPool_t), StreamHandle stream),
+    return allocate_later(result, size, stream);)
 
 API(GPU(Memcpy), (void* to, const void* from, size_t size, Kind kind),
     return copy_now({to, from, {size}, kind});)

@@ -51,6 +51,8 @@ Status copy_now(const Copy& copy);
 Status copy_later(const Copy& copy, StreamHandle stream);
 Copy copy_3d(const GPU(Memcpy3DParms) & parameters);
 
+Status allocate_for_graph(void** result, size_t size);
+
 // Checks the launch, and gives the work that runs it.
 Status prepare_launch(Launch launch, void** arguments, Work& work);
 
