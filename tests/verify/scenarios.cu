@@ -182,12 +182,14 @@ int main(int, char **argv) {
     };
     std::thread threads[] = {std::thread(work, 0), std::thread(work, 1), std::thread(work, 2)};
     for (std::thread &thread : threads) thread.join();
-  } else if (name == "device" || name == "partials" || name == "gives-up" || name == "uncovered") {
+  } else if (name == "device" || name == "partials" || name == "gives-up" || name == "uncovered" ||
+             name == "picky") {
     cudaDeviceProp properties;
     cudaGetDeviceProperties(&properties, 0);
     const int blocks = properties.multiProcessorCount;
     printf("%s, version %d.%d, %d units\n", properties.name, properties.major, properties.minor, blocks);
     if (name == "gives-up" && properties.major != 8) return 0;
+    if (name == "picky" && properties.major != 8 && !kPort) return 1;
     if (name == "partials") {
       partial_sums<<<blocks, 1>>>(data, 1000, wrong);
       fetch(host, data, blocks);

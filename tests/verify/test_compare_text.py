@@ -193,3 +193,17 @@ def test_the_time_of_the_build_is_set_aside(tmp_path, macro, same):
     context = Context(1e-4, 1e-5, (source,), (source,))
     runs = printed("built Dec 31 2026 23:59:58"), printed("built Jan  1 2027 00:00:01")
     assert same != bool(compare(*runs, context, ()).differences)
+
+
+@pytest.mark.parametrize(
+    ("source", "port", "same"),
+    [
+        ("HIPBLAS_OP_N", "ta=111 tb=112", True),
+        ("HIPBLAS_OP_N", "ta=112 tb=111", False),
+        ("int ta, tb;", "ta=111 tb=112", False),
+    ],
+)
+def test_the_numbers_of_enumerators_are_set_aside(tmp_path, source, port, same):
+    (path := tmp_path / "a.hip").write_text(source)
+    context = Context(1e-4, 1e-5, (), (path,))
+    assert same != bool(compare(printed("ta=0 tb=1"), printed(port), context).differences)

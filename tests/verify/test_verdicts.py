@@ -54,6 +54,7 @@ def test_a_right_port_matches(verdict, name, set_aside):
         ("seeded", "out[17]"),
         ("threads", "out["),
         ("device", "out[17]"),
+        ("picky", "out[17]"),
         ("partials", "partial[1]"),
         ("atomic-order", "out["),
         ("device-printf", "standard output, line"),
@@ -101,6 +102,7 @@ def test_a_port_that_leaves_work_undone_on_its_device_is_not_excused(verdict, na
         ("bad-launch", "every launch of twice"),
         ("crash", "the original crashed"),
         ("last-wins", "the original disagrees with itself when its threads"),
+        ("picky", "the original fails when the runtime reports"),
         ("unpinned-seed", "the original disagrees with itself from run to run"),
     ],
 )

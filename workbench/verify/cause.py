@@ -1,5 +1,6 @@
 """Find where a mismatch starts: the first launch whose results differ, and the lanes at fault."""
 
+import re
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ _WARP = 32
 _MASK = (1 << _WARP) - 1
 _SHOWN_LANES = 8
 _LOGICAL_WARPS = "cuda_compat/warp.h"
+_LIBRARY = re.compile(r"\b(?:cub|thrust|rocprim|hipcub)::")
 
 Thread = tuple[int, int]
 Locate = Callable[[Finding], Finding]
@@ -56,6 +58,8 @@ def _within_warp(exchange: Exchange, wave_size: int) -> Exchange:
 def _first_launch(original: Trace, port: Trace, context: Context) -> tuple[int, str] | None:
     counts = len(original.launches), len(port.launches)
     for index, (ours, theirs) in enumerate(zip(original.launches, port.launches, strict=False)):
+        if ours.kernel != theirs.kernel and _LIBRARY.search(ours.kernel + theirs.kernel):
+            continue  # The vendors' libraries take other steps to the same result.
         if counts[0] != counts[1] and ours.kernel != theirs.kernel:
             break
         results = replace(original, readbacks=ours.written), replace(port, readbacks=theirs.written)

@@ -47,6 +47,8 @@ class Explainer:
         self._port = port
         self._variations: list[Variation] = []
         self._extra = Tally()
+        self._blind = ""
+        """Why it is unknown which of the original's output depends on the device."""
         self.expected = reference.observed
         """The run of the original that the port is held to."""
         self.conditions = PINNED
@@ -60,6 +62,10 @@ class Explainer:
                 self._tally = self._compare()
                 if not self._tally.differences:
                     break
+        found = self._tally.differences
+        if self._blind and found and all(one.kind == "output" for one in found):
+            self._tally.doubts.append(f"{found[0].place} differs, but {self._blind}")
+            found.clear()
         self._tally.add(self._extra)
         return self._tally
 
@@ -133,12 +139,12 @@ class Explainer:
             PINNED, reported=self._target, reported_warp_size=warp_size
         )
         moved = self._probe(conditions)
-        if not moved:
-            return base
         told = f"when the runtime reports the properties of {self._target.name}"
-        if gives_up(base, moved):
-            if not compare(moved, self._port, self._context).differences:
+        if not moved or gives_up(base, moved):
+            if moved and not compare(moved, self._port, self._context).differences:
                 self.notes.append(f"cause: the original does the same {told}")
+            elif not gives_up(base, self._port):
+                self._blind = f"the original fails {told}, so those cannot be told from results"
             return base
         steady = self._is_steady(base, moved)
         if steady or not (self._data_differs() or base.trace.printed != moved.trace.printed):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from workbench.convert.language.library_facts import ENUMERATIONS
 from workbench.convert.names import hip_name
 from workbench.convert.sources import find_sources
 from workbench.errors import WorkbenchError
@@ -24,6 +25,10 @@ _BUILD_MACRO = re.compile(r"__(?:DATE|TIME|TIMESTAMP)__")
 _BUILD_TIME = re.compile(
     r"\b(?:[A-Z][a-z]{2} ){1,2}[ \d]\d (?:\d\d:\d\d:\d\d )?\d{4}\b|\b\d\d:\d\d:\d\d\b"
 )
+_SMALL_INTEGER = re.compile(r"-?\d{1,3}")
+_LEAST_TELLING_VALUE = 100
+"""Lower values of enumerators are too like results."""
+_MOST_ENUMERATORS = 3
 _POINTER_LABEL = re.compile(r"(?:\"|\\[nt]|%[-+\d.]*[lhz]*[a-z])([^\"%\\\n]*)(?=%-?\d*p)")
 
 
@@ -62,6 +67,20 @@ def are_counterparts(original: str, port: str) -> bool:
     if not _VENDOR.search(original):
         return False
     return without_vendor(original) == without_vendor(port) or hip_name(original) == port
+
+
+def are_same_enumerator(original: str, port: str, context: Context) -> bool:
+    """Whether two numbers are the vendors' values for one option, as 0 and 111 are for `OP_N`."""
+    if not (_SMALL_INTEGER.fullmatch(original) and _SMALL_INTEGER.fullmatch(port)):
+        return False
+    return any(
+        name in text or known.member in text
+        for name, known in ENUMERATIONS.items()
+        if known.value >= _LEAST_TELLING_VALUE
+        and abs(int(original) - known.cuda_value) == int(port) - known.value < _MOST_ENUMERATORS
+        for path in context.port_sources
+        for text in _texts(path)
+    )
 
 
 def are_pointers(original: str, port: str, before: Sequence[str], context: Context) -> bool:

@@ -142,6 +142,8 @@ class TextComparer:
             line, original, port
         ):
             return _WITHIN_TOLERANCE
+        if names.are_same_enumerator(original, port, self.context):
+            return "the vendors' numbers for an enumerator"
         if names.are_pointers(original, port, before, self.context):
             return "pointers"
         if names.are_same_source_line(original, port, before, self.context):
