@@ -53,9 +53,9 @@ def execute(page: Page, command: str, **args) -> None:
     page.evaluate(script, [command, args])
 
 
-def open_editor(page: Page, path: str) -> Locator:
-    script = "async path => (await jupyterapp.commands.execute('docmanager:open', {path})).id"
-    editor = page.locator(f"#{page.evaluate(script, path)}")
+def open_editor(page: Page, path: str, **args) -> Locator:
+    script = "async args => (await jupyterapp.commands.execute('docmanager:open', args)).id"
+    editor = page.locator(f"#{page.evaluate(script, {'path': path, **args})}")
     expect(editor.locator(".wb-titles")).to_contain_text(Path(path).name)
     return editor
 

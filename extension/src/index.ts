@@ -13,11 +13,12 @@ import { ILauncher } from '@jupyterlab/launcher';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { IDefaultDrive, type Contents } from '@jupyterlab/services';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
-import { notebookIcon } from '@jupyterlab/ui-components';
+import { notebookIcon, textEditorIcon } from '@jupyterlab/ui-components';
 import { messageOf } from './dom';
 import { addEditorCommands, EDITOR_COMMANDS, type PortDocument } from './editor/commands';
 import { CONTENT_PROVIDER, SourceProvider } from './editor/contents';
 import { PortEditor } from './editor/editor';
+import { FACTORY, Workspace } from './editor/workspace';
 import { portIcon } from './icon';
 import { rendererFactory } from './renderer';
 import { Server } from './server';
@@ -25,22 +26,26 @@ import { Sidebar } from './sidebar';
 import { STARTER } from './starter';
 
 const PLUGIN = 'jupyterlab-workbench:plugin';
-const FACTORY = 'CUDA Port Editor';
 const CATEGORY = 'GPU Porting';
 const CUDA_SUFFIXES = ['.cu', '.cuh'];
+const HOST_SUFFIXES = ['.c', '.cc', '.cpp', '.cxx', '.h', '.hh', '.hpp', '.hxx', '.inl'];
 
 class EditorFactory extends ABCWidgetFactory<PortDocument> {
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly workspace: Workspace,
+  ) {
     super({
       name: FACTORY,
-      fileTypes: ['cuda'],
+      fileTypes: ['cuda', 'cuda-host'],
       defaultFor: ['cuda'],
       contentProviderId: CONTENT_PROVIDER,
     });
   }
 
   protected createNewWidget(context: DocumentRegistry.Context): PortDocument {
-    const widget = new DocumentWidget({ context, content: new PortEditor(context, this.server) });
+    const content = new PortEditor(context, this.server, this.workspace);
+    const widget = new DocumentWidget({ context, content });
     widget.addClass('wb-document');
     widget.title.icon = portIcon;
     return widget;
@@ -54,6 +59,14 @@ function addFileTypes({ docRegistry }: JupyterFrontEnd): void {
     displayName: 'CUDA',
     extensions: CUDA_SUFFIXES,
     ...shared,
+  });
+  const { mimeTypes } = shared;
+  docRegistry.addFileType({
+    name: 'cuda-host',
+    displayName: 'C or C++',
+    extensions: HOST_SUFFIXES,
+    mimeTypes,
+    icon: textEditorIcon,
   });
   docRegistry.addFileType({ name: 'hip', displayName: 'HIP', extensions: ['.hip'], ...shared });
 }
@@ -71,7 +84,7 @@ function addStartCommands(
     typeof cwd === 'string' ? cwd : (browser?.model.path ?? '');
   const selected = () =>
     [...(browser?.selectedItems() ?? [])].filter(({ path }) =>
-      CUDA_SUFFIXES.includes(PathExt.extname(path)),
+      [...CUDA_SUFFIXES, ...HOST_SUFFIXES].includes(PathExt.extname(path)),
     );
   const report = (error: unknown) => showErrorMessage(CATEGORY, messageOf(error));
 
@@ -145,7 +158,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
 
     const tracker = new WidgetTracker<PortDocument>({ namespace: 'workbench' });
     const sidebar = browser && addSidebar(app, server, browser);
-    const factory = new EditorFactory(server);
+    const factory = new EditorFactory(server, new Workspace(app));
     factory.widgetCreated.connect((_, widget) => {
       const { content, context } = widget;
       void tracker.add(widget);

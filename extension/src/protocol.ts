@@ -16,6 +16,8 @@ export interface Change {
 export interface Finding {
   /** Null for the file in the view. */
   file: string | null;
+  /** Of another file, from the server's root, if it can be opened. */
+  path?: string;
   line: number;
   outputLine: number | null;
   rule: string;
@@ -51,6 +53,8 @@ export interface Choices {
 /** All that decides a conversion, saved or not. */
 export interface Draft {
   text: string;
+  /** The server finds the file's flags anew when this changes. */
+  look: number;
   options: Options;
   choices: Choices;
 }
@@ -66,11 +70,19 @@ export interface Target {
   summary: string;
 }
 
+/** Names what was on disk, so that a save can tell whether someone else has changed it. */
+export interface Stamp {
+  options: string;
+  choices: string;
+}
+
 export interface Opened {
+  /** The project's folder, from the server's root. */
+  project: string;
+  settingsFile: string;
   options: Options;
   choices: Choices;
-  /** Names what was on disk, so that a save can tell whether someone else has changed it. */
-  stamp: string;
+  stamp: Stamp;
   rules: Rule[];
   targets: Target[];
 }
@@ -93,6 +105,8 @@ export interface Cell {
 
 export interface JobResult {
   cells: Cell[];
+  /** The sources and headers that were built, from the server's root. */
+  inputs: string[];
   findings: Finding[];
 }
 

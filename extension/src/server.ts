@@ -7,8 +7,8 @@ interface Results {
   encode: { base64: string };
   open: data.Opened;
   convert: data.Converted;
-  save: { stamp: string };
-  write: { name: string };
+  save: { stamp: data.Stamp };
+  write: { names: string[]; findings: data.Finding[] };
   compile: data.JobResult;
   run: data.JobResult;
   verify: data.JobResult;

@@ -52,14 +52,17 @@ export class Sidebar extends Widget {
   private async listFiles(): Promise<HTMLElement[]> {
     const folder = this.folder();
     const { files, truncated } = await this.server.ask('project', { path: folder });
-    const rows = files.map(({ path, state }) =>
-      button(
+    const rows = files.flatMap(({ path, state }, index) => {
+      const inner = PathExt.dirname(path);
+      const row = button(
         'wb-file',
         () => this.open(PathExt.join(folder, path)),
-        element('span', {}, path),
+        element('span', {}, PathExt.basename(path)),
         element('span', { class: 'wb-quiet' }, state),
-      ),
-    );
+      );
+      const isFirst = inner !== PathExt.dirname(files[index - 1]?.path ?? '');
+      return isFirst ? [element('h3', {}, `${inner}/`), row] : [row];
+    });
     const note = truncated ? 'There may be more: go to a smaller folder.' : 'None in this folder.';
     return truncated || !rows.length ? [...rows, element('p', { class: 'wb-quiet' }, note)] : rows;
   }

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from benchmarks._lab import execute, open_editor, wait_until_restored
 
 WARP_SUM = Path(__file__).parents[2] / "notebooks/warp_sum.cu"
+EXAMPLES = Path(__file__).parents[1] / "project/examples"
 SMALL = "int main() {\n  cudaDeviceSynchronize();\n}\n"
 
 
@@ -79,7 +80,7 @@ def test_a_whole_port(page, lab, cli):
     expect(verdict(editor, "gfx942", "verify")).to_have_text("✔ match")
     expect(verdict(editor, "gfx1100", "verify")).to_have_text("✔ match")
     press(editor, "Save port")
-    expect(page.get_by_text("Saved warp_sum.hip")).to_be_visible()
+    expect(page.get_by_text("Saved port/warp_sum.hip").first).to_be_visible()
     saved = (folder / "warp_sum.hip").read_text()
     assert "#define cudaFree hipFree" in saved and "cudaFree(" in saved and "typed" in saved
     cli("convert", folder / "warp_sum.cu", "-o", folder / "again/warp_sum.hip")
@@ -95,6 +96,49 @@ def test_a_whole_port(page, lab, cli):
     expect(editor.get_by_label("gfx1100")).to_be_checked()
     expect(panes(editor)[1].locator(".wb-manual")).to_have_text("#define cudaFree hipFree")
     expect(panes(editor)[1].locator(".wb-rejected")).to_have_text("cudaFree")
+
+
+def test_a_project_is_ported_across_its_files(page, lab):
+    shutil.copytree(EXAMPLES / "makefile", lab.root / "app")
+    host = open_editor(page, "app/src/main.cpp", factory="CUDA Port Editor")
+    type_at_end_of(panes(host)[1], "int main", "\noops;")
+    expect(panes(host)[1].locator(".wb-manual")).to_contain_text("oops")
+    kernel = open_editor(page, "app/src/count.cu")
+    expect(kernel.get_by_text("No findings")).to_be_visible()
+    press(kernel, "Compile")
+    kernel.locator(".wb-finding", has_text="oops").click()
+    expect(panes(host)[0].locator(".wb-line-error")).to_be_visible()
+
+    panes(host)[1].locator(".wb-manual").click()
+    page.keyboard.press("Alt+r")
+    expect(verdict(kernel, "gfx942", "compile")).to_contain_text("out of date")
+    host.get_by_label("gfx90a").check()
+    host.get_by_label("gfx942").uncheck()
+    expect(kernel.get_by_label("gfx90a")).to_be_checked()
+    open_editor(page, "app/src/count.cu")
+    press(kernel, "Verify")
+    expect(verdict(kernel, "gfx90a", "verify")).to_have_text("✔ match")
+    expect(kernel.get_by_role("log")).to_contain_text("made of src/main.cpp, src/count.cu")
+
+
+def test_a_button_answers_before_the_first_conversion_and_after_a_failed_start(page, lab):
+    (lab.root / "early").mkdir()
+    (lab.root / "early/a.cu").write_text(SMALL)
+    (lab.root / "early/workbench.toml").write_text("arch = 942")
+    execute(page, "docmanager:open", path="early/a.cu")
+    editor = page.locator(".wb-document")
+    press(editor, "Compile")
+    expect(editor.get_by_role("log")).to_contain_text("'arch' must be a list")
+
+    (lab.root / "early/workbench.toml").write_text("")
+    held = []
+    page.route("**/workbench/convert*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/workbench/convert*"):
+        press(editor, "Compile")
+    expect(editor.get_by_role("log")).to_have_text("saving")
+    held[0].continue_()
+    expect(verdict(editor, "gfx942", "compile")).to_have_text("✔ compiled")
+    assert not (lab.root / "early/a.cu.choices.json").exists()
 
 
 def test_the_keyboard_reaches_changes_findings_and_assembly(page, lab):
@@ -162,13 +206,15 @@ def test_saving_keeps_the_form_and_asks_about_a_file_changed_on_disk(page, lab):
     editor = open_editor(page, "old.cu")
     type_at_end_of(panes(editor)[0], "// café", "!")
     press(editor, "Save port")
-    expect(page.get_by_text("Saved old.hip")).to_be_visible()
+    expect(page.get_by_text("Saved old.hip").first).to_be_visible()
     assert path.read_bytes() == original.replace("é", "é!").encode("utf-16")
 
     path.write_text("// someone else\n")
     type_at_end_of(panes(editor)[0], "// café", "?")
-    page.keyboard.press("Control+s")
+    press(editor, "Verify")
     page.locator(".jp-Dialog").get_by_role("button", name="Cancel").click()
+    expect(editor.get_by_role("log")).to_contain_text("old.cu was not saved: it has changed")
+    expect(verdict(editor, "gfx942", "verify")).to_have_text("no result")
     assert path.read_text() == "// someone else\n"
 
 

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import shutil
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +16,9 @@ from workbench.jupyter.editor.worker import ACTIONS
 SOURCE = "int main() {\n  cudaDeviceSynchronize();\n}\n"
 OPTIONS = {"arch": ["gfx942"], "enable": [], "disable": []}
 NO_CHOICES = {"version": 1, "rejected": [], "hand_edits": []}
+DRAFT = {"text": SOURCE, "options": OPTIONS, "choices": NO_CHOICES}
+WHOLE_REQUEST = DRAFT | {"draft": DRAFT, "arguments": ""}
+EXAMPLES = Path(__file__).parents[1] / "project/examples"
 
 
 def post(lab, action, *, stream=False, **body):
@@ -28,7 +33,7 @@ def result(lab, action, **body):
 
 
 def draft(text=SOURCE):
-    return {"text": text, "options": OPTIONS, "choices": NO_CHOICES}
+    return DRAFT | {"text": text}
 
 
 @pytest.fixture
@@ -46,14 +51,14 @@ def test_every_route_needs_the_token(lab, action):
     assert response.status_code == 403
 
 
-@pytest.mark.parametrize("action", ["read", "open", "write", "project", "course"])
+@pytest.mark.parametrize("action", ACTIONS)
 def test_paths_stay_inside_the_root(lab, tmp_path, source, action):
     (tmp_path / "secret.cu").write_text(SOURCE)
     link = (lab.root / source).with_name("link")
     link.symlink_to(tmp_path)
     outside = f"{link.relative_to(lab.root)}/secret.cu"
     for path in (f"../{tmp_path.name}/secret.cu", outside, ".hidden/a.cu", "a\0.cu"):
-        assert post(lab, action, path=path, options=OPTIONS).status_code == 404
+        assert post(lab, action, path=path, **WHOLE_REQUEST).status_code == 404
     assert [path.name for path in tmp_path.iterdir()] == ["secret.cu"]
 
 
@@ -108,7 +113,9 @@ def test_ticking_ascend_shows_and_writes_its_port(lab, source):
     options = OPTIONS | {"arch": ["gfx942", "dav-2201"]}
     view = result(lab, "convert", path=source, draft=draft(text) | {"options": options})["view"]
     assert "AscendC" in view["output"] and not view["takesChoices"]
-    assert result(lab, "write", path=source, options=options) == {"name": "a-ascend/a.asc"}
+    assert result(lab, "write", path=source, options=options)["names"] == [
+        source.replace("a.cu", "a-ascend/a.asc")
+    ]
 
 
 def test_choices_and_options_changed_on_disk_are_not_overwritten_unasked(lab, source):
@@ -132,7 +139,7 @@ def test_a_hand_edited_port_is_not_overwritten_unasked(lab, source):
         return result(lab, "project", path=source.removesuffix("a.cu"))["files"]
 
     assert state() == [{"path": "a.cu", "state": "not ported"}]
-    assert result(lab, "write", path=source, options=OPTIONS) == {"name": "a.hip"}
+    assert result(lab, "write", path=source, options=OPTIONS)["names"] == [source[:-2] + "hip"]
     assert state() == [{"path": "a.cu", "state": "ported"}]
     port = (lab.root / source).with_suffix(".hip")
     port.write_text("mine")
@@ -140,6 +147,49 @@ def test_a_hand_edited_port_is_not_overwritten_unasked(lab, source):
     assert port.read_text() == "mine"
     assert post(lab, "write", path=source, options=OPTIONS, overwrite=True).ok
     assert "hipDeviceSynchronize" in port.read_text()
+
+
+def test_a_header_is_found_once_it_is_there(lab, source):
+    def rules(look):
+        text = f'#include "late.h"\n{SOURCE}'
+        view = result(lab, "convert", path=source, draft=draft(text) | {"look": look})["view"]
+        return [finding["rule"] for finding in view["findings"]]
+
+    assert rules(0) == ["missing-header"]
+    (lab.root / source).with_name("inc").mkdir()
+    (lab.root / source).with_name("inc").joinpath("late.h").write_text("int late();\n")
+    assert rules(1) == []
+
+
+def test_a_project_is_saved_whole_with_its_options_at_its_root(lab, source):
+    root = (lab.root / source).with_name("app")
+    shutil.copytree(EXAMPLES / "makefile", root)
+    folder = source.removesuffix("a.cu")
+    path, options = f"{folder}app/src/count.cu", OPTIONS | {"arch": ["gfx90a"]}
+    stamp = result(lab, "open", path=path)["stamp"]
+    result(lab, "save", path=path, stamp=stamp, options=options, choices=NO_CHOICES)
+    assert "gfx90a" in (root / "workbench.toml").read_text()
+
+    port = root.with_name("app-hip")
+    port.mkdir()
+    (port / "mine").touch()
+    assert "in the way" in post(lab, "write", path=path, options=options).json()["message"]
+    (port / "mine").unlink()
+    assert result(lab, "write", path=path, options=options)["names"] == [f"{folder}app-hip/"]
+    assert "gfx90a" in (port / "Makefile").read_text()
+    assert "hipMalloc" in (port / "src/main.cpp").read_text()
+    files = result(lab, "project", path=folder)["files"]
+    states = {file["path"]: file["state"] for file in files}
+    assert states["app/src/main.cpp"] == states["app/src/count.cu"] == "ported"
+    assert not any(name.startswith("app-hip") for name in states)
+
+
+def test_with_no_build_file_each_source_of_the_program_is_saved_beside_itself(lab, source):
+    (lab.root / source).write_text("void wait();\nint main() { wait(); }\n")
+    (lab.root / source).with_name("b.cu").write_text("void wait() { cudaDeviceSynchronize(); }\n")
+    names = result(lab, "write", path=source, options=OPTIONS)["names"]
+    assert [Path(name).name for name in names] == ["a.hip", "b.hip"]
+    assert "hipDeviceSynchronize" in (lab.root / names[1]).read_text()
 
 
 def test_a_long_job_blocks_nothing_and_ends_when_its_client_leaves(lab, source):

@@ -21,7 +21,7 @@ GPU_SUFFIXES = (".cu", ".hip")
 SOURCE_SUFFIXES = (*GPU_SUFFIXES, ".cpp", ".cc", ".cxx", ".c")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp", ".ipp")
 
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _MAIN = re.compile(r"\b(?:int|auto|void)\s+main\s*\([^;{]*\{")
 
@@ -44,12 +44,14 @@ class Reach:
 
 
 class Project:
-    """Paths are absolute."""
+    """Paths are absolute. Folders more than `depth` below the root are no part of it."""
 
-    def __init__(self, root: Path, settings: Settings, database: Path | None = None) -> None:
+    def __init__(
+        self, root: Path, settings: Settings, database: Path | None = None, depth: int | None = None
+    ) -> None:
         self.given_root = root
         self.root = Path(os.path.realpath(root))
-        self.listing = walk(root)
+        self.listing = walk(root, depth)
         self.settings = settings
         database = database or find_database(self.root)
         self.database: dict[Path, Options] = read_database(database) if database else {}
@@ -86,6 +88,10 @@ class Project:
             except WorkbenchError:
                 self._texts[path] = ""
         return self._texts[path]
+
+    def assume(self, path: Path, text: str) -> None:
+        """Take `text` for what the file holds. Call it before anything has read the file."""
+        self._texts[path] = text
 
     def code(self, path: Path) -> str:
         if path not in self._code:
@@ -130,7 +136,7 @@ class Project:
         files, others = [source], set()
         for file in files:
             if file not in self._includes:
-                self._includes[file] = _INCLUDE.findall(self.text(file))
+                self._includes[file] = INCLUDE.findall(self.text(file))
             for mark, spelling in self._includes[file]:
                 folders = [*([str(file.parent)] if mark == '"' else []), *given, *guessed]
                 places = (os.path.normpath(posixpath.join(folder, spelling)) for folder in folders)

@@ -40,7 +40,7 @@ def program_files(
 ) -> list[Path]:
     """`main` and what it needs, as a linker takes from an archive. The nearest definition wins."""
     definers: dict[str, Path] = {}
-    for path in sorted(others, key=lambda path: len(commonpath([path, main]))):
+    for path in sorted(others, key=lambda path: (len(commonpath([path, main])), -len(path.parts))):
         definers |= dict.fromkeys(symbols[path].host.defined | symbols[path].device.defined, path)
     taken = [main]
     defined = set(symbols[main].host.defined | symbols[main].device.defined)

@@ -24,6 +24,8 @@ from workbench.files import MAX_SOURCE_BYTES, write_atomically
 from workbench.findings import Finding, Severity
 from workbench.toolchain.process import run_process
 
+RECORD = Path(".workbench/project.json")
+
 _VERSION = 1
 _OURS, _BASE, _THEIRS = "edited by hand", "converted before", "converted now"
 _CONFLICT = re.compile(f"^<{{7}} {_OURS}".encode(), re.MULTILINE)
@@ -35,7 +37,7 @@ class Mirror:
 
     def __init__(self, folder: Path, *, overwrite: bool) -> None:
         self._folder, self._overwrite = folder, overwrite
-        self._own = folder / ".workbench"
+        self._own = folder / RECORD.parent
         self._known: dict[str, str] = {}
         self._wanted: set[str] = set()
         self.findings: list[Finding] = []
@@ -50,7 +52,7 @@ class Mirror:
             raise WorkbenchError(f"cannot write in {self._folder}: {error.strerror}") from None
         # A record that is damaged, or of another version, vouches for nothing.
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            record = json.loads((self._own / "project.json").read_bytes())
+            record = json.loads((self._folder / RECORD).read_bytes())
             if record["version"] == _VERSION:
                 self._known = dict(record["files"])
         return self
@@ -63,7 +65,7 @@ class Mirror:
                 self._remove_unwanted()
             record = {"version": _VERSION, "files": self._known}
             text = json.dumps(record, indent=1, sort_keys=True)
-            write_if_different(self._own / "project.json", text.encode())
+            write_if_different(self._folder / RECORD, text.encode())
             used = set(self._known.values())
             for base in (base for base in self._own.glob("base/*") if base.name not in used):
                 base.unlink()

@@ -36,7 +36,7 @@ def unreadable(path: Path | str, reason: str) -> Finding:
     return Finding(str(path), 1, 1, "unreadable", "error", reason)
 
 
-def walk(root: Path) -> Listing:
+def walk(root: Path, depth: int | None = None) -> Listing:
     try:
         entries = list(os.scandir(root))
     except OSError as error:
@@ -51,8 +51,10 @@ def walk(root: Path) -> Listing:
             if entry.is_symlink():
                 _add_link(listing, Path(entry.path), name)
             elif entry.is_dir():
+                if depth is not None and name.count("/") >= depth:
+                    continue
                 inner = list(os.scandir(entry))
-                if not _is_build_folder({found.name for found in inner}):
+                if not is_generated({found.name for found in inner}):
                     listing.folders.append(name)
                     entries += inner
             elif entry.is_file():
@@ -65,8 +67,10 @@ def walk(root: Path) -> Listing:
     return listing
 
 
-def _is_build_folder(names: set[str]) -> bool:
-    return "CMakeLists.txt" not in names and not names.isdisjoint(_MARKS_A_BUILD_FOLDER)
+def is_generated(names: set[str]) -> bool:
+    """Whether a folder with these entries is a build folder, or a converted project."""
+    is_built = "CMakeLists.txt" not in names and not names.isdisjoint(_MARKS_A_BUILD_FOLDER)
+    return is_built or ".workbench" in names
 
 
 def _add_link(listing: Listing, path: Path, name: str) -> None:

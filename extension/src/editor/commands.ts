@@ -23,10 +23,11 @@ const isIdle = (editor: PortEditor) => !editor.isWorking;
 
 const COMMANDS: Record<string, Command> = {
   'save-port': {
-    label: 'Save the Port Beside Its Source',
+    label: 'Save the Port',
     short: 'Save port',
     icon: ui.saveIcon,
     execute: editor => editor.writePort(),
+    isEnabled: isIdle,
   },
   compile: {
     label: 'Compile the Port',
@@ -73,8 +74,8 @@ const COMMANDS: Record<string, Command> = {
   'toggle-change': { label: 'Reject or Accept This Change', execute: it => it.toggleChange() },
   'next-change': { label: 'Go to Next Change', execute: it => it.view.stepToChange(1) },
   'previous-change': { label: 'Go to Previous Change', execute: it => it.view.stepToChange(-1) },
-  'next-finding': { label: 'Go to Next Finding', execute: it => it.findings.step(1) },
-  'previous-finding': { label: 'Go to Previous Finding', execute: it => it.findings.step(-1) },
+  'next-finding': { label: 'Go to Next Finding', execute: it => it.stepToFinding(1) },
+  'previous-finding': { label: 'Go to Previous Finding', execute: it => it.stepToFinding(-1) },
   'switch-side': { label: 'Switch Between Source and Port', execute: it => it.view.switchSide() },
 };
 
@@ -89,7 +90,7 @@ export function addEditorCommands(app: JupyterFrontEnd, tracker: WidgetTracker<P
   for (const [name, command] of Object.entries(COMMANDS)) {
     const id = `workbench:${name}`;
     const isEnabled = (editor?: PortEditor): editor is PortEditor =>
-      editor !== undefined && editor.isReady && (command.isEnabled?.(editor) ?? true);
+      editor !== undefined && (command.isEnabled?.(editor) ?? true);
     app.commands.addCommand(id, {
       label: args => (args.editor && command.short) || command.label,
       caption: command.label,

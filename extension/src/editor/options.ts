@@ -32,7 +32,7 @@ export class OptionsBar extends Widget {
       group('Targets', targets),
       group('Rules', [...this.rules.values(), this.more]),
     );
-    this.showRules([]);
+    this.showRules(this.relevant);
   }
 
   showRules(relevant: string[], all = this.showsAll): void {

@@ -28,10 +28,9 @@ export class Results extends Widget {
     this.draw();
   }
 
-  start(job: Job): void {
+  clearLog(): void {
     this.log.replaceChildren();
     this.characters = 0;
-    this.fill(job, 'working');
   }
 
   /** Give every target the same entry, which is neither a pass nor a failure. */

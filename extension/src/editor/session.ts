@@ -1,6 +1,6 @@
 import { Signal } from '@lumino/signaling';
 import { messageOf } from '../dom';
-import type { Change, Converted, Draft, Opened, Options, Rule } from '../protocol';
+import type { Change, Converted, Draft, Opened, Options, Rule, Stamp } from '../protocol';
 import type { Server } from '../server';
 
 /**
@@ -20,7 +20,7 @@ export class Session {
   /** The port as typed by hand, with the draft that it was typed over. */
   private edited: { draft: Draft; output: string } | null = null;
   private following: Promise<void> | null = null;
-  private stamp: string;
+  private stamp: Stamp;
 
   constructor(
     private readonly server: Server,
@@ -28,7 +28,7 @@ export class Session {
     readonly opened: Opened,
     text: string,
   ) {
-    this.current = { text, options: opened.options, choices: opened.choices };
+    this.current = { text, look: 0, options: opened.options, choices: opened.choices };
     this.stamp = opened.stamp;
   }
 
@@ -42,6 +42,22 @@ export class Session {
 
   setText(text: string): void {
     this.change({ text });
+  }
+
+  /** Have the server read the project's build files again. */
+  lookAgain(): void {
+    this.change({ look: this.current.look + 1 });
+  }
+
+  /** Whether that changed anything. */
+  takeOptionsOf(other: Session): boolean {
+    const { options } = other.current;
+    const differ = JSON.stringify(options) !== JSON.stringify(this.current.options);
+    this.stamp = { ...this.stamp, options: other.stamp.options };
+    if (differ) {
+      this.change({ options });
+    }
+    return differ;
   }
 
   setOutput(output: string): void {
@@ -87,6 +103,7 @@ export class Session {
   }
 
   async save(overwrite: boolean): Promise<void> {
+    this.lookAgain();
     await this.follow();
     if (this.edited) {
       throw new Error(

@@ -21,12 +21,14 @@ export class FindingList {
     }
   }
 
-  step(direction: 1 | -1): void {
+  /** Whether there is any. */
+  step(direction: 1 | -1): boolean {
     const { length } = this.findings;
     if (length) {
       const from = this.current < 0 && direction < 0 ? 0 : this.current;
       this.select((from + direction + length) % length);
     }
+    return length > 0;
   }
 
   private select(index: number): void {

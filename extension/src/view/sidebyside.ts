@@ -33,6 +33,7 @@ export class SideBySide {
   private changes: Change[] = [];
   private findings: Finding[] = [];
   private active: Side = 'source';
+  private visited = false;
   private folded = false;
   private shown = false;
   private takesChoices = false;
@@ -136,6 +137,8 @@ export class SideBySide {
         : (starts.findLast(at => at < head) ?? starts.at(-1));
     if (next !== undefined) {
       this.goTo(this.active, next);
+    } else {
+      this.say('There is no change to go to.');
     }
   }
 
@@ -146,6 +149,11 @@ export class SideBySide {
     if (line !== null) {
       this.goTo(side, doc.line(Math.max(1, Math.min(line, doc.lines))).from);
     }
+  }
+
+  /** Below the text, until the cursor moves. */
+  say(text: string): void {
+    this.status.replaceChildren(text);
   }
 
   private pane(side: Side): EditorView {
@@ -181,7 +189,7 @@ export class SideBySide {
 
   /** Say below the text what the hover says, for the keyboard and for screen readers. */
   private explain(): void {
-    const { change } = this;
+    const change = this.visited ? this.change : undefined;
     const applied = this.changes.filter(({ state }) => state !== 'rejected');
     const summary = `${count(new Set(applied.map(({ id }) => id)).size, 'change')}. Point at one for its rule and reason.`;
     this.status.replaceChildren(
@@ -192,6 +200,7 @@ export class SideBySide {
   private updated(side: Side, update: ViewUpdate): void {
     if (update.view.hasFocus) {
       this.active = side;
+      this.visited = true;
     }
     if (update.geometryChanged && !update.docChanged) {
       // When lines wrap anew, the merge view aligns after the first side has changed, but not after

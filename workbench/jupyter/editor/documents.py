@@ -1,12 +1,13 @@
 """Open, convert and save one source file. A draft is its text, options and choices, unsaved."""
 
 import base64
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from workbench.convert import Conversion, all_rules, write_conversion
+from workbench.convert import Conversion, ConvertedFile, all_rules
 from workbench.convert.choices import (
     Choices,
     choices_path,
@@ -15,12 +16,14 @@ from workbench.convert.choices import (
     save_choices,
 )
 from workbench.convert.hand_edits import apply_hand_edits, record_hand_edits
-from workbench.convert.output import WouldOverwrite
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source, write_atomically
-from workbench.jupyter.editor.request import Refusal, Request, field
-from workbench.jupyter.live import LiveSource, ascend_target, port_targets
-from workbench.jupyter.view import view_of
+from workbench.findings import Finding
+from workbench.jupyter.editor.request import Request, changed_on_disk, field
+from workbench.jupyter.live import LiveSource, port_targets
+from workbench.jupyter.view import findings_in, view_of
+from workbench.project.layout import INCLUDE
+from workbench.project.member import Member, project_root
 from workbench.settings import Settings
 from workbench.settings_file import (
     FILE_NAME,
@@ -33,10 +36,25 @@ from workbench.settings_file import (
 from workbench.toolchain.cache import digest
 
 _OPTIONS = ("arch", "enable", "disable")
-_CONFLICT = 409
+_NO_OPTIONS: dict[str, Any] = dict.fromkeys(_OPTIONS, ())
 _OPEN_FILES = 4
 
-_sources: dict[Path, LiveSource] = {}
+
+class _OpenFile(LiveSource):
+    """Finding a file's flags takes a walk through its project: too dear for a keystroke."""
+
+    _flags: tuple[object, Settings] | None = None
+
+    def settings(self, request: Request, draft: Mapping[str, Any]) -> Settings:
+        chosen, text = settings_for(self.path, draft), field(draft, "text", str)
+        options = {name: getattr(chosen, name) for name in _OPTIONS}
+        key = (draft.get("look"), INCLUDE.findall(text), replace(chosen, **_NO_OPTIONS))
+        if not self._flags or self._flags[0] != key:
+            self._flags = key, Member(self.path, request.root, chosen, text).settings
+        return replace(self._flags[1], **options)
+
+
+_sources: dict[Path, _OpenFile] = {}
 
 
 def read(request: Request) -> dict[str, str]:
@@ -57,10 +75,13 @@ def encode(request: Request) -> dict[str, str]:
 
 def open_document(request: Request) -> dict[str, Any]:
     options, choices = _options_of(load_settings(request.path)), load_choices(request.path)
+    root = project_root(request.path, request.root)
     return {
+        "project": request.name(root),
+        "settingsFile": str(find_settings_file(request.path) or root / FILE_NAME),
         "options": options,
         "choices": choices.to_json(),
-        "stamp": f"{digest(options)} {digest(choices)}",
+        "stamp": {"options": digest(options), "choices": digest(choices)},
         "rules": [{"id": one.id, "kind": one.kind, "summary": one.summary} for one in all_rules()],
         "targets": [{"name": name, "summary": text} for name, text in port_targets().items()],
     }
@@ -70,9 +91,10 @@ def convert(request: Request) -> dict[str, Any]:
     draft = field(request.body, "draft", dict)
     choices = _choices(draft)
     if request.body.get("edited"):
-        choices = _with_typed_output(request.path, choices, field(request.body, "edited", dict))
-    conversion = convert_draft(request.path, draft, choices)
+        choices = _with_typed_output(request, choices, field(request.body, "edited", dict))
+    conversion = convert_draft(request, draft, choices)
     view = view_of(conversion)
+    view["findings"] = findings_for(request, conversion.main, conversion.findings)
     misfits = {misfit_finding(conversion.main, edit).message: edit for edit in choices.hand_edits}
     for finding in view["findings"]:
         if finding["file"] is None and finding["message"] in misfits:
@@ -80,14 +102,27 @@ def convert(request: Request) -> dict[str, Any]:
     return {"view": view, "choices": choices.to_json(), "relevant": _sources[request.path].rules}
 
 
+def findings_for(
+    request: Request, file: ConvertedFile, findings: Iterable[Finding]
+) -> list[dict[str, Any]]:
+    """One that is about another file has a `path`, if the editor can open that."""
+    placed, folder = findings_in(file, findings), request.path.parent
+    for finding in (one for one in placed if one["file"]):
+        other = Path(os.path.normpath(folder / finding["file"]))
+        if other.is_file() and other.is_relative_to(request.root) and request.holds(other):
+            finding |= {"file": os.path.relpath(other, folder), "path": request.name(other)}
+    return placed
+
+
 def convert_draft(
-    path: Path, draft: Mapping[str, Any], choices: Choices | None = None
+    request: Request, draft: Mapping[str, Any], choices: Choices | None = None
 ) -> Conversion:
-    _sources[path] = source = _sources.pop(path, None) or LiveSource(path)
+    path = request.path
+    _sources[path] = source = _sources.pop(path, None) or _OpenFile(path)
     if len(_sources) > _OPEN_FILES:
         del _sources[next(iter(_sources))]
     text = field(draft, "text", str)
-    return source.convert(settings_for(path, draft), text, choices or _choices(draft))
+    return source.convert(source.settings(request, draft), text, choices or _choices(draft))
 
 
 def settings_for(path: Path, data: Mapping[str, Any]) -> Settings:
@@ -97,44 +132,30 @@ def settings_for(path: Path, data: Mapping[str, Any]) -> Settings:
     return with_options(cleared, {name: field(options, name, list) for name in _OPTIONS})
 
 
-def save(request: Request) -> dict[str, str]:
+def member_for(request: Request, data: Mapping[str, Any]) -> Member:
+    """The request's file in its project, with the options in `data`, and its text if it has one."""
+    return Member(request.path, request.root, settings_for(request.path, data), data.get("text"))
+
+
+def save(request: Request) -> dict[str, Any]:
     """Options belong to the project, so only an editor that has changed them writes them."""
     path, settings = request.path, settings_for(request.path, request.body)
     options, choices = _options_of(settings), _choices(request.body)
-    known_options, _, known_choices = field(request.body, "stamp", str).partition(" ")
+    stamp = field(request.body, "stamp", dict)
+    known_options, known_choices = field(stamp, "options", str), field(stamp, "choices", str)
     writes_options = digest(options) != known_options
     request.inside(choices_path(path))
     if not request.body.get("overwrite"):
         if digest(load_choices(path)) not in (known_choices, digest(choices)):
-            raise _changed(choices_path(path).name)
+            raise changed_on_disk(choices_path(path).name)
         on_disk = digest(_options_of(load_settings(path)))
         if writes_options and on_disk not in (known_options, digest(options)):
-            raise _changed(FILE_NAME)
-    save_choices(path, choices)
+            raise changed_on_disk(FILE_NAME)
+    if request.body.get("overwrite") or choices != load_choices(path):
+        save_choices(path, choices)
     if writes_options:
         _save_options(request, settings)
-    return {"stamp": f"{digest(options)} {digest(choices)}"}
-
-
-def write_port(request: Request) -> dict[str, str]:
-    path, settings = request.path, settings_for(request.path, request.body)
-    conversion = LiveSource(path).convert(settings)
-    output = path.with_name(Path(conversion.main.name).name)
-    if ascend_target(settings):  # It is a CMake project of its own.
-        output = path.parent / f"{path.stem}-ascend" / output.name
-    elif output == path:  # A header keeps its name.
-        output = path.with_suffix(f".hip{path.suffix}")
-    for name in (output.name, *conversion.support_headers, *(f.name for f in conversion.files)):
-        request.inside(output.parent / name)
-    try:
-        write_conversion(conversion, output, overwrite=bool(request.body.get("overwrite")))
-    except WouldOverwrite as error:
-        raise _changed(error.path.name) from None
-    return {"name": str(output.relative_to(path.parent))}
-
-
-def _changed(name: str) -> Refusal:
-    return Refusal(_CONFLICT, f"{name} has changes that this editor did not make. Overwrite them?")
+    return {"stamp": {"options": digest(options), "choices": digest(choices)}}
 
 
 def _options_of(settings: Settings) -> dict[str, list[str]]:
@@ -145,11 +166,11 @@ def _choices(data: Mapping[str, Any]) -> Choices:
     return Choices.from_json(field(data, "choices", dict))
 
 
-def _with_typed_output(path: Path, choices: Choices, edited: Mapping[str, Any]) -> Choices:
+def _with_typed_output(request: Request, choices: Choices, edited: Mapping[str, Any]) -> Choices:
     """`choices`, with the hand edits that give the port as it was typed over an earlier draft."""
     draft = field(edited, "draft", dict)
     earlier = _choices(draft)
-    by_rules = convert_draft(path, draft, Choices(earlier.rejected)).main
+    by_rules = convert_draft(request, draft, Choices(earlier.rejected)).main
     _, misfits = apply_hand_edits(by_rules, earlier.hand_edits)
     typed = record_hand_edits(by_rules, field(edited, "output", str))
     dropped = set(earlier.hand_edits) - set(choices.hand_edits)
@@ -159,9 +180,11 @@ def _with_typed_output(path: Path, choices: Choices, edited: Mapping[str, Any]) 
 def _save_options(request: Request, settings: Settings) -> None:
     path, options = request.path, dict(_options_of(settings))
     existing = find_settings_file(path)
-    if existing and not request.holds(existing):
+    is_ours = existing and request.holds(existing)
+    start = path if is_ours else project_root(path, request.root)
+    if existing and not is_ours:
         # That file is not the server's to change: a new one takes over all that it says.
         values = {one.name: getattr(settings, one.name) for one in fields(Settings)}
         options |= {k: value for k, value in values.items() if value != getattr(Settings(), k)}
-        write_atomically(request.inside(path.with_name(FILE_NAME)), b"version = %d\n" % VERSION)
-    save_settings(path, **options)
+        write_atomically(request.inside(start / FILE_NAME), b"version = %d\n" % VERSION)
+    save_settings(start, **options)

@@ -19,6 +19,10 @@ class Refusal(WorkbenchError):
         self.status = status
 
 
+def changed_on_disk(name: str) -> Refusal:
+    return Refusal(409, f"{name} has changes that this editor did not make. Overwrite them?")
+
+
 @dataclass(frozen=True)
 class Request:
     body: Mapping[str, Any]
@@ -36,6 +40,13 @@ class Request:
         if not self.allow_hidden and any(part.startswith(".") for part in parts):
             raise Refusal(404, f"{name} is hidden")
         return self.inside(self.root.joinpath(*parts))
+
+    def tell(self, progress: str) -> None:
+        self.write("status", f"{progress}\n")
+
+    def name(self, path: Path) -> str:
+        """As the browser knows it."""
+        return os.path.relpath(path, self.root)
 
     def holds(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.root))

@@ -1,16 +1,23 @@
 """What the side panel and the launcher ask for."""
 
 import os
+import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from workbench.convert.choices import choices_path
 from workbench.errors import WorkbenchError
+from workbench.files import read_source
 from workbench.jupyter import course
 from workbench.jupyter.course.lessons import WALKTHROUGH
 from workbench.jupyter.editor.request import Request
+from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from workbench.project.member import build_root
+from workbench.project.mirror import RECORD
+from workbench.project.walk import is_generated
 from workbench.settings_file import load_settings
 from workbench.targets import Vendor
 from workbench.toolchain.locate import find_toolchain
@@ -18,21 +25,24 @@ from workbench.toolchain.process import run_process
 from workbench.verify.gpu.devices import NoDevice, find_devices
 
 _MOST_FILES, _MOST_FOLDERS = 500, 5000
+_NO_SOURCES = ("node_modules", "cuda_compat")
+_USES_CUDA = re.compile(
+    r"\bcu(?:da|blas|fft|rand)[A-Z]|#\s*include\s*[<\"]cuda|__(?:global|device)__"
+)
 _VENDORS: dict[Vendor, str] = {"amd": "AMD GPUs", "nvidia": "NVIDIA GPUs"}
 
 
 def project(request: Request) -> dict[str, Any]:
     folders = list(islice(_folders(request.path), _MOST_FOLDERS))
-    sources = [
-        folder / name
-        for folder, names in folders
-        for name in sorted(names)
-        if name.endswith((".cu", ".cuh")) and ".hip." not in name and name[0] != "."
-    ]
+    paths = (folder / name for folder, names in folders for name in sorted(names))
+    sources = list(islice((path for path in paths if _is_cuda(request, path)), _MOST_FILES + 1))
+    root_of = cache(lambda folder: build_root(folder, request.root))
     files = [
-        {"path": str(source.relative_to(request.path)), "state": _state(source)}
+        {
+            "path": str(source.relative_to(request.path)),
+            "state": _state(source, root_of(source.parent), request.root),
+        }
         for source in sources[:_MOST_FILES]
-        if source.is_file() and request.holds(source)
     ]
     return {
         "files": files,
@@ -40,18 +50,42 @@ def project(request: Request) -> dict[str, Any]:
     }
 
 
+def port_beside(source: Path) -> Path:
+    return source.with_suffix(".hip" if source.suffix == ".cu" else f".hip{source.suffix}")
+
+
+def port_folder(root: Path, top: Path) -> Path:
+    """Beside the project, or inside it if the server has nothing above it."""
+    return (root if root == top else root.parent) / f"{root.name}-hip"
+
+
 def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
     for folder, inner, names in os.walk(top):
-        inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules")
+        if is_generated({*inner, *names}):
+            inner.clear()
+            continue
+        inner[:] = sorted(name for name in inner if name[0] != "." and name not in _NO_SOURCES)
         yield Path(folder), names
 
 
-def _state(source: Path) -> str:
-    port = source.with_suffix(".hip" if source.suffix == ".cu" else f".hip{source.suffix}")
+def _is_cuda(request: Request, path: Path) -> bool:
+    is_source = path.suffix in (*SOURCE_SUFFIXES, *HEADER_SUFFIXES) and ".hip" not in path.suffixes
+    if not is_source or path.name[0] == "." or not path.is_file() or not request.holds(path):
+        return False
+    try:
+        return path.suffix in (".cu", ".cuh") or bool(_USES_CUDA.search(read_source(path).text))
+    except WorkbenchError:
+        return False
+
+
+def _state(source: Path, root: Path | None, top: Path) -> str:
+    port = saved = port_beside(source)
+    if root and (copy := port_folder(root, top) / source.relative_to(root)).exists():
+        port, saved = copy, port_folder(root, top) / RECORD
     inputs = [path for path in (source, choices_path(source)) if path.exists()]
-    if not port.exists():
+    if not (port.exists() and saved.exists()):
         return "in progress" if len(inputs) > 1 else "not ported"
-    is_newer = all(port.stat().st_mtime_ns >= path.stat().st_mtime_ns for path in inputs)
+    is_newer = all(saved.stat().st_mtime_ns >= path.stat().st_mtime_ns for path in inputs)
     return "ported" if is_newer else "changed since its port"
 
 

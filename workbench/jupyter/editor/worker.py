@@ -26,7 +26,7 @@ ACTIONS = {
     "open": ("documents", "open_document"),
     "convert": ("documents", "convert"),
     "save": ("documents", "save"),
-    "write": ("documents", "write_port"),
+    "write": ("ports", "write_port"),
     "compile": ("jobs", "compile_port"),
     "run": ("jobs", "run_port"),
     "verify": ("jobs", "verify_port"),
