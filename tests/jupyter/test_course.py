@@ -1,12 +1,14 @@
 """The workshop kit: copies of the lessons, and grading."""
 
 import csv
+import json
 
 import nbformat
 import pytest
 
 from workbench.errors import WorkbenchError
 from workbench.jupyter.course import lessons
+from workbench.jupyter.course.grading import grade_folder
 
 LESSON = lessons.lesson_paths()[9]
 EXERCISE = "fair-comparison"
@@ -45,6 +47,18 @@ def test_build_writes_both_copies(cli, tmp_path):
         for audience in ("learner", "teacher")
     )
     assert "(n + 15) // 16" in teacher and "(n + 15) // 16" not in learner
+
+
+def test_an_answer_is_found_in_a_notebook_that_has_lost_its_ids(tmp_path):
+    notebook = lessons.copy_for("learner", LESSON)
+    for cell in notebook.cells:
+        del cell["id"]
+    notebook.nbformat_minor = 0
+    (tmp_path / "exported.ipynb").write_text(json.dumps(notebook))
+    (tmp_path / "float.ipynb").write_text(json.dumps(notebook | {"nbformat": 4.0}))
+    *found, unread = grade_folder(tmp_path, 60, print)
+    assert [grade.remark for grade in found] == ["not attempted"] * 2
+    assert unread.remark.endswith("it does not follow the format")
 
 
 def test_grading(cli, tmp_path):

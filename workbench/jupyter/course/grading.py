@@ -3,8 +3,9 @@
 import csv
 import io
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
+from itertools import pairwise
 from pathlib import Path
 
 from nbclient import NotebookClient
@@ -71,16 +72,27 @@ def _source_of(notebook: NotebookNode, name: Path) -> Path:
 def _grade(notebook: NotebookNode, source: Path, timeout: int) -> Iterator[tuple[str, bool, str]]:
     """Only the answers come from the learner, so editing a check or an output gains nothing."""
     lesson = lessons.read_notebook(source)
-    answers = {cell.get("id"): str(cell.get("source", "")) for cell in notebook.get("cells", ())}
     setup = [cell.source for cell in lesson.cells if "setup" in lessons.tags(cell)]
     for exercise in lessons.exercises(lesson):
-        answer = answers.get(exercise.name)
+        answer = _answer(notebook.get("cells", ()), exercise.name)
         if answer is None:
             yield exercise.name, False, "the answer's cell is missing"
         elif answer == exercise.starter.source:
             yield exercise.name, False, "not attempted"
         else:
             yield exercise.name, *_try(setup, answer, exercise.check.source, timeout)
+
+
+def _answer(cells: Sequence[NotebookNode], exercise: str) -> str | None:
+    """Some editors give cells new ids, as pasting does. It is then the cell above its check."""
+    named = [cell for cell in cells if cell.get("id") == exercise]
+    before_check = [
+        cell
+        for cell, following in pairwise(cells)
+        if cell.get("cell_type") == "code"
+        and f'check("{exercise}")' in str(following.get("source"))
+    ]
+    return next((str(cell.get("source", "")) for cell in (*named, *before_check)), None)
 
 
 def _try(setup: list[str], answer: str, check: str, timeout: int) -> tuple[bool, str]:

@@ -62,6 +62,7 @@ def read_notebook(path: Path) -> NotebookNode:
         notebook: NotebookNode = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
     except Exception as error:  # nbformat has no one type for what it cannot read.
         reason = error.strerror if isinstance(error, OSError) else str(error).partition("\n")[0]
+        reason = reason or "it does not follow the format"
         raise WorkbenchError(f"cannot read {path} as a notebook: {reason}") from None
     return notebook
 
