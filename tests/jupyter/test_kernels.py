@@ -77,7 +77,7 @@ def test_a_mismatch_names_its_first_element(mix):
 
     result = mix.compare(almost, *arguments(), **LAUNCH)
     assert not result
-    assert "1 of 4 elements; the first is [2], with 2.0 for 3.0" in str(result)
+    assert "1 of 4 elements; the first is [2], which is 2.0, not 3.0" in str(result)
 
 
 @pytest.mark.parametrize(

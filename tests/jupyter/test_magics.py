@@ -21,6 +21,29 @@ int main(int, char** words) {
 }
 """
 
+FILLS_ON_ASCEND = """\
+#include "acl/acl.h"
+#include "kernel_operator.h"
+using namespace AscendC;
+__global__ __vector__ void fill(__gm__ float* z) {
+  InitSocState();
+  GlobalTensor<float> out;
+  out.SetGlobalBuffer(z, 8);
+  auto tile = LocalMemAllocator<Hardware::UB>().Alloc<float, 8>();
+  Duplicate(tile, 2.5f, 8);
+  PipeBarrier<PIPE_ALL>();
+  DataCopy(out, tile, 8);
+}
+int main() {
+  float host[8], *z;
+  aclrtMalloc((void**)&z, sizeof host, ACL_MEM_MALLOC_HUGE_FIRST);
+  fill<<<1, nullptr, nullptr>>>(z);
+  aclrtSynchronizeStream(nullptr);
+  aclrtMemcpy(host, sizeof host, z, sizeof host, ACL_MEMCPY_DEVICE_TO_HOST);
+  printf("last: %g\\n", host[7]);
+}
+"""
+
 
 class Notebook:
     def __init__(self, folder):
@@ -72,12 +95,19 @@ def test_a_cell_takes_files_flags_and_arguments(notebook):
     assert notebook.run("runs['gfx942'].stdout")[0] == repr("3 of 32\na $b\n")
 
 
+def test_an_ascend_cell_runs_on_the_model(notebook):
+    shown, errors = notebook.run(f"%%ascendc\n{FILLS_ON_ASCEND}")
+    assert not errors, shown
+    assert re.match(r"last: 2.5\n\[dav-2201, on .*model.*: exit status 0\]", shown)
+
+
 @pytest.mark.parametrize(
     ("cell", "message"),
     [
         ("%%hip --arch gfx943\nint main() {}", "did you mean 'gfx942'"),
         ("%%hip --arch sm_80\nint main() {}", "%%hip runs on gfx906"),
         ("%%cuda --arch gfx942 --disable logical-warp\nint main() {}", "mean 'logical-warps'"),
+        ("%%ascendc --arch gfx942\nint main() {}", "%%ascendc runs on dav-2201 only"),
         ("%%cuda --fast\nint main() {}", "unrecognized arguments: --fast"),
         ("%%cuda absent.cu\nint main() {}", "cannot read absent.cu"),
         ("%%cuda --arch gfx942\nint main() {\n  oops();\n}", "^cell.cu:3:3: error .*oops"),

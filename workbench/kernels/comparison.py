@@ -32,7 +32,8 @@ class Comparison:
         first = tuple(map(int, np.argwhere(self.differs)[0]))
         return (
             f"{head}: mismatch, in {self.differs.sum():,} of {self.differs.size:,} elements; "
-            f"the first is {list(first)}, with {self.actual[first]} for {self.expected[first]}"
+            f"the first is {list(first)}, which is {self.actual[first]}, "
+            f"not {self.expected[first]}"
         )
 
 
