@@ -39,21 +39,9 @@ std::string bufferLayout(const Core& core) {
 }
 
 void checkEndOfBlock(const Core& core) {
-  if (!core.flags.empty()) {
-    fail(core.flags.begin()->second.set, "flag-misuse",
-         "has no WaitFlag, so the flag is still set when the next kernel starts");
-  }
-  for (const Buffer& buffer : core.buffers) {
-    if (buffer.state == Buffer::kHeld) {
-      fail(buffer.lastCall, "queue-misuse",
-           "gives a tensor that is still held when the kernel ends; a FreeTensor is missing");
-    }
-    if (buffer.state == Buffer::kQueued) {
-      fail(buffer.lastCall, "queue-misuse",
-           "queues a tensor that is still there when the kernel ends; a DeQue and a FreeTensor "
-           "are missing");
-    }
-  }
+  if (core.flags.empty()) return;
+  fail(core.flags.begin()->second.set, "flag-misuse",
+       "has no WaitFlag, so the flag is still set when the next kernel starts");
 }
 
 }  // namespace

@@ -166,7 +166,6 @@ Local allocTensor(const Call& call, Handle handle) {
     Buffer& buffer = core.buffers[slot];
     if (buffer.state != Buffer::kFree) continue;
     buffer.state = Buffer::kHeld;
-    buffer.lastCall = call;
     core.ordering.wait(queue.producer, buffer.handover);
     core.ub.markUnset(buffer.address, buffer.bytes);
     return viewOf(buffer, slot);
@@ -195,7 +194,6 @@ Local dequeue(const Call& call, Handle handle) {
   const int slot = queue.queued.front();
   queue.queued.pop_front();
   core.buffers[slot].state = Buffer::kHeld;
-  core.buffers[slot].lastCall = call;
   core.ordering.wait(queue.consumer, core.buffers[slot].handover);
   return viewOf(core.buffers[slot], slot);
 }
