@@ -207,6 +207,11 @@ int main(int, char **argv) {
   } else if (name == "last-wins") {
     last_wins<<<8, 1>>>(data);
     fetch(host, data, 1);
+    if (host[0] == 1) puts(wrong ? "FAILED" : "an unusual winner");
+  } else if (name == "beside-last-wins") {
+    last_wins<<<8, 1>>>(data);
+    fetch(other, data, 1);
+    compute();
   } else if (name == "device-printf") {
     kPort && !wrong ? talk<<<1, 8>>>(0) : talk<<<2, 4>>>(wrong);
     cudaDeviceSynchronize();

@@ -57,6 +57,8 @@ def test_a_right_port_matches(verdict, name, set_aside):
         ("picky", "out[17]"),
         ("partials", "partial[1]"),
         ("atomic-order", "out["),
+        ("last-wins", "standard output, line 1"),
+        ("beside-last-wins", "out[17]"),
         ("device-printf", "standard output, line"),
         ("status", "exit status"),
     ],
@@ -79,6 +81,12 @@ def test_the_tolerance_can_be_set(verdict):
     assert verdict("floats", rtol=0, atol=0).verdict == "mismatch"
     assert verdict("wrong-floats", rtol=0.02).verdict == "match"
     assert verdict("wrong-silent", rtol=1, atol=100).verdict == "mismatch"
+
+
+def test_output_is_doubted_with_the_data_that_it_may_come_from(verdict):
+    found = verdict("last-wins")
+    assert (found.verdict, found.differences) == ("inconclusive", ())
+    assert "standard output, line 1 differs, but so does device data" in "\n".join(found.set_aside)
 
 
 def test_threads_may_print_in_another_order(verdict):

@@ -62,12 +62,18 @@ class Explainer:
                 self._tally = self._compare()
                 if not self._tally.differences:
                     break
-        found = self._tally.differences
-        if self._blind and found and all(one.kind == "output" for one in found):
-            self._tally.doubts.append(f"{found[0].place} differs, but {self._blind}")
-            found.clear()
+        self._doubt_output()
         self._tally.add(self._extra)
         return self._tally
+
+    def _doubt_output(self) -> None:
+        """Output convicts no port while what it is made from is unknown, unless it says so."""
+        tally, reason = self._tally, self._blind
+        if tally.unsteady_data and not gives_up(self.expected, self._port):
+            reason = "so does device data on which the original disagrees with itself"
+        if reason and all(found.kind == "output" for found in tally.differences):
+            tally.doubts += (f"{found.place} differs, but {reason}" for found in tally.differences)
+            tally.differences.clear()
 
     def _compare(self) -> Tally:
         return compare(self.expected, self._port, self._context, self._variations)

@@ -229,6 +229,7 @@ class _Scalars:
             tally.excuse(f"{reason}; the port holds the same values", f"the order of {name}")
         else:
             tally.doubts.append(f"{name} differs, but {reason}")
+            tally.unsteady_data = True
         return True
 
     def _agree(self, original: Array, port: Array) -> bool:

@@ -46,6 +46,8 @@ class Tally:
     differences: list[Difference] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     """What differs, and can be neither blamed on the port nor excused."""
+    unsteady_data: bool = False
+    """Whether the port has other device data where the original's own runs differ."""
     set_aside: dict[str, dict[str, None]] = field(default_factory=dict)
     """The places that do not count, by reason."""
     buffers: int = 0
@@ -63,6 +65,7 @@ class Tally:
     def add(self, other: Tally) -> None:
         self.differences += other.differences
         self.doubts += other.doubts
+        self.unsteady_data |= other.unsteady_data
         for reason, places in other.set_aside.items():
             self.set_aside.setdefault(reason, {}).update(places)
         for name in ("buffers", "elements", "bytes", "evidence", "output_lines", "files"):
