@@ -24,7 +24,6 @@ WORKLOADS = {
     "stencil": (4 * MIB, 3),
     "shuffle_sum": (4 * MIB, 6),
 }
-CHECKED_SIZES = {"naive_matmul": 256, "saxpy": MIB, "tiled_matmul": 256, "shuffle_sum": MIB}
 
 
 @contextlib.contextmanager
@@ -64,11 +63,10 @@ def run() -> Iterator[Ratio]:
                 if checksum != expected:
                     raise SystemExit(f"{name} gave the checksum {checksum}, not {expected}")
                 yield Ratio(f"{name} / plain loops", one_core[name], baseline, at_most=limit)
-            for name, size in CHECKED_SIZES.items():
-                checked, unchecked = (
-                    _simulated(port, name, size, sanitize=on)[0] for on in (True, False)
+                checked = _simulated(port, name, size, sanitize=True)[0]
+                yield Ratio(
+                    f"{name} with --sanitize / without", checked, one_core[name], at_most=10
                 )
-                yield Ratio(f"{name} with --sanitize / without", checked, unchecked, at_most=10)
         with _cores(2):
             two_cores = _simulated(port, "naive_matmul", 512)[0]
             yield Ratio(

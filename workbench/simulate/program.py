@@ -110,7 +110,7 @@ def _unit_name(source: Path) -> str:
 
 
 def _host_pass(source: Path, settings: Settings) -> tuple[Side, tuple[str, ...]]:
-    flags = (*_HOST_FLAGS, *(["-O0"] if settings.sanitize else []))
+    flags = (*_HOST_FLAGS, *(["-Og"] if settings.sanitize else []))
     if is_plain_cxx(source):
         return "plain", flags
     # Host code registers this in place of a GPU binary, which tells the runtime whose it is.

@@ -18,7 +18,17 @@ __global__ void shared_overrun(int* data, int shift) {
 }
 
 __global__ void copy(const int* in, int* out) {
-  out[threadIdx.x] = in[threadIdx.x];  // uninitialized-global host-pointer
+  out[threadIdx.x] = in[threadIdx.x];  // uninitialized-global uninitialized-copy host-pointer
+}
+
+__global__ void gather(const int* indices, int* data) {
+  data[64 + threadIdx.x] = data[indices[threadIdx.x]];  // wild-indices
+}
+
+// The address of the second store comes from what the first has stored.
+__global__ void chain(int* indices, const int* same, int* data, int shift) {
+  indices[threadIdx.x] = threadIdx.x + shift;
+  data[same[threadIdx.x]] = 1;  // stored-index
 }
 
 __global__ void half_filled(int* data, bool fixed) {
@@ -47,6 +57,7 @@ __global__ void publish(int* data, bool fixed) {
   if (threadIdx.x != 0) return;
   data[1 + blockIdx.x] = blockIdx.x + 1;
   if (fixed) __threadfence();
+  __syncthreads();  // It orders nothing between blocks.
   if (atomicAdd(data, 1) == gridDim.x - 1) data[9] = data[1] + data[2];  // missing-fence
 }
 
@@ -110,6 +121,13 @@ int main(int count_of_arguments, char** arguments) {
   }
   if (name == "host-pointer") copy<<<1, 64>>>(fixed ? data + 64 : host, data);
   if (name == "uninitialized-global") copy<<<1, 64>>>(fixed ? data + 64 : fresh, data);
+  if (name == "uninitialized-copy") {
+    copy<<<1, 64>>>(data + 64, data);
+    if (!fixed) cudaMemcpy(data + 64, fresh, 64 * sizeof(int), cudaMemcpyDeviceToDevice);
+    copy<<<1, 64>>>(data + 64, pinned);
+  }
+  if (name == "wild-indices") gather<<<1, 64>>>(fixed ? data : data + (1l << 36), data);
+  if (name == "stored-index") chain<<<1, 1>>>(data, data, fresh, fixed ? 0 : 128);
   if (name == "uninitialized-shared") half_filled<<<1, 128>>>(data, fixed);
   if (name == "shared-race") reverse<<<1, 128>>>(data, fixed);
   if (name == "global-race") count<<<4, 32>>>(data, fixed);

@@ -20,6 +20,8 @@ constexpr u32 kLaneStride = kMaxLanes + 16;
 constexpr u32 kFinished = 0x7fffffff;  // The site of a lane that has left its kernel.
 constexpr u32 kNoLane = 0xff;
 constexpr u32 kKeptRegisters = 32;
+constexpr u32 kAddressRows = 96;
+constexpr u64 kNoAddress = 0x8000'0bad'0000'0000;  // That of a lane which skips an access.
 
 // The end of a block's shared memory is NVIDIA's own, for cooperative groups.
 constexpr u64 kSharedBytes = 256 << 10, kReservedSharedBytes = 1024;
@@ -78,7 +80,8 @@ struct Exchange {
   u64 wide[kLaneStride];
   u64 group[kLaneStride];
   u64 collected[kLaneStride];
-  u32 progress;  // Set when a polling loop changes memory.
+  u64 addresses[kAddressRows][kLaneStride];  // What a Screen's inspector found.
+  u32 progress;                              // Set when a polling loop changes memory.
 };
 
 // Runs `count` lanes of one row of the block, from `lane`, whose thread index is (x, y, z).
@@ -94,9 +97,28 @@ struct Table {
   const T* end() const { return rows + size; }
 };
 
+enum class Claim : u64 { None, Read, Write };
+
+// Each lane uses `size` bytes, `offset` past its address in Exchange::addresses[row].
+struct ScreenedAccess {
+  u64 point, row;
+  i64 offset;
+  u64 size;
+  Claim claim;  // None if an earlier access of each lane covers this one.
+};
+
+// A call to the checkers for each access is slow. So a region with no loop first has its
+// `inspector` list its addresses. If those show that nothing can be wrong, `unchecked` runs in its
+// place.
+struct Screen {
+  Region *inspector, *unchecked;
+  Table<ScreenedAccess> accesses;  // In program order.
+};
+
 // Sites are numbered in program order, so lanes at a lower site are further behind.
 struct Site {
-  Region* resume;  // Null in kernels that run as fibers.
+  Region* resume;        // Null in kernels that run as fibers.
+  const Screen* screen;  // Or null.
   Op op;
   const Location* where;
 };
@@ -108,6 +130,7 @@ struct AccessPoint {
   Access kind;
   u64 is_volatile;
   u64 has_value;  // It is a plain store of at most 8 bytes, and shows what it stores.
+  u64 is_uncontested_in_shared;  // No write to its variable lies between the same barriers.
 
   bool reads() const { return kind != Access::Write && kind != Access::AtomicWrite; }
   bool writes() const { return kind != Access::Read && kind != Access::AtomicRead; }
@@ -137,6 +160,7 @@ struct Kernel {
   const char* name;
   const Location* where;
   Region* start;
+  const Screen* screen;  // Or null.
   u64 has_sites, needs_fibers, has_atomics, has_polls, uses_heap;
   u64 frame_bytes;
   u64 shared_bytes;           // As the real target counts it.
@@ -146,6 +170,9 @@ struct Kernel {
   Table<Argument> arguments;
   Table<PointerArgument> pointers;
   Table<SharedVariable> shared_variables;
+  // Only for the checkers: what the kernel may write through.
+  u64 writes_anywhere, writes_symbols;
+  Table<u64> written_arguments;  // The offsets of pointers.
 };
 
 struct Variable {

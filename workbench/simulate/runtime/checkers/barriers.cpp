@@ -7,6 +7,7 @@ namespace {
 class BarrierChecker : public Observer {
   // Threads that have left the kernel are not waited for, on either vendor.
   void on_barrier(Block& block) override {
+    if (block.is_together()) return;
     const Site* first = nullptr;
     u32 first_lane = 0;
     for (u32 lane = 0; lane < block.threads; lane++) {

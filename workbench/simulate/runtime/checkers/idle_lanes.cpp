@@ -1,5 +1,6 @@
 // Counts, by source line, the lanes that sit idle while others of their wave touch memory.
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "idle_lanes.h"
@@ -8,40 +9,57 @@ namespace sim {
 
 constexpr size_t kLinesReported = 5;
 
-void IdleLanes::close_wave(Use& use, u32 wave) {
-  // The wave ran the access as often as its busiest lane did.
-  u32* counts = use.counts.data() + wave * wave_size_;
-  use.slots += u64(*std::max_element(counts, counts + wave_size_)) * wave_size_;
-  for (u32 lane = 0; lane < wave_size_; lane++) use.active += std::exchange(counts[lane], 0);
+void IdleLanes::count(u32 point, const Span& lanes) {
+  u32*& counts = uses_[point].counts;
+  if (!counts) {
+    counts = all_counts_ + touched_.size() * kLaneStride;
+    touched_.push_back(point);
+  }
+  for (u32& count : std::span(counts + lanes.lane, lanes.count)) count++;
 }
 
 void IdleLanes::close_block() {
-  for (u32 number : std::exchange(touched_, {})) {
-    uses_[number].is_touched = false;
-    for (u32 wave = 0; wave < waves_; wave++) close_wave(uses_[number], wave);
+  for (u32 point : touched_) {
+    Use& use = uses_[point];
+    u32* counts = std::exchange(use.counts, nullptr);
+    for (u32 wave = 0; wave < waves_; wave++) {
+      // The wave ran the access as often as its busiest lane did.
+      u32 most = 0;
+      for (u32 count : std::span(counts + wave * wave_size_, wave_size_))
+        most = std::max(most, count), use.active += count;
+      use.slots += u64(most) * wave_size_;
+    }
+    std::fill_n(counts, threads_, 0);
   }
+  touched_.clear();
 }
 
 void IdleLanes::on_block(Block& block) {
   close_block();
+  threads_ = block.threads;
   waves_ = block.waves();
 }
 
 void IdleLanes::on_exit() {
   close_block();
-  std::map<std::pair<const char*, u64>, Use> lines;
-  for (const Use& use : uses_) {
-    if (!use.where || use.where->is_in_library) continue;
-    Use& line = lines[{use.where->file, use.where->line}];
-    line.where = use.where, line.slots += use.slots, line.active += use.active;
+  struct Line {
+    const Location* where;
+    u64 active, slots;
+  };
+  std::map<std::pair<const char*, u64>, Line> lines;
+  for (const AccessPoint& point : sim_module.access_points) {
+    const Use& use = uses_[point.number];
+    if (!use.slots || point.where->is_in_library) continue;
+    Line& line = lines[{point.where->file, point.where->line}];
+    line.where = point.where, line.slots += use.slots, line.active += use.active;
   }
-  std::vector<const Use*> wasteful;
+  std::vector<const Line*> wasteful;
   for (auto& [place, line] : lines)
     if (line.active * 4 <= line.slots * 3) wasteful.push_back(&line);
   std::ranges::sort(wasteful, std::greater(),
-                    [](const Use* line) { return line->slots - line->active; });
+                    [](const Line* line) { return line->slots - line->active; });
   wasteful.resize(std::min(wasteful.size(), kLinesReported));
-  for (const Use* line : wasteful)
+  for (const Line* line : wasteful)
     report("idle-lanes", Severity::Note, line->where,
            format("%lu of %lu lane slots (%.0f%%) are idle in this line's memory accesses, with %u "
                   "lanes a wave",

@@ -6,15 +6,16 @@ namespace sim {
 
 class IdleLanes : public Observer {
  public:
-  void check(const MemoryAccess& access) {
-    Use& use = uses_[access.point.number];
-    if (!use.is_touched) {
-      use.is_touched = true;
-      use.where = access.point.where;
-      use.counts.resize(kMaxLanes);
-      touched_.push_back(access.point.number);
-    }
-    use.counts[access.lane]++;
+  void count(u32 point, u32 lane) {
+    if (u32* counts = uses_[point].counts)
+      counts[lane]++;
+    else
+      count(point, Span{0, 0, u16(lane), 1});
+  }
+  void count(u32 point, const Span& lanes);
+  void count_whole_block(u32 point) {
+    uses_[point].active += threads_;
+    uses_[point].slots += waves_ * wave_size_;
   }
 
   void on_block(Block& block) override;
@@ -22,19 +23,18 @@ class IdleLanes : public Observer {
 
  private:
   struct Use {
-    const Location* where = nullptr;
-    std::vector<u32> counts;  // By lane, in the running block.
+    u32* counts = nullptr;  // By lane, if the running block has counted any.
     u64 active = 0, slots = 0;
-    bool is_touched = false;
   };
 
-  void close_wave(Use& use, u32 wave);
   void close_block();
 
   const u32 wave_size_ = config().device.wave_size;
-  u32 waves_ = 0;
+  u32 threads_ = 0, waves_ = 0;
   std::vector<Use> uses_{sim_module.access_points.size};
   std::vector<u32> touched_;
+  u32* const all_counts_ =
+      reinterpret_cast<u32*>(reserve((uses_.size() + 1) * kLaneStride * sizeof(u32)));
 };
 
 }  // namespace sim

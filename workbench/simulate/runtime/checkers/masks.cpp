@@ -9,7 +9,7 @@ namespace {
 class MaskChecker : public Observer {
   void on_meeting(const Meeting& meeting) override {
     Op op = meeting.site.op;
-    if (op < Op::Sync || op > Op::Collect) return;
+    if (op < Op::Sync || op > Op::Collect || meeting.is_whole_wave) return;
     const Exchange& exchange = *meeting.block.exchange;
     for_lanes(meeting.lanes, [&](u32 lane) {
       u32 i = meeting.first_lane + lane, source = exchange.source[i];

@@ -98,10 +98,17 @@ void Block::start(u64 block_number) {
   if (is_observed_) notify(&Observer::on_block, *this);
   if (kernel.needs_fibers) {
     for (u32 lane = 0; lane < threads; lane++) fibers_->start(lane);
-  } else if (is_reversed_) {
-    for (u32 lane = threads; lane--;) run_region(kernel.start, lane, 1);
   } else {
-    run_region(kernel.start, 0, threads);
+    run_lanes(kernel.start, kernel.screen, 0, threads);
+  }
+}
+
+void Block::run_lanes(Region* region, const Screen* screen, u32 lane, u32 count) {
+  if (is_reversed_) {
+    while (count--) run_region(region, lane + count, 1);
+  } else {
+    bool is_cleared = screen && passes_screen(*this, *screen, lane, count);
+    run_region(is_cleared ? screen->unchecked : region, lane, count);
   }
 }
 
@@ -121,10 +128,8 @@ void Block::run_region(Region* region, u32 lane, u32 count) {
 void Block::resume(u32 site, u32 lane, u32 count) {
   if (launch->kernel->needs_fibers) {
     while (count--) fibers_->resume(lane++);
-  } else if (is_reversed_) {
-    while (count--) run_region(sim_module.sites.rows[site].resume, lane + count, 1);
   } else {
-    run_region(sim_module.sites.rows[site].resume, lane, count);
+    run_lanes(sim_module.sites.rows[site].resume, sim_module.sites.rows[site].screen, lane, count);
   }
 }
 

@@ -37,6 +37,8 @@ class Block {
   u32 waves() const { return (threads + wave_size - 1) / wave_size; }
   // The lanes of a wave that have not left the kernel.
   u64 live_lanes(u32 wave) const;
+  // Whether all lanes are at one site.
+  bool is_together() const;
 
   const Launch* launch = nullptr;
   BlockInfo info{};
@@ -53,6 +55,7 @@ class Block {
   u64 lanes_at(u32 wave, u32 site) const;
   u64 ready_lanes(u32 wave, u64 at_site, u64 live) const;
   void meet(u32 wave, u32 site, u64 lanes);
+  void run_lanes(Region* region, const Screen* screen, u32 first_lane, u32 count);
   void resume(u32 site, u32 first_lane, u32 count);
   void resume_lanes(u32 wave, u64 lanes);
   bool release_barriers();

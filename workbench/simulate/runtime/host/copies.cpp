@@ -116,6 +116,8 @@ void copy(Pitched to, Pitched from, Extent extent) {
     else if (target)
       mark_written(into, extent.width, kHostWriter);
   }
+  if (to_device && from_device)
+    target->written_prefix = std::min<u64>(target->written_prefix, to.start - target->start);
   if (to_device && from_device) inherit_tag(*target, to.start, *source, from.start);
   if (target) notify(&Observer::on_written_by_device, *target);
 }

@@ -18,7 +18,7 @@
 namespace sim {
 namespace {
 
-thread_local sigjmp_buf* escape;
+thread_local sigjmp_buf *escape, *trial;
 
 void use_signal_stack() {
   constexpr u64 kBytes = 256 << 10;
@@ -43,6 +43,7 @@ void use_signal_stack() {
 }
 
 void on_signal(int number, siginfo_t* info, void* context) {
+  if (trial) siglongjmp(*trial, 1);
   if (escape) device_signal(info->si_addr, *static_cast<ucontext_t*>(context));
   faulting_instruction = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
   if (number == SIGSEGV)
@@ -76,6 +77,18 @@ Status catch_device_faults(const std::function<void()>& body) {
   }
   escape = nullptr;
   return Status(status);
+}
+
+bool runs_without_fault(void (*body)(const void*), const void* argument) {
+  sigjmp_buf here;
+  if (sigsetjmp(here, 0)) {
+    trial = nullptr;
+    return false;
+  }
+  trial = &here;
+  body(argument);
+  trial = nullptr;
+  return true;
 }
 
 void raise_device_fault(Status status, const char* rule, const Location* where,

@@ -17,6 +17,9 @@ constexpr u64 kArenaStart = 1ul << 36, kArenaEnd = kShadowedBytes - (1ul << 30);
 // As on a GPU, a small overrun stays in mapped memory and a wild pointer does not.
 constexpr u64 kMappingStep = 2 << 20;
 
+// How far a kernel may write from a pointer to memory that has no shadow.
+constexpr u64 kUnshadowedBytes = 64ul << 30;
+
 u64 round_up(u64 value, u64 unit) { return (value + unit - 1) / unit * unit; }
 
 char* map(u64 address, u64 size, int protection) {
@@ -35,7 +38,7 @@ struct Arena {
   Arena() {
     map(kArenaStart, kArenaEnd - kArenaStart, PROT_NONE);
     if (config().record)
-      map(kShadowBase, 2 * kShadowedBytes + kMappingStep, PROT_READ | PROT_WRITE);
+      map(kShadowBase, 2 * (kShadowedBytes + kUnshadowedBytes), PROT_READ | PROT_WRITE);
   }
 
   // Addresses are used again only when all have been used, which keeps stale pointers apart.
@@ -81,7 +84,10 @@ void* allocate(u64 size, Space space) {
              PROT_READ | PROT_WRITE);
     arena.mapped_to = end;
   }
-  if (size >= 2 * kMappingStep) madvise(start, size, MADV_HUGEPAGE);
+  if (size >= 2 * kMappingStep) {
+    madvise(start, size, MADV_HUGEPAGE);
+    if (u16* shadow = shadow_of(start, size)) madvise(shadow, 2 * size, MADV_HUGEPAGE);
+  }
   arena.used += size;
   notify(&Observer::on_allocation, adopt(start, size, space));
   return start;
@@ -99,6 +105,7 @@ void release(Allocation& allocation) {
     if (u16* shadow = shadow_of(allocation.start, size)) madvise(shadow, 2 * size, MADV_DONTNEED);
     forever<Arena>().used -= allocation.size;
     allocation.is_freed = config().sanitize;
+    allocation.history.reset();
   } else {
     mark_written(allocation.start, allocation.size, 0);
   }

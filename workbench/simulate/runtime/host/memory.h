@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "config.h"
 
@@ -14,12 +15,19 @@ struct Tag {
   const char *name, *element_type;
 };
 
+class History;
+
 struct Allocation {
   char* start;
   u64 size;
   Space space;
-  bool is_freed = false;  // Kept only for the checkers.
   std::map<u64, Tag> tags = {};
+
+  // Only for the checkers.
+  bool is_freed = false;
+  u64 written_prefix = 0;  // At least this many bytes, from the start, have been written.
+  u64 writable_in = 0;     // The last launch that may write to it.
+  std::shared_ptr<History> history = {};
 
   bool holds(const void* address, u64 bytes) const {
     u64 offset = static_cast<const char*>(address) - start;

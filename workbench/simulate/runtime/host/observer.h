@@ -14,6 +14,7 @@ struct Meeting {
   const Site& site;
   u32 first_lane;
   u64 lanes;
+  bool is_whole_wave;  // All of its lanes take part, and on NVIDIA targets all name each other.
 };
 
 class Observer {
@@ -37,6 +38,10 @@ class Observer {
 
 // Those that the conditions of this run ask for. Defined in checkers/checkers.cpp.
 const std::vector<Observer*>& observers();
+
+// Whether the checkers have seen all that they need of these lanes' next region, which can then run
+// unchecked. Defined in checkers/screening.cpp.
+bool passes_screen(Block& block, const Screen& screen, u32 first_lane, u32 count);
 
 template <typename Method, typename... Arguments>
 void notify(Method method, Arguments&&... arguments) {

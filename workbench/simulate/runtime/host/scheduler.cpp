@@ -63,6 +63,8 @@ u64 Block::lanes_at(u32 wave, u32 site) const {
 }
 u64 Block::live_lanes(u32 wave) const { return ~lanes_at(wave, kFinished) & low_lanes(wave_size); }
 
+bool Block::is_together() const { return all_equal(exchange->site, threads); }
+
 bool Block::advance() {
   if (!launch->kernel->has_sites) return true;
   running.block = this;
@@ -83,13 +85,13 @@ bool Block::advance() {
 
 // The common case, in which all lanes are at one site. True once they have finished.
 bool Block::advance_together() {
-  while (all_equal(exchange->site, threads)) {
+  while (is_together()) {
     u32 site = exchange->site[0];
     if (site == kFinished) return true;
     Op op = site_at(site).op;
     if (op == Op::Poll || op > Op::Barrier) break;
     if (op == Op::Barrier) {
-      if (is_observed_) break;
+      if (is_observed_) notify(&Observer::on_barrier, *this);
       std::fill_n(at_barrier, waves(), 0);
     } else if (op != Op::Join || is_observed_) {
       for (u32 wave = 0; wave < waves(); wave++)
@@ -163,7 +165,10 @@ void Block::meet(u32 wave, u32 site, u64 lanes) {
   } else if (op == Op::Arrive) {
     early_arrivals_[e.source[first + __builtin_ctzl(lanes)]] += __builtin_popcountl(lanes);
   }
-  if (is_observed_) notify(&Observer::on_meeting, Meeting{*this, site_at(site), first, lanes});
+  if (!is_observed_) return;
+  bool is_whole_wave = lanes == low_lanes(wave_size) &&
+                       (is_lockstep_ || lanes_equal(e.mask + first, wave_size, ~0u) == lanes);
+  notify(&Observer::on_meeting, Meeting{*this, site_at(site), first, lanes, is_whole_wave});
 }
 
 void Block::resume_lanes(u32 wave, u64 lanes) {
@@ -195,7 +200,7 @@ bool Block::release_barriers() {
   }
   if (!all_arrived) return false;
   if (is_observed_) notify(&Observer::on_barrier, *this);
-  if (all_equal(exchange->site, threads)) {
+  if (is_together()) {
     std::fill_n(at_barrier, waves(), 0);
     resume(exchange->site[0], 0, threads);
   } else {

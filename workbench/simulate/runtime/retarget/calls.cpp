@@ -56,6 +56,15 @@ bool is_hidden_memory(const Value* pointer) {
   });
 }
 
+std::optional<uint64_t> argument_offset(const Value* value) {
+  auto* load = dyn_cast<LoadInst>(value);
+  if (!load) return std::nullopt;
+  int64_t offset = 0;
+  const Value* base =
+      GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, load->getDataLayout());
+  return is_call_to(base, "sim_arguments") ? std::optional<uint64_t>(offset) : std::nullopt;
+}
+
 SetVector<Function*> reachable_from(Function& root) {
   SetVector<Function*> found;
   found.insert(&root);

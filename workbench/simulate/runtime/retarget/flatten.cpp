@@ -65,6 +65,11 @@ bool keeps_loop_hints(const Instruction& instruction, const Options& options) {
   return !options.is_system_file(file);
 }
 
+bool is_amd_barrier(const Instruction& instruction) {
+  return is_call_to(&instruction, "llvm.amdgcn.s.barrier") ||
+         is_call_to(&instruction, "llvm.amdgcn.wave.barrier");
+}
+
 void clean(Instruction& instruction, const Options& options) {
   if (!keeps_loop_hints(instruction, options))
     instruction.setMetadata(LLVMContext::MD_loop, nullptr);
@@ -92,8 +97,10 @@ void clean(Instruction& instruction, const Options& options) {
     update->setOrdering(AtomicOrdering::Monotonic);  // Clang asks for more than CUDA promises.
   } else if (auto* fence = dyn_cast<FenceInst>(&instruction)) {
     // A block stays on one thread, where fences within it are needed only by the checkers.
+    // Those around a barrier add nothing to it, and must not pass for an order between blocks.
     StringRef scope = fence->getContext().getSyncScopeName(fence->getSyncScopeID()).value_or("");
-    if (!options.sanitize && (scope.starts_with("workgroup") || scope.starts_with("wavefront")))
+    if ((scope.starts_with("workgroup") || scope.starts_with("wavefront")) &&
+        (!options.sanitize || any_of(*fence->getParent(), is_amd_barrier)))
       fence->eraseFromParent();
   }
 }

@@ -41,11 +41,14 @@ static void run(Program& program) {
              "loop-unroll-full),sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,"
              "loop-simplify),globaldce");
 
+  find_writes(program);
   place_shared_memory(program);
   place_sites(program);
   instrument(program);
   StripDebugInfo(*program.module);
   split_kernels(program);
+  add_screens(program);
+  copy_for_passed_guards(program);
   expand_narrow_atomics(program);
   write_tables(program);
   run_passes(program, "verify,globaldce,default<O2>");

@@ -33,6 +33,12 @@ struct SharedVariable {
   uint64_t offset, size;
 };
 
+// The code from a kernel's start, or from a site, to the next sites. The rest is its sim::Screen.
+struct Region {
+  Function *code = nullptr, *inspector = nullptr, *unchecked = nullptr;
+  std::vector<sim::ScreenedAccess> accesses = {};
+};
+
 // `name` is unique in the module. `symbol` and `unit` are what host code registers.
 struct Symbol {
   std::string name, symbol, display_name;
@@ -47,10 +53,11 @@ struct Kernel : Symbol {
   std::vector<SharedVariable> shared_variables;
   uint64_t argument_bytes = 0, shared_bytes = 0, dynamic_shared_offset = 0, frame_bytes = 0;
   bool has_sites = false, needs_fibers = false, has_atomics = false, has_polls = false,
-       uses_heap = false;
+       uses_heap = false, writes_anywhere = false, writes_symbols = false;
   bool skips_optimiser = false;
+  SmallVector<uint64_t, 0> written_arguments;
   Function* body = nullptr;  // The kernel with its arguments loaded and its calls inlined.
-  Function* start = nullptr;
+  Region start;
 };
 
 struct Variable : Symbol {
@@ -62,13 +69,22 @@ struct Site {
   sim::Op op;
   Constant* where;
   CallInst* call;
-  Function* resume = nullptr;
+  Region resume = {};
 };
 
 struct AccessPoint {
   Constant* where;
   sim::Access kind;
-  bool is_volatile, has_value;
+  bool is_volatile, has_value, is_uncontested_in_shared;
+};
+
+struct MemoryUse {
+  Value *pointer, *size;
+  sim::Access access;
+  Type* type = nullptr;     // Null for a copy or a fill.
+  Value* stored = nullptr;  // What a plain store writes.
+
+  bool writes() const { return access != sim::Access::Read && access != sim::Access::AtomicRead; }
 };
 
 struct Program {
@@ -79,6 +95,7 @@ struct Program {
   std::vector<Variable> variables;
   std::vector<Site> sites;
   std::vector<AccessPoint> access_points;
+  DenseSet<const Instruction*> uncontested_in_shared;
   std::vector<std::pair<std::string, unsigned>> kept_registers;  // With their widths.
   StringMap<WeakVH> strings;
   std::map<std::tuple<std::string, unsigned, unsigned, std::string, bool>, Constant*> locations;
@@ -110,6 +127,8 @@ bool define_wmma(Function& intrinsic);
 // entries.cpp
 void add_entries(Program& program);
 void mark_for_inlining(Program& program);
+// writes.cpp
+void find_writes(Program& program);
 // shared_memory.cpp
 void place_shared_memory(Program& program);
 bool is_shared(const Value* pointer);
@@ -117,8 +136,14 @@ bool is_shared(const Value* pointer);
 void place_sites(Program& program);
 // instrument.cpp
 void instrument(Program& program);
+SmallVector<MemoryUse, 2> uses_of(Instruction& instruction);
 // split.cpp
 void split_kernels(Program& program);
+std::vector<Region*> all_regions(Program& program);
+// screens.cpp
+void add_screens(Program& program);
+// guards.cpp
+void copy_for_passed_guards(Program& program);
 // tables.cpp
 Constant* string_constant(Program& program, StringRef text);
 Constant* location_of(Program& program, const Instruction& instruction);
@@ -137,6 +162,8 @@ bool is_call_to(const Value* value, StringRef name);
 std::vector<CallInst*> calls_to(Module& module, StringRef name);
 // Whether `pointer` leads into the simulator's own data, a constant, or a lane's private memory.
 bool is_hidden_memory(const Value* pointer);
+// Where among the kernel's arguments `value` was loaded from, if it was.
+std::optional<uint64_t> argument_offset(const Value* value);
 // `root` and the functions that it may call.
 SetVector<Function*> reachable_from(Function& root);
 

@@ -4,14 +4,13 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "frame.h"
+#include "region.h"
 
 namespace retarget {
 namespace {
 
 // The blocks that end at a site, and its number.
 using SiteBlocks = DenseMap<BasicBlock*, unsigned>;
-
-enum Parameter { kInfo, kArguments, kShared, kExchange, kFrame, kLane, kCount, kX, kY, kZ };
 
 Function* create_region(Module& module, const Kernel& kernel) {
   LLVMContext& context = module.getContext();
@@ -269,9 +268,9 @@ void split(Program& program, Kernel& kernel) {
   }
   Frame frame = build_frame(*kernel.body, resumes);
   kernel.frame_bytes = frame.bytes;
-  kernel.start = RegionBuilder(kernel, frame, ends).build(&kernel.body->getEntryBlock());
+  kernel.start.code = RegionBuilder(kernel, frame, ends).build(&kernel.body->getEntryBlock());
   for (auto [resume, site] : starts)
-    site->resume = RegionBuilder(kernel, frame, ends).build(resume);
+    site->resume.code = RegionBuilder(kernel, frame, ends).build(resume);
 }
 
 // Sites outside a kernel's own body suspend a fiber. So do the other sites of such a kernel.
@@ -313,6 +312,14 @@ void split_kernels(Program& program) {
     for (CallInst* site : calls_to(*program.module, function.getName()))
       site->removeFnAttr(Attribute::Memory);
   }
+}
+
+std::vector<Region*> all_regions(Program& program) {
+  std::vector<Region*> regions;
+  for (Kernel& kernel : program.kernels) regions.push_back(&kernel.start);
+  for (Site& site : program.sites)
+    if (site.resume.code) regions.push_back(&site.resume);
+  return regions;
 }
 
 }  // namespace retarget

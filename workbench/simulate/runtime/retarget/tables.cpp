@@ -50,24 +50,28 @@ bool is_users(const Program& program, const DILocation& place) {
   return place.getLine() && !file.contains("cuda_compat/") && !program.options.is_system_file(file);
 }
 
+Constant* screen_of(Program& program, const Region& region) {
+  if (!region.inspector) return or_null(program, nullptr);
+  auto n = [&](uint64_t value) { return number(program, value); };
+  Row row = {region.inspector, region.unchecked};
+  append_table<sim::ScreenedAccess>(program, row, region.accesses, [&](sim::ScreenedAccess access) {
+    return Row{n(access.point), n(access.row), n(access.offset), n(access.size),
+               n(uint64_t(access.claim))};
+  });
+  return fields(program, row);
+}
+
 Row kernel_row(Program& program, const Kernel& kernel) {
   auto n = [&](uint64_t value) { return number(program, value); };
   auto text = [&](StringRef value) { return string_constant(program, value); };
-  Row row = {text(kernel.symbol),
-             n(kernel.unit),
-             text(kernel.display_name),
-             location(program, kernel.file, kernel.line, 1, ""),
-             kernel.start,
-             n(kernel.has_sites),
-             n(kernel.needs_fibers),
-             n(kernel.has_atomics),
-             n(kernel.has_polls),
-             n(kernel.uses_heap),
-             n(kernel.frame_bytes),
-             n(kernel.shared_bytes),
-             n(kernel.dynamic_shared_offset),
-             n(kernel.max_threads),
-             n(kernel.argument_bytes)};
+  Row row = {text(kernel.symbol),       n(kernel.unit),
+             text(kernel.display_name), location(program, kernel.file, kernel.line, 1, ""),
+             kernel.start.code,         screen_of(program, kernel.start),
+             n(kernel.has_sites),       n(kernel.needs_fibers),
+             n(kernel.has_atomics),     n(kernel.has_polls),
+             n(kernel.uses_heap),       n(kernel.frame_bytes),
+             n(kernel.shared_bytes),    n(kernel.dynamic_shared_offset),
+             n(kernel.max_threads),     n(kernel.argument_bytes)};
   append_table<sim::Argument>(program, row, kernel.arguments, [&](sim::Argument argument) {
     return Row{n(argument.offset), n(argument.size)};
   });
@@ -80,6 +84,9 @@ Row kernel_row(Program& program, const Kernel& kernel) {
       program, row, kernel.shared_variables, [&](const SharedVariable& variable) {
         return Row{text(variable.name), n(variable.offset), n(variable.size)};
       });
+  append_range(row, Row{n(kernel.writes_anywhere), n(kernel.writes_symbols)});
+  append_table<uint64_t>(program, row, kernel.written_arguments,
+                         [&](uint64_t offset) { return Row{n(offset)}; });
   return row;
 }
 
@@ -128,14 +135,16 @@ void write_tables(Program& program) {
     return variable_row(program, variable);
   });
   append_table<sim::Site>(program, row, program.sites, [&](const Site& site) {
-    return Row{or_null(program, site.resume), number(program, uint64_t(site.op)), site.where};
+    return Row{or_null(program, site.resume.code), screen_of(program, site.resume),
+               number(program, uint64_t(site.op)), site.where};
   });
   uint64_t next_point = 0;
   append_table<sim::AccessPoint>(
       program, row, program.access_points, [&](const AccessPoint& point) {
-        return Row{number(program, next_point++), point.where,
-                   number(program, uint64_t(point.kind)), number(program, point.is_volatile),
-                   number(program, point.has_value)};
+        return Row{
+            number(program, next_point++),         point.where,
+            number(program, uint64_t(point.kind)), number(program, point.is_volatile),
+            number(program, point.has_value),      number(program, point.is_uncontested_in_shared)};
       });
   // Device symbols have the same names as the host's handles for them, so all are hidden.
   for (GlobalVariable& global : program.module->globals()) {

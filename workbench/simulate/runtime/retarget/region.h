@@ -1,0 +1,30 @@
+// The shape of the functions that split.cpp makes, for the steps that rework them.
+#pragma once
+
+#include <llvm/Analysis/CFG.h>
+
+#include "program.h"
+
+namespace retarget {
+
+// Those of sim::Region.
+enum Parameter { kInfo, kArguments, kShared, kExchange, kFrame, kLane, kCount, kX, kY, kZ };
+
+struct LaneLoop {
+  BasicBlock *head, *latch;
+  PHINode* step;  // Counts from 0.
+};
+
+// The loop over lanes, if the region has no other. LLVM vectorises only such regions.
+inline std::optional<LaneLoop> only_loop(Function& region) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+  FindFunctionBackedges(region, back_edges);
+  if (back_edges.size() != 1) return std::nullopt;
+  auto* head = const_cast<BasicBlock*>(back_edges[0].second);
+  auto* latch = const_cast<BasicBlock*>(back_edges[0].first);
+  auto* following = cast<Instruction>(
+      cast<ICmpInst>(cast<BranchInst>(latch->getTerminator())->getCondition())->getOperand(0));
+  return LaneLoop{head, latch, cast<PHINode>(following->getOperand(0))};
+}
+
+}  // namespace retarget
