@@ -89,6 +89,36 @@ def test_the_only_program_also_takes_what_its_build_file_names(tmp_path):
     assert program(tmp_path, "main.cu") == ["main.cu", "registers.cu"]
 
 
+@pytest.mark.parametrize("name", ["timer.cu", "timer.cpp"])
+def test_a_main_that_the_flags_leave_out_makes_no_program(tmp_path, name):
+    files = {
+        "main.cu": "#ifndef LIBRARY\nint now();\nint main() { return now(); }\n#endif",
+        name: "int now() { return 0; }\n#ifdef SELF_TEST\nint main() {}\n#endif",
+    }
+    write(tmp_path, files)
+    assert program(tmp_path, name) == ["main.cu", name]
+    write(tmp_path, {"Makefile": "test:\n\tnvcc -DSELF_TEST $^"})
+    assert program(tmp_path, name) == [name]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "#define MAKE(T) int f(T) { return 0; }\nMAKE(int)",
+        "#define MAKE(T) int f(T) { return 0; }\nnamespace { int x; }\nMAKE(int);",
+        "#define NAME(n) n\nint NAME(f)(int) { return 0; }",
+    ],
+)
+def test_a_definition_that_a_macro_makes_is_found(tmp_path, definition):
+    files = {
+        "main.cpp": "int f(int);\nint main() { return f(1); }",
+        "made.cpp": definition,
+        "unused.cpp": "#define MAKE(T) int g(T) { return 0; }\nMAKE(int)",
+    }
+    write(tmp_path, files)
+    assert program(tmp_path, "made.cpp") == ["main.cpp", "made.cpp"]
+
+
 def test_symbols_tell_overloads_from_alternatives(tmp_path):
     files = {
         "a/main.cpp": "int f(int), f(float);\nint main() { return f(1) + f(1.0f); }",

@@ -11,6 +11,7 @@ _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _FUNCTION = re.compile(r"\b(operator)\b|\b(?!__)(\w+)\s*\(")
 _VARIABLE = re.compile(r"(\w+)\s*(?:\[[^]]*\]\s*)*(?:,|$)")
 _OWNER = re.compile(r"(\w+)\s*::\s*(?:operator\b|~?\w+\s*(?:[(\[]|$))")
+_MACRO_CALL = re.compile(r"\s*(?!__|static_assert\b)\w+\s*\(|[^(=]*\b(?!__)\w+\([^()*]*\)\s*\(")
 _FOR_THIS_FILE = re.compile(r"\b(?:static|typedef|using|enum)\b")
 
 
@@ -20,12 +21,15 @@ class Names:
 
     declared: frozenset[str]
     defined: frozenset[str]
+    may_define_more: bool
+    """A macro is called where a definition, or its name, would stand."""
 
 
 def names_in(code: str) -> Names:
     """`code` has no comments or strings."""
     declared, defined = set[str](), set[str]()
-    for statement, has_body in _outer_statements(code):
+    statements = list(_outer_statements(code))
+    for statement, has_body in statements[:-1]:
         head = statement
         while _TEMPLATE_ARGUMENTS.search(head):
             head = _TEMPLATE_ARGUMENTS.sub(" ", head)
@@ -43,16 +47,19 @@ def names_in(code: str) -> Names:
             is_extern = head.startswith("extern") and "=" not in statement
             names = _OWNER.findall(head) + _VARIABLE.findall(head)
             (declared if is_extern else defined).update(names)
-    return Names(frozenset(declared), frozenset(defined))
+    has_macro = any(_MACRO_CALL.match(statement) for statement, _ in statements)
+    return Names(frozenset(declared), frozenset(defined), has_macro)
 
 
 def _outer_statements(code: str) -> Iterator[tuple[str, bool]]:
-    """Each up to its `;` or its body, with whether it has a body."""
+    """Each up to its `;` or its body, with whether it has a body. The last is what is left."""
     code = _NO_STATEMENT.sub(" ", code)
     depth = start = 0
     for mark in re.finditer(r"[{};]", code):
         text, start = code[start : mark.start()], mark.end()
         if mark[0] == "}":
+            if not depth:  # The end of a namespace.
+                yield text, False
             depth = max(depth - 1, 0)
         elif depth:
             depth += mark[0] == "{"
@@ -61,3 +68,4 @@ def _outer_statements(code: str) -> Iterator[tuple[str, bool]]:
         elif not _OPENS_NO_BODY.search(text):
             depth = 1
             yield text, True
+    yield code[start:], False

@@ -15,7 +15,10 @@ from workbench.project.buildfiles.stated import FLAG_FILES, StatedFlags, stated_
 from workbench.project.database import Options, find_database, read_database, with_file_flags
 from workbench.project.walk import walk
 from workbench.settings import Settings
+from workbench.targets import get_target
+from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
 
 GPU_SUFFIXES = (".cu", ".hip")
 SOURCE_SUFFIXES = (*GPU_SUFFIXES, ".cpp", ".cc", ".cxx", ".c")
@@ -24,6 +27,7 @@ HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp", 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _MAIN = re.compile(r"\b(?:int|auto|void)\s+main\s*\([^;{]*\{")
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
 
 
 def without_comments(text: str) -> str:
@@ -99,7 +103,23 @@ class Project:
         return self._code[path]
 
     def has_main(self, source: Path) -> bool:
-        return "main" in self.text(source) and bool(_MAIN.search(self.code(source)))
+        """One under an `#if`, such as a file's self-test, counts if the file's flags keep it."""
+        if "main" not in self.text(source):
+            return False
+        code = self.code(source)
+        before = [_CONDITIONAL.findall(code, 0, main.start()) for main in _MAIN.finditer(code)]
+        if any(lines.count("if") <= lines.count("endif") for lines in before):
+            return True
+        return bool(before) and self._keeps_main(source)
+
+    def _keeps_main(self, source: Path) -> bool:
+        side: Side = "plain" if is_plain_cxx(source) else "host"
+        target = get_target(self.settings.reference_arch)
+        try:
+            result = run_pass(source, target, side, ["-E", "-P"], self.settings_for(source))
+        except CompileError:
+            return True  # Its build then says what is wrong.
+        return bool(_MAIN.search(without_comments(result.output.read_text(errors="replace"))))
 
     def settings_for(self, source: Path) -> Settings:
         given = self._given_settings(source)

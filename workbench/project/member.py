@@ -87,7 +87,7 @@ class Member:
         mains.sort(key=lambda main: -len(Path(os.path.commonpath([main, path])).parts))
         for main in [path] if project.has_main(path) else mains:
             named = self._named_in_build_files(others) if mains == [main] else ()
-            files = self._with_definitions([main, *named], others)
+            files = self._with_generated(self._with_definitions([main, *named], others), others)
             if self._uses(files) and self._uses(files := self._without_rivals(files)):
                 return [Path(project.shown(f)) for f in files], shared_settings(project, files)
         return None
@@ -138,10 +138,23 @@ class Member:
                     files.append(other)
         return files
 
+    def _with_generated(self, files: list[Path], others: Sequence[Path]) -> list[Path]:
+        """Only its symbols tell whether a file whose macros make definitions is needed."""
+        unread = [f for f in others if f not in files and self._names(f).may_define_more]
+        parts = [self._names(part) for file in files for part in self._reached(file)]
+        defined = frozenset[str]().union(*(names.defined for names in parts))
+        if not unread or all(names.declared <= defined for names in parts):
+            return files
+        candidates = self._with_definitions([*files, *unread], others)
+        return list(dict.fromkeys([*files, *self._by_symbols(candidates)]))
+
     def _without_rivals(self, files: list[Path]) -> list[Path]:
         """Where two files define one name, only their symbols tell overloads from alternatives."""
         defined = [self._names(file).defined for file in files]
         if sum(map(len, defined)) == len(frozenset().union(*defined)):
             return files
+        return self._by_symbols(files)
+
+    def _by_symbols(self, files: list[Path]) -> list[Path]:
         main, reference = files[0], get_target(self.project.settings.reference_arch)
         return needed_files(self.project, Product(main, main, tuple(files[1:])), reference)
