@@ -201,3 +201,24 @@ int main() { return version(own) - version(probe); }
     write_tree(tmp_path, {"main.cu": main, "cub/probe.cuh": "__global__ void probe() {}"})
     conditions = simulate.Conditions(reported=get_target("sm_90"))
     assert simulated(tmp_path / "main.cu", "sm_80", conditions=conditions).process.status == 10
+
+
+def test_a_library_kernel_that_skips_the_optimiser_sorts(simulated, tmp_path):
+    (source := tmp_path / "sort.cu").write_text("""
+#include <cstdio>
+#include <cub/device/device_radix_sort.cuh>
+int main() {
+  int *keys, *sorted;
+  void* scratch = nullptr;
+  size_t bytes = 0;
+  cudaMallocManaged(&keys, 8 * sizeof(int));
+  cudaMallocManaged(&sorted, 8 * sizeof(int));
+  for (int i = 0; i < 8; i++) keys[i] = i * 5 % 8;
+  cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, sorted, 8);
+  cudaMalloc(&scratch, bytes);
+  cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, sorted, 8);
+  cudaDeviceSynchronize();
+  for (int i = 0; i < 8; i++) printf("%d", sorted[i]);
+}
+""")
+    assert simulated(source, "sm_80").process.stdout == "01234567"

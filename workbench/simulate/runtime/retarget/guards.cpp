@@ -156,7 +156,8 @@ bool is_real_call(Instruction& step) { return isa<CallInst>(step) && !isa<Intrin
 void copy_for_passed_guards(Program& program) {
   for (Region* region : all_regions(program)) {
     Function* code = region->unchecked ? region->unchecked : region->code;
-    if (code->getInstructionCount() > kMaxInstructions || any_of(instructions(*code), is_real_call))
+    if (code->hasOptNone() || code->getInstructionCount() > kMaxInstructions ||
+        any_of(instructions(*code), is_real_call))
       continue;
     if (std::optional<LaneLoop> loop = only_loop(*code)) Guards(*code, *loop).add_copy();
   }
