@@ -109,6 +109,9 @@ def _valid(settings: Settings) -> Settings:
     for name in ("rtol", "atol"):
         if not 0 <= (value := getattr(settings, name)) < math.inf:
             raise WorkbenchError(f"'{name}' must be a finite number, 0 or more, not {value:g}")
+    for key, flag in (("defines", "-D"), ("libraries", "-l")):
+        for value in (value for value in getattr(settings, key) if value.startswith(flag)):
+            raise WorkbenchError(f"'{key}' takes '{value[2:].strip()}', with no {flag} before it")
     standards = [f"{x}++{year}" for x in ("c", "gnu") for year in (11, 14, 17, 20, 23, 26)]
     if settings.std not in standards:
         raise unknown_name("C++ standard", settings.std, standards)

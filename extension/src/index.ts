@@ -13,6 +13,7 @@ import { ILauncher } from '@jupyterlab/launcher';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { IDefaultDrive, type Contents } from '@jupyterlab/services';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { IStateDB } from '@jupyterlab/statedb';
 import { notebookIcon, textEditorIcon } from '@jupyterlab/ui-components';
 import { messageOf } from './dom';
 import { addEditorCommands, EDITOR_COMMANDS, type PortDocument } from './editor/commands';
@@ -130,12 +131,23 @@ function addSidebar(app: JupyterFrontEnd, server: Server, browser: IDefaultFileB
   return sidebar;
 }
 
+/** A file's program arguments are kept with the layout, and outlive its tab. */
+async function rememberArguments(editor: PortEditor, state: IStateDB): Promise<void> {
+  const box = editor.argumentsBox;
+  const key = () => `workbench-arguments:${editor.path}`;
+  box.addEventListener('input', () => {
+    void (box.value ? state.save(key(), box.value) : state.remove(key()));
+  });
+  const saved = await state.fetch(key());
+  box.value ||= typeof saved === 'string' ? saved : '';
+}
+
 const plugin: JupyterFrontEndPlugin<void> = {
   id: PLUGIN,
   description: 'CUDA and HIP side by side.',
   autoStart: true,
   requires: [IDefaultDrive, IRenderMimeRegistry, ISettingRegistry],
-  optional: [ILayoutRestorer, ICommandPalette, ILauncher, IDefaultFileBrowser],
+  optional: [ILayoutRestorer, ICommandPalette, ILauncher, IDefaultFileBrowser, IStateDB],
   activate(
     app: JupyterFrontEnd,
     drive: Contents.IDrive,
@@ -145,6 +157,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     palette: ICommandPalette | null,
     launcher: ILauncher | null,
     browser: IDefaultFileBrowser | null,
+    state: IStateDB | null,
   ): void {
     const { serverSettings } = app.serviceManager;
     const server = new Server(serverSettings);
@@ -163,6 +176,9 @@ const plugin: JupyterFrontEndPlugin<void> = {
       const { content, context } = widget;
       void tracker.add(widget);
       context.pathChanged.connect(() => void tracker.save(widget));
+      if (state) {
+        void rememberArguments(content, state);
+      }
       content.saved.connect(() => sidebar?.refresh());
       void loaded.then(({ composite }) => {
         content.view.setFolded(folds());

@@ -77,6 +77,8 @@ export interface Stamp {
 }
 
 export interface Opened {
+  /** The converted project that holds the file, if one does, and the file's original. */
+  savedPort: { folder: string; source: string | null } | null;
   /** The project's folder, from the server's root. */
   project: string;
   settingsFile: string;
@@ -129,6 +131,6 @@ export interface Project {
 export type Machine = [name: string, value: string][];
 
 export interface Output {
-  stream: 'stdout' | 'stderr' | 'status';
+  stream: 'stdout' | 'stderr' | 'status' | 'verdict';
   text: string;
 }

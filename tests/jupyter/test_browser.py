@@ -121,6 +121,42 @@ def test_a_project_is_ported_across_its_files(page, lab):
     expect(kernel.get_by_role("log")).to_contain_text("made of src/main.cpp, src/count.cu")
 
 
+def test_the_first_lessons_steps_in_the_editor(page, lab):
+    shutil.copytree(WARP_SUM.with_name("practice"), lab.root / "practice")
+    editor = open_editor(page, "practice/votes.cu")
+    port = panes(editor)[1]
+    editor.get_by_label("logical-warps").uncheck()
+    expect(port).not_to_contain_text("cuda_compat")
+    press(editor, "Verify")
+    error = editor.locator(".wb-finding", has_text="static assertion")
+    expect(error).to_contain_text("the port for gfx942, gfx1100:")
+
+    port.get_by_text("0xffffffff").dblclick()
+    page.keyboard.type("~0ull")
+    press(editor, "Verify")
+    expect(verdict(editor, "gfx1100", "verify")).to_have_text("✔ match")
+    expect(verdict(editor, "gfx942", "verify")).to_have_text("✖ mismatch")
+    page.wait_for_function(
+        """log => Math.abs(log.querySelector('.wb-verdict').offsetTop - log.scrollTop) < 10""",
+        arg=editor.get_by_role("log").element_handle(),
+    )
+
+
+def test_a_saved_port_leads_to_its_original(page, lab):
+    (lab.root / "tiny").mkdir()
+    (lab.root / "tiny/Makefile").write_text("a: a.cu\n\tnvcc $^\n")
+    (lab.root / "tiny/a.cu").write_text(SMALL)
+    editor = open_editor(page, "tiny/a.cu")
+    expect(editor.locator(".wb-titles")).to_contain_text("HIP · tiny-hip/a.cu")
+    editor.get_by_label("Program arguments").fill("-n 4")
+    press(editor, "Save port")
+    expect(editor.get_by_role("log")).to_contain_text("Saved tiny-hip/")
+    execute(page, "application:close")
+
+    open_editor(page, "tiny-hip/a.cu").get_by_role("button", name="tiny/a.cu").click()
+    expect(page.get_by_label("Program arguments").last).to_have_value("-n 4")
+
+
 def test_a_button_answers_before_the_first_conversion_and_after_a_failed_start(page, lab):
     (lab.root / "early").mkdir()
     (lab.root / "early/a.cu").write_text(SMALL)

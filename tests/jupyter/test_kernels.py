@@ -54,6 +54,7 @@ def test_a_kernel_of_a_whole_program_matches_numpy_on_each_vendor():
     result = Kernel(MATMUL).compare(lambda a, b, *_: a @ b, a, b, c, 20, **launch)
     assert result.ok
     assert [one.arch for one in result] == ["sm_80", "gfx942"]
+    assert str(result[0]).startswith("sm_80, argument 3 (c): match")
     assert not c.any()
 
 

@@ -184,6 +184,24 @@ def test_a_project_is_saved_whole_with_its_options_at_its_root(lab, source):
     assert not any(name.startswith("app-hip") for name in states)
 
 
+def test_a_saved_port_is_built_as_hip_and_not_ported_again(lab, source):
+    shutil.copytree(EXAMPLES / "makefile", (lab.root / source).with_name("app"))
+    original, saved = (source.replace("a.cu", f"{n}/src/count.cu") for n in ("app", "app-hip"))
+    result(lab, "write", path=original, options=OPTIONS)
+    assert result(lab, "open", path=original)["savedPort"] is None
+    assert result(lab, "open", path=saved)["savedPort"]["source"] == original
+    request = {"path": saved, "options": OPTIONS, "arguments": ""}
+    for action in ("write", "verify"):
+        assert f"open {original}" in post(lab, action, **request).json()["message"]
+    assert result(lab, "compile", **request)["cells"][0]["ok"]
+
+
+def test_a_program_that_fails_with_no_arguments_gets_advice(lab, source):
+    (lab.root / source).write_text("int main(int count, char**) { return count < 2; }\n")
+    reply = post(lab, "verify", path=source, options=OPTIONS, arguments="").text
+    assert "inconclusive" in reply and "If it needs arguments" in reply
+
+
 def test_with_no_build_file_each_source_of_the_program_is_saved_beside_itself(lab, source):
     (lab.root / source).write_text("void wait();\nint main() { wait(); }\n")
     (lab.root / source).with_name("b.cu").write_text("void wait() { cudaDeviceSynchronize(); }\n")

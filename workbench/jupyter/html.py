@@ -18,7 +18,7 @@ _LEFT = "text-align:left;vertical-align:top"
 def box(good: bool, title: str, lines: Iterable[str] = ()) -> str:
     """A result with its details. The symbol says what the colour says."""
     edge, fill, symbol = ("#388e3c", _GREEN, "✔") if good else ("#e53935", _RED, "✖")
-    text = escape("\n".join(lines))
+    text = "\n".join(map(_line, lines))
     body = f'<div style="white-space:pre-wrap;margin-top:4px">{text}</div>' if text else ""
     # Jupyter would typeset whatever stands between two dollar signs.
     return (
@@ -26,6 +26,12 @@ def box(good: bool, title: str, lines: Iterable[str] = ()) -> str:
         f'background-color:{fill};padding:6px 10px;margin:4px 0">'
         f"<b>{symbol} {escape(title)}</b>{body}</div>"
     )
+
+
+def _line(text: str) -> str:
+    """An indented one is a row of a table, whose columns must line up."""
+    is_row = text.startswith("  ")
+    return f'<span style="font-family:monospace">{escape(text)}</span>' if is_row else escape(text)
 
 
 def report_html(report: Report) -> str:

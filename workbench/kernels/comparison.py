@@ -20,13 +20,15 @@ class Comparison:
     actual: NDArray[Any]
     expected: NDArray[Any]
     differs: NDArray[np.bool_]
+    name: str = ""
+    """The parameter's, where the kernel's own file shows it."""
 
     @property
     def ok(self) -> bool:
         return not self.differs.any()
 
     def __str__(self) -> str:
-        head = f"{self.arch}, argument {self.argument}"
+        head = f"{self.arch}, argument {self.argument}" + (f" ({self.name})" if self.name else "")
         if self.ok:
             return f"{head}: match, in all {self.differs.size:,} elements"
         first = tuple(map(int, np.argwhere(self.differs)[0]))

@@ -27,6 +27,7 @@ from workbench.verify.runners import exit_status, problems
 Size = int | Sequence[int]
 
 _DRIVER = Path(__file__).with_name("driver.h")
+_POINTER_NAME = re.compile(r"\*[\w\s]*?\b(?!const\b|__restrict)(\w+)\s*$")
 _HIP_INCLUDE = re.compile(r'#\s*include\s*[<"]hip/')
 
 
@@ -102,7 +103,7 @@ class Kernel:
         targets = with_options(self.settings, {"arch": arch}).arch
         changed = _copies(values)
         result = reference(*changed)
-        comparisons = Comparisons()
+        comparisons, names = Comparisons(), _parameter_names(self._path, self.name)
         for name in targets:
             actual = _copies(values)
             self(*actual, grid=grid, block=block, shared=shared, arch=name)
@@ -117,7 +118,10 @@ class Kernel:
                 expected = expected_arrays(result, expected)
             for index, wanted in zip(places[-len(expected) :], expected, strict=True):
                 differs = differing(actual[index], wanted, self.settings.rtol, self.settings.atol)
-                comparisons.append(Comparison(name, index + 1, actual[index], wanted, differs))
+                known = names[index] if len(names) == len(parameters) else ""
+                comparisons.append(
+                    Comparison(name, index + 1, actual[index], wanted, differs, known)
+                )
         return comparisons
 
     def _build(self, arch: str) -> _Built:
@@ -157,6 +161,15 @@ def _choose_kernel(path: Path, name: str | None) -> str:
     if name and name.isidentifier() and name not in file.names and not has_headers:
         raise unknown_name("kernel", name, known)
     return name or known[0]
+
+
+def _parameter_names(path: Path, kernel: str) -> list[str]:
+    """Those of pointers. With no one definition in this file, there are none."""
+    name, file = kernel.partition("<")[0].strip(), SourceFile(path, read_source(path))
+    found = [one for one in functions(file) if one.is_kernel and one.name.text == name]
+    parameters = found[0].parameters if len(found) == 1 else []
+    names = (_POINTER_NAME.search(parameter.text) for parameter in parameters)
+    return [name[1] if name else "" for name in names]
 
 
 def _driver(program: Program, name: str) -> Path:

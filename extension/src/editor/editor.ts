@@ -3,8 +3,8 @@ import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Message } from '@lumino/messaging';
 import { Signal } from '@lumino/signaling';
 import { Panel, SplitPanel, Widget } from '@lumino/widgets';
-import { count, element, messageOf } from '../dom';
-import type { Converted, Finding, Job, View } from '../protocol';
+import { button, count, element, messageOf } from '../dom';
+import type { Converted, Finding, Job, Opened, View } from '../protocol';
 import type { Server } from '../server';
 import { patch } from '../view/diff';
 import { FindingList } from '../view/findings';
@@ -59,6 +59,10 @@ export class PortEditor extends Panel {
   private readonly results = new Results();
   private readonly notice = element('div', { class: 'wb-notice', role: 'alert' });
   private readonly findingsTitle = element('div', { class: 'wb-heading' }, 'Findings');
+  private readonly advice = element('div', { class: 'wb-advice', role: 'note' });
+  private readonly below: SplitPanel;
+  /** Whether the list of findings has given its room to the log. */
+  private isListNarrow = false;
   private session: Session | null = null;
   private starting: Promise<Session> | null = null;
   private shown: View | null = null;
@@ -79,10 +83,11 @@ export class PortEditor extends Panel {
     this.addClass('wb-editor');
     this.assembly.hide();
     const findings = element('div', { class: 'wb-column' }, this.findingsTitle, this.findings.node);
-    const below = split('horizontal', [new Widget({ node: findings }), 2], [this.results, 4]);
+    this.below = split('horizontal', [new Widget({ node: findings }), 2], [this.results, 4]);
     this.addWidget(this.options);
+    this.addWidget(new Widget({ node: this.advice }));
     this.addWidget(new Widget({ node: this.notice }));
-    this.addWidget(split('vertical', [this.texts, 7], [below, 3]));
+    this.addWidget(split('vertical', [this.texts, 7], [this.below, 3]));
     workspace.editors.add(this);
     workspace.changed.connect((_, path) => this.noteChange(path), this);
     this.refresh();
@@ -217,6 +222,7 @@ export class PortEditor extends Panel {
     const session = (this.session = new Session(this.server, () => this.path, opened, this.text));
     this.sharingOptions().at(0)?.shareOptions();
     this.options.bind(session);
+    this.pointToOriginal(opened);
     this.results.setTargets(session.draft.options.arch);
     session.converted.connect((_, converted) => this.showConversion(converted), this);
     session.failed.connect((_, message) => (this.notice.textContent = message), this);
@@ -235,6 +241,19 @@ export class PortEditor extends Panel {
     }, this);
     void session.follow();
     return session;
+  }
+
+  private pointToOriginal({ savedPort }: Opened): void {
+    if (savedPort) {
+      const { folder, source } = savedPort;
+      const open = (path: string) =>
+        this.workspace.open(path).catch(error => this.view.say(messageOf(error)));
+      this.advice.replaceChildren(
+        `${folder}/ is a saved port. Edits on the left stay when it is saved again, but Verify ` +
+          'sees only those made in ',
+        source ? button('wb-link', () => void open(source), source) : 'its CUDA original',
+      );
+    }
   }
 
   /** The other editors whose targets and rules are kept in the same file. */
@@ -326,6 +345,17 @@ export class PortEditor extends Panel {
     this.findingsTitle.textContent = findings.length
       ? count(findings.length, 'finding')
       : 'No findings';
+    if (findings.length) {
+      this.narrowList(false);
+    }
+  }
+
+  /** Only a job narrows it, so that the panes keep still while findings come and go with typing. */
+  private narrowList(narrow: boolean): void {
+    if (narrow !== this.isListNarrow) {
+      this.isListNarrow = narrow;
+      this.below.setRelativeSizes(narrow ? [1, 8] : [2, 4]);
+    }
   }
 
   /** However it ends, the log says so. */
@@ -336,6 +366,7 @@ export class PortEditor extends Panel {
     const { signal } = (this.job = new AbortController());
     this.stateChanged.emit();
     this.results.clearLog();
+    this.narrowList(this.findings.isEmpty);
     this.results.write({ stream: 'status', text: 'saving\n' });
     try {
       await unlessAborted(this.saveProject(), signal);

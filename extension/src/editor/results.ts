@@ -42,6 +42,7 @@ export class Results extends Widget {
   finish(job: Job, entries: Entry[]): void {
     entries.forEach(entry => this.entries.set(`${job} ${entry.arch}`, entry));
     this.draw();
+    this.scroll(); // A wider grid wraps the log anew.
   }
 
   /** The verdicts so far are about other text than that in the editor. */
@@ -57,13 +58,23 @@ export class Results extends Widget {
       this.characters -= this.log.firstChild?.textContent?.length ?? 0;
       this.log.firstChild?.remove();
     }
+    this.scroll();
+  }
+
+  /** Show the start of the verdicts, or with none, the newest output. */
+  private scroll(): void {
     if (!this.scrolling) {
       this.scrolling = true;
       requestAnimationFrame(() => {
         this.scrolling = false;
-        this.log.scrollTop = this.log.scrollHeight;
+        const verdict = this.log.querySelector<HTMLElement>('.wb-verdict');
+        this.log.scrollTop = verdict ? verdict.offsetTop - 4 : this.log.scrollHeight;
       });
     }
+  }
+
+  protected override onResize(): void {
+    this.scroll();
   }
 
   private draw(): void {

@@ -38,16 +38,19 @@ export class Workspace {
   }
 
   /** Sources open beside their ports, and build files as plain text. */
-  async open(path: string, finding: Finding): Promise<void> {
+  async open(path: string, finding?: Finding): Promise<void> {
     const { commands, docRegistry } = this.app;
     const isSource = docRegistry.preferredWidgetFactories(path).some(one => one.name === FACTORY);
     const factory = isSource ? FACTORY : 'Editor';
     const widget = (await commands.execute('docmanager:open', { path, factory })) as
       PortDocument | undefined;
     await widget?.revealed; // Notebook 7 opens a browser tab, and gives no widget.
-    if (widget && isSource) {
+    if (!widget || !finding) {
+      return;
+    }
+    if (isSource) {
       await widget.content.visit(finding);
-    } else if (widget) {
+    } else {
       await commands.execute('fileeditor:go-to-line', { line: finding.line });
     }
   }

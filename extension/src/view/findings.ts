@@ -13,6 +13,10 @@ export class FindingList {
     private readonly dropHandEdit?: (id: string) => void,
   ) {}
 
+  get isEmpty(): boolean {
+    return !this.findings.length;
+  }
+
   show(findings: Finding[]): void {
     if (JSON.stringify(findings) !== JSON.stringify(this.findings)) {
       this.findings = findings;

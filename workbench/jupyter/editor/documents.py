@@ -19,6 +19,7 @@ from workbench.convert.hand_edits import apply_hand_edits, record_hand_edits
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source, write_atomically
 from workbench.findings import Finding
+from workbench.jupyter.editor.places import port_beside, port_folder, saved_port
 from workbench.jupyter.editor.request import Request, changed_on_disk, field
 from workbench.jupyter.live import LiveSource, port_targets
 from workbench.jupyter.view import findings_in, view_of
@@ -44,13 +45,19 @@ class _OpenFile(LiveSource):
     """Finding a file's flags takes a walk through its project: too dear for a keystroke."""
 
     _flags: tuple[object, Settings] | None = None
+    port_name = ""
+    """Where Save port would write its port to HIP."""
 
     def settings(self, request: Request, draft: Mapping[str, Any]) -> Settings:
         chosen, text = settings_for(self.path, draft), field(draft, "text", str)
         options = {name: getattr(chosen, name) for name in _OPTIONS}
         key = (draft.get("look"), INCLUDE.findall(text), replace(chosen, **_NO_OPTIONS))
         if not self._flags or self._flags[0] != key:
-            self._flags = key, Member(self.path, request.root, chosen, text).settings
+            member = Member(self.path, request.root, chosen, text)
+            self._flags = key, member.settings
+            folder = port_folder(member.root, request.root).name
+            in_copy = f"{folder}/{self.path.relative_to(member.root)}"
+            self.port_name = in_copy if member.has_build_file else port_beside(self.path).name
         return replace(self._flags[1], **options)
 
 
@@ -75,8 +82,9 @@ def encode(request: Request) -> dict[str, str]:
 
 def open_document(request: Request) -> dict[str, Any]:
     options, choices = _options_of(load_settings(request.path)), load_choices(request.path)
-    root = project_root(request.path, request.root)
+    root, port = project_root(request.path, request.root), saved_port(request)
     return {
+        "savedPort": port and port._asdict(),
         "project": request.name(root),
         "settingsFile": str(find_settings_file(request.path) or root / FILE_NAME),
         "options": options,
@@ -93,7 +101,11 @@ def convert(request: Request) -> dict[str, Any]:
     if request.body.get("edited"):
         choices = _with_typed_output(request, choices, field(request.body, "edited", dict))
     conversion = convert_draft(request, draft, choices)
-    view = view_of(conversion)
+    view, name = view_of(conversion), request.path.name
+    if saved_port(request):
+        view["titles"]["source"] = f"HIP · {name}"
+    elif view["takesChoices"]:
+        view["titles"]["output"] = f"HIP · {_sources[request.path].port_name}"
     view["findings"] = findings_for(request, conversion.main, conversion.findings)
     misfits = {misfit_finding(conversion.main, edit).message: edit for edit in choices.hand_edits}
     for finding in view["findings"]:
@@ -134,7 +146,11 @@ def settings_for(path: Path, data: Mapping[str, Any]) -> Settings:
 
 def member_for(request: Request, data: Mapping[str, Any]) -> Member:
     """The request's file in its project, with the options in `data`, and its text if it has one."""
-    return Member(request.path, request.root, settings_for(request.path, data), data.get("text"))
+    settings = settings_for(request.path, data)
+    if saved_port(request):  # Its sources are HIP, so it takes such a target to read them.
+        amd = (target.name for target in settings.targets if target.vendor == "amd")
+        settings = replace(settings, reference_arch=next(amd, settings.reference_arch))
+    return Member(request.path, request.root, settings, data.get("text"))
 
 
 def save(request: Request) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Compile, run and verify the saved file, and disassemble the draft."""
 
 import os
+import re
 import shlex
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from workbench.convert import write_conversion
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.jupyter.editor.documents import convert_draft, findings_for, member_for
+from workbench.jupyter.editor.places import require_original
 from workbench.jupyter.editor.request import Request, field
 from workbench.jupyter.live import LiveSource
 from workbench.jupyter.running import run_and_tell
@@ -22,6 +24,9 @@ from workbench.settings import Settings
 from workbench.toolchain.compile import device_code
 from workbench.toolchain.diagnostics import CompileError
 from workbench.verify import Unsupported
+
+_BOTH_FAILED = "both programs failed"
+_FOR_ONE_TARGET = re.compile(r"the port for ([\w-]+): (.*)", re.DOTALL)
 
 
 class _Work(NamedTuple):
@@ -65,10 +70,15 @@ def run_port(request: Request) -> dict[str, Any]:
 
 
 def verify_port(request: Request) -> dict[str, Any]:
+    require_original(request, "Verify")
     arguments = _arguments(request)
     files, settings, cwd, _ = work = _find_work(request)
     report = api.verify(files, args=arguments, settings=settings, cwd=cwd, progress=request.tell)
-    request.write("stdout", f"{replace(report, findings=())}\n")
+    if not arguments and any(t.reason.startswith(_BOTH_FAILED) for t in report.targets):
+        request.write(
+            "verdict", "If it needs arguments, give them in the box. Run shows its output.\n"
+        )
+    request.write("verdict", f"{replace(report, findings=())}\n")
     cells = [_Cell(t.arch, t.verdict == "match", t.verdict, t.reason) for t in report.targets]
     return _result(request, work, cells, list(report.findings))
 
@@ -149,9 +159,23 @@ def _result(
     """It adds the findings that take a parse too slow for every keystroke."""
     settings = replace(work.settings, thorough=True)
     conversion = LiveSource(request.path).convert(settings)
-    found = dict.fromkeys(map(shortened, (*findings, *conversion.findings)))
+    found = _once_each(map(shortened, (*findings, *conversion.findings)))
     return {
         "cells": [cell._asdict() for cell in cells],
         "inputs": [request.name(path) for path in work.inputs],
         "findings": findings_for(request, conversion.main, found),
     }
+
+
+def _once_each(findings: Iterable[Finding]) -> list[Finding]:
+    """An error that several targets share is listed once, with their names."""
+    targets: dict[Finding, list[str]] = {}
+    for finding in dict.fromkeys(findings):
+        if own := _FOR_ONE_TARGET.fullmatch(finding.message):
+            targets.setdefault(replace(finding, message=own[2]), []).append(own[1])
+        else:
+            targets.setdefault(finding, [])
+    return [
+        replace(one, message=f"the port for {', '.join(names)}: {one.message}") if names else one
+        for one, names in targets.items()
+    ]

@@ -7,8 +7,8 @@ from workbench.convert import write_conversion
 from workbench.convert.output import WouldOverwrite
 from workbench.errors import WorkbenchError
 from workbench.jupyter.editor.documents import findings_for, member_for
+from workbench.jupyter.editor.places import port_beside, port_folder, require_original
 from workbench.jupyter.editor.request import Request, changed_on_disk
-from workbench.jupyter.editor.sidebar import port_beside, port_folder
 from workbench.jupyter.live import LiveSource, ascend_target
 from workbench.project.folder import convert_project
 from workbench.project.member import Member
@@ -19,6 +19,7 @@ from workbench.settings import Settings
 
 def write_port(request: Request) -> dict[str, Any]:
     """The names that were written, and for a project the findings in all of it."""
+    require_original(request, "Save port")
     member = member_for(request, request.body)
     if ascend_target(member.settings):
         return {"names": [_write_file(request, request.path, member.settings)], "findings": []}
@@ -53,6 +54,7 @@ def _write_project(request: Request, member: Member) -> dict[str, Any]:
     conversion = convert_project(member.project, request.tell)
     found = write_project(member.project, conversion, output, lambda _: None)
     (output / RECORD).touch()
+    request.tell('to build it on a machine with no ROCm, first run: eval "$(workbench env)"')
     shown = LiveSource(request.path).convert(member.settings).main
     findings = findings_for(request, shown, (*found, *conversion.findings))
     return {"names": [name], "findings": findings}

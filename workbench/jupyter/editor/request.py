@@ -29,7 +29,7 @@ class Request:
     root: Path
     allow_hidden: bool
     write: Callable[[str, str], None]
-    """Streams text to the editor, as `stdout`, `stderr` or `status`."""
+    """Streams text to the editor, as `stdout`, `stderr`, `status` or `verdict`."""
 
     @property
     def path(self) -> Path:

@@ -13,6 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.jupyter import course
 from workbench.jupyter.course.lessons import WALKTHROUGH
+from workbench.jupyter.editor.places import port_beside, port_folder
 from workbench.jupyter.editor.request import Request
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from workbench.project.member import build_root
@@ -48,15 +49,6 @@ def project(request: Request) -> dict[str, Any]:
         "files": files,
         "truncated": len(sources) > _MOST_FILES or len(folders) == _MOST_FOLDERS,
     }
-
-
-def port_beside(source: Path) -> Path:
-    return source.with_suffix(".hip" if source.suffix == ".cu" else f".hip{source.suffix}")
-
-
-def port_folder(root: Path, top: Path) -> Path:
-    """Beside the project, or inside it if the server has nothing above it."""
-    return (root if root == top else root.parent) / f"{root.name}-hip"
 
 
 def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
