@@ -38,6 +38,7 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
         ("arch = []", "at least one target"),
         ("arch = ['gfx9a']", "did you mean 'gfx90a'"),
         ("reference_arch = 'gfx942'", "must be sm_"),
+        ("defines = ['-DN=4']", "takes 'N=4', with no -D"),
         ("enable = 'a'\ndisable = 'a'", "both enabled and disabled"),
         ("\narch = [", "end of document"),
     ],

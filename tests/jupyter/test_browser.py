@@ -142,6 +142,14 @@ def test_the_first_lessons_steps_in_the_editor(page, lab):
     )
 
 
+def test_the_panes_make_room_for_all_the_rules(page, lab):
+    (lab.root / "room.cu").write_text(SMALL)
+    editor = open_editor(page, "room.cu")
+    editor.get_by_role("button", name="rules").click()
+    expect(editor.get_by_text("Only those for this file")).to_be_in_viewport(ratio=1)
+    expect(editor.get_by_role("log")).to_be_in_viewport(ratio=0.95)
+
+
 def test_a_saved_port_leads_to_its_original(page, lab):
     (lab.root / "tiny").mkdir()
     (lab.root / "tiny/Makefile").write_text("a: a.cu\n\tnvcc $^\n")

@@ -61,6 +61,27 @@ def test_an_answer_is_found_in_a_notebook_that_has_lost_its_ids(tmp_path):
     assert unread.remark.endswith("it does not follow the format")
 
 
+def test_a_lesson_is_known_by_its_checks_when_name_and_metadata_are_gone(tmp_path):
+    notebook = lessons.copy_for("learner", LESSON)
+    notebook.metadata = {}
+    nbformat.write(notebook, tmp_path / "ada (1).ipynb")
+    assert {grade.lesson for grade in grade_folder(tmp_path, 60, print)} == {LESSON.stem}
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("", "it is empty"),
+        ('{\n<<<<<<< HEAD\n"cells": []}', "its JSON is faulty at line 2, column 1"),
+        ("[]", "it does not follow the format"),
+    ],
+)
+def test_an_unreadable_notebook_says_why(tmp_path, text, reason):
+    (tmp_path / "ada.ipynb").write_text(text)
+    (grade,) = grade_folder(tmp_path, 60, print)
+    assert grade.remark.endswith(reason)
+
+
 def test_grading(cli, tmp_path):
     exercise = list(lessons.exercises(lessons.read_notebook(LESSON)))[-1]
     folder, output = tmp_path / "in", tmp_path / "grades.csv"

@@ -98,6 +98,20 @@ def test_a_file_is_saved_in_the_form_that_it_had(lab, source, form):
     assert base64.b64decode(saved) == (text + "//").encode(form)
 
 
+@pytest.mark.parametrize(
+    ("on_disk", "from_jupyter", "saved"),
+    [
+        ("a\nb\r\nc\n", "a\r\nb\r\nc\r\n", "a\nb\r\nc\n"),
+        ("a\nb\r\nc\n", "new\r\nb\r\nc\r\nlast", "new\nb\r\nc\nlast"),
+        ("a\nb\rc\n", "a\rb\rc\rd\r", "a\nb\rc\nd\n"),
+    ],
+)
+def test_mixed_line_ends_stay_as_they_are(lab, source, on_disk, from_jupyter, saved):
+    (lab.root / source).write_bytes(on_disk.encode())
+    data = result(lab, "encode", path=source, text=from_jupyter)["base64"]
+    assert base64.b64decode(data).decode() == saved
+
+
 def test_offsets_are_the_browsers(lab, source):
     view = result(lab, "convert", path=source, draft=draft(f"// 😀\r\n{SOURCE}"))["view"]
     (change,) = (one for one in view["changes"] if one["rule"] == "api-names")

@@ -87,7 +87,10 @@ export class PortEditor extends Panel {
     this.addWidget(this.options);
     this.addWidget(new Widget({ node: this.advice }));
     this.addWidget(new Widget({ node: this.notice }));
-    this.addWidget(split('vertical', [this.texts, 7], [this.below, 3]));
+    const panes = split('vertical', [this.texts, 7], [this.below, 3]);
+    this.addWidget(panes);
+    // The bars above grow and shrink, of which Lumino knows nothing.
+    new ResizeObserver(() => panes.update()).observe(panes.node);
     workspace.editors.add(this);
     workspace.changed.connect((_, path) => this.noteChange(path), this);
     this.refresh();

@@ -191,7 +191,10 @@ export class SideBySide {
   private explain(): void {
     const change = this.visited ? this.change : undefined;
     const applied = this.changes.filter(({ state }) => state !== 'rejected');
-    const summary = `${count(new Set(applied.map(({ id }) => id)).size, 'change')}. Point at one for its rule and reason.`;
+    const { size } = new Set(applied.map(({ id }) => id));
+    const summary = size
+      ? `${count(size, 'change')}. Point at one for its rule and reason.`
+      : 'No changes.';
     this.status.replaceChildren(
       change ? describeChange(change, this.toggler) : this.shown ? summary : '',
     );

@@ -66,6 +66,12 @@ def _source_of(notebook: NotebookNode, name: Path) -> Path:
     for source in lessons.lesson_paths():
         if source.stem == lesson:
             return source
+    # It has been renamed, and an editor has dropped its metadata.
+    text = "\n".join(str(cell.get("source")) for cell in notebook.get("cells", ()))
+    for source in lessons.lesson_paths():
+        exercises = lessons.exercises(lessons.read_notebook(source))
+        if any(f'check("{exercise.name}")' in text for exercise in exercises):
+            return source
     raise WorkbenchError("it is not one of the course's lessons")
 
 

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -61,10 +62,19 @@ def read_notebook(path: Path) -> NotebookNode:
     try:
         notebook: NotebookNode = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
     except Exception as error:  # nbformat has no one type for what it cannot read.
-        reason = error.strerror if isinstance(error, OSError) else str(error).partition("\n")[0]
-        reason = reason or "it does not follow the format"
-        raise WorkbenchError(f"cannot read {path} as a notebook: {reason}") from None
+        raise WorkbenchError(f"cannot read {path} as a notebook: {_reason(error)}") from None
     return notebook
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    if isinstance(cause := error.__cause__, JSONDecodeError):
+        place = f"line {cause.lineno}, column {cause.colno}"
+        return f"its JSON is faulty at {place}" if cause.doc.strip() else "it is empty"
+    if isinstance(error, ValueError):
+        return str(error).partition("\n")[0]
+    return "it does not follow the format"
 
 
 def tags(cell: NotebookNode) -> set[str]:

@@ -19,6 +19,7 @@ from workbench.convert.hand_edits import apply_hand_edits, record_hand_edits
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source, write_atomically
 from workbench.findings import Finding
+from workbench.jupyter.editor.line_ends import with_line_ends_of
 from workbench.jupyter.editor.places import port_beside, port_folder, saved_port
 from workbench.jupyter.editor.request import Request, changed_on_disk, field
 from workbench.jupyter.live import LiveSource, port_targets
@@ -69,11 +70,11 @@ def read(request: Request) -> dict[str, str]:
 
 
 def encode(request: Request) -> dict[str, str]:
-    """The editor's text as the bytes to save, in the encoding that the file has."""
+    """The editor's text as the bytes to save, in the encoding and line ends that it has."""
     path = request.path
     form = read_source(path) if path.exists() else SourceText("")
     try:
-        data = form.encode(field(request.body, "text", str))
+        data = form.encode(with_line_ends_of(form.text, field(request.body, "text", str)))
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         raise WorkbenchError(f"{path.name} is {form.encoding}, which lacks {character!r}") from None
