@@ -108,6 +108,7 @@ int main() {
 
   printf("%.12g %g %g %g %g ", rsqrt(3.0), rsqrtf(4), rcbrt(8.f), sinpi(3.0), cospif(1.25f));
   printf("%.12g %.12g %.12g %.12g\n", normcdf(-3.0), normcdfinv(1e-9), erfinv(-0.3), erfcinv(1.9));
+  printf("%.9f\n", sqrt(2.f));
 
   int count = 3;
   Size size = {count, count + 1};

@@ -20,6 +20,7 @@ CHANGES = [
         "#if A\n#include <cassert>\n#endif\nvoid f() { assert(1); }",
         "<assert.h>",
     ),
+    ("implicit-includes", "#include <cmath>\nfloat f(float x) { return 3 * exp(x); }", "<math.h>"),
     ("min-max", "float f(float a) { return min(a, 1.f); }", "min_max.h"),
     ("min-max", "__device__ int f(int n) { return min(n, threadIdx.x); }", "min_max.h"),
     ("min-max", "#define CLAMP(x) max(x, 0)", "min_max.h"),
@@ -75,6 +76,10 @@ LOOK_ALIKES = [
     ("version-macros", '#define CUDA_VERSION 1\nint v = CUDA_VERSION; auto s = "__CUDACC__";'),
     ("spaced-chevrons", "S& operator<< <A<B<C>> >(S&); A<B<C>> > x = 1 << 2; // k << <1, 1 >> >"),
     ("implicit-includes", "#include <cstring>\nvoid f(S s) { memset(0, 0, 0); s.assert(1); }"),
+    (
+        "implicit-includes",
+        "__device__ float f(float x) { return exp(x); } float y = std::exp(1.f);",
+    ),
     (
         "min-max",
         "int f(int a, short b) { return min(a + 1, b) + std::max(1.f, 2.f) + s.min(a, c); }",

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.results import BOTH, is_nvcc_source
+from workbench.convert.language.results import BOTH, is_device_only, is_nvcc_source
 from workbench.convert.rule import Result, report, require, rule
 from workbench.convert.tokens import SourceFile, Token
 from workbench.convert.unit import Unit
@@ -11,16 +11,26 @@ _IN_STRING_H = """
     strcasecmp strncasecmp bzero
 """
 STRING_FUNCTIONS = tuple(_IN_STRING_H.split())
-_HEADERS = {"string.h": STRING_FUNCTIONS, "assert.h": ("assert",)}
+_OVERLOADED_IN_MATH_H = """
+    acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs
+    fdim floor fma fmax fmin fmod frexp hypot ldexp lgamma log log10 log1p log2 logb modf nearbyint
+    nextafter pow remainder remquo rint round scalbn sin sinh sqrt tan tanh tgamma trunc
+"""
+_HEADERS = {
+    "string.h": STRING_FUNCTIONS,
+    "assert.h": ("assert",),
+    "math.h": tuple(_OVERLOADED_IN_MATH_H.split()),
+}
 
 
 @rule("implicit-includes", "safe", reads=BOTH, triggers=sum(_HEADERS.values(), ()))
 def implicit_includes(unit: Unit) -> Iterator[Result]:
-    """Includes `<string.h>` and `<assert.h>` where a file relies on nvcc to do so.
+    """Includes `<string.h>`, `<assert.h>` and `<math.h>` where a file relies on nvcc to do so.
 
     ## Why
-    nvcc includes both in every file. HIP's runtime header does not promise either, so `memset` in
-    host code finds only the device's version.
+    nvcc includes them in every file. HIP's runtime header promises none, so `memset` in host code
+    finds only the device's version. Without `<math.h>`, host code's `sqrt` of a `float` compiles
+    but works in `double`, and so rounds differently; `<cmath>` has the overloads only in `std`.
 
     ## Example
     ```cpp
@@ -35,6 +45,8 @@ def implicit_includes(unit: Unit) -> Iterator[Result]:
     for header, names in _HEADERS.items() if is_nvcc_source(unit) else ():
         for file in unit.files:
             calls = [token for token in file.named(*names) if _is_library_call(unit, token)]
+            if header == "math.h":
+                calls = list(filter(_is_global_on_host, calls))
             if not calls or _reaches(unit, file, header, calls[0]):
                 continue
             if unit.language == "cuda":
@@ -49,9 +61,14 @@ def _is_library_call(unit: Unit, token: Token) -> bool:
     return is_call and token.previous.text not in (".", "->") and token.text not in unit.macros
 
 
+def _is_global_on_host(call: Token) -> bool:
+    is_in_std = call.previous.text == "::" and call.previous.previous.text == "std"
+    return call.next.text == "(" and not is_in_std and not is_device_only(call)
+
+
 def _reaches(unit: Unit, file: SourceFile, header: str, use: Token) -> bool:
     """Whether `file` is sure to include `header` before `use`, itself or by way of others."""
-    spellings = (header, f"c{header.removesuffix('.h')}")
+    spellings = [header] if header == "math.h" else [header, f"c{header.removesuffix('.h')}"]
     pending = [found for found in file.directives if found.hash.start < use.start]
     seen = {file}
     while pending:
