@@ -161,6 +161,36 @@ def test_files_call_each_other_and_keep_their_static_kernels(tmp_path, write_tre
         simulate.build(sources[:1], target, settings)
 
 
+def test_each_of_several_files_may_fetch_from_a_texture(tmp_path, write_tree):
+    fetch = """
+#include <hip/hip_runtime.h>
+__global__ void NAME(hipTextureObject_t from, int* sum) { *sum += tex1Dfetch<int>(from, 1); }
+"""
+    main = """
+__global__ void second(hipTextureObject_t, int*);
+int main() {
+  int* data;
+  (void)hipMallocManaged(&data, 2 * sizeof(int));
+  data[0] = 0, data[1] = 21;
+  hipResourceDesc resource{hipResourceTypeLinear};
+  resource.res.linear = {data, hipCreateChannelDesc<int>(), 2 * sizeof(int)};
+  hipTextureDesc sampling{};
+  hipTextureObject_t texture;
+  (void)hipCreateTextureObject(&texture, &resource, &sampling, nullptr);
+  first<<<1, 1>>>(texture, data);
+  second<<<1, 1>>>(texture, data);
+  return hipDeviceSynchronize() ? 1 : data[0];
+}
+"""
+    files = {
+        "a.hip": fetch.replace("NAME", "first") + main,
+        "b.hip": fetch.replace("NAME", "second"),
+    }
+    sources = sorted(write_tree(tmp_path, files).glob("*.hip"))
+    program = simulate.build(sources, get_target("gfx90a"), Settings())
+    assert simulate.run(program, [], Settings()).process.status == 42
+
+
 def test_reused_buffer_loses_its_old_types(simulated, tmp_path):
     source = tmp_path / "reused.cu"
     source.write_text(REUSED)

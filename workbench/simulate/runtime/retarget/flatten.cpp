@@ -16,10 +16,17 @@ void keep_what_kernels_use(Program& program, const Module& library) {
   for (StringRef list : {"llvm.used", "llvm.compiler.used", "llvm.global.annotations"})
     if (GlobalVariable* global = module.getNamedGlobal(list)) global->eraseFromParent();
   for (Function& function : module) {
-    const Function* replacement = library.getFunction(function.getName());
-    if (replacement && !replacement->isDeclaration() &&
-        replacement->arg_size() == function.arg_size())
+    // Each file has its own copy of the vendor's function, and the linker numbers the later ones.
+    StringRef name = function.getName();
+    if (function.hasLocalLinkage()) name = name.split('.').first;
+    const Function* replacement = library.getFunction(name);
+    if (!replacement || replacement->isDeclaration() ||
+        replacement->arg_size() != function.arg_size())
+      continue;
+    if (name == function.getName())
       function.deleteBody();
+    else if (Function* first = module.getFunction(name))
+      function.replaceAllUsesWith(first);
   }
   StringSet<> roots;
   for (const Kernel& kernel : program.kernels) roots.insert(kernel.name);
