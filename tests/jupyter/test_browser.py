@@ -150,6 +150,21 @@ def test_the_panes_make_room_for_all_the_rules(page, lab):
     expect(editor.get_by_role("log")).to_be_in_viewport(ratio=0.95)
 
 
+def test_choices_follow_a_renamed_source(page, lab):
+    (lab.root / "before.cu").write_text(SMALL)
+    editor = open_editor(page, "before.cu")
+    type_at_end_of(panes(editor)[1], "int main", " // mine")
+    press(editor, "Save port")
+    expect(editor.get_by_role("log")).to_contain_text("Saved before.hip")
+    with page.expect_response(
+        lambda reply: reply.request.method == "PATCH" and "choices" in reply.url
+    ):
+        page.evaluate("jupyterapp.serviceManager.contents.rename('before.cu', 'after.cu')")
+    assert "// mine" in (lab.root / "after.cu.choices.json").read_text()
+    press(editor, "Save port")
+    expect(editor.get_by_role("log")).to_contain_text("Saved after.hip")
+
+
 def test_a_saved_port_leads_to_its_original(page, lab):
     (lab.root / "tiny").mkdir()
     (lab.root / "tiny/Makefile").write_text("a: a.cu\n\tnvcc $^\n")
@@ -225,6 +240,7 @@ def test_output_streams_as_text_and_can_be_cancelled(page, lab):
     editor.get_by_label("Program arguments").fill("'<img src=x>'")
     page.keyboard.press("Control+Enter")
     expect(editor.get_by_role("log")).to_contain_text("<img src=x>")
+    expect(verdict(editor, "gfx942", "run")).to_contain_text("working, ")
     press(editor, "Cancel")
     expect(verdict(editor, "gfx942", "run")).to_have_text("cancelled")
 

@@ -217,11 +217,15 @@ def test_a_program_that_fails_with_no_arguments_gets_advice(lab, source):
 
 
 def test_with_no_build_file_each_source_of_the_program_is_saved_beside_itself(lab, source):
-    (lab.root / source).write_text("void wait();\nint main() { wait(); }\n")
+    (lab.root / source).write_text('#include "b.cuh"\nint main() { wait(); }\n')
+    (lab.root / source).with_name("b.cuh").write_text("void wait();\n")
+    (lab.root / source).with_name("unused.cuh").touch()
     (lab.root / source).with_name("b.cu").write_text("void wait() { cudaDeviceSynchronize(); }\n")
     names = result(lab, "write", path=source, options=OPTIONS)["names"]
     assert [Path(name).name for name in names] == ["a.hip", "b.hip"]
     assert "hipDeviceSynchronize" in (lab.root / names[1]).read_text()
+    files = result(lab, "project", path=source.removesuffix("a.cu"))["files"]
+    assert [file["path"] for file in files if file["state"] != "ported"] == ["unused.cuh"]
 
 
 def test_a_long_job_blocks_nothing_and_ends_when_its_client_leaves(lab, source):

@@ -152,7 +152,7 @@ export class PortEditor extends Panel {
   async work(job: Job): Promise<void> {
     this.results.fill(job, 'working');
     await this.afterSaving(
-      signal => this.runJob(job, signal),
+      signal => this.results.during(job, this.runJob(job, signal)),
       label => this.results.fill(job, label),
     );
   }

@@ -45,6 +45,21 @@ export class Results extends Widget {
     this.scroll(); // A wider grid wraps the log anew.
   }
 
+  /** Show `job` as at work, with the time that it has taken, until `work` ends. */
+  async during(job: Job, work: Promise<void>): Promise<void> {
+    const start = Date.now();
+    const timer = setInterval(() => {
+      const label = `working, ${Math.round((Date.now() - start) / 1000)} s`;
+      this.entries.forEach((entry, key) => {
+        if (key.startsWith(job) && entry.label.startsWith('working')) {
+          entry.label = label;
+        }
+      });
+      this.draw();
+    }, 1000);
+    await work.finally(() => clearInterval(timer));
+  }
+
   /** The verdicts so far are about other text than that in the editor. */
   outdate(): void {
     this.entries.forEach(entry => (entry.stale = entry.ok !== null));

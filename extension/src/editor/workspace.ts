@@ -1,11 +1,14 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
+import { showErrorMessage } from '@jupyterlab/apputils';
 import { DocumentWidget } from '@jupyterlab/docregistry';
 import { Signal } from '@lumino/signaling';
+import { messageOf } from '../dom';
 import type { Finding } from '../protocol';
 import type { PortDocument } from './commands';
 import type { PortEditor } from './editor';
 
 export const FACTORY = 'CUDA Port Editor';
+const CHOICES = '.choices.json';
 
 /** The other open files, for an editor whose program has several. */
 export class Workspace {
@@ -14,8 +17,13 @@ export class Workspace {
   readonly editors = new Set<PortEditor>();
 
   constructor(private readonly app: JupyterFrontEnd) {
-    app.serviceManager.contents.fileChanged.connect((_, { type, newValue }) => {
+    app.serviceManager.contents.fileChanged.connect((_, { type, oldValue, newValue }) => {
       const path = newValue?.path;
+      if (type === 'rename' && path && oldValue?.path && this.isSource(path)) {
+        this.moveChoices(oldValue.path, path).catch(error =>
+          showErrorMessage(`The choices for ${path} were left behind`, messageOf(error)),
+        );
+      }
       if (type === 'save' && path && ![...this.editors].some(editor => editor.path === path)) {
         this.changed.emit(path);
       }
@@ -39,8 +47,8 @@ export class Workspace {
 
   /** Sources open beside their ports, and build files as plain text. */
   async open(path: string, finding?: Finding): Promise<void> {
-    const { commands, docRegistry } = this.app;
-    const isSource = docRegistry.preferredWidgetFactories(path).some(one => one.name === FACTORY);
+    const { commands } = this.app;
+    const isSource = this.isSource(path);
     const factory = isSource ? FACTORY : 'Editor';
     const widget = (await commands.execute('docmanager:open', { path, factory })) as
       PortDocument | undefined;
@@ -52,6 +60,18 @@ export class Workspace {
       await widget.content.visit(finding);
     } else {
       await commands.execute('fileeditor:go-to-line', { line: finding.line });
+    }
+  }
+
+  private isSource(path: string): boolean {
+    return this.app.docRegistry.preferredWidgetFactories(path).some(one => one.name === FACTORY);
+  }
+
+  /** Rejected changes and hand edits follow a source that is renamed or moved. */
+  private async moveChoices(from: string, to: string): Promise<void> {
+    const { contents } = this.app.serviceManager;
+    if (await contents.get(from + CHOICES, { content: false }).catch(() => null)) {
+      await contents.rename(from + CHOICES, to + CHOICES);
     }
   }
 }

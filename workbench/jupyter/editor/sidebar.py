@@ -1,8 +1,9 @@
 """What the side panel and the launcher ask for."""
 
+import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -16,9 +17,10 @@ from workbench.jupyter.course.lessons import WALKTHROUGH
 from workbench.jupyter.editor.places import port_beside, port_folder
 from workbench.jupyter.editor.request import Request
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
-from workbench.project.member import build_root
+from workbench.project.member import Member, build_root, project_root
 from workbench.project.mirror import RECORD
 from workbench.project.walk import is_generated
+from workbench.settings import Settings
 from workbench.settings_file import load_settings
 from workbench.targets import Vendor
 from workbench.toolchain.locate import find_toolchain
@@ -35,13 +37,15 @@ _VENDORS: dict[Vendor, str] = {"amd": "AMD GPUs", "nvidia": "NVIDIA GPUs"}
 
 def project(request: Request) -> dict[str, Any]:
     folders = list(islice(_folders(request.path), _MOST_FOLDERS))
-    paths = (folder / name for folder, names in folders for name in sorted(names))
+    paths = [folder / name for folder, names in folders for name in sorted(names)]
+    ports = (path for path in paths if ".hip" in path.suffixes and request.holds(path))
+    users = _ports_by_header(islice(ports, _MOST_FILES), request.root)
     sources = list(islice((path for path in paths if _is_cuda(request, path)), _MOST_FILES + 1))
     root_of = cache(lambda folder: build_root(folder, request.root))
     files = [
         {
             "path": str(source.relative_to(request.path)),
-            "state": _state(source, root_of(source.parent), request.root),
+            "state": _state(source, root_of(source.parent), request.root, users.get(source)),
         }
         for source in sources[:_MOST_FILES]
     ]
@@ -70,8 +74,22 @@ def _is_cuda(request: Request, path: Path) -> bool:
         return False
 
 
-def _state(source: Path, root: Path | None, top: Path) -> str:
+def _ports_by_header(ports: Iterable[Path], top: Path) -> dict[Path, Path]:
+    """A header that needs no change has no port of its own: other ports include it as it is."""
+    members: dict[Path, Member] = {}
+    users: dict[Path, Path] = {}
+    for port in ports:
+        with contextlib.suppress(WorkbenchError):
+            root = project_root(port, top)
+            members[root] = member = members.get(root) or Member(port, top, Settings())
+            users |= dict.fromkeys(member.with_headers([port]), port)
+    return users
+
+
+def _state(source: Path, root: Path | None, top: Path, used_by: Path | None) -> str:
     port = saved = port_beside(source)
+    if used_by and not port.exists():
+        port = saved = used_by
     if root and (copy := port_folder(root, top) / source.relative_to(root)).exists():
         port, saved = copy, port_folder(root, top) / RECORD
     inputs = [path for path in (source, choices_path(source)) if path.exists()]
