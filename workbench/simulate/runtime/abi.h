@@ -84,9 +84,10 @@ struct Exchange {
   u32 progress;                              // Set when a polling loop changes memory.
 };
 
-// Runs `count` lanes of one row of the block, from `lane`, whose thread index is (x, y, z).
+// Runs `count` lanes in each of `rows` rows of the block, from `lane`, whose thread index is
+// (x, y, z). Several rows are whole ones, of the same z.
 using Region = void(const BlockInfo* info, const char* arguments, char* shared, Exchange* exchange,
-                    char* frame, u32 lane, u32 count, u32 x, u32 y, u32 z);
+                    char* frame, u32 lane, u32 count, u32 x, u32 y, u32 z, u32 rows);
 
 // The tables below are written by retarget/tables.cpp, as rows of 8-byte fields.
 template <typename T>

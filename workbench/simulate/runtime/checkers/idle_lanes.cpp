@@ -10,26 +10,28 @@ namespace sim {
 constexpr size_t kLinesReported = 5;
 
 void IdleLanes::count(u32 point, const Span& lanes) {
-  u32*& counts = uses_[point].counts;
-  if (!counts) {
-    counts = all_counts_ + touched_.size() * kLaneStride;
+  Use& use = uses_[point];
+  if (!use.lanes) {
+    use.counts = all_counts_ + touched_.size() * kLaneStride;
     touched_.push_back(point);
   }
-  for (u32& count : std::span(counts + lanes.lane, lanes.count)) count++;
+  use.lanes = std::max(use.lanes, (lanes.lane + lanes.count + wave_size_ - 1) & -wave_size_);
+  for (u32& count : std::span(use.counts + lanes.lane, lanes.count)) count++;
 }
 
 void IdleLanes::close_block() {
   for (u32 point : touched_) {
     Use& use = uses_[point];
-    u32* counts = std::exchange(use.counts, nullptr);
-    for (u32 wave = 0; wave < waves_; wave++) {
+    for (u32 first = 0; first < use.lanes; first += wave_size_) {
       // The wave ran the access as often as its busiest lane did.
       u32 most = 0;
-      for (u32 count : std::span(counts + wave * wave_size_, wave_size_))
-        most = std::max(most, count), use.active += count;
+      u64 active = 0;
+      for (u32 count : std::span(use.counts + first, wave_size_))
+        most = std::max(most, count), active += count;
+      use.active += active;
       use.slots += u64(most) * wave_size_;
     }
-    std::fill_n(counts, threads_, 0);
+    std::fill_n(use.counts, std::exchange(use.lanes, 0), 0);
   }
   touched_.clear();
 }

@@ -7,8 +7,8 @@ namespace sim {
 class IdleLanes : public Observer {
  public:
   void count(u32 point, u32 lane) {
-    if (u32* counts = uses_[point].counts)
-      counts[lane]++;
+    if (lane < uses_[point].lanes)
+      uses_[point].counts[lane]++;
     else
       count(point, Span{0, 0, u16(lane), 1});
   }
@@ -23,7 +23,8 @@ class IdleLanes : public Observer {
 
  private:
   struct Use {
-    u32* counts = nullptr;  // By lane, if the running block has counted any.
+    u32* counts = nullptr;  // By lane, in the running block.
+    u32 lanes = 0;          // To the end of the last wave that has counted any.
     u64 active = 0, slots = 0;
   };
 

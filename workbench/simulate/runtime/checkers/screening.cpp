@@ -9,15 +9,14 @@ namespace sim {
 namespace {
 
 // How many of `addresses`, from the first, lie `stride` apart.
-u32 evenly_spaced(const u64* addresses, u32 count, u64 stride) {
-  using Pair [[gnu::vector_size(16), gnu::aligned(8)]] = u64;
-  Pair expected = {addresses[0], addresses[0] + stride};
+[[gnu::target_clones("avx512f", "avx2", "default")]] u32 evenly_spaced(const u64* addresses,
+                                                                       u32 count, u64 stride) {
+  using Eight [[gnu::vector_size(64), gnu::aligned(8)]] = u64;
+  Eight expected = addresses[0] + Eight{0, 1, 2, 3, 4, 5, 6, 7} * stride;
   u32 found = 0;
-  for (; found + 16 <= count; found += 16) {
-    Pair differences = {};
-    for (u32 i = 0; i < 16; i += 2, expected += 2 * stride)
-      differences |= *reinterpret_cast<const Pair*>(addresses + found + i) ^ expected;
-    if (differences[0] | differences[1]) break;
+  for (; found + 16 <= count; found += 16, expected += 16 * stride) {
+    auto* next = reinterpret_cast<const Eight*>(addresses + found);
+    if (__builtin_reduce_or((next[0] ^ expected) | (next[1] ^ (expected + 8 * stride)))) break;
   }
   while (found < count && addresses[found] == addresses[0] + found * stride) found++;
   return found;

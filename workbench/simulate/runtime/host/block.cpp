@@ -115,13 +115,15 @@ void Block::run_lanes(Region* region, const Screen* screen, u32 lane, u32 count)
 void Block::run_region(Region* region, u32 lane, u32 count) {
   const char* arguments = launch->arguments.data();
   if (threads == info.block.x)
-    return region(&info, arguments, shared, exchange, frame_, lane, count, lane, 0, 0);
+    return region(&info, arguments, shared, exchange, frame_, lane, count, lane, 0, 0, 1);
   for (Dim3 index = lane ? thread_index(lane) : Dim3{}; count; index.x = 0) {
     u32 in_row = std::min(count, info.block.x - index.x);
-    region(&info, arguments, shared, exchange, frame_, lane, in_row, index.x, index.y, index.z);
-    lane += in_row;
-    count -= in_row;
-    if (++index.y == info.block.y) index.y = 0, index.z++;
+    u32 rows = index.x ? 1 : std::min(count / in_row, info.block.y - index.y);
+    region(&info, arguments, shared, exchange, frame_, lane, in_row, index.x, index.y, index.z,
+           rows);
+    lane += in_row * rows;
+    count -= in_row * rows;
+    if ((index.y += rows) == info.block.y) index.y = 0, index.z++;
   }
 }
 

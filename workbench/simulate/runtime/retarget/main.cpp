@@ -49,6 +49,7 @@ static void run(Program& program) {
   split_kernels(program);
   add_screens(program);
   copy_for_passed_guards(program);
+  loop_over_rows(program);
   expand_narrow_atomics(program);
   write_tables(program);
   run_passes(program, "verify,globaldce,default<O2>");

@@ -144,6 +144,8 @@ std::vector<Region*> all_regions(Program& program);
 void add_screens(Program& program);
 // guards.cpp
 void copy_for_passed_guards(Program& program);
+// rows.cpp
+void loop_over_rows(Program& program);
 // tables.cpp
 Constant* string_constant(Program& program, StringRef text);
 Constant* location_of(Program& program, const Instruction& instruction);

@@ -7,7 +7,7 @@
 
 namespace retarget {
 
-// Those of sim::Region.
+// Those of sim::Region. Its last, the number of rows, is added by rows.cpp.
 enum Parameter { kInfo, kArguments, kShared, kExchange, kFrame, kLane, kCount, kX, kY, kZ };
 
 struct LaneLoop {
