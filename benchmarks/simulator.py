@@ -20,6 +20,7 @@ MIB = 1 << 20
 WORKLOADS = {
     "naive_matmul": (512, 1.2),
     "saxpy": (16 * MIB, 1.2),
+    "strided_saxpy": (16 * MIB, 6),
     "tiled_matmul": (512, 3),
     "stencil": (4 * MIB, 3),
     "shuffle_sum": (4 * MIB, 6),

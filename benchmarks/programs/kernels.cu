@@ -8,6 +8,11 @@ __global__ void saxpy(int n, float a, const float* x, float* y) {
   if (i < n) y[i] = a * x[i] + y[i];
 }
 
+__global__ void strided_saxpy(int n, float a, const float* x, float* y) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    y[i] = a * x[i] + y[i];
+}
+
 __global__ void naive_matmul(int n, const float* a, const float* b, float* c) {
   int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= n || column >= n) return;
@@ -76,6 +81,9 @@ int main(int, char** arguments) {
   if (name == "saxpy") {
     float* x = on_device<float>(n);
     measure<float>(n, [&](float* y) { saxpy<<<n / kBlock, kBlock>>>(n, 2, x, y); });
+  } else if (name == "strided_saxpy") {
+    float* x = on_device<float>(n);
+    measure<float>(n, [&](float* y) { strided_saxpy<<<256, kBlock>>>(n, 2, x, y); });
   } else if (name == "stencil") {
     float* in = on_device<float>(n + 2 * kRadius);
     measure<float>(n, [&](float* out) { stencil<<<n / kBlock, kBlock>>>(in, out); });

@@ -70,7 +70,7 @@ void measure(size_t results, Step step) {
 int main(int, char** arguments) {
   std::string name = arguments[1];
   int n = atoi(arguments[2]);
-  if (name == "saxpy") {
+  if (name == "saxpy" || name == "strided_saxpy") {
     auto x = pattern<float>(n);
     measure<float>(n, [&](float* y) { saxpy(n, 2, x.data(), y); });
   } else if (name == "stencil") {

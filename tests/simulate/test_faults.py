@@ -9,6 +9,7 @@ ARCHES = ["sm_80", "gfx942"]
 
 CHECKED = {
     "global-overrun": "out-of-bounds",
+    "late-overrun": "out-of-bounds",
     "shared-overrun": "out-of-bounds",
     "host-pointer": "out-of-bounds",
     "wild-pointer": "out-of-bounds",
@@ -20,6 +21,7 @@ CHECKED = {
     "uninitialized-shared": "uninitialized-read",
     "shared-race": "shared-race",
     "global-race": "global-race",
+    "short-stride": "global-race",
     "missing-fence": "global-race",
     "divergent-barrier": "divergent-barrier",
     "absent-lane": "absent-lane",

@@ -107,3 +107,10 @@ def test_guards_hold_for_each_lane(simulated, sanitize):
     """Rows of lanes whose first and last pass a test, while some between them do not."""
     outcome = simulated(PROGRAMS / "guards.cu", "gfx942", sanitize=sanitize)
     assert outcome.process.stdout.split() == ["100", "236", "236", "98", "156", "50"]
+
+
+@pytest.mark.parametrize(("arch", "sanitize"), [("sm_80", False), ("gfx942", True)])
+def test_strided_loops_give_each_thread_its_own_results(simulated, arch, sanitize):
+    outcome = simulated(PROGRAMS / "strides.cu", arch, sanitize=sanitize)
+    assert outcome.process.stdout.split() == ["0"] * 8
+    assert {fault.rule for fault in outcome.trace.faults} <= {"idle-lanes"}

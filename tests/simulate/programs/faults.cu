@@ -10,6 +10,10 @@ __global__ void overrun(int* data, int n, bool fixed) {
   if (int(threadIdx.x) < n + !fixed) data[threadIdx.x] = 1;  // global-overrun use-after-free
 }
 
+__global__ void sweep(int* data, int n, int stride) {
+  for (int i = threadIdx.x; i < n; i += stride) data[i] += i + 1;  // late-overrun short-stride
+}
+
 __global__ void shared_overrun(int* data, int shift) {
   extern __shared__ int dynamic[];
   dynamic[threadIdx.x + shift] = 1;  // shared-overrun
@@ -114,6 +118,8 @@ int main(int count_of_arguments, char** arguments) {
   cudaMemset(data, 0, sizeof host);
 
   if (name == "global-overrun") overrun<<<1, 256>>>(data, 128, fixed);
+  if (name == "late-overrun") sweep<<<1, 32>>>(data, fixed ? 128 : 129, 32);
+  if (name == "short-stride") sweep<<<1, 32>>>(data, 128, fixed ? 32 : 31);
   if (name == "shared-overrun") shared_overrun<<<1, 64, 64 * sizeof(int)>>>(data, fixed ? 0 : 4096);
   if (name == "use-after-free") {
     if (!fixed) cudaFree(fresh);

@@ -34,6 +34,8 @@ constexpr u32 kWriterBits = 12;
 enum class StoreKind : u16 { Unknown, I16, I32, I64, F16, BF16, F32, F64, Pointer };
 
 enum class Op : u64 {
+  Step,             // Starts each iteration of a loop with no other site (see retarget/strides.h).
+  Pause,            // Lanes wait for those in such a loop. Neither this nor a Step orders anything.
   Join,             // Lanes only wait for those that are behind them.
   Poll,             // A Join at the end of a loop that may be waiting for another thread.
   Sync,             // This and the next three wait for the lanes in `mask`, on NVIDIA targets.

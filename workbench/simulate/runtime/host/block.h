@@ -52,6 +52,7 @@ class Block {
  private:
   bool advance_together();
   bool advance_wave(u32 wave);
+  void finish_loop(u32 site, u32 first_wave, u32 end_wave);
   u64 lanes_at(u32 wave, u32 site) const;
   u64 ready_lanes(u32 wave, u64 at_site, u64 live) const;
   void meet(u32 wave, u32 site, u64 lanes);

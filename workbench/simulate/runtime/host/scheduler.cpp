@@ -35,7 +35,7 @@ u64 lanes_equal(const u32* values, u32 count, u32 wanted) {
   return lanes;
 }
 
-bool all_equal(const u32* values, u32 count) {
+[[gnu::target_clones("avx512f", "avx2", "default")]] bool all_equal(const u32* values, u32 count) {
   u32 differences = 0;
   for (u32 i = 0; i < count; i++) differences |= values[i] ^ values[0];
   return !differences;
@@ -90,10 +90,14 @@ bool Block::advance_together() {
     if (site == kFinished) return true;
     Op op = site_at(site).op;
     if (op == Op::Poll || op > Op::Barrier) break;
+    if (op == Op::Step) {
+      finish_loop(site, 0, waves());
+      continue;
+    }
     if (op == Op::Barrier) {
       if (is_observed_) notify(&Observer::on_barrier, *this);
       std::fill_n(at_barrier, waves(), 0);
-    } else if (op != Op::Join || is_observed_) {
+    } else if (op > Op::Join || (op == Op::Join && is_observed_)) {
       for (u32 wave = 0; wave < waves(); wave++)
         meet(wave, site, low_lanes(std::min(wave_size, threads - wave * wave_size)));
     }
@@ -120,6 +124,9 @@ bool Block::advance_wave(u32 wave) {
     Op op = site_at(site).op;
     if (is_barrier(op)) {
       at_barrier[wave] |= lanes;
+    } else if (op == Op::Step) {
+      finish_loop(site, wave, wave + 1);
+      waiting = 0;
     } else if (op == Op::Poll && ++polls % kPollsPerTurn == 0) {
       spinning |= lanes;
     } else if (u64 ready = has_mask(op) && !is_lockstep_ ? ready_lanes(wave, lanes, live) : lanes) {
@@ -131,6 +138,16 @@ bool Block::advance_wave(u32 wave) {
     }
   }
   return spinning;
+}
+
+// Runs the lanes at a Step, an iteration at a time, until all have left its loop.
+void Block::finish_loop(u32 site, u32 first_wave, u32 end_wave) {
+  u32 first = first_wave * wave_size, count = std::min(threads, end_wave * wave_size) - first;
+  while (exchange->site[first] == site && all_equal(exchange->site + first, count))
+    resume(site, first, count);
+  for (bool any = true; std::exchange(any, false);)
+    for (u32 wave = first_wave; wave < end_wave; wave++)
+      if (u64 lanes = lanes_at(wave, site)) resume_lanes(wave, lanes), any = true;
 }
 
 // A lane is ready when all in its mask have come to the same kind of operation with that mask.
@@ -165,7 +182,7 @@ void Block::meet(u32 wave, u32 site, u64 lanes) {
   } else if (op == Op::Arrive) {
     early_arrivals_[e.source[first + __builtin_ctzl(lanes)]] += __builtin_popcountl(lanes);
   }
-  if (!is_observed_) return;
+  if (!is_observed_ || op == Op::Pause) return;
   bool is_whole_wave = lanes == low_lanes(wave_size) &&
                        (is_lockstep_ || lanes_equal(e.mask + first, wave_size, ~0u) == lanes);
   notify(&Observer::on_meeting, Meeting{*this, site_at(site), first, lanes, is_whole_wave});

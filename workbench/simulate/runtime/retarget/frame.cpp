@@ -74,12 +74,14 @@ void recompute_at_uses(Instruction& value, ArrayRef<Instruction*> recipe) {
   }
 }
 
-// Finds the counters of loops around a barrier. Read once for a row, they keep addresses adjacent.
+// Finds the counters of loops around a barrier or a Step. Read once for a row, they keep addresses
+// adjacent.
 class Uniformity {
  public:
   explicit Uniformity(Function& kernel) : dominators_(kernel), loops_(dominators_) {}
 
-  bool holds(Value* value, BasicBlock* after_barrier) {
+  bool holds(Value* value, BasicBlock* resume, sim::Op op) {
+    if (op != sim::Op::Barrier && op != sim::Op::Step) return false;
     SetVector<Value*> slice;
     slice.insert(value);
     for (size_t next = 0; next < slice.size(); next++) {
@@ -88,19 +90,23 @@ class Uniformity {
       if (is_call_to(step, "sim_lane") || is_call_to(step, "sim_x") ||
           slice.size() > 4 * kMaxRecomputed)
         return false;
-      if (!is_cheap_and_pure(*step) && !counts_barriers(*step, after_barrier)) return false;
+      if (!is_cheap_and_pure(*step) && !counts_visits(*step, resume, op)) return false;
       slice.insert_range(step->operands());
     }
     return true;
   }
 
  private:
-  // All lanes at a barrier that every iteration passes are in the same iteration.
-  bool counts_barriers(Instruction& step, BasicBlock* after_barrier) {
+  // All lanes at a barrier that every iteration passes are in the same iteration. Those at a Step
+  // are in the same iteration of its own loop, which the scheduler runs to its end.
+  bool counts_visits(Instruction& step, BasicBlock* resume, sim::Op op) {
     Loop* loop = loops_.getLoopFor(step.getParent());
-    return isa<PHINode>(step) && step.getNumOperands() == 2 && loop &&
-           loop->getHeader() == step.getParent() && loop->contains(after_barrier) &&
-           loop->getLoopLatch() && dominators_.dominates(after_barrier, loop->getLoopLatch());
+    if (!isa<PHINode>(step) || step.getNumOperands() != 2 || !loop ||
+        loop->getHeader() != step.getParent())
+      return false;
+    if (op == sim::Op::Step) return loop == loops_.getLoopFor(resume);
+    return loop->contains(resume) && loop->getLoopLatch() &&
+           dominators_.dominates(resume, loop->getLoopLatch());
   }
 
   DominatorTree dominators_;
@@ -146,8 +152,7 @@ Frame build_frame(Function& kernel, const Resumes& resumes) {
   for (Instruction* value : crossing) {
     SavedValue saved{{}, value->getParent(), live_in_blocks(*value), {}};
     for (auto [resume, op] : resumes)
-      if (op == sim::Op::Barrier && saved.live_in.contains(resume) &&
-          uniformity.holds(value, resume))
+      if (saved.live_in.contains(resume) && uniformity.holds(value, resume, op))
         saved.uniform_in.insert(resume);
     frame.values.push_back(std::move(saved));
   }

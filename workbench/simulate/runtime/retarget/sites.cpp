@@ -2,13 +2,14 @@
 //
 // The scheduler runs the lanes at the lowest site first. With each loop's sites numbered before
 // those after it, and a site on its back edge, lanes then come together after branches and loops.
-#include "program.h"
+#include "strides.h"
 
 namespace retarget {
 namespace {
 
 // How many regions may each hold a copy of a block, before a site is added to share it.
 constexpr size_t kMaxCopies = 4;
+constexpr uint64_t kMostPrivateBytes = 1024;
 
 bool is_site(const Instruction& instruction) { return is_call_to(&instruction, "sim_meet"); }
 
@@ -105,19 +106,24 @@ class SitePlacer {
   explicit SitePlacer(Function& function)
       : function_(function), dominators_(function), loops_(dominators_) {}
 
-  std::vector<CallInst*> place() {
+  std::vector<CallInst*> place(bool may_add_steps) {
     add_polls();
     // Code that shares memory within a warp with no barrier counts on lockstep.
     for (Instruction& instruction : instructions(function_))
       if (instruction.isVolatile() && talks_to_other_threads(instruction))
         add_site(&instruction, sim::Op::Join, instruction.getDebugLoc());
-    if (none_of(instructions(function_), is_site)) return {};
-    add_loop_ends();
-    limit_copies();
+    reconverge(sim::Op::Join);
+    if (may_add_steps && add_steps()) reconverge(sim::Op::Pause);
     return sites_in(nullptr);
   }
 
  private:
+  void reconverge(sim::Op op) {
+    if (none_of(instructions(function_), is_site)) return;
+    add_loop_ends(op);
+    limit_copies(op);
+  }
+
   // Each block comes after those that lead to it, and a loop's blocks stand together.
   void append_in_order(const Loop* scope, ArrayRef<BasicBlock*> all,
                        std::vector<BasicBlock*>& order) {
@@ -178,8 +184,28 @@ class SitePlacer {
     }
   }
 
+  bool add_steps() {
+    std::vector<std::pair<Loop*, BasicBlock*>> found;
+    for (Loop* loop : loops_.getLoopsInPreorder()) {
+      if (!is_walked_side_by_side(*loop)) continue;
+      // Lanes that skip the loop wait too, so that all go on in their usual order.
+      BranchInst* guard = loop->getLoopGuardBranch();
+      found.emplace_back(
+          loop, guard ? guard->getSuccessor(guard->getSuccessor(0) == loop->getLoopPreheader())
+                      : loop->getExitBlock());
+    }
+    for (auto [loop, after] : found) {
+      count_from_zero(*loop);
+      DebugLoc location = loop->getLoopLatch()->getTerminator()->getDebugLoc();
+      add_site(&*loop->getHeader()->getFirstNonPHIIt(), sim::Op::Step, location);
+      Instruction* next = &*after->getFirstNonPHIIt();
+      if (!isa<ReturnInst>(next) && !is_site(*next)) add_site(next, sim::Op::Pause, location);
+    }
+    return !found.empty();
+  }
+
   // A loop needs no site of its own if every iteration passes its last one.
-  void add_loop_ends() {
+  void add_loop_ends(sim::Op op) {
     SmallVector<Loop*, 4> outermost_first = loops_.getLoopsInPreorder();
     for (Loop* loop : reverse(outermost_first)) {
       if (!has_site(*loop)) continue;
@@ -187,11 +213,11 @@ class SitePlacer {
       BasicBlock* latch = loop->getLoopLatch();
       if (!latch || loops_.getLoopFor(last->getParent()) != loop ||
           !dominators_.dominates(last->getParent(), latch))
-        add_on_back_edge(*loop, sim::Op::Join, last->getDebugLoc());
+        add_on_back_edge(*loop, op, last->getDebugLoc());
     }
   }
 
-  void limit_copies() {
+  void limit_copies(sim::Op op) {
     DenseMap<BasicBlock*, SmallPtrSet<BasicBlock*, 4>> regions_leaving;
     for (BasicBlock* block : blocks_in(nullptr)) {
       SmallPtrSet<BasicBlock*, 4> regions;
@@ -201,7 +227,7 @@ class SitePlacer {
       bool may_add = !loop || (loop->getHeader() != block && has_site(*loop));
       if (regions.size() > kMaxCopies && may_add &&
           !isa<ReturnInst, UnreachableInst>(block->getTerminator()))
-        add_site(&*block->getFirstNonPHIIt(), sim::Op::Join, block->getTerminator()->getDebugLoc());
+        add_site(&*block->getFirstNonPHIIt(), op, block->getTerminator()->getDebugLoc());
       if (block->isEntryBlock() || any_of(*block, is_site)) regions = {block};
       regions_leaving[block] = regions;
     }
@@ -238,15 +264,36 @@ void describe(const Options& options, Kernel& kernel) {
     }
 }
 
+// Steps only save time. They would cost it in a kernel that runs as fibers, or one that a library
+// builds in many variants. And with sites, each lane needs private memory of its own.
+bool gains_from_steps(const Options& options, const Kernel& kernel) {
+  if (options.is_system_file(kernel.file)) return false;
+  uint64_t private_bytes = 0;
+  for (Function* function : reachable_from(*kernel.body))
+    for (Instruction& step : instructions(*function)) {
+      if (function != kernel.body && (is_site(step) || is_call_to(&step, "sim_exit"))) return false;
+      if (auto* variable = dyn_cast<AllocaInst>(&step)) {
+        std::optional<TypeSize> size = variable->getAllocationSize(step.getDataLayout());
+        if (!size || (private_bytes += *size) > kMostPrivateBytes) return false;
+      }
+    }
+  return true;
+}
+
 }  // namespace
 
 void place_sites(Program& program) {
+  DenseMap<Function*, const Kernel*> owners;
+  for (const Kernel& kernel : program.kernels) owners[kernel.body] = &kernel;
   // Lanes within a function that was not inlined are behind those that have returned from it.
   for (bool kernels : {false, true})
-    for (Function& function : *program.module)
-      if (!function.isDeclaration() && function.hasLocalLinkage() != kernels)
-        for (CallInst* site : SitePlacer(function).place())
-          program.sites.push_back({op_of(*site), location_of(program, *site), site});
+    for (Function& function : *program.module) {
+      if (function.isDeclaration() || function.hasLocalLinkage() == kernels) continue;
+      const Kernel* kernel = owners.lookup(&function);
+      for (CallInst* site :
+           SitePlacer(function).place(kernel && gains_from_steps(program.options, *kernel)))
+        program.sites.push_back({op_of(*site), location_of(program, *site), site});
+    }
   for (Kernel& kernel : program.kernels) describe(program.options, kernel);
   for (CallInst* marker : calls_to(*program.module, "sim_here")) {
     marker->replaceAllUsesWith(location_of(program, *marker));
