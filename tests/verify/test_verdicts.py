@@ -52,7 +52,7 @@ def test_a_right_port_matches(verdict, name, set_aside):
         ("names", "out[17]"),
         ("timed", "out[17]"),
         ("seeded", "out[17]"),
-        ("threads", "out["),
+        ("threads", "out[17]"),
         ("device", "out[17]"),
         ("picky", "out[17]"),
         ("partials", "partial[1]"),

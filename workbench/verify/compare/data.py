@@ -58,19 +58,23 @@ class _Pairer:
             yield self._as_streams(by_place, sorted(theirs, key=lambda one: one.destination))
 
     def in_any_order(self) -> Tally | None:
-        """None unless each copy has a counterpart of its own that agrees with it."""
+        """Give each copy a counterpart of its own. One that has none differs from the nearest."""
         tally, left = Tally(), list(self.port.readbacks)
         if len(left) != len(self.original.readbacks):
             return None
         for index, ours in enumerate(self.original.readbacks):
             alike = [n for n, other in enumerate(left) if other.data.size == ours.data.size]
             alike.sort(key=lambda n: not np.array_equal(left[n].data[:64], ours.data[:64]))
-            attempts = ((n, self._compare(index, left[n])) for n in alike)
-            found = next((attempt for attempt in attempts if not attempt[1].differences), None)
-            if not found:
-                return None
-            del left[found[0]]
-            tally.add(found[1])
+            failed = []
+            for n in alike:
+                found = self._compare(index, left[n])
+                if not found.differences:
+                    break
+                failed.append(found)
+            else:
+                return min(failed, key=lambda one: one.differences[0].count, default=None)
+            del left[n]
+            tally.add(found)
         tally.excuse(HOST_THREADS, "the order of copies to the host")
         return tally
 
