@@ -252,3 +252,26 @@ int main() {
 }
 """)
     assert simulated(source, "sm_80").process.stdout == "01234567"
+
+
+def test_the_assembly_of_rocprims_wide_atomics_runs_and_other_assembly_does_not(
+    simulated, tmp_path
+):
+    (source := tmp_path / "wide.hip").write_text(r"""
+#include <hip/hip_runtime.h>
+__global__ void triple(__uint128_t* data, bool shifted) {
+  __uint128_t value;
+  asm volatile("global_load_dwordx4 %0, %1 off glc\t\ns_waitcnt 0" : "=v"(value) : "v"(data));
+  if (shifted) asm volatile("flat_load_dwordx4 %0, %1 offset:16" : "=v"(value) : "v"(data));
+  asm volatile("flat_store_dwordx4 %0, %1 \t\ns_waitcnt 0" : : "v"(data + 1), "v"(3 * value));
+}
+int main(int count, char**) {
+  __uint128_t* data;
+  (void)hipMallocManaged(&data, 2 * sizeof *data);
+  data[0] = __uint128_t(7) << 100;
+  triple<<<1, 1>>>(data, count > 1);
+  return hipDeviceSynchronize() ? 1 : int(data[1] >> 100);
+}
+""")
+    assert simulated(source, "gfx90a", record=True).process.status == 21
+    assert "offset:16" in simulated(source, "gfx90a", "shifted", record=True).trace.unsupported[0]

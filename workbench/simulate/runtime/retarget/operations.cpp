@@ -36,13 +36,41 @@ bool has_no_effect(StringRef assembly) {
   return kWaits.match(assembly);
 }
 
+// Nor for the atomic loads and stores of 16 bytes, through which rocPRIM scans wide values.
+bool define_wide_access(Function& function, StringRef assembly) {
+  static const Regex kAccess(R"(^(flat|global|ds)_(load|read|store|write)_(dwordx4|b128) \$0, \$1)"
+                             R"(( (off|glc|dlc|sc1|scope:SCOPE_DEV))*[[:space:]]*$)");
+  auto [access, rest] = assembly.split('\n');
+  SmallVector<StringRef> parts;
+  if (!kAccess.match(access, &parts) || !has_no_effect(rest)) return false;
+  IRBuilder<> builder(function.getContext());
+  Type *wide = builder.getInt128Ty(), *pointer = builder.getPtrTy();
+  bool loads = parts[2] == "load" || parts[2] == "read";
+  if (function.getFunctionType() !=
+      (loads ? FunctionType::get(wide, {pointer}, false)
+             : FunctionType::get(builder.getVoidTy(), {pointer, wide}, false)))
+    return false;
+  builder.SetInsertPoint(BasicBlock::Create(function.getContext(), "", &function));
+  if (loads) {
+    LoadInst* value = builder.CreateAlignedLoad(wide, function.getArg(0), Align(16));
+    value->setAtomic(AtomicOrdering::Monotonic);
+    builder.CreateRet(value);
+  } else {
+    builder.CreateAlignedStore(function.getArg(1), function.getArg(0), Align(16))
+        ->setAtomic(AtomicOrdering::Monotonic);
+    builder.CreateRetVoid();
+  }
+  return true;
+}
+
 Function* define_assembly(Program& program, const Module& library, InlineAsm& assembly) {
   Function* function = Function::Create(assembly.getFunctionType(), GlobalValue::InternalLinkage,
                                         "ptx.statement", *program.module);
   StringRef text = assembly.getAsmString();
   if (!program.options.is_nvidia && !has_no_effect(text)) {
-    define_as_unsupported(program, *function,
-                          "the AMD assembly `" + text.trim().take_front(60) + "`");
+    if (!define_wide_access(*function, text))
+      define_as_unsupported(program, *function,
+                            "the AMD assembly `" + text.trim().take_front(60) + "`");
     return function;
   }
   std::vector<int> tied;
