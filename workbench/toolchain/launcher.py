@@ -45,7 +45,7 @@ def run_folder(settings: Settings) -> Iterator[Path]:
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="workbench-run-", dir=parent)).resolve()
-    sweeper = ["/bin/sh", "-c", _SWEEPER, "sh", folder]
+    sweeper = ["/bin/sh", "-c", _SWEEPER, "sh", str(folder)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         sweeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
