@@ -89,11 +89,14 @@ def test_the_only_program_also_takes_what_its_build_file_names(tmp_path):
     assert program(tmp_path, "main.cu") == ["main.cu", "registers.cu"]
 
 
-@pytest.mark.parametrize("name", ["timer.cu", "timer.cpp"])
-def test_a_main_that_the_flags_leave_out_makes_no_program(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("timer.cu", ""), ("timer.cpp", ""), ("timer.cu", "#include <hip/hip_runtime.h>\n")],
+)
+def test_a_main_that_the_flags_leave_out_makes_no_program(tmp_path, name, start):
     files = {
         "main.cu": "#ifndef LIBRARY\nint now();\nint main() { return now(); }\n#endif",
-        name: "int now() { return 0; }\n#ifdef SELF_TEST\nint main() {}\n#endif",
+        name: start + "int now() { return 0; }\n#ifdef SELF_TEST\nint main() {}\n#endif",
     }
     write(tmp_path, files)
     assert program(tmp_path, name) == ["main.cu", name]

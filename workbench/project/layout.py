@@ -1,5 +1,6 @@
 """A project's sources, the headers that each reaches, and the flags that each needs."""
 
+import contextlib
 import os
 import posixpath
 import re
@@ -15,7 +16,7 @@ from workbench.project.buildfiles.stated import FLAG_FILES, StatedFlags, stated_
 from workbench.project.database import Options, find_database, read_database, with_file_flags
 from workbench.project.walk import walk
 from workbench.settings import Settings
-from workbench.targets import get_target
+from workbench.targets import DEFAULT_ARCH, get_target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
@@ -114,12 +115,12 @@ class Project:
 
     def _keeps_main(self, source: Path) -> bool:
         side: Side = "plain" if is_plain_cxx(source) else "host"
-        target = get_target(self.settings.reference_arch)
-        try:
-            result = run_pass(source, target, side, ["-E", "-P"], self.settings_for(source))
-        except CompileError:
-            return True  # Its build then says what is wrong.
-        return bool(_MAIN.search(without_comments(result.output.read_text(errors="replace"))))
+        for arch in (self.settings.reference_arch, DEFAULT_ARCH):  # As CUDA, or else as HIP.
+            with contextlib.suppress(CompileError):
+                settings = self.settings_for(source)
+                output = run_pass(source, get_target(arch), side, ["-E", "-P"], settings).output
+                return bool(_MAIN.search(without_comments(output.read_text(errors="replace"))))
+        return True  # Its build then says what is wrong.
 
     def settings_for(self, source: Path) -> Settings:
         given = self._given_settings(source)
