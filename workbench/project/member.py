@@ -150,7 +150,7 @@ class Member:
 
     def _without_rivals(self, files: list[Path]) -> list[Path]:
         """Where two files define one name, only their symbols tell overloads from alternatives."""
-        defined = [self._names(file).defined for file in files]
+        defined = [self._names(file).defined - {"main"} for file in files]
         if sum(map(len, defined)) == len(frozenset().union(*defined)):
             return files
         return self._by_symbols(files)
