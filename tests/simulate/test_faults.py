@@ -10,6 +10,9 @@ ARCHES = ["sm_80", "gfx942"]
 CHECKED = {
     "global-overrun": "out-of-bounds",
     "late-overrun": "out-of-bounds",
+    "symbol-overrun": "out-of-bounds",
+    "heap-overrun": "out-of-bounds",
+    "heap-after-free": "use-after-free",
     "shared-overrun": "out-of-bounds",
     "host-pointer": "out-of-bounds",
     "wild-pointer": "out-of-bounds",
@@ -22,6 +25,7 @@ CHECKED = {
     "shared-race": "shared-race",
     "global-race": "global-race",
     "short-stride": "global-race",
+    "cleared-counter": "global-race",
     "missing-fence": "global-race",
     "divergent-barrier": "divergent-barrier",
     "absent-lane": "absent-lane",

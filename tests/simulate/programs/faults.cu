@@ -14,6 +14,27 @@ __global__ void sweep(int* data, int n, int stride) {
   for (int i = threadIdx.x; i < n; i += stride) data[i] += i + 1;  // late-overrun short-stride
 }
 
+__device__ int table[64], next_table[64];
+
+__global__ void fill_tables(int shift) {
+  table[threadIdx.x + shift] = 1;  // symbol-overrun
+  next_table[threadIdx.x] = 2;
+}
+
+__global__ void use_heap(int* data, int last, bool frees_early) {
+  int* own = static_cast<int*>(malloc(3 * sizeof(int)));
+  for (int i = 0; i <= last; i++) own[i] = data[i];  // heap-overrun
+  if (frees_early) free(own);
+  data[8 + threadIdx.x] = own[data[0]];  // heap-after-free
+  if (!frees_early) free(own);
+}
+
+__global__ void clear_and_count(int* data) {
+  if (blockIdx.x + threadIdx.x == 0) *data = 0;
+  __syncthreads();
+  atomicAdd(data, 1);  // cleared-counter
+}
+
 __global__ void shared_overrun(int* data, int shift) {
   extern __shared__ int dynamic[];
   dynamic[threadIdx.x + shift] = 1;  // shared-overrun
@@ -120,6 +141,10 @@ int main(int count_of_arguments, char** arguments) {
   if (name == "global-overrun") overrun<<<1, 256>>>(data, 128, fixed);
   if (name == "late-overrun") sweep<<<1, 32>>>(data, fixed ? 128 : 129, 32);
   if (name == "short-stride") sweep<<<1, 32>>>(data, 128, fixed ? 32 : 31);
+  if (name == "symbol-overrun") fill_tables<<<1, 64>>>(!fixed);
+  if (name == "heap-overrun") use_heap<<<1, 4>>>(data, fixed ? 2 : 3, false);
+  if (name == "heap-after-free") use_heap<<<1, 4>>>(data, 2, !fixed);
+  if (name == "cleared-counter") clear_and_count<<<fixed ? 1 : 2, 64>>>(data);
   if (name == "shared-overrun") shared_overrun<<<1, 64, 64 * sizeof(int)>>>(data, fixed ? 0 : 4096);
   if (name == "use-after-free") {
     if (!fixed) cudaFree(fresh);

@@ -27,6 +27,7 @@ class BoundsChecker : public Observer {
   }
 
   void on_launch(const Launch&) override { ranges_.assign(ranges_.size(), {}); }
+  void on_free_by_device() override { ranges_.assign(ranges_.size(), {}); }
 
  private:
   static bool look_up(const Block& block, const AccessPoint& point, const char* address, u64 size,

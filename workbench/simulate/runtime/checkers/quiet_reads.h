@@ -26,6 +26,7 @@ class QuietReads : public Observer {
 
   void on_launch(const Launch& launch) override;
   void on_block(Block&) override { close(in_shared_); }
+  void on_free_by_device() override { close(in_global_); }
 
  private:
   void close(std::vector<u32>& points);

@@ -71,13 +71,16 @@ inline void RaceChecker::check(const MemoryAccess& access) {
     compare_with(word.write);
     if (point.writes()) {
       for (const Use& read : word.reads) compare_with(read);
-      word.write = use;
-    } else {
-      // The first reader stays until it is ordered, since a later writer may race with it alone.
-      const Use& first = word.reads[0];
-      word.reads[!is_surely_ordered(first) &&
-                 !is_ordered_by_meeting_or_fence(first, access, state)] = use;
+      std::swap(word.write, use);
+      // Other atomics do not race with this one, but may with a plain write that it replaces.
+      if (!point.is_atomic() || use.time < since ||
+          sim_module.access_points.rows[use.point].is_atomic())
+        return;
     }
+    // The first reader stays until it is ordered, since a later writer may race with it alone.
+    const Use& first = word.reads[0];
+    word.reads[!is_surely_ordered(first) && !is_ordered_by_meeting_or_fence(first, access, state)] =
+        use;
   });
 }
 

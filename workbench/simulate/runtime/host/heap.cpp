@@ -4,18 +4,22 @@
 #include <mutex>
 
 #include "../services.h"
-#include "memory.h"
+#include "observer.h"
 
 namespace sim {
 namespace {
 
 constexpr u64 kAlignment = 16;
+// So many blocks of a checked run become allocations of their own, at the cost of a page each.
+constexpr u64 kCheckedBlocks = 4096;
 
 struct Heap {
   std::mutex mutex;
   char *next = nullptr, *end = nullptr;
   std::map<void*, u64> sizes;
   std::multimap<u64, void*> freed;
+  std::map<void*, void*> stand_ins;  // For each such allocation, the block that keeps its room.
+  u64 checked = 0;
 };
 
 }  // namespace
@@ -35,13 +39,14 @@ void prepare_device_heap() {
   heap.end = heap.next ? heap.next + size : nullptr;
   heap.sizes.clear();
   heap.freed.clear();
+  heap.stand_ins.clear();
 }
 
-void* sim_malloc(u64 size) {
+void* sim_malloc(u64 wanted) {
   Heap& heap = forever<Heap>();
   std::lock_guard lock(heap.mutex);
-  if (size >= 1ul << 40) return nullptr;
-  size = (std::max<u64>(size, 1) + kAlignment - 1) / kAlignment * kAlignment;
+  if (wanted >= 1ul << 40) return nullptr;
+  u64 size = (std::max<u64>(wanted, 1) + kAlignment - 1) / kAlignment * kAlignment;
   auto reusable = heap.freed.lower_bound(size);
   bool has_room = size <= u64(heap.end - heap.next);
   void* block = nullptr;
@@ -54,13 +59,21 @@ void* sim_malloc(u64 size) {
     block = heap.next;
     heap.next += size;
   }
-  if (block) heap.sizes[block] = size;
+  if (!block) return nullptr;
+  heap.sizes[block] = size;
+  if (config().sanitize && wanted && heap.checked++ < kCheckedBlocks)
+    if (void* own = allocate(wanted, Space::Device)) return heap.stand_ins[own] = block, own;
   return block;
 }
 
 void sim_free(void* pointer) {
   Heap& heap = forever<Heap>();
   std::lock_guard lock(heap.mutex);
+  if (auto own = heap.stand_ins.extract(pointer)) {
+    if (Allocation* allocation = find_allocation(pointer)) release(*allocation);
+    notify(&Observer::on_free_by_device);
+    pointer = own.mapped();
+  }
   if (auto block = heap.sizes.extract(pointer)) heap.freed.emplace(block.mapped(), pointer);
 }
 

@@ -27,6 +27,7 @@ class Observer {
   virtual void on_meeting(const Meeting&) {}
   virtual void on_barrier(Block&) {}  // Just before the lanes that wait at one go on.
   virtual void on_allocation(Allocation&) {}
+  virtual void on_free_by_device() {}
   virtual void on_written_by_device(Allocation&) {}
   virtual void on_synchronize() {}
   virtual void on_error_check() {}  // The program asks for the last error.

@@ -124,6 +124,17 @@ SmallVector<MemoryUse, 2> uses_of(Instruction& instruction) {
   return {};
 }
 
+// An overrun must not land in the next variable, where it would pass for an access to that one.
+void separate_variables(Program& program) {
+  if (!program.options.sanitize) return;
+  Constant* gap = Constant::getNullValue(ArrayType::get(Type::getInt8Ty(program.context), 4096));
+  for (const Variable& variable : program.variables) {
+    GlobalVariable* global = program.module->getNamedGlobal(variable.name);
+    global->setAlignment(program.module->getDataLayout().getPreferredAlign(global));
+    global->replaceInitializer(ConstantStruct::getAnon({global->getInitializer(), gap}));
+  }
+}
+
 void instrument(Program& program) {
   const Options& options = program.options;
   if (!options.record && !options.sanitize) return;

@@ -52,6 +52,7 @@ static void run(Program& program) {
   loop_over_rows(program);
   expand_narrow_atomics(program);
   write_tables(program);
+  separate_variables(program);  // The tables hold their true sizes.
   run_passes(program, "verify,globaldce,default<O2>");
   emit_object(program);
 }

@@ -136,6 +136,7 @@ bool is_shared(const Value* pointer);
 void place_sites(Program& program);
 // instrument.cpp
 void instrument(Program& program);
+void separate_variables(Program& program);
 SmallVector<MemoryUse, 2> uses_of(Instruction& instruction);
 // split.cpp
 void split_kernels(Program& program);

@@ -33,7 +33,8 @@ std::vector<Instruction*> in_program_order(Function& function) {
 bool may_reach_checkers(const CallBase& site) {
   auto* callee = dyn_cast<Function>(site.getCalledOperand());
   return !callee || any_of(reachable_from(*callee), [](Function* function) {
-    return is_contained({"sim_access", "sim_fence", "sim_suspend"}, function->getName());
+    return is_contained({"sim_access", "sim_fence", "sim_free", "sim_suspend"},
+                        function->getName());
   });
 }
 
