@@ -28,6 +28,7 @@ CHECKED = {
     "cleared-counter": "global-race",
     "missing-fence": "global-race",
     "divergent-barrier": "divergent-barrier",
+    "skipped-barrier": "divergent-barrier",
     "absent-lane": "absent-lane",
     "device-pointer-on-host": "device-pointer-on-host",
     "unsynchronized-result": "unsynchronized-result",

@@ -35,6 +35,17 @@ __global__ void clear_and_count(int* data) {
   atomicAdd(data, 1);  // cleared-counter
 }
 
+// Threads may leave before a barrier, also with a result of their own.
+__global__ void skip_barrier(int* data, bool fixed) {
+  if (threadIdx.x < 16) {
+    __syncthreads();  // skipped-barrier
+  } else if (fixed) {
+    data[threadIdx.x] = 2;
+    return;
+  }
+  data[threadIdx.x] = 1;
+}
+
 __global__ void shared_overrun(int* data, int shift) {
   extern __shared__ int dynamic[];
   dynamic[threadIdx.x + shift] = 1;  // shared-overrun
@@ -145,6 +156,7 @@ int main(int count_of_arguments, char** arguments) {
   if (name == "heap-overrun") use_heap<<<1, 4>>>(data, fixed ? 2 : 3, false);
   if (name == "heap-after-free") use_heap<<<1, 4>>>(data, 2, !fixed);
   if (name == "cleared-counter") clear_and_count<<<fixed ? 1 : 2, 64>>>(data);
+  if (name == "skipped-barrier") skip_barrier<<<1, 128>>>(data, fixed);
   if (name == "shared-overrun") shared_overrun<<<1, 64, 64 * sizeof(int)>>>(data, fixed ? 0 : 4096);
   if (name == "use-after-free") {
     if (!fixed) cudaFree(fresh);

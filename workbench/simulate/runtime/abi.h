@@ -77,6 +77,7 @@ struct Exchange {
   u32 value[kLaneStride];
   u32 source[kLaneStride];
   u32 result[kLaneStride];
+  u32 past_barriers[kLaneStride];              // The lane has written in code that follows these.
   u32 carry[kLaneStride];                      // PTX's carry flag.
   u64 registers[kKeptRegisters][kLaneStride];  // PTX's that outlive their asm statement.
   u64 wide[kLaneStride];
@@ -124,6 +125,7 @@ struct Site {
   const Screen* screen;  // Or null.
   Op op;
   const Location* where;
+  u64 skip_bit;  // For a barrier that lanes can go around, its bit in Exchange::past_barriers.
 };
 
 // A place in the code that uses memory. Only the checkers need these.

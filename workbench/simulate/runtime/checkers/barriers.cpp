@@ -1,10 +1,17 @@
 // A barrier that the threads of a block do not all reach at one place.
+#include <algorithm>
+
 #include "checkers.h"
 
 namespace sim {
 namespace {
 
 class BarrierChecker : public Observer {
+  void on_block(Block& block) override {
+    if (block.launch->kernel->has_sites)
+      std::fill_n(block.exchange->past_barriers, block.threads, 0);
+  }
+
   // Threads that have left the kernel are not waited for, on either vendor.
   void on_barrier(Block& block) override {
     if (block.is_together()) return;
@@ -26,6 +33,18 @@ class BarrierChecker : public Observer {
                       describe(block.thread_index(lane)).c_str(), describe(site->where).c_str()));
       return;
     }
+    if (first && first->skip_bit && !first->where->is_in_library)
+      look_for_skips(block, *first, first_lane);
+  }
+
+  static void look_for_skips(const Block& block, const Site& barrier, u32 waiting) {
+    for (u32 lane = 0; lane < block.threads; lane++)
+      if (block.exchange->past_barriers[lane] & barrier.skip_bit &&
+          is_first_report("divergent-barrier", barrier.where))
+        report("divergent-barrier", Severity::Error, barrier.where,
+               format("%s waits here, while thread %s has skipped this barrier and gone on with "
+                      "the code after it; all threads of a block must reach the same barrier",
+                      block.describe(waiting).c_str(), describe(block.thread_index(lane)).c_str()));
   }
 };
 

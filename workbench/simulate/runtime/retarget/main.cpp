@@ -44,6 +44,7 @@ static void run(Program& program) {
   find_writes(program);
   place_shared_memory(program);
   place_sites(program);
+  mark_skipped_barriers(program);
   instrument(program);
   StripDebugInfo(*program.module);
   split_kernels(program);

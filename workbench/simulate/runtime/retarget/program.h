@@ -70,6 +70,7 @@ struct Site {
   Constant* where;
   CallInst* call;
   Region resume = {};
+  uint32_t skip_bit = 0;
 };
 
 struct AccessPoint {
@@ -134,6 +135,8 @@ void place_shared_memory(Program& program);
 bool is_shared(const Value* pointer);
 // sites.cpp
 void place_sites(Program& program);
+// skips.cpp
+void mark_skipped_barriers(Program& program);
 // instrument.cpp
 void instrument(Program& program);
 void separate_variables(Program& program);

@@ -136,7 +136,7 @@ void write_tables(Program& program) {
   });
   append_table<sim::Site>(program, row, program.sites, [&](const Site& site) {
     return Row{or_null(program, site.resume.code), screen_of(program, site.resume),
-               number(program, uint64_t(site.op)), site.where};
+               number(program, uint64_t(site.op)), site.where, number(program, site.skip_bit)};
   });
   uint64_t next_point = 0;
   append_table<sim::AccessPoint>(
