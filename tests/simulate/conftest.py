@@ -19,8 +19,8 @@ def simulated(tmp_path_factory):
             write_conversion(convert(source, Settings()), ports[source])
         return ports[source]
 
-    def run(source, arch, *args, sanitize=False, record=False, conditions=None):
-        target, settings = get_target(arch), Settings(sanitize=sanitize, timeout=300)
+    def run(source, arch, *args, sanitize=False, record=False, conditions=None, timeout=300):
+        target, settings = get_target(arch), Settings(sanitize=sanitize, timeout=timeout)
         source = Path(source)
         if target.language == "hip" and source.suffix == ".cu":
             source = port_of(source)

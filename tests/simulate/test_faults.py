@@ -84,6 +84,10 @@ def test_program_gets_the_gpus_error(simulated, name, arch, status):
     assert simulated(SOURCE, arch, name).process.stdout == f"status {status}\n"
 
 
+def test_endless_kernel_meets_the_time_limit(simulated):
+    assert simulated(SOURCE, "sm_80", "endless", timeout=0.5).process.limit == "time"
+
+
 def test_race_names_both_sides(simulated):
     [race] = errors(simulated(SOURCE, "sm_80", "global-race", sanitize=True))
     assert "'data' in kernel count" in race.message

@@ -91,7 +91,10 @@ def build(
         except CompileError as error:
             if "undefined device symbol" in error.log:
                 raise
-            _write(folder / "refusal", f"this program's device code ({error.findings[0].message})")
+            _write(
+                folder / "refusal",
+                f"device code that cannot be retargeted ({error.findings[0].message})",
+            )
         else:
             link(objects, device, simulator, target, settings, folder / "program", sources[0])
 

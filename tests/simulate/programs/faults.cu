@@ -138,6 +138,10 @@ __device__ __noinline__ int descend(volatile int* data, int depth) {
 
 __global__ void recurse(int* data, int from) { data[1] = descend(data, from); }  // stack-overflow
 
+__global__ void endless(int* data) {
+  for (;;) atomicAdd(data, 1);
+}
+
 __global__ void wild(int* pointer) { *pointer = 1; }  // wild-pointer
 
 int main(int count_of_arguments, char** arguments) {
@@ -179,6 +183,7 @@ int main(int count_of_arguments, char** arguments) {
   if (name == "absent-lane") shuffle<<<1, 32>>>(data, fixed);
   if (name == "deadlock") wait_for_flag<<<1, 128>>>(data, fixed);
   if (name == "lock-in-warp") lock_in_warp<<<2, 8>>>(data);
+  if (name == "endless") endless<<<1, 1>>>(data);
   if (name == "assert") insist<<<1, 1>>>(!fixed);
   if (name == "stack-overflow") recurse<<<1, 1>>>(data, fixed ? -2 : 1);
   if (name == "wild-pointer") wild<<<1, 1>>>(fixed ? data : data + (1l << 36));

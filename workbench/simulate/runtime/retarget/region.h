@@ -19,7 +19,10 @@ struct LaneLoop {
 inline std::optional<LaneLoop> only_loop(Function& region) {
   SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
   FindFunctionBackedges(region, back_edges);
-  if (back_edges.size() != 1) return std::nullopt;
+  // Where no lane ever gets to the end, the one loop is the kernel's own.
+  if (back_edges.size() != 1 ||
+      back_edges[0].second != region.getEntryBlock().getTerminator()->getSuccessor(0))
+    return std::nullopt;
   auto* head = const_cast<BasicBlock*>(back_edges[0].second);
   auto* latch = const_cast<BasicBlock*>(back_edges[0].first);
   auto* following = cast<Instruction>(
