@@ -32,6 +32,8 @@ CHECKED = {
     "absent-lane": "absent-lane",
     "device-pointer-on-host": "device-pointer-on-host",
     "unsynchronized-result": "unsynchronized-result",
+    "unfinished-chunk": "unsynchronized-result",
+    "unfinished-kernel": "unsynchronized-result",
     "ignored-launch-error": "ignored-launch-error",
 }
 ALWAYS_REPORTED = {
@@ -78,6 +80,7 @@ def test_fault_needs_no_checker(simulated, name, arch):
         ("assert", "gfx942", 719),
         ("wild-pointer", "sm_80", 700),
         ("stack-overflow", "sm_80", 700),
+        ("smash", "sm_80", 700),
     ],
 )
 def test_program_gets_the_gpus_error(simulated, name, arch, status):

@@ -142,6 +142,19 @@ __global__ void endless(int* data) {
   for (;;) atomicAdd(data, 1);
 }
 
+__global__ void smash(int* data, int count) {
+  volatile int own[8];
+  for (int i = 0; i < count; i++) own[i] = i;
+  *data = own[3];
+}
+
+__managed__ int total;
+
+__global__ void add_to_total(int* flags) {
+  atomicAdd(&total, 1);
+  flags[threadIdx.x] = 1;
+}
+
 __global__ void wild(int* pointer) { *pointer = 1; }  // wild-pointer
 
 int main(int count_of_arguments, char** arguments) {
@@ -184,6 +197,18 @@ int main(int count_of_arguments, char** arguments) {
   if (name == "deadlock") wait_for_flag<<<1, 128>>>(data, fixed);
   if (name == "lock-in-warp") lock_in_warp<<<2, 8>>>(data);
   if (name == "endless") endless<<<1, 1>>>(data);
+  if (name == "smash") smash<<<1, 1>>>(data, 5000);
+  if (name == "unfinished-chunk") {
+    cudaMemcpyAsync(pinned, data, 64 * sizeof(int), cudaMemcpyDeviceToHost);
+    for (int i = 127; i >= 63 + fixed; i--) pinned[i] = i;  // unfinished-chunk
+  }
+  if (name == "unfinished-kernel") {
+    int* flags;
+    cudaMallocManaged(&flags, sizeof host);
+    add_to_total<<<1, 64>>>(flags);
+    flags[64] = 2;
+    printf("%d\n", flags[63 + fixed]);  // unfinished-kernel
+  }
   if (name == "assert") insist<<<1, 1>>>(!fixed);
   if (name == "stack-overflow") recurse<<<1, 1>>>(data, fixed ? -2 : 1);
   if (name == "wild-pointer") wild<<<1, 1>>>(fixed ? data : data + (1l << 36));

@@ -26,6 +26,7 @@ SharedVariable nearest_shared(const Block& block, const char* address) {
   i64 offset = address - block.shared;
   SharedVariable nearest = dynamic_shared(*block.launch);
   auto cost = [&](const SharedVariable& variable) {
+    if (!variable.size && offset < i64(variable.offset)) return kNear;  // The kernel may have none.
     return std::abs(distance(offset - variable.offset, variable.size));
   };
   for (const SharedVariable& variable : block.launch->kernel->shared_variables)

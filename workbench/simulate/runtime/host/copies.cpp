@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "heap.h"
 #include "observer.h"
 #include "trace.h"
 
@@ -115,11 +116,11 @@ void copy(Pitched to, Pitched from, Extent extent) {
       memmove(marks, old_marks, 2 * extent.width);
     else if (target)
       mark_written(into, extent.width, kHostWriter);
+    if (target) notify(&Observer::on_copied_to, *target, into, extent.width);
   }
   if (to_device && from_device)
     target->written_prefix = std::min<u64>(target->written_prefix, to.start - target->start);
   if (to_device && from_device) inherit_tag(*target, to.start, *source, from.start);
-  if (target) notify(&Observer::on_written_by_device, *target);
 }
 
 Status check_fill(Pitched to, Extent extent) {
@@ -176,7 +177,9 @@ void record_host_visible_memory() {
 void record_results(const Launch& launch) {
   static u64 total = 0;
   for (auto& [start, allocation] : allocations())
-    if (any_writer(allocation, [&](u16 writer) { return writer == launch.writer(); }) &&
+    // The heap's size and layout are the vendor's own.
+    if (!is_device_heap(start) &&
+        any_writer(allocation, [&](u16 writer) { return writer == launch.writer(); }) &&
         (total += allocation.size) <= kMaxWatchedBytes)
       record("written", "copy", allocation, start, {allocation.size}, start);
 }

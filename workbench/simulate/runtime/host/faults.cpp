@@ -8,6 +8,7 @@
 #include <cstring>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "../services.h"
 #include "block.h"
@@ -18,7 +19,11 @@
 namespace sim {
 namespace {
 
+constexpr greg_t kTrapFlag = 0x100;
+
 thread_local sigjmp_buf *escape, *trial;
+thread_local ucontext_t* interrupted;
+thread_local void (*after_step)();
 
 void use_signal_stack() {
   constexpr u64 kBytes = 256 << 10;
@@ -28,7 +33,8 @@ void use_signal_stack() {
   sigaltstack(&stack, nullptr);
 }
 
-[[noreturn]] void device_signal(const void* address, const ucontext_t& context) {
+[[noreturn]] void device_signal(const siginfo_t& info, const ucontext_t& context) {
+  const void* address = info.si_addr;
   const Block& block = *running.block;
   const Kernel& kernel = *block.launch->kernel;
   std::string place =
@@ -39,13 +45,17 @@ void use_signal_stack() {
                        place + " overflowed its stack; look for endless recursion");
   raise_device_fault(
       kIllegalAddress, "illegal-address", kernel.where,
-      format("%s used the illegal address %p; --sanitize finds the line", place.c_str(), address));
+      place +
+          (info.si_code == SI_KERNEL ? " used an illegal address"
+                                     : format(" used the illegal address %p", address)) +
+          (config().sanitize ? "" : "; --sanitize finds the line"));
 }
 
 void on_signal(int number, siginfo_t* info, void* context) {
   if (trial) siglongjmp(*trial, 1);
-  if (escape) device_signal(info->si_addr, *static_cast<ucontext_t*>(context));
-  faulting_instruction = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
+  interrupted = static_cast<ucontext_t*>(context);
+  if (escape) device_signal(*info, *interrupted);
+  faulting_instruction = interrupted->uc_mcontext.gregs[REG_RIP];
   if (number == SIGSEGV)
     for (Observer* observer : observers())
       if (observer->on_host_fault(info->si_addr)) return;
@@ -53,6 +63,18 @@ void on_signal(int number, siginfo_t* info, void* context) {
   report("crash", Severity::Error, nullptr,
          format("host code crashed here: %s", strsignal(number)));
   raise(number);
+}
+
+void on_step(int, siginfo_t*, void* context) {
+  static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
+  if (after_step) std::exchange(after_step, nullptr)();
+}
+
+// A kernel that overruns an array of its own must not reach the frames that a fault returns to.
+[[gnu::noinline]] void run_below_a_gap(const std::function<void()>& body) {
+  char gap[256 << 10];
+  body();
+  asm volatile("" : : "r"(gap) : "memory");
 }
 
 [[gnu::constructor(105)]] void handle_signals() {
@@ -73,7 +95,7 @@ Status catch_device_faults(const std::function<void()>& body) {
   int status = sigsetjmp(here, 0);
   if (status == 0) {
     escape = &here;
-    body();
+    run_below_a_gap(body);
   }
   escape = nullptr;
   return Status(status);
@@ -91,12 +113,21 @@ bool runs_without_fault(void (*body)(const void*), const void* argument) {
   return true;
 }
 
+void after_faulting_instruction(void (*action)()) {
+  struct sigaction handler{};
+  handler.sa_sigaction = on_step;
+  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(SIGTRAP, &handler, nullptr);
+  after_step = action;
+  interrupted->uc_mcontext.gregs[REG_EFL] |= kTrapFlag;
+}
+
 void raise_device_fault(Status status, const char* rule, const Location* where,
                         const std::string& message) {
   static std::atomic<u64> reported_for = 0;
   if (reported_for.exchange(launch_count()) != launch_count())
     report(rule, Severity::Error, where, message);
-  siglongjmp(*escape, status);
+  siglongjmp(*std::exchange(escape, nullptr), status);
 }
 
 bool is_on_device_stack(const void* address) {

@@ -15,7 +15,7 @@ constexpr u64 kCheckedBlocks = 4096;
 
 struct Heap {
   std::mutex mutex;
-  char *next = nullptr, *end = nullptr;
+  char *start = nullptr, *next = nullptr, *end = nullptr;
   std::map<void*, u64> sizes;
   std::multimap<u64, void*> freed;
   std::map<void*, void*> stand_ins;  // For each such allocation, the block that keeps its room.
@@ -35,11 +35,15 @@ void prepare_device_heap() {
   // An AMD device's heap grows as it is used.
   u64 size = config().device.is_nvidia ? device_heap_bytes()
                                        : std::max(device_heap_bytes(), config().memory_bytes / 8);
-  heap.next = static_cast<char*>(allocate(size, Space::Device));
+  heap.start = heap.next = static_cast<char*>(allocate(size, Space::Device));
   heap.end = heap.next ? heap.next + size : nullptr;
   heap.sizes.clear();
   heap.freed.clear();
   heap.stand_ins.clear();
+}
+
+bool is_device_heap(const char* allocation_start) {
+  return allocation_start == forever<Heap>().start;
 }
 
 void* sim_malloc(u64 wanted) {

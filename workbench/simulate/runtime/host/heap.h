@@ -9,5 +9,6 @@ namespace sim {
 u64& device_heap_bytes();
 // Sets its memory aside, if the program's kernels allocate.
 void prepare_device_heap();
+bool is_device_heap(const char* allocation_start);
 
 }  // namespace sim

@@ -28,11 +28,12 @@ class Observer {
   virtual void on_barrier(Block&) {}  // Just before the lanes that wait at one go on.
   virtual void on_allocation(Allocation&) {}
   virtual void on_free_by_device() {}
-  virtual void on_written_by_device(Allocation&) {}
+  virtual void on_written_by_device(Allocation&) {}  // The shadow says which bytes.
+  virtual void on_copied_to(Allocation&, const char* /*start*/, u64 /*size*/) {}
   virtual void on_synchronize() {}
   virtual void on_error_check() {}  // The program asks for the last error.
   virtual void on_device_work(bool /*starts*/) {}
-  // True if it has reported the host's fault at `address`, and made the access possible.
+  // True if it has dealt with the host's fault at `address`, and made the access possible.
   virtual bool on_host_fault(const void* /*address*/) { return false; }
   virtual void on_exit() {}
 };

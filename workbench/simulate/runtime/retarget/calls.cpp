@@ -51,8 +51,8 @@ bool is_hidden_memory(const Value* pointer) {
     auto* global = dyn_cast<GlobalVariable>(object);
     return isa<AllocaInst>(object) ||
            (global && global->hasLocalLinkage() && global->isConstant()) ||
-           is_call_to(object, "sim_exchange") || is_call_to(object, "sim_info") ||
-           is_call_to(object, "sim_arguments");
+           (global && global->getName().ends_with(".slot")) || is_call_to(object, "sim_exchange") ||
+           is_call_to(object, "sim_info") || is_call_to(object, "sim_arguments");
   });
 }
 
