@@ -123,6 +123,7 @@ def test_what_is_no_test_of_an_included_header_stays(port, text):
     [
         ('#include "none.h"', "error", "name its folder with -I"),
         ("#include <none.h>", "warning", "name its folder with -I"),
+        ("#include <Windows.h>", "warning", "part of Windows"),
         ("#include <near.h>", "error", "/common"),
         ('#ifndef LITE\n#include "none.h"\n#endif', "error", "-D LITE"),
         ("#include CONFIG", "error", "-D CONFIG="),

@@ -14,6 +14,7 @@ from workbench.convert.unit import Unit
 
 _PARENTS_SEARCHED = 4
 _FOLDERS_SEARCHED = 200
+_OF_WINDOWS = {"windows.h", "process.h", "conio.h", "direct.h", "io.h", "tchar.h", "intrin.h"}
 
 
 @rule("missing-header", "report")
@@ -70,6 +71,8 @@ def _check(unit: Unit, directive: Directive) -> Iterator[Result]:
         is_own = folder or token.text[0] == '"'
         advice = f"add -I {folder}" if folder else "name its folder with -I"
         advice += " (include_dirs in workbench.toml)"
+        if not folder and header.lower() in _OF_WINDOWS:
+            advice = "it is part of Windows, so replace what the file uses from it"
         message = f"cannot find {header}, so it is not converted; {advice}{_way_around(directive)}"
         yield report(token, severity if is_own else "warning", message)
 
