@@ -3,7 +3,7 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from workbench.findings import Finding
@@ -16,10 +16,12 @@ from workbench.verify.report import Difference
 _WARP = 32
 _MASK = (1 << _WARP) - 1
 _SHOWN_LANES = 8
+_SHOWN_VOTES = 4
 _LOGICAL_WARPS = "cuda_compat/warp.h"
 _LIBRARY = re.compile(r"\b(?:cub|thrust|rocprim|hipcub)::")
 
 Thread = tuple[int, int]
+Pair = tuple[Exchange, Exchange]
 Locate = Callable[[Finding], Finding]
 
 
@@ -44,7 +46,9 @@ def find_cause(
     ported: Sequence[Exchange] = lanes[1].exchanges
     if any((source.parent / _LOGICAL_WARPS).exists() for source in port.sources):
         ported = [_within_warp(exchange, port.target.wave_size) for exchange in ported]
-    return [sentence, *_first_exchange(lanes[0].exchanges, ported, locate)]
+    wrong = _first_exchange(lanes[0].exchanges, ported)
+    as_given = {str(path.absolute()): str(path) for path in (*original.sources, *port.sources)}
+    return [sentence, *(_describe(wrong, locate, as_given) if wrong else ())]
 
 
 def _within_warp(exchange: Exchange, wave_size: int) -> Exchange:
@@ -83,9 +87,7 @@ def _by_thread(exchanges: Iterable[Exchange], kind: str) -> dict[Thread, list[Ex
     return threads
 
 
-def _first_exchange(
-    original: Sequence[Exchange], port: Sequence[Exchange], locate: Locate
-) -> list[str]:
+def _first_exchange(original: Sequence[Exchange], port: Sequence[Exchange]) -> list[Pair]:
     """The earliest shuffle or vote to which a warp gave the same values, and got other ones."""
     for kind in ("shuffle", "ballot"):
         ours, theirs = _by_thread(original, kind), _by_thread(port, kind)
@@ -100,7 +102,7 @@ def _first_exchange(
                 if any(not _gave_alike(one, other) for one, other in pairs):
                     break  # The fault lies earlier, in other code.
                 if wrong := [pair for pair in pairs if _received(pair[0]) != _received(pair[1])]:
-                    return _describe(wrong, locate)
+                    return wrong
     return []
 
 
@@ -112,15 +114,15 @@ def _received(exchange: Exchange) -> int:
     return exchange.received & _MASK if exchange.kind == "shuffle" else exchange.received
 
 
-def _describe(wrong: Sequence[tuple[Exchange, Exchange]], locate: Locate) -> list[str]:
+def _describe(wrong: Sequence[Pair], locate: Locate, names: Mapping[str, str]) -> list[str]:
+    # A wider vote harms first those threads whose low bits change: CUDA code keeps no others.
+    wrong = [pair for pair in wrong if (pair[0].received ^ pair[1].received) & _MASK] or wrong
     first, ported = wrong[0]
-    shown = [pair for pair in wrong if pair[0].line == first.line][:_SHOWN_LANES]
+    most = _SHOWN_LANES if first.kind == "shuffle" else _SHOWN_VOTES
+    shown = [pair for pair in wrong if pair[0].line == first.line][:most]
     place = locate(Finding(ported.path, ported.line, 1, "", "note", ""))
-    also = (
-        ""
-        if (place.path, place.line) == (first.path, first.line)
-        else f" (the port's {place.path}:{place.line})"
-    )
+    ours, theirs = (f"{names.get(one.path, one.path)}:{one.line}" for one in (first, place))
+    also = "" if ours == theirs else f" (the port's {theirs})"
     operation = "shuffle" if first.kind == "shuffle" else "vote"
     rows = {
         "thread": [str(one.thread) for one, _ in shown],
@@ -130,7 +132,7 @@ def _describe(wrong: Sequence[tuple[Exchange, Exchange]], locate: Locate) -> lis
     }
     width = max(len(cell) for cells in rows.values() for cell in cells)
     return [
-        f"first {operation} that differs: {first.path}:{first.line}{also}, in block {first.block}",
+        f"first {operation} that differs: {ours}{also}, in block {first.block}",
         *(
             f"  {name:<13}{' '.join(cell.rjust(width) for cell in cells)}"
             for name, cells in rows.items()
