@@ -92,6 +92,18 @@ int main() {
 }
 """
 
+SCALED_VECTOR = """
+#include <cublas_v2.h>
+#include <cstdlib>
+int main(int, char** arguments) {
+  cublasHandle_t handle;
+  cublasCreate(&handle);
+  float two = 2, host[9] = {}, *device;
+  cudaMalloc(&device, sizeof host);
+  cublasSscal(handle, atoi(arguments[2]), &two, *arguments[1] == 'h' ? host : device, 2);
+}
+"""
+
 SEVERAL_FILES = {
     "main.cu": """
 #include <cstdio>
@@ -215,6 +227,15 @@ def test_a_users_library_is_linked_whatever_its_name_starts_with(tmp_path):
 def test_a_graphs_memory_lasts_and_blas_inverts_it(simulated, tmp_path, arch):
     (source := tmp_path / "inverse.cu").write_text(INVERSE_IN_A_GRAPHS_MEMORY)
     assert simulated(source, arch).process.stdout == "0 2: -2 1 1.5 -0.5\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("memory", "count", "rules"),
+    [("device", "5", []), ("device", "6", ["out-of-bounds"]), ("host", "5", ["host-pointer"])],
+)
+def test_blas_results_must_fit_in_device_memory(simulated, tmp_path, memory, count, rules):
+    (source := tmp_path / "scale.cu").write_text(SCALED_VECTOR)
+    assert [fault.rule for fault in simulated(source, "sm_80", memory, count).trace.faults] == rules
 
 
 def test_cub_is_told_the_version_that_it_was_compiled_for(simulated, tmp_path, write_tree):

@@ -21,6 +21,24 @@ BlasStatus with_context(Handle handle, Use use) {
   return kDone;
 }
 
+// Reports a result that a GPU could not write. False if it would damage other memory here too.
+bool check_result(const std::string& name, const Matrix& matrix) {
+  if (matrix.rows <= 0 || matrix.columns <= 0) return true;
+  u64 bytes = ((matrix.columns - 1) * matrix.stride + matrix.rows) * matrix.element_bytes;
+  Severity severity = config().sanitize ? Severity::Error : Severity::Warning;
+  Allocation* allocation = find_allocation(matrix.start);
+  // A single number, such as a dot product, may go to the host.
+  if (!allocation && bytes > matrix.element_bytes && is_host_memory(matrix.start))
+    report("host-pointer", severity, nullptr,
+           name + " is to write its result to ordinary host memory, which a GPU cannot reach");
+  if (!allocation || allocation->holds(matrix.start, bytes)) return true;
+  report(
+      "out-of-bounds", Severity::Error, nullptr,
+      format("%s writes %lu bytes at offset %ld of an allocation that has %lu", name.c_str(), bytes,
+             static_cast<const char*>(matrix.start) - allocation->start, allocation->size));
+  return false;
+}
+
 void mark(const Matrix& matrix, u16 writer) {
   auto* start = static_cast<const char*>(matrix.start);
   Allocation* allocation = find_allocation(start);
@@ -79,6 +97,8 @@ BlasStatus run_routine(Handle handle, Routine routine) {
     return has_bad_enum ? BY_VENDOR(kBadValue, HIPBLAS_STATUS_INVALID_ENUM) : kBadValue;
   }
   Status status = api_call([&] {
+    for (const Matrix& matrix : routine.written)
+      if (!check_result(routine.name, matrix)) return kInvalidValue;
     return submit(reinterpret_cast<BlasContext*>(handle)->stream, [routine = std::move(routine)] {
       DeviceAtWork guard;
       routine.compute();
