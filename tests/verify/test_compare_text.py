@@ -207,3 +207,24 @@ def test_the_numbers_of_enumerators_are_set_aside(tmp_path, source, port, same):
     (path := tmp_path / "a.hip").write_text(source)
     context = Context(1e-4, 1e-5, (), (path,))
     assert same != bool(compare(printed("ta=0 tb=1"), printed(port), context).differences)
+
+
+@pytest.mark.parametrize(
+    ("port", "evidence", "agrees"),
+    [
+        ([(3, 0, 30), (1, 2, 10), (2, 0, 20)], 1, True),
+        ([(3, 0, 31), (1, 2, 10), (2, 0, 20)], 1, False),
+        ([(3, 0, 10), (1, 2, 30), (2, 0, 20)], 1, False),
+        ([(3, 0, 30), (1, 2, 10)], 1, False),
+        ([(3, 0, 30), (1, 2, 10), (2, 0, 20)], 0, False),
+    ],
+)
+def test_another_host_thread_may_take_a_task(port, evidence, agrees):
+    def run(tasks):
+        text = "".join(f"task {task} on thread {on} gives {result}\n" for task, on, result in tasks)
+        return Observation(ProcessResult(0, text, "", 0), Trace(has_host_threads=True))
+
+    base = run([(1, 0, 10), (2, 1, 20), (3, 2, 30)])
+    repeat = Variation("repeat", base, run([(1, 0, 10), (2, 2, 20), (3, 2, 30)]), steady=True)
+    tally = compare_output(base, run(port), CONTEXT, [repeat], Tally(evidence=evidence))
+    assert (not tally.differences) == agrees

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Literal
 
 from workbench.verify.compare.leeway import Leeway
-from workbench.verify.compare.tally import Context, Tally, Variation
+from workbench.verify.compare.tally import HOST_THREADS, Context, Tally, Variation
 from workbench.verify.compare.text import THREADS_PRINT, TextComparer, lines_of
+from workbench.verify.compare.thread_numbers import moving_labels, zeroed
 from workbench.verify.observation import Observation
+from workbench.verify.wording import excerpt
 
 GetText = Callable[[Observation], str]
 
@@ -60,7 +62,17 @@ def compare_text(
         for one in variations
     ]
     comparer = TextComparer(kind, name, expected, context, leeways, data, _clock(original, port))
-    return comparer.compare(lines_of(text(port)), any_order)
+    lines = lines_of(text(port))
+    tally = comparer.compare(lines, any_order)
+    if not (tally.differences and original.trace.has_host_threads and any_order and data.evidence):
+        return tally
+    for repeat in (one for one in variations if one.cause == "repeat" and one.steady):
+        for label in moving_labels(lines_of(text(repeat.base)), lines_of(text(repeat.varied))):
+            blind = replace(comparer, original=zeroed(expected, label))
+            if not (retried := blind.compare(zeroed(lines, label), any_order)).differences:
+                retried.excuse(HOST_THREADS, f"the number after `{excerpt(label)}` in {name}")
+                return retried
+    return tally
 
 
 def _clock(*runs: Observation) -> Literal["no", "virtual", "real"]:
