@@ -14,11 +14,12 @@ __global__ void sweep(int* data, int n, int stride) {
   for (int i = threadIdx.x; i < n; i += stride) data[i] += i + 1;  // late-overrun short-stride
 }
 
-__device__ int table[64], next_table[64];
+__device__ int table[64];
 
 __global__ void fill_tables(int shift) {
+  static __device__ int next_table[64];
   table[threadIdx.x + shift] = 1;  // symbol-overrun
-  next_table[threadIdx.x] = 2;
+  next_table[threadIdx.x]++;
 }
 
 __global__ void use_heap(int* data, int last, bool frees_early) {

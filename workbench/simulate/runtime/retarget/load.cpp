@@ -81,6 +81,11 @@ static void note_variable(Program& program, GlobalVariable& global, unsigned uni
   global.setConstant(false);
 }
 
+// The host never names a function's static variable, but the checkers must know its bounds.
+static bool is_checked_static(const Program& program, const GlobalVariable& global) {
+  return program.options.sanitize && !global.isConstant() && global.getName().starts_with("_ZZ");
+}
+
 static void note_symbols(Program& program, Module& module, unsigned unit) {
   for (GlobalObject& object : module.global_objects()) object.setComdat(nullptr);
   for (Function& function : module) {
@@ -94,7 +99,8 @@ static void note_symbols(Program& program, Module& module, unsigned unit) {
   for (GlobalVariable& global : module.globals()) {
     if (global.getAddressSpace() == kSharedSpace)
       global.setSection(kSharedSection);
-    else if (!global.isDeclaration() && global.isExternallyInitialized())
+    else if (!global.isDeclaration() &&
+             (global.isExternallyInitialized() || is_checked_static(program, global)))
       note_variable(program, global, unit);
   }
 }
