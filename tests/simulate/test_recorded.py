@@ -25,6 +25,13 @@ def test_surfaces_and_textures(simulated, arch):
     assert outcome.trace.faults == ()
 
 
+@pytest.mark.parametrize("arch", ["sm_80", "gfx942"])
+def test_blas_updates_and_complex_sums(simulated, arch):
+    outcome = simulated(PROGRAMS / "blas.cu", arch)
+    assert outcome.process.stdout == (PROGRAMS / "blas.expected").read_text()
+    assert outcome.trace.faults == ()
+
+
 def test_checkers_pass_the_correct_features(simulated):
     outcome = simulated(PROGRAMS / "features.cu", "gfx942", sanitize=True)
     assert outcome.process.stdout == (PROGRAMS / "features.expected").read_text()

@@ -150,7 +150,19 @@ BlasStatus triangular(Handle handle, const char* name, char fill, char op, char 
              T* x, int incx),                                                                      \
             triangular(h, "trmv", letter(fill), letter(op), letter(diagonal), n, a, lda, x, incx))
 
+// On x86-64, a struct of two parts is returned as Fortran's complex number is.
+#define COMPLEX_TYPE(P, p, T, R, r, Real)                                                      \
+  ANY_TYPE(P, T)                                                                               \
+  BLAS_CALL(P##dotu, (Handle h, int n, const T* x, int incx, const T* y, int incy, T* result), \
+            reduce(h, #p "dotu", result, n, x, incx, y, incy))                                 \
+  BLAS_CALL(P##dotc, (Handle h, int n, const T* x, int incx, const T* y, int incy, T* result), \
+            reduce(h, #p "dotc", result, n, x, incx, y, incy))                                 \
+  BLAS_CALL(R##p##nrm2, (Handle h, int n, const T* x, int incx, Real* result),                 \
+            reduce(h, #r #p "nrm2", result, n, x, incx))                                       \
+  BLAS_CALL(R##p##asum, (Handle h, int n, const T* x, int incx, Real* result),                 \
+            reduce(h, #r #p "asum", result, n, x, incx))
+
 REAL_TYPE(S, s, float)
 REAL_TYPE(D, d, double)
-ANY_TYPE(C, Complex)
-ANY_TYPE(Z, DoubleComplex)
+COMPLEX_TYPE(C, c, Complex, S, s, float)
+COMPLEX_TYPE(Z, z, DoubleComplex, D, d, double)
