@@ -1,5 +1,6 @@
-// Gives a region that starts with `if (i < n)` a copy for rows of lanes that all pass the test.
-// Vectorised with the test, its stores need masks, which some CPUs run three times as slowly.
+// Gives a region that starts with `if (i < n)` copies for rows of lanes that all pass the test, and
+// that all fail it. Vectorised with the test, its accesses need masks, which some CPUs run three
+// times as slowly, and a hundred times where the memory is not mapped.
 #include <llvm/IR/PatternMatch.h>
 
 #include "region.h"
@@ -25,26 +26,45 @@ class Guards {
   Guards(Function& region, const LaneLoop& loop)
       : region_(region), loop_(loop), dominators_(region) {}
 
-  void add_copy() {
+  void add_copies() {
     for (BasicBlock* block = loop_.head; block && block != loop_.latch;) block = pass(*block);
     if (guards_.empty()) return;
+    Function* all_pass = copy_with(guards_);
+    Function* none_pass = copy_with({{guards_[0].first, !guards_[0].second}});
+    IRBuilder<> builder(region_.getEntryBlock().getTerminator());
+    SmallVector<Value*> passed, failed;
+    for (auto [index, test] : enumerate(tests_)) {
+      passed.push_back(is_so_for_all_lanes(builder, test, test.wanted));
+      if (index < first_guards_tests_)
+        failed.push_back(is_so_for_all_lanes(builder, test, !test.wanted));
+    }
+    Instruction* rest = region_.getEntryBlock().getTerminator();
+    Value* fails = builder.CreateOr(failed);
+    divert(rest, builder.CreateAnd(passed), all_pass);
+    divert(rest, fails, none_pass);
+  }
+
+ private:
+  using Guard = std::pair<BranchInst*, bool>;
+
+  Function* copy_with(ArrayRef<Guard> decided) {
     ValueToValueMapTy copies;
-    Function* unguarded = CloneFunction(&region_, copies);
-    unguarded->addFnAttr(Attribute::AlwaysInline);
-    for (auto [branch, taken] : guards_)
+    Function* copy = CloneFunction(&region_, copies);
+    copy->addFnAttr(Attribute::AlwaysInline);
+    for (auto [branch, taken] : decided)
       cast<BranchInst>(copies[branch])
           ->setCondition(ConstantInt::getBool(region_.getContext(), taken));
-    Instruction* end = region_.getEntryBlock().getTerminator();
-    IRBuilder<> builder(end);
-    Value* all_pass = holds_for_all_lanes(builder);
-    Instruction* stop = SplitBlockAndInsertIfThen(all_pass, end->getIterator(), true);
-    builder.SetInsertPoint(stop);
-    builder.CreateCall(unguarded, SmallVector<Value*>(make_pointer_range(region_.args())));
+    return copy;
+  }
+
+  void divert(Instruction* rest, Value* condition, Function* copy) {
+    Instruction* stop = SplitBlockAndInsertIfThen(condition, rest->getIterator(), true);
+    IRBuilder<> builder(stop);
+    builder.CreateCall(copy, SmallVector<Value*>(make_pointer_range(region_.args())));
     builder.CreateRetVoid();
     stop->eraseFromParent();
   }
 
- private:
   // Where the lanes go from `block`, if that is known or a guard.
   BasicBlock* pass(BasicBlock& block) {
     auto* branch = dyn_cast<BranchInst>(block.getTerminator());
@@ -55,6 +75,7 @@ class Guards {
       if (!next->getSinglePredecessor() || 2 * accesses_from(next) <= accesses_from(loop_.head) ||
           !find_tests(branch->getCondition(), taken, tests))
         continue;
+      if (guards_.empty()) first_guards_tests_ = tests.size();
       guards_.emplace_back(branch, taken);
       append_range(tests_, tests);
       return next;
@@ -120,16 +141,15 @@ class Guards {
     return known[value] = builder.Insert(copy);
   }
 
-  Value* holds_for_all_lanes(IRBuilder<>& builder) {
+  Value* is_so_for_all_lanes(IRBuilder<>& builder, const Test& test, bool outcome) {
     Value* last_step = builder.CreateSub(region_.getArg(kCount), builder.getInt32(1));
     DenseMap<Value*, Value*> first{{loop_.step, builder.getInt32(0)}},
         last{{loop_.step, last_step}};
     SmallVector<Value*> needed;
-    for (const Test& test : tests_) {
-      for (auto* lane : {&first, &last})
-        needed.push_back(builder.CreateICmpEQ(evaluate(builder, test.condition, *lane),
-                                              builder.getInt1(test.wanted)));
-      if (!test.growing) continue;
+    for (auto* lane : {&first, &last})
+      needed.push_back(
+          builder.CreateICmpEQ(evaluate(builder, test.condition, *lane), builder.getInt1(outcome)));
+    if (test.growing) {
       Value* low = evaluate(builder, test.growing, first);
       Value* high = evaluate(builder, test.growing, last);
       bool is_signed = cast<ICmpInst>(test.condition)->isSigned();
@@ -145,8 +165,9 @@ class Guards {
   Function& region_;
   const LaneLoop& loop_;
   DominatorTree dominators_;
-  std::vector<std::pair<BranchInst*, bool>> guards_;
+  std::vector<Guard> guards_;
   std::vector<Test> tests_;
+  size_t first_guards_tests_ = 0;
 };
 
 bool is_real_call(Instruction& step) { return isa<CallInst>(step) && !isa<IntrinsicInst>(step); }
@@ -159,7 +180,7 @@ void copy_for_passed_guards(Program& program) {
     if (code->hasOptNone() || code->getInstructionCount() > kMaxInstructions ||
         any_of(instructions(*code), is_real_call))
       continue;
-    if (std::optional<LaneLoop> loop = only_loop(*code)) Guards(*code, *loop).add_copy();
+    if (std::optional<LaneLoop> loop = only_loop(*code)) Guards(*code, *loop).add_copies();
   }
 }
 
