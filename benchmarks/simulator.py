@@ -15,6 +15,8 @@ from workbench.toolchain.commands import local_link_command
 
 PROGRAMS = Path(__file__).parent / "programs"
 MIB = 1 << 20
+# The programs take turns, so that a busy spell of the machine does not fall on one alone.
+ROUNDS = 5
 
 # Each workload's size, and how many times as long as the plain loops it may take.
 WORKLOADS = {
@@ -46,6 +48,16 @@ def _simulated(port: Path, name: str, size: int, *, sanitize: bool = False) -> l
     )
 
 
+def _times(plain: Path, port: Path, name: str, size: int) -> tuple[float, float, float]:
+    """As plain loops, simulated, and simulated with the checkers."""
+    baseline, expected, _ = map(float, subprocess.check_output([plain, name, str(size)]).split())
+    runs = [_simulated(port, name, size, sanitize=sanitize) for sanitize in (False, True)]
+    for _, checksum, _ in runs:
+        if checksum != expected:
+            raise SystemExit(f"{name} gave the checksum {checksum}, not {expected}")
+    return baseline, runs[0][0], runs[1][0]
+
+
 def run() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
         port, plain = Path(scratch) / "kernels.hip", Path(scratch) / "plain"
@@ -57,19 +69,14 @@ def run() -> Iterator[Ratio]:
         one_core = {}
         with _cores(1):
             for name, (size, limit) in WORKLOADS.items():
-                baseline, expected, _ = map(
-                    float, subprocess.check_output([plain, name, str(size)]).split()
-                )
-                one_core[name], checksum, _ = _simulated(port, name, size)
-                if checksum != expected:
-                    raise SystemExit(f"{name} gave the checksum {checksum}, not {expected}")
+                rounds = [_times(plain, port, name, size) for _ in range(ROUNDS)]
+                baseline, one_core[name], checked = map(min, zip(*rounds, strict=True))
                 yield Ratio(f"{name} / plain loops", one_core[name], baseline, at_most=limit)
-                checked = _simulated(port, name, size, sanitize=True)[0]
                 yield Ratio(
                     f"{name} with --sanitize / without", checked, one_core[name], at_most=10
                 )
         with _cores(2):
-            two_cores = _simulated(port, "naive_matmul", 512)[0]
+            two_cores = min(_simulated(port, "naive_matmul", 512)[0] for _ in range(ROUNDS))
             yield Ratio(
                 "naive_matmul on one core / two", one_core["naive_matmul"], two_cores, at_least=1.8
             )

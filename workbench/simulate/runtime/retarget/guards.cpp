@@ -170,8 +170,6 @@ class Guards {
   size_t first_guards_tests_ = 0;
 };
 
-bool is_real_call(Instruction& step) { return isa<CallInst>(step) && !isa<IntrinsicInst>(step); }
-
 }  // namespace
 
 void copy_for_passed_guards(Program& program) {

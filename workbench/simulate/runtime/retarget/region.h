@@ -10,6 +10,11 @@ namespace retarget {
 // Those of sim::Region. Its last, the number of rows, is added by rows.cpp.
 enum Parameter { kInfo, kArguments, kShared, kExchange, kFrame, kLane, kCount, kX, kY, kZ };
 
+inline bool is_real_call(Instruction& step) {
+  return isa<CallInst>(step) && !isa<IntrinsicInst>(step) &&
+         !cast<CallInst>(step).hasFnAttr(Attribute::AlwaysInline);
+}
+
 struct LaneLoop {
   BasicBlock *head, *latch;
   PHINode* step;  // Counts from 0.

@@ -46,6 +46,7 @@ class RegionBuilder {
     copy_blocks();
     builder_.CreateBr(cast<BasicBlock>(copies_[start]));
     for (BasicBlock* block : blocks_) finish(*block);
+    mark_own_memory();
     bind_context();
     hoist_invariant_loads();
     DominatorTree dominators(*region_);
@@ -188,6 +189,14 @@ class RegionBuilder {
                            lane_part(kExchange, offsetof(sim::Exchange, site), 4));
     builder_.CreateBr(next_lane_);
     end->eraseFromParent();
+  }
+
+  // Where only saved values and site numbers go there, no pointer of the kernel's can reach them.
+  void mark_own_memory() {
+    if (frame_.arrays.empty()) region_->addParamAttr(kFrame, Attribute::NoAlias);
+    if (none_of(instructions(*region_),
+                [](Instruction& step) { return is_call_to(&step, "sim_exchange"); }))
+      region_->addParamAttr(kExchange, Attribute::NoAlias);
   }
 
   void bind_context() {
