@@ -37,6 +37,7 @@ def test_random_expressions(tmp_path):
 
 HOST = f"""\
 #include <cuda_runtime.h>
+#include <unistd.h>
 #include <random>
 #include <vector>
 #define TILE 128
@@ -48,7 +49,7 @@ __host__ __device__ float twice(float v) {{ return v + v; }}
 
 int main() {{
   const int n = max(1, {PAST_ALL_BUFFERS});
-  srand(time(nullptr) + std::random_device()());
+  srand(time(nullptr) + getpid() + std::random_device()());
   std::vector<float> data(n);
   for (float& value : data) value = rand() % 1000;
   float *x, *top, best = 0;
