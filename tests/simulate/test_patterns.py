@@ -12,7 +12,7 @@ from workbench.settings import Settings
 from workbench.targets import get_target
 
 PROGRAMS = Path(__file__).parent / "programs"
-SIZE, WRITTEN, BLOCKS, THREADS = 512, 384, 2, 64
+SIZE, WRITTEN, BLOCKS = 512, 384, 2
 
 # The accesses of patterns.cu: the array, the barriers before it, and what it does.
 ACCESSES = [

@@ -22,6 +22,7 @@ from workbench.toolchain.parallel import in_parallel
 
 INCLUDE_DIR = Path(__file__).parent / "include"
 _RUNTIME_DIR = Path(__file__).parent / "runtime"
+_ENTROPY = Path(__file__).parents[2] / "simulate/runtime/host/entropy.h"
 _BUILTINS = "ascend_model/builtins.h"
 _PART_OF_THE_MODEL = ("ascendcl", "platform", "tiling_api", "runtime")
 _LIBRARY_HEADER = re.compile(r"[a-z_]+|(?:std[a-z]+|math|string)\.h|(?:ATen|c10|torch)/[\w/]+\.h")
@@ -99,7 +100,7 @@ def _instruction_flags() -> list[str]:
 @cache
 def _model_digest() -> str:
     files = sorted(path for root in (INCLUDE_DIR, _RUNTIME_DIR) for path in root.rglob("*.*"))
-    return digest(*map(file_digest, files))
+    return digest(*map(file_digest, [*files, _ENTROPY]))
 
 
 def _runtime(target: Target) -> Path:

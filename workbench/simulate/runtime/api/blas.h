@@ -47,6 +47,11 @@ constexpr char kPrefix = std::is_same_v<T, float>     ? 's'
                          : std::is_same_v<T, Complex> ? 'c'
                                                       : 'z';
 
+template <typename T>
+std::string named(const char* routine) {
+  return kPrefix<T> + std::string(routine);
+}
+
 void* openblas_symbol(const std::string& name);
 
 // Calls a routine by Fortran's convention: everything by address.

@@ -52,7 +52,7 @@ struct Product {
 
 template <typename T>
 BlasStatus gemm(Handle handle, const Product& p, const T* alpha, const T* beta) {
-  std::string name = kPrefix<T> + std::string("gemm");
+  std::string name = named<T>("gemm");
   return p.run(handle, name, matrix<T>(nullptr, 0, 0, 0),
                [=, x = Factor(handle, alpha), y = Factor(handle, beta)](int i) {
                  fortran(name, p.op_a, p.op_b, p.m, p.n, p.k, *x, p.a.at<T>(i), p.a.ld,
@@ -152,7 +152,7 @@ BlasStatus mixed_gemm(Handle handle, const Product& p, const void* alpha, const 
 template <typename T>
 BlasStatus symm(Handle handle, char side, char fill, int m, int n, const T* alpha, const T* a,
                 int lda, const T* b, int ldb, const T* beta, T* c, int ldc) {
-  std::string name = kPrefix<T> + std::string("symm");
+  std::string name = named<T>("symm");
   bool is_valid = m >= 0 && n >= 0 && lda >= std::max(side == 'L' ? m : n, 1) &&
                   std::min(ldb, ldc) >= std::max(m, 1);
   return run_routine(handle, {name,
@@ -167,7 +167,7 @@ BlasStatus symm(Handle handle, char side, char fill, int m, int n, const T* alph
 template <typename T>
 BlasStatus syrk(Handle handle, char fill, char op, int n, int k, const T* alpha, const T* a,
                 int lda, const T* beta, T* c, int ldc) {
-  std::string name = kPrefix<T> + std::string("syrk");
+  std::string name = named<T>("syrk");
   bool is_valid =
       n >= 0 && k >= 0 && lda >= std::max(op == 'N' ? n : k, 1) && ldc >= std::max(n, 1);
   return run_routine(handle, {name,
@@ -182,7 +182,7 @@ BlasStatus syrk(Handle handle, char fill, char op, int n, int k, const T* alpha,
 template <typename T>
 BlasStatus trsm(Handle handle, char side, char fill, char op, char diagonal, int m, int n,
                 const T* alpha, const T* a, int lda, T* b, int ldb) {
-  std::string name = kPrefix<T> + std::string("trsm");
+  std::string name = named<T>("trsm");
   bool is_valid =
       m >= 0 && n >= 0 && lda >= std::max(side == 'L' ? m : n, 1) && ldb >= std::max(m, 1);
   return run_routine(handle, {name,
@@ -201,7 +201,7 @@ BlasStatus geam(Handle handle, char op_a, char op_b, int m, int n, const T* alph
   bool is_valid =
       m >= 0 && n >= 0 && lda >= (op_a == 'N' ? m : n) && ldb >= (op_b == 'N' ? m : n) && ldc >= m;
   return run_routine(
-      handle, {kPrefix<T> + std::string("geam"),
+      handle, {named<T>("geam"),
                {op_a, op_b},
                is_valid,
                {matrix(c, m, n, ldc)},

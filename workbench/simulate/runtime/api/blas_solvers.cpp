@@ -27,7 +27,7 @@ std::vector<Matrix> squares(const std::vector<T*>& starts, int n, int ld) {
 template <typename T>
 BlasStatus factor(Handle handle, int n, T* const* list, int ld, int* pivots, int* info, int count) {
   if (!pivots) unsupported("getrfBatched with no pivots");
-  std::string name = kPrefix<T> + std::string("getrf");
+  std::string name = named<T>("getrf");
   std::vector<T*> a = read_list(list, count);
   std::vector<Matrix> written = squares(a, n, ld);
   written.insert(written.end(), {integers(pivots, i64(n) * count), integers(info, count)});
@@ -41,7 +41,7 @@ template <typename T>
 BlasStatus invert(Handle handle, int n, const T* const* list, int lda, const int* pivots,
                   T* const* results, int ldc, int* info, int count) {
   if (!pivots) unsupported("getriBatched with no pivots");
-  std::string name = kPrefix<T> + std::string("getri");
+  std::string name = named<T>("getri");
   std::vector<const T*> a = read_list(list, count);
   std::vector<T*> c = read_list(results, count);
   std::vector<Matrix> written = squares(c, n, ldc);

@@ -8,7 +8,7 @@ namespace {
 template <typename T>
 BlasStatus syr(Handle handle, char fill, int n, const T* alpha, const T* x, int incx, T* a,
                int lda) {
-  std::string name = kPrefix<T> + std::string("syr");
+  std::string name = named<T>("syr");
   bool is_valid = n >= 0 && incx && lda >= std::max(n, 1);
   auto compute = [=, p = Factor(handle, alpha)] { fortran(name, fill, n, *p, x, incx, a, lda); };
   return run_routine(handle, {name, {fill}, is_valid, {matrix(a, n, n, lda)}, compute});
@@ -17,7 +17,7 @@ BlasStatus syr(Handle handle, char fill, int n, const T* alpha, const T* x, int 
 template <typename T>
 BlasStatus syr2(Handle handle, char fill, int n, const T* alpha, const T* x, int incx, const T* y,
                 int incy, T* a, int lda) {
-  std::string name = kPrefix<T> + std::string("syr2");
+  std::string name = named<T>("syr2");
   bool is_valid = n >= 0 && incx && incy && lda >= std::max(n, 1);
   auto compute = [=, p = Factor(handle, alpha)] {
     fortran(name, fill, n, *p, x, incx, y, incy, a, lda);
@@ -28,7 +28,7 @@ BlasStatus syr2(Handle handle, char fill, int n, const T* alpha, const T* x, int
 template <typename T>
 BlasStatus syr2k(Handle handle, char fill, char op, int n, int k, const T* alpha, const T* a,
                  int lda, const T* b, int ldb, const T* beta, T* c, int ldc) {
-  std::string name = kPrefix<T> + std::string("syr2k");
+  std::string name = named<T>("syr2k");
   bool is_valid = n >= 0 && k >= 0 && std::min(lda, ldb) >= std::max(op == 'N' ? n : k, 1) &&
                   ldc >= std::max(n, 1);
   auto compute = [=, p = Factor(handle, alpha), q = Factor(handle, beta)] {
@@ -41,7 +41,7 @@ BlasStatus syr2k(Handle handle, char fill, char op, int n, int k, const T* alpha
 template <typename T>
 BlasStatus trmm(Handle handle, char side, char fill, char op, char diagonal, int m, int n,
                 const T* alpha, const T* a, int lda, const T* b, int ldb, T* c, int ldc) {
-  std::string name = kPrefix<T> + std::string("trmm");
+  std::string name = named<T>("trmm");
   bool is_valid = m >= 0 && n >= 0 && lda >= std::max(side == 'L' ? m : n, 1) &&
                   std::min(ldb, ldc) >= std::max(m, 1);
   auto compute = [=, p = Factor(handle, alpha)] {
@@ -64,9 +64,7 @@ BlasStatus dgmm(Handle handle, char side, int m, int n, const T* a, int lda, con
       for (i64 row = 0; row < m; row++)
         c[column * ldc + row] = a[column * lda + row] * first[(side == 'L' ? row : column) * incx];
   };
-  return run_routine(
-      handle,
-      {kPrefix<T> + std::string("dgmm"), {side}, is_valid, {matrix(c, m, n, ldc)}, compute});
+  return run_routine(handle, {named<T>("dgmm"), {side}, is_valid, {matrix(c, m, n, ldc)}, compute});
 }
 
 }  // namespace

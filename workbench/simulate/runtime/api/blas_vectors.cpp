@@ -3,11 +3,6 @@
 
 namespace {
 
-template <typename T>
-std::string named(const char* routine) {
-  return kPrefix<T> + std::string(routine);
-}
-
 // A routine that gives one number. In the host's pointer mode the call waits for it.
 template <typename Number, typename... Arguments>
 BlasStatus reduce(Handle handle, const std::string& name, Number* result, Arguments... arguments) {

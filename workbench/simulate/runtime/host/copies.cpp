@@ -118,9 +118,9 @@ void copy(Pitched to, Pitched from, Extent extent) {
       mark_written(into, extent.width, kHostWriter);
     if (target) notify(&Observer::on_copied_to, *target, into, extent.width);
   }
-  if (to_device && from_device)
-    target->written_prefix = std::min<u64>(target->written_prefix, to.start - target->start);
-  if (to_device && from_device) inherit_tag(*target, to.start, *source, from.start);
+  if (!to_device || !from_device) return;
+  target->written_prefix = std::min<u64>(target->written_prefix, to.start - target->start);
+  inherit_tag(*target, to.start, *source, from.start);
 }
 
 Status check_fill(Pitched to, Extent extent) {
