@@ -21,8 +21,8 @@ import psutil
 import requests
 import websocket
 
-from workbench.jupyter.course import lessons
-from workbench.jupyter.hub.accounts import read_accounts
+from workbench.classroom import lessons
+from workbench.classroom.hub.accounts import read_accounts
 
 _PATIENCE_SECONDS = 1800
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks._harness import Ratio
-from workbench import simulate
+from workbench.backends import simulator
 from workbench.convert import convert, write_conversion
 from workbench.settings import Settings
 from workbench.toolchain.commands import local_link_command
@@ -42,9 +42,9 @@ def _cores(count: int) -> Iterator[None]:
 def _simulated(port: Path, name: str, size: int, *, sanitize: bool = False) -> list[float]:
     """The time, the checksum, and the peak memory in MiB."""
     settings = Settings(sanitize=sanitize, timeout=600)
-    program = simulate.build([port], settings.targets[0], settings)
+    program = simulator.build([port], settings.targets[0], settings)
     return list(
-        map(float, simulate.run(program, [name, str(size)], settings).process.stdout.split())
+        map(float, simulator.run(program, [name, str(size)], settings).process.stdout.split())
     )
 
 
@@ -65,7 +65,7 @@ def run() -> Iterator[Ratio]:
         # The simulator compiles device code at -O2 for this CPU, and so is the baseline.
         flags = ["-std=c++17", "-O2", "-march=native", PROGRAMS / "plain_loops.cpp"]
         subprocess.run([*local_link_command(), *flags, "-o", plain], check=True)
-        simulate.build([port], Settings().targets[0], Settings())
+        simulator.build([port], Settings().targets[0], Settings())
         one_core = {}
         with _cores(1):
             for name, (size, limit) in WORKLOADS.items():

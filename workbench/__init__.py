@@ -3,6 +3,6 @@
 
 def load_ipython_extension(shell: object) -> None:
     """`%load_ext workbench` adds the cell magics."""
-    from workbench.magics import register
+    from workbench.jupyter.magics import register
 
     register(shell)

@@ -6,9 +6,9 @@ import json
 import nbformat
 import pytest
 
+from workbench.classroom import lessons
+from workbench.classroom.grading import grade_folder
 from workbench.errors import WorkbenchError
-from workbench.jupyter.course import lessons
-from workbench.jupyter.course.grading import grade_folder
 
 LESSON = lessons.lesson_paths()[9]
 EXERCISE = "fair-comparison"

@@ -6,9 +6,9 @@ import pytest
 import requests
 
 from benchmarks._classroom import Learner, start_hub
+from workbench.classroom.hub.accounts import add_accounts, read_accounts
+from workbench.classroom.hub.confinement import can_confine
 from workbench.errors import WorkbenchError
-from workbench.jupyter.hub.accounts import add_accounts, read_accounts
-from workbench.jupyter.hub.confinement import can_confine
 from workbench.toolchain.locate import find_toolchain
 
 
@@ -16,7 +16,7 @@ from workbench.toolchain.locate import find_toolchain
 def hub(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hub") / "class"
     folder.mkdir()
-    shipped = (files("workbench.jupyter.hub") / "jupyterhub_config.py").read_text()
+    shipped = (files("workbench.classroom.hub") / "jupyterhub_config.py").read_text()
     (folder / "jupyterhub_config.py").write_text(f"{shipped}c.Spawner.mem_limit = '400M'\n")
     with start_hub(folder, "--learners=2", "--warm=0") as running:
         yield running

@@ -7,7 +7,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from workbench.jupyter.course import checks, lessons
+from workbench.classroom import lessons
+from workbench.jupyter import checks
 
 each_lesson = pytest.mark.parametrize("source", lessons.lesson_paths(), ids=lambda path: path.stem)
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.simulate.trace import (
+from workbench.backends.trace import (
     FIRST_KERNEL,
     UNWRITTEN,
     ElementType,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench.simulate.trace import Trace
+from workbench.backends.trace import Trace
 from workbench.toolchain.cache import cache_dir
 from workbench.toolchain.process import ProcessResult
 from workbench.verify.compare import Context, Tally, Variation, compare

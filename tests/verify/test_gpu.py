@@ -9,19 +9,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from workbench.backends.gpu import Device, Gpu, find_devices
+from workbench.backends.gpu.backend import recorder_source, wrap_flags
+from workbench.backends.gpu.devices import selection
+from workbench.backends.gpu.recording import read_recording
+from workbench.backends.registry import default_backend
+from workbench.backends.trace import FIRST_KERNEL
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
-from workbench.simulate.trace import FIRST_KERNEL
 from workbench.targets import get_target
 from workbench.toolchain.commands import local_link_command
 from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.launcher import launch
 from workbench.toolchain.process import Cancelled, cancelled_by, run_process
-from workbench.verify import default_backend, references
-from workbench.verify.gpu import Device, Gpu, find_devices
-from workbench.verify.gpu.backend import recorder_source, wrap_flags
-from workbench.verify.gpu.devices import selection
-from workbench.verify.gpu.recording import read_recording
+from workbench.verify import references
 
 NVIDIA = "0, NVIDIA T4, 7.5, GPU-aa\n1, NVIDIA H100 80GB HBM3, 9.0, GPU-bb"
 AMD = json.dumps({"card0": {"Card Series": "MI250X", "GFX Version": "gfx9010"}, "system": {}})

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from workbench.backends.registry import run
 from workbench.settings import Settings
 from workbench.targets import get_target
-from workbench.verify import run, verify
+from workbench.verify import verify
 
 SOURCE = Path(__file__).parent / "random.cu"
 SETTINGS = Settings(runner="sim")

@@ -1,10 +1,10 @@
 import argparse
 from pathlib import Path
 
+from workbench import classroom
 from workbench.cli.output import remark
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
-from workbench.jupyter import course
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.action == "build":
         for audience in ("learner", "teacher"):
-            course.install(arguments.folder / audience, audience)
+            classroom.install(arguments.folder / audience, audience)
         remark(f"the copies are in {arguments.folder}; files that were there are unchanged")
         return 0
-    from workbench.jupyter.course import grading
+    from workbench.classroom import grading
 
     if arguments.timeout <= 0:
         raise WorkbenchError(f"--timeout must be above 0 seconds, not {arguments.timeout}")

@@ -1,9 +1,9 @@
 import argparse
 from dataclasses import asdict
 
+from workbench.api.doctor import examine
 from workbench.cli import options
 from workbench.cli.output import print_json
-from workbench.doctor import examine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,8 +22,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise WorkbenchError("--learners must be 1 or more, and --warm 0 or more")
     if not find_spec("jupyterhub"):
         raise WorkbenchError("JupyterHub is not installed; run `pip install jupyterhub psutil`")
-    from workbench.jupyter.hub import classroom
+    from workbench.classroom.hub import serving
 
     api.setup(progress=remark)
-    classroom.prepare(arguments.folder, arguments.learners, arguments.warm, remark)
-    classroom.start(arguments.folder, arguments.ip, arguments.port, arguments.rest)
+    serving.prepare(arguments.folder, arguments.learners, arguments.warm, remark)
+    serving.start(arguments.folder, arguments.ip, arguments.port, arguments.rest)

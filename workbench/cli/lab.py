@@ -4,9 +4,8 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from workbench import api
+from workbench import api, classroom
 from workbench.cli.output import remark
-from workbench.jupyter import course
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     api.setup(progress=remark)
-    walkthrough = course.install(arguments.folder).absolute()
+    walkthrough = classroom.install(arguments.folder).absolute()
     here = Path.cwd()
     root = here if walkthrough.is_relative_to(here) else walkthrough.parent
     command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={root}"]

@@ -4,7 +4,7 @@ from workbench import api
 from workbench.cli import options
 from workbench.cli.output import print_json
 from workbench.errors import unknown_name
-from workbench.project.table import text_table
+from workbench.table import text_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from workbench import api
+from workbench.backends.registry import exit_status, problems
 from workbench.cli import options
 from workbench.cli.output import print_findings, remark
 from workbench.toolchain.process import Stream
-from workbench.verify import exit_status, problems
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """Convert CUDA to HIP, keeping its meaning."""
 
-from workbench.convert.analysis import Analysis, analyze, convert, convert_tree
+from workbench.convert.engine import Analysis, analyze, convert, convert_tree
 from workbench.convert.model import Conversion, ConvertedFile, Edit
 from workbench.convert.output import write_conversion, write_files
 from workbench.convert.rule import Rule

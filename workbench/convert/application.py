@@ -12,12 +12,12 @@ from workbench.convert.model import Conversion, ConvertedFile, Edit
 from workbench.convert.needs import added_includes
 from workbench.convert.rule import Report, When, report
 from workbench.convert.rules import enabled_rules
-from workbench.convert.silencing import is_silenced
-from workbench.convert.sources import Sources
-from workbench.convert.support import support_headers, support_name
-from workbench.convert.tokens import SourceFile, Span
 from workbench.findings import Finding
+from workbench.libraries.support import support_headers, support_name
 from workbench.settings import Settings
+from workbench.source.includes import Sources
+from workbench.source.silencing import is_silenced
+from workbench.source.tokens import SourceFile, Span
 from workbench.targets import DEFAULT_ARCH, Target, get_target
 
 

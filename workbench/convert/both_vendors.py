@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 from workbench.convert import edits, prologue
 from workbench.convert.collect import edit_id
 from workbench.convert.edits import Applied, Proposal
-from workbench.convert.headers import HIP_RUNTIME
 from workbench.convert.model import Edit
 from workbench.convert.rule import Change, replacement
-from workbench.convert.sources import Sources
-from workbench.convert.syntax import enclosing
-from workbench.convert.tokens import Directive, SourceFile, Span, Token
+from workbench.libraries.headers import HIP_RUNTIME
+from workbench.source.includes import Sources
+from workbench.source.syntax import enclosing
+from workbench.source.tokens import Directive, SourceFile, Span, Token
 
 RULE = "one-source"
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from workbench.convert.edits import Proposal
 from workbench.convert.prologue import is_one_source
 from workbench.convert.rule import Change, Replacement, Report, Requirement, Result, Rule, report
-from workbench.convert.support import relative_name, support_name
-from workbench.convert.tokens import SourceFile, Span
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
+from workbench.libraries.support import relative_name, support_name
+from workbench.source.tokens import SourceFile, Span
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Whether a name's neighbours allow it to be a declaration. Where they do not, no parse is due."""
 
-from workbench.convert.syntax import enclosing, function_at, template_end, template_start
-from workbench.convert.tokens import Token
+from workbench.source.syntax import enclosing, function_at, template_end, template_start
+from workbench.source.tokens import Token
 
 
 def _words(text: str) -> frozenset[str]:

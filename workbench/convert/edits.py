@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from workbench.convert.model import Edit
 from workbench.convert.rule import Change, Replacement
-from workbench.convert.tokens import LINE_END, SourceFile, Span
+from workbench.source.tokens import LINE_END, SourceFile, Span
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from functools import cache
 from workbench.convert import prologue
 from workbench.convert.collect import edit_id
 from workbench.convert.edits import Proposal
-from workbench.convert.headers import HIP_RUNTIME
 from workbench.convert.rule import Change, Requirement, replacement
-from workbench.convert.sources import Sources
-from workbench.convert.support import FOLDER, relative_name, support_name
-from workbench.convert.tokens import SourceFile, Span, Token
+from workbench.libraries.headers import HIP_RUNTIME
+from workbench.libraries.support import FOLDER, relative_name, support_name
+from workbench.source.includes import Sources
+from workbench.source.tokens import SourceFile, Span, Token
 
 _BEFORE_OTHER_INSERTIONS = 100
 

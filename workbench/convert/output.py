@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 
 from workbench.convert.model import Conversion, ConvertedFile
-from workbench.convert.support import relative_name
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
+from workbench.libraries.support import relative_name
 
 RECORD_NAME = ".workbench-outputs.json"
 _RECORD_VERSION = 1

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from workbench.convert.conditions import undefinitions
 from workbench.convert.declarations import BUILT_IN_TYPES, may_declare, tag_of
-from workbench.convert.syntax import Function, call_at, enclosing, function_at
-from workbench.convert.tokens import Directive, SourceFile, Span, Token, span
+from workbench.source.conditions import undefinitions
+from workbench.source.syntax import Function, call_at, enclosing, function_at
+from workbench.source.tokens import Directive, SourceFile, Span, Token, span
 
 if TYPE_CHECKING:
     from workbench.convert.unit import Unit

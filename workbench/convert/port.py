@@ -3,12 +3,12 @@
 from workbench.convert import edits
 from workbench.convert.application import Application, Choice
 from workbench.convert.collect import Collected
-from workbench.convert.sources import Sources
-from workbench.convert.support import relative_name
-from workbench.convert.tokens import SourceFile, Span, Where
 from workbench.convert.unit import Port, Unit
 from workbench.files import SourceText
+from workbench.libraries.support import relative_name
 from workbench.settings import Settings
+from workbench.source.includes import Sources
+from workbench.source.tokens import SourceFile, Span, Where
 
 
 def default_port(unit: Unit, collected: Collected) -> Port:

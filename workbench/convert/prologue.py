@@ -6,10 +6,10 @@ it. The added includes go first for the same reason.
 
 from collections.abc import Sequence
 
-from workbench.convert.headers import HIP_HEADERS, HIP_RUNTIME
-from workbench.convert.sources import Sources
-from workbench.convert.syntax import enclosing
-from workbench.convert.tokens import Directive, SourceFile, Token
+from workbench.libraries.headers import HIP_HEADERS, HIP_RUNTIME
+from workbench.source.includes import Sources
+from workbench.source.syntax import enclosing
+from workbench.source.tokens import Directive, SourceFile, Token
 
 ONE_SOURCE_MARK = "// This file builds both as CUDA and as HIP."
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where, span
 from workbench.findings import Severity
+from workbench.source.tokens import Directive, SourceFile, Span, Token, Where, span
 from workbench.targets import Language, Target
 
 if TYPE_CHECKING:

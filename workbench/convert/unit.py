@@ -8,18 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from workbench.convert.conditions import Conditions
-from workbench.convert.headers import HIP_HEADERS, defined_guards, hip_header, is_hip_header
 from workbench.convert.ownership import Ownership
 from workbench.convert.prologue import is_one_source
-from workbench.convert.sources import Sources
-from workbench.convert.system_headers import is_on_system
-from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where
+from workbench.libraries.headers import HIP_HEADERS, defined_guards, hip_header, is_hip_header
 from workbench.settings import Settings
+from workbench.source.conditions import Conditions
+from workbench.source.includes import Sources
+from workbench.source.tokens import Directive, SourceFile, Span, Token, Where
 from workbench.targets import Language
+from workbench.toolchain.system_headers import is_on_system
 
 if TYPE_CHECKING:
-    from workbench.convert.tree import Tree
+    from workbench.analysis.tree import Tree
 
 T = TypeVar("T")
 
@@ -153,13 +153,13 @@ class Unit:
     @cached_property
     def tree(self) -> Tree:
         """As the device pass sees it. It has the host functions too."""
-        from workbench.convert.tree import parse
+        from workbench.analysis.tree import parse
 
         return parse(self, "device")
 
     @cached_property
     def host_tree(self) -> Tree:
-        from workbench.convert.tree import parse
+        from workbench.analysis.tree import parse
 
         return parse(self, "host") if self.has(*_SIDE_MACROS) else self.tree
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.jupyter import pictures
-    from workbench.jupyter.course import check
+    from workbench.jupyter.checks import check
     from workbench.jupyter.widget import PortWidget
 
 __all__ = ["PortWidget", "check", "pictures"]
 
-_HOMES = {"PortWidget": "widget", "check": "course"}
+_HOMES = {"PortWidget": "widget", "check": "checks"}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,7 +44,7 @@ class LiveSource:
     ) -> Conversion:
         """The port for Ascend if that is among the targets, and otherwise the port to HIP."""
         if ascend := ascend_target(settings):
-            from workbench.ascend.convert.conversion import convert
+            from workbench.backends.ascend.convert.conversion import convert
 
             self._analysis = None  # That port has no rules to switch, and takes no choices.
             return convert(self.path, ascend, settings, text=text)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbench.api.kernels.program import Program, printable
+from workbench.backends.registry import exit_status, problems
 from workbench.findings import Finding
-from workbench.kernels.program import Program, printable
-from workbench.verify.runners import exit_status, problems
 
 MOST_SHOWN = 50_000
 """Characters of one run. More would slow the browser, and swell a saved notebook."""

@@ -11,13 +11,13 @@ import ipywidgets
 from IPython.display import DisplayHandle, display
 
 from workbench import api
+from workbench.api.kernels.program import Program
 from workbench.convert import all_rules, enabled_rules, write_conversion
 from workbench.errors import WorkbenchError
 from workbench.jupyter.html import register_reports, view_html
 from workbench.jupyter.live import LiveSource, port_targets
 from workbench.jupyter.running import Runs, run_and_tell, write_to_cell
 from workbench.jupyter.view import MIME_TYPE, view_of
-from workbench.kernels.program import Program
 from workbench.settings import Settings
 from workbench.settings_file import load_settings
 from workbench.targets import get_target

@@ -10,24 +10,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from workbench.convert.sources import find_sources
+from workbench.backends.outcome import Conditions
+from workbench.backends.porting import RealCompiler
+from workbench.backends.protocol import Executable
+from workbench.backends.registry import default_backend
+from workbench.binary import inspect_binary
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.files import read_source, write_atomically
-from workbench.project.binary import inspect_binary
 from workbench.project.layout import without_comments
-from workbench.project.table import text_table
 from workbench.settings import Settings
 from workbench.settings_file import with_options
-from workbench.simulate import Conditions
+from workbench.source.includes import find_sources
+from workbench.table import text_table
 from workbench.targets import Target
 from workbench.toolchain.compile import device_code
 from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import in_parallel
-from workbench.verify import Executable
-from workbench.verify.porting import RealCompiler
-from workbench.verify.runners import default_backend
 
 FORMAT_VERSION = 1
 ROUNDS = 21

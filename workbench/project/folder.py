@@ -12,13 +12,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import workbench.convert
 from workbench.convert import Conversion, ConvertedFile, Edit, analyze, enabled_rules
 from workbench.convert.choices import choices_path
-from workbench.convert.headers import is_vendored_library
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import Finding
+from workbench.libraries.headers import is_vendored_library
 from workbench.project.buildfiles import (
     BuildFile,
     Options,
@@ -153,8 +152,9 @@ def _in_processes(
 
 @cache
 def _converter_identity() -> str:
-    folder = Path(workbench.convert.__file__).parent
-    files = (path for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    package = Path(__file__).parents[1]
+    parts = ("libraries", "source", "analysis", "convert")
+    files = (p for part in parts for p in (package / part).rglob("*.*") if p.suffix != ".pyc")
     return digest(sorted((str(path), path.stat().st_mtime_ns) for path in files))
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from workbench.convert.sources import find_sources
+from workbench.backends.porting import RealCompiler
 from workbench.convert.unit import Unit
 from workbench.findings import Finding
 from workbench.project.explain import explained
 from workbench.settings import Settings
+from workbench.source.includes import find_sources
 from workbench.toolchain.compile import (
     LINK_INPUT_SUFFIXES,
     check_one_vendor,
@@ -15,7 +16,6 @@ from workbench.toolchain.compile import (
     refuse_to_overwrite,
 )
 from workbench.toolchain.diagnostics import CompileError
-from workbench.verify.porting import RealCompiler
 
 
 def compile_sources(

@@ -12,7 +12,7 @@ from workbench.convert import Conversion, ConvertedFile
 from workbench.convert.names import hip_name
 from workbench.findings import Severity
 from workbench.project.layout import without_comments
-from workbench.project.table import text_table
+from workbench.table import text_table
 
 FORMAT_VERSION = 1
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from workbench.backends.outcome import Conditions
+from workbench.backends.trace import Exchange, Trace
 from workbench.findings import Finding
-from workbench.simulate import Conditions
-from workbench.simulate.trace import Exchange, Trace
 from workbench.verify.compare import Context, compare_data
 from workbench.verify.original import PINNED, Prober
 from workbench.verify.report import Difference

@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.simulate import Conditions
-from workbench.simulate.trace import FIRST_KERNEL, Readback
+from workbench.backends.outcome import Conditions
+from workbench.backends.trace import FIRST_KERNEL, Readback
 from workbench.targets import Target, get_target
 from workbench.verify.compare import Context, Tally, Variation, compare, compare_data
 from workbench.verify.compare.data import array_name

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from workbench.verify.compare import Tally
 from workbench.verify.observation import Observation
 from workbench.verify.report import Compared, TargetVerdict, Verdict
-from workbench.verify.wording import counted, excerpt, line_ranges, listed
+from workbench.wording import counted, excerpt, line_ranges, listed
 
 _MOST_PLACES = 6
 _LINE = re.compile(r"(.*), line (\d+)")

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from workbench.backends.outcome import Conditions
+from workbench.backends.protocol import Backend, Executable
+from workbench.backends.trace import Trace
 from workbench.findings import Finding
 from workbench.settings import Settings
-from workbench.simulate import Conditions
-from workbench.simulate.trace import Trace
 from workbench.toolchain.process import ProcessResult
-from workbench.verify.backend import Backend, Executable
 from workbench.verify.overlay import overlay
 from workbench.verify.shared_input import SharedInput
 

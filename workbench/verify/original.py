@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from workbench.backends.outcome import Conditions
+from workbench.backends.protocol import Backend, Executable
+from workbench.backends.registry import Simulator
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
-from workbench.simulate import Conditions
 from workbench.targets import Target
 from workbench.toolchain.process import Cancelled
-from workbench.verify.backend import Backend, Executable
 from workbench.verify.observation import Invocation, Observation
-from workbench.verify.runners import Simulator
 
 PINNED = Conditions(pinned=True)
 

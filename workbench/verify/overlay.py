@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbench.backends.native_code import preloadable
 from workbench.settings import Settings
 from workbench.toolchain.launcher import run_folder
-from workbench.verify.native_code import preloadable
 
 _LARGEST_KEPT_BYTES = 256 << 20
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from workbench.backends.outcome import Conditions
+from workbench.backends.protocol import Backend, ChooseBackend, Executable, Port, Unsupported
+from workbench.backends.registry import check_readable, default_backend
 from workbench.convert import enabled_rules
 from workbench.findings import Finding
 from workbench.settings import Settings
-from workbench.simulate import Conditions
 from workbench.targets import Target, get_target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.parallel import in_parallel
 from workbench.verify import judge, references
-from workbench.verify.backend import Backend, ChooseBackend, Executable, Port, Unsupported
 from workbench.verify.cause import find_cause
 from workbench.verify.compare import Context, Tally, compare
 from workbench.verify.explain import Explainer, gives_up
@@ -27,7 +28,6 @@ from workbench.verify.random_numbers import (
     with_original_numbers,
 )
 from workbench.verify.report import Report, TargetVerdict
-from workbench.verify.runners import check_readable, default_backend
 from workbench.verify.shared_input import SharedInput
 
 OnProgress = Callable[[str], None]

@@ -9,11 +9,11 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from workbench.convert.sources import find_sources
+from workbench.backends.native_code import NATIVE
+from workbench.backends.protocol import Port
+from workbench.source.includes import find_sources
 from workbench.toolchain.cache import cached, file_digest
 from workbench.toolchain.locate import find_toolchain
-from workbench.verify.backend import Port
-from workbench.verify.native_code import NATIVE
 
 OTHER_NUMBERS = "hipRAND gives other random numbers than cuRAND for the same seed"
 

@@ -16,12 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from workbench.convert.sources import find_sources
+from workbench.backends.trace import ElementType, Field, Launch, Readback, Region, Trace
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
 from workbench.findings import Finding
 from workbench.settings import Settings
-from workbench.simulate.trace import ElementType, Field, Launch, Readback, Region, Trace
+from workbench.source.includes import find_sources
 from workbench.targets import get_target
 from workbench.toolchain.process import ProcessResult
 from workbench.verify.observation import Observation

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.verify.report import Compared, Difference, Report, TargetVerdict
-from workbench.verify.wording import counted, listed
+from workbench.wording import counted, listed
 
 
 def render(report: Report) -> str:

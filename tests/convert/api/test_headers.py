@@ -2,8 +2,8 @@
 
 import pytest
 
-from workbench.convert.headers import GUARDS, HIP_HEADERS
-from workbench.convert.system_headers import is_on_system
+from workbench.libraries.headers import GUARDS, HIP_HEADERS
+from workbench.toolchain.system_headers import is_on_system
 
 RUNTIME = "#include <hip/hip_runtime.h>\n"
 SOLVER = "#include <hipsolver/hipsolver.h>"

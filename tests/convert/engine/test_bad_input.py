@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench.convert import convert
-from workbench.convert.tokens import MAX_NESTING, MAX_TOKENS
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
+from workbench.source.tokens import MAX_NESTING, MAX_TOKENS
 
 SOURCE = "// {}\n#include <cstdio>\n#define F(p) \\\n  cudaFree(p)\nvoid f() {{ F(0); }}\n"
 PORT = (

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from workbench.convert.edits import Proposal, apply_changes, line_map, output_range, source_range
 from workbench.convert.rule import replace
-from workbench.convert.tokens import SourceFile, Span
 from workbench.files import SourceText
+from workbench.source.tokens import SourceFile, Span
 
 seeded = settings(derandomize=True, max_examples=250, deadline=None, database=None)
 

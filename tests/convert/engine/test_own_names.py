@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from workbench.convert import libclang
+from workbench.analysis import libclang
 
 WITHOUT_A_PARSE = [
     'const char *s = "cudaMalloc"; // cudaFree\nauto r = R"(cudaFree)"; auto e = @cudaSuccess;',

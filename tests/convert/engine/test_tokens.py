@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from workbench.convert.conditions import Conditions
 from workbench.convert.declarations import may_declare
-from workbench.convert.syntax import call_at, function_at, functions, launches
-from workbench.convert.tokens import SourceFile
 from workbench.files import SourceText
+from workbench.source.conditions import Conditions
+from workbench.source.syntax import call_at, function_at, functions, launches
+from workbench.source.tokens import SourceFile
 
 
 def read(text):

@@ -1,6 +1,6 @@
-from workbench.convert.sources import find_sources
 from workbench.convert.unit import Unit
 from workbench.settings import Settings
+from workbench.source.includes import find_sources
 
 HEADER = "// größe\nstruct S { int own; };\n#if INT_MAX < 0\nint dead;\n#endif\n"
 HEADER += "auto f() { return cudaFree(0); }"

@@ -10,10 +10,10 @@ from workbench.convert import convert
 from workbench.convert.language.damage import may_not_parse
 from workbench.convert.language.library_facts import ENUMERATIONS
 from workbench.convert.names import cuda_names
-from workbench.convert.sources import find_sources
-from workbench.convert.support import INCLUDE_DIR
 from workbench.convert.unit import Unit
+from workbench.libraries.support import INCLUDE_DIR
 from workbench.settings import Settings
+from workbench.source.includes import find_sources
 from workbench.targets import get_target
 from workbench.toolchain.passes import run_pass
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from workbench import simulate
+from workbench.backends import simulator
 from workbench.convert import convert, write_conversion
-from workbench.convert.support import INCLUDE_DIR
+from workbench.libraries.support import INCLUDE_DIR
 from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.locate import find_toolchain
@@ -16,8 +16,8 @@ DIFFERENCES = Path(__file__).with_name("differences.cu")
 
 
 def output_of(source, arch):
-    program = simulate.build([source], get_target(arch), Settings())
-    process = simulate.run(program, [], Settings()).process
+    program = simulator.build([source], get_target(arch), Settings())
+    process = simulator.run(program, [], Settings()).process
     assert process.status == 0, process.stderr
     return process.stdout
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench import simulate
+from workbench.backends import simulator
 from workbench.convert import write_conversion
 from workbench.settings import Settings
 from workbench.targets import get_target
@@ -201,9 +201,9 @@ __global__ void k(unsigned a, unsigned b) {
 int main() { k<<<1, 64>>>(10, 1); cudaDeviceSynchronize(); }
 """)
     write_conversion(conversion, output := tmp_path / "out/a.hip")
-    program = simulate.build([output], get_target("gfx942"), Settings())
+    program = simulator.build([output], get_target("gfx942"), Settings())
     expected = ((10 + 3) * 0b111).bit_count() & ~1
-    assert simulate.run(program, [], Settings()).process.stdout == f"{expected} 1\n"
+    assert simulator.run(program, [], Settings()).process.stdout == f"{expected} 1\n"
 
 
 def test_code_that_is_not_compiled_is_translated_but_not_reported(kernel):

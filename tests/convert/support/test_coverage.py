@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from workbench.convert import supplied
-from workbench.convert.support import INCLUDE_DIR
+from workbench.libraries.support import INCLUDE_DIR
 from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.locate import find_toolchain

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench import simulate
+from workbench.backends import simulator
 from workbench.convert import convert, write_conversion
 from workbench.settings import Settings
 from workbench.targets import get_target
@@ -29,8 +29,8 @@ def ported(name, folder):
     [*((name, "gfx942") for name in PROGRAMS), *((name, "gfx1100") for name in CROSS_LANE)],
 )
 def test_the_port_prints_what_the_gpu_printed(name, arch, tmp_path):
-    program = simulate.build([ported(name, tmp_path)], get_target(arch), Settings())
-    process = simulate.run(program, [], Settings()).process
+    program = simulator.build([ported(name, tmp_path)], get_target(arch), Settings())
+    process = simulator.run(program, [], Settings()).process
     assert process.stdout.splitlines() == (RECORDED / f"{name}.expected").read_text().splitlines()
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench import simulate
+from workbench.backends import simulator
 from workbench.convert import convert, write_conversion
 from workbench.settings import Settings
 from workbench.targets import get_target
@@ -16,8 +16,8 @@ PROGRAMS = Path(__file__).parent / "programs"
 def output_of_port(source, arch, folder, settings):
     port = folder / source.with_suffix(".hip").name
     write_conversion(convert(source, settings), port)
-    program = simulate.build([port], get_target(arch), settings)
-    process = simulate.run(program, [], settings).process
+    program = simulator.build([port], get_target(arch), settings)
+    process = simulator.run(program, [], settings).process
     assert process.status == 0, process.stderr
     return process.stdout
 

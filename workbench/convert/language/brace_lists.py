@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from workbench.convert.declarations import may_declare
-from workbench.convert.syntax import enclosing, function_at
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import enclosing, function_at
+from workbench.source.tokens import Token
 
 _LONGEST_HEAD = 60
 

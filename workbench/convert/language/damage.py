@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from workbench.convert.declarations import BUILT_IN_TYPES
-from workbench.convert.tokens import SourceFile, Span, Token, Where
 from workbench.convert.unit import Unit
+from workbench.source.tokens import SourceFile, Span, Token, Where
 
 _BRACKETS = frozenset("()[]{}")
 _OPERATORS = frozenset({"=", "+", "-", "/", "%", "|", "^", "==", "!=", "<=", ">=", "||", "?", "."})

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from workbench.convert.tokens import Directive, Token, span
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Directive, Token, span
 
 _MOST_STEPS = 200_000
 _DEEPEST = 48

@@ -1,8 +1,8 @@
 """Signs, in tokens, of code that only nvcc accepts. They decide whether a parse is worth while."""
 
-from workbench.convert.syntax import Function, enclosing, function_at, functions
-from workbench.convert.tokens import SourceFile, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import Function, enclosing, function_at, functions
+from workbench.source.tokens import SourceFile, Token
 
 _SPACES = frozenset({"__host__", "__device__", "__global__"})
 

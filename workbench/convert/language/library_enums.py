@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from workbench.convert.language.library_facts import ENUMERATIONS, Enumeration
 from workbench.convert.rule import Report, report
-from workbench.convert.syntax import call_at, functions
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.values import Threads, integer
 from workbench.convert.warps.variables import Variable, depends_on, variable_of
 from workbench.findings import Severity
+from workbench.source.syntax import call_at, functions
+from workbench.source.tokens import Span, Token, span
 
 _MEMBER_PREFIXES = ("HIPBLAS_", "HIPSOLVER_", "HIPRAND_", "rocblas_", "hipDeviceAttribute")
 

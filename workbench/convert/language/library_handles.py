@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from workbench.convert.language.library_facts import HANDLES, REMOVED
 from workbench.convert.rule import Report, report
 from workbench.convert.rules._usage import variables_of_type
-from workbench.convert.syntax import Call, call_at, function_at, launches
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.variables import Variable, variable_of
+from workbench.source.syntax import Call, call_at, function_at, launches
+from workbench.source.tokens import Span, Token
 
 _ALL_HANDLES = {name: prefix for prefix, names in HANDLES.items() for name in names}
 _NO_WORK = re.compile(r"Create|Destroy|[SG]et[A-Z_]|Plan|[bB]ufferSize|create|destroy|_[sg]et_")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.convert.language.results import change_or_report
 from workbench.convert.rule import Change, Result, replacement, report
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Span
 from workbench.toolchain.dialect.repairs import Repair, Spot, is_mendable, repair
 
 if TYPE_CHECKING:
-    from workbench.convert.tree import Tree
+    from workbench.analysis.tree import Tree
 
 
 def mend(unit: Unit, *, shared: bool) -> Iterator[Result]:

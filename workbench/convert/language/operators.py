@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from workbench.convert.language.types import VECTORS, named_type, vector_types
 from workbench.convert.rule import Change, after, before, replace
-from workbench.convert.syntax import call_at, split
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at, split
+from workbench.source.tokens import Span, Token, span
 
 HEADER = "cuda_compat/overloads.h"
 PREFERRED = "CUDA_COMPAT_PREFERRED"

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from clang.cindex import TypeKind
 
+from workbench.analysis.tree import Cursor, CursorKind
 from workbench.convert.language.twins import Side
-from workbench.convert.tokens import Span, Token
-from workbench.convert.tree import Cursor, CursorKind
+from workbench.source.tokens import Span, Token
 
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD)
 _ARITHMETIC = {

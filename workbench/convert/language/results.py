@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Change, Result, report
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Token
 from workbench.targets import Language
 
 BOTH: tuple[Language, ...] = ("cuda", "hip")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from workbench.convert.language.types import SIZES, VECTORS, named_type, vector_types
-from workbench.convert.syntax import Call, Function
-from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.values import Threads, Values
+from workbench.source.syntax import Call, Function
+from workbench.source.tokens import Token, span
 
 _HALVES = frozenset({"half", "__half", "__nv_bfloat16", "nv_bfloat16", "__hip_bfloat16"})
 _QUALIFIERS = frozenset({"const", "volatile", "static", "struct", "__shared__", "__device__"})

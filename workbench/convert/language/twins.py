@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from workbench.convert.headers import HIP_HEADERS
 from workbench.convert.names import cuda_names
 from workbench.convert.rule import Change, Report, report
-from workbench.convert.sources import Sources
-from workbench.convert.tokens import SourceFile, Span
 from workbench.convert.unit import Unit
 from workbench.files import SourceText
+from workbench.libraries.headers import HIP_HEADERS
+from workbench.source.includes import Sources
+from workbench.source.tokens import SourceFile, Span
 
 _ROCM_NAME = re.compile("hip|roc", re.IGNORECASE)
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
-from workbench.convert.syntax import call_at, template_end
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.variables import variable_of
+from workbench.source.syntax import call_at, template_end
+from workbench.source.tokens import Token
 
 SIZES = {
     "bool": 1,

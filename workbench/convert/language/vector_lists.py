@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.convert.language.types import VECTORS
 from workbench.convert.rule import Change, after, before, replacement
-from workbench.convert.syntax import split
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import split
+from workbench.source.tokens import Span, Token
 
 if TYPE_CHECKING:
-    from workbench.convert.tree import Cursor
+    from workbench.analysis.tree import Cursor
 
 _AXES = ("x", "y", "z", "w")
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from workbench.convert.sources import find_sources
-from workbench.convert.tree import Cursor, CursorKind
+from workbench.analysis.tree import Cursor, CursorKind
 from workbench.convert.unit import Unit
 from workbench.settings import Settings
+from workbench.source.includes import find_sources
 from workbench.targets import Target
 from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.passes import pass_command

@@ -7,7 +7,7 @@ from workbench.convert.ptx.statement import AsmStatement, Binding
 from workbench.convert.ptx.step import Line, Translation, placeholder
 from workbench.convert.ptx.translation import INDENT
 from workbench.convert.rule import Replacement, replacement
-from workbench.convert.tokens import Span, span
+from workbench.source.tokens import Span, span
 
 _PLACEHOLDER = re.compile(placeholder(0).replace("0", r"(\d+)"))
 _EVALUATES_ON_CONDITION = re.compile(r"^if \(| \? | && | \|\| ")

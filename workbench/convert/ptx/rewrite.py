@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from workbench.convert.conditions import Conditions
 from workbench.convert.ptx.layout import lay_out
 from workbench.convert.ptx.nodes import PtxError
 from workbench.convert.ptx.parser import looks_like_ptx
@@ -16,9 +15,10 @@ from workbench.convert.ptx.translation import translate
 from workbench.convert.ptx.values import NAMESPACE
 from workbench.convert.rule import Change, Replacement, Result, after, before, replacement, report
 from workbench.convert.rules._usage import severity_at
-from workbench.convert.syntax import Function, enclosing, function_at
-from workbench.convert.tokens import SourceFile
 from workbench.convert.unit import Unit
+from workbench.source.conditions import Conditions
+from workbench.source.syntax import Function, enclosing, function_at
+from workbench.source.tokens import SourceFile
 
 _REASON = "PTX is NVIDIA's assembly language; this C++ computes the same on AMD's GPUs."
 _OTHER_BRANCH = "; or take the other branch by adding `&& !defined(__HIP__)` to the condition"

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from workbench.convert.syntax import call_at, function_at
-from workbench.convert.tokens import Directive, Span, Token, span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at, function_at
+from workbench.source.tokens import Directive, Span, Token, span
 
 KEYWORDS = ("asm", "__asm", "__asm__")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from workbench.convert.declarations import may_declare
 from workbench.convert.names.unknown import unknown_constants
-from workbench.convert.syntax import Call, call_at, enclosing, function_at, split
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
+from workbench.source.syntax import Call, call_at, enclosing, function_at, split
+from workbench.source.tokens import Span, Token
 
 
 def free_uses(unit: Unit, *names: str) -> list[Token]:

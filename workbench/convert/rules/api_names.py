@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from workbench.convert.names import cuda_names, read_table
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.rules._usage import free_uses
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Span, Token
 
 _CALLING_CONVENTIONS = ("CUDART_CB", "CUDA_CB", "CUDARTAPI", "CUDAAPI", "CUBLASWINAPI")
 _LT_PREFIXES = ("cublasLt", "CUBLASLT_")

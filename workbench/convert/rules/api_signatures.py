@@ -12,9 +12,9 @@ from workbench.convert.rule import (
     rule,
 )
 from workbench.convert.rules._usage import calls, free_uses, is_of_type, severity_at
-from workbench.convert.syntax import Call
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import Call
+from workbench.source.tokens import Span
 
 _KERNEL = "const void *"
 _HALF_GEMM = ("const hipblasHalf *",) * 4 + ("hipblasHalf *",)

@@ -2,12 +2,12 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import is_compiled
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.syntax import call_at, enclosing
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.statements import statement_at
 from workbench.convert.warps.values import integer
 from workbench.convert.warps.variables import operand_start, variable_of
+from workbench.source.syntax import call_at, enclosing
+from workbench.source.tokens import Token
 from workbench.targets import DEFAULT_ARCH, get_target
 
 _PROPERTIES = ("cudaDeviceProp", "hipDeviceProp_t")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, include_instead, report, rule
-from workbench.convert.tokens import Directive, Token
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Directive, Token
 
 _MAIN_HEADER = "cooperative_groups.h"
 _HEADERS = {

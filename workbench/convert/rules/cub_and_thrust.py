@@ -4,8 +4,8 @@ from functools import cache
 
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.rules._usage import severity_at
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Token
 from workbench.toolchain.locate import find_toolchain
 
 _THRUST_NAMES = {

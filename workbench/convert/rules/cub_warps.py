@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, When, after, replace, report, rule
-from workbench.convert.syntax import split, template_end
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.names import ON_WIDE_WAVES, WARP_SIZE, WIDE_WAVE, is_member
 from workbench.convert.warps.values import Threads
+from workbench.source.syntax import split, template_end
+from workbench.source.tokens import Span, Token, span
 
 _LOGICAL = When(on=("logical-warps",))
 _WIDTH_AFTER = {

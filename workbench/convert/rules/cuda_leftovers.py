@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from workbench.convert.headers import hip_header
 from workbench.convert.language.results import is_compiled
 from workbench.convert.names import cuda_names
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules._usage import free_uses, severity_at
 from workbench.convert.unit import Unit
+from workbench.libraries.headers import hip_header
 
 
 @rule("cuda-leftovers", "report", reads=("hip",))

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.syntax import Function, enclosing, functions
 from workbench.convert.unit import Unit
+from workbench.source.syntax import Function, enclosing, functions
 
 _WORD = "cutlass"
 

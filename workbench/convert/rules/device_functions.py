@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from workbench.convert.rule import Result, include_instead, report, require, rule
 from workbench.convert.rules._usage import free_uses, severity_at
 from workbench.convert.supplied import LACKING, LACKING_OVERLOADS, UNSUPPORTED
-from workbench.convert.syntax import call_at
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at
+from workbench.source.tokens import Span, Token
 
 _PLAIN_TYPES = ("int", "unsigned", "float", "double")
 _PIPELINE_HEADERS = ("cuda_pipeline.h", "cuda_pipeline_primitives.h")

@@ -4,9 +4,9 @@ from workbench.convert.language.types import SIZES, type_of
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.rules._usage import calls, free_uses
 from workbench.convert.supplied import BFLOATS, DIFFERING, DIFFERING_FOR_BFLOAT16_ONLY
-from workbench.convert.syntax import Call
-from workbench.convert.tokens import span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import Call
+from workbench.source.tokens import span
 
 _RESULT_TYPES = {"__popc": "int", "__popcll": "int", "__umul24": "unsigned", "__fns": "unsigned"}
 _PARAMETER_TYPES = {"__ffs": "int", "__ffsll": "long long"}

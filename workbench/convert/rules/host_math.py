@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import is_device_only, is_nvcc_source
 from workbench.convert.rule import Result, require, rule
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Token
 
 _FUNCTIONS = ("rsqrt", "rcbrt", "normcdf", "normcdfinv", "sinpi", "cospi", "erfinv", "erfcinv")
 _NAMES = (*_FUNCTIONS, *(f"{name}f" for name in _FUNCTIONS))

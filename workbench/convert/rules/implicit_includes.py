@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import BOTH, is_device_only, is_nvcc_source
 from workbench.convert.rule import Result, report, require, rule
-from workbench.convert.tokens import SourceFile, Token
 from workbench.convert.unit import Unit
+from workbench.source.tokens import SourceFile, Token
 
 _IN_STRING_H = """
     memchr memcmp memcpy memmove memset strcat strchr strcmp strcpy strcspn strdup strerror strlen

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from workbench.convert.headers import GUARDS
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.unit import Unit
+from workbench.libraries.headers import GUARDS
 
 
 @rule("include-guards", "safe", reads=("cuda", "hip"), triggers=GUARDS)

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from workbench.convert.conditions import probed_header
-from workbench.convert.headers import HIP_RUNTIME, hip_header
 from workbench.convert.prologue import leading_runtime
 from workbench.convert.rule import Result, replace, require, rule
-from workbench.convert.tokens import Directive, SourceFile, Span
 from workbench.convert.unit import Unit
+from workbench.libraries.headers import HIP_RUNTIME, hip_header
+from workbench.source.conditions import probed_header
+from workbench.source.tokens import Directive, SourceFile, Span
 
 _GL_INTEROP = "hip/hip_gl_interop.h"
 _DEVICE_WORDS = ("__global__", "__device__", "__constant__", "__shared__")

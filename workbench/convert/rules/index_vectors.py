@@ -4,9 +4,9 @@ from workbench.convert.language.results import BOTH
 from workbench.convert.language.twins import by_cuda_tree
 from workbench.convert.rule import Change, Report, Result, replace, report, rule
 from workbench.convert.rules._usage import free_uses
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Span, Token
 
 _HEADER = "cuda_compat/index_vectors.h"
 _WRAPPERS = {"threadIdx": "index3", "blockIdx": "index3", "blockDim": "size3", "gridDim": "size3"}

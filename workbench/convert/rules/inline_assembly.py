@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import is_compiled, is_for_some_targets
 from workbench.convert.rule import Result, When, report, rule
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Token, span
 
 _KEYWORDS = ("asm", "__asm", "__asm__")
 _NOT_INSTRUCTIONS = re.compile(r"\\[ntr]|/\*.*?\*/|@!?%*\w+|\w+:(?!:)|[{}]")

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from workbench.convert.names import cuda_names
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.rules._usage import free_uses, uses_of_type
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Span, Token, span
 
 _HANDLES = (
     "CUdeviceptr",

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import BOTH
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.syntax import Call, call_at
-from workbench.convert.tokens import Span, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.values import Threads, integer
+from workbench.source.syntax import Call, call_at
+from workbench.source.tokens import Span, span
 
 _THREADS_PER_WAVE_ON_EACH_UNIT = 4 * 64
 """A compute unit of the gfx9 family has four execution units; later ones need no more."""

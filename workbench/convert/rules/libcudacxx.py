@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from workbench.convert.rule import Result, include_instead, report, require, rule
 from workbench.convert.rules._usage import severity_at
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Token
 
 _STD = "cuda_compat/libcudacxx_std.h"
 _ATOMIC = "cuda_compat/libcudacxx_atomic.h"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.support import relative_name
-from workbench.convert.tokens import Directive, SourceFile
 from workbench.convert.unit import Unit
+from workbench.libraries.support import relative_name
+from workbench.source.tokens import Directive, SourceFile
 
 
 @rule("local-headers", "safe", reads=("cuda", "hip"))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from workbench.convert.declarations import may_declare
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.syntax import call_at
-from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps import names
 from workbench.convert.warps.variables import is_changed, operand_start
+from workbench.source.syntax import call_at
+from workbench.source.tokens import Token, span
 
 _WARP_SIZE_HEADER = "cuda_compat/warp_size.h"
 HEADERS = {

@@ -6,9 +6,9 @@ from itertools import combinations
 from workbench.convert.language.types import named_type
 from workbench.convert.names import cuda_names, hip_name
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.syntax import call_at, enclosing, functions, split, template_end
-from workbench.convert.tokens import Directive, SourceFile, Span, Token, Where
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at, enclosing, functions, split, template_end
+from workbench.source.tokens import Directive, SourceFile, Span, Token, Where
 
 _HEADER = "cuda_compat/driver_result.h"
 _DRIVER_TYPES = ("CUresult", "cudaError_enum")

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from workbench.convert.language.results import is_device_only, is_nvcc_source
 from workbench.convert.language.types import SIZES, type_of
 from workbench.convert.rule import Result, require, rule
-from workbench.convert.syntax import Call, call_at, function_at
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.variables import operand_start, variable_of
+from workbench.source.syntax import Call, call_at, function_at
+from workbench.source.tokens import Span
 
 _NAMES = ("min", "max")
 _NOT_OF_THE_TYPE = {"const", "volatile", "__shared__", "__restrict__", "extern", "*", "&", "["}

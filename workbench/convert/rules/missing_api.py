@@ -6,8 +6,8 @@ from workbench.convert.names.unknown import unknown_functions
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules import _alternatives as alternatives
 from workbench.convert.rules._usage import free_uses, severity_at, undeclared_constants
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Token
 
 
 @rule("missing-api", "report")

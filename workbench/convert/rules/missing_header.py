@@ -3,14 +3,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from workbench.convert import system_headers
-from workbench.convert.headers import hip_header, is_hip_header, is_library_header
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules._alternatives import library_of_header
 from workbench.convert.rules._usage import severity_at
-from workbench.convert.support import support_name
-from workbench.convert.tokens import Directive
 from workbench.convert.unit import Unit
+from workbench.libraries.headers import hip_header, is_hip_header, is_library_header
+from workbench.libraries.support import support_name
+from workbench.source.tokens import Directive
+from workbench.toolchain import system_headers
 
 _PARENTS_SEARCHED = 4
 _FOLDERS_SEARCHED = 200

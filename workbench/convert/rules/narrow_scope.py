@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.syntax import Function
 from workbench.convert.unit import Unit
 from workbench.convert.warps.accesses import SYNCHRONISING, Scope, accesses
 from workbench.convert.warps.blocks import has_one_block
@@ -12,6 +11,7 @@ from workbench.convert.warps.signals import publications
 from workbench.convert.warps.statements import guards
 from workbench.convert.warps.variables import depends_on
 from workbench.convert.warps.waits import synchronising_functions
+from workbench.source.syntax import Function
 
 _REACHES = {Scope.BLOCK: "its own block", Scope.DEVICE: "this GPU"}
 _READERS = {

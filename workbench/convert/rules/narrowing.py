@@ -5,10 +5,10 @@ from workbench.convert.language.brace_lists import lists_that_may_hold
 from workbench.convert.language.results import BOTH, change_or_report
 from workbench.convert.language.types import SIZES, VECTORS, named_type, type_of, vector_types
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.syntax import enclosing, function_at, split
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.variables import variable_of
+from workbench.source.syntax import enclosing, function_at, split
+from workbench.source.tokens import Span, Token, span
 
 _FLOATS = ("float", "double")
 _NARROWED_TO = re.compile(r"narrowed (?:from type .* )?to (?:type )?(?:'[^']*' \(aka )?'([\w ]+)'")

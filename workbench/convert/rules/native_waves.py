@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Change, Replacement, Result, report, rule
-from workbench.convert.syntax import function_at
 from workbench.convert.unit import Unit
 from workbench.convert.warps.idioms import Widening, helper_reduction, widenings
 from workbench.convert.warps.names import ON_WIDE_WAVES, SHUFFLES, VOTES, builtin_uses
+from workbench.source.syntax import function_at
 
 _REASON = "This gives the same result on a whole wavefront, with half as many partial results."
 

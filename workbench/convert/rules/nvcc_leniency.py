@@ -4,9 +4,9 @@ from workbench.convert.language.leniency import may_need_repairs
 from workbench.convert.language.mending import mend
 from workbench.convert.language.results import BOTH, change_or_report, is_nvcc_source
 from workbench.convert.rule import Result, before, replace, rule
-from workbench.convert.syntax import launches
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import launches
+from workbench.source.tokens import Span
 
 
 @rule("nvcc-leniency", "safe", reads=BOTH)

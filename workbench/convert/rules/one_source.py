@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from workbench.convert.prologue import is_one_source
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Span
 
 
 @rule("one-source", "opt-in", reads=("cuda", "hip"))

@@ -9,9 +9,9 @@ from workbench.convert.language.twins import Side, twins
 from workbench.convert.language.types import SIZES, VECTORS
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules.implicit_includes import STRING_FUNCTIONS
-from workbench.convert.syntax import function_at, functions
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import function_at, functions
+from workbench.source.tokens import Span, Token
 
 if TYPE_CHECKING:
     from workbench.convert.language.resolution import Callee

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from workbench.convert.language.operators import prefer
 from workbench.convert.language.types import named_type
 from workbench.convert.rule import Result, rule
-from workbench.convert.syntax import call_at, function_at
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at, function_at
 
 _FLOATS = {"float", "double"}
 _WIDE = {"long", "unsigned long"}

@@ -1,13 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from workbench.convert.headers import GUARDS, HIP_HEADERS
 from workbench.convert.names import cuda_names, read_table
 from workbench.convert.rule import Result, include_instead, replace, report, require, rule
 from workbench.convert.rules._usage import free_uses, severity_at
-from workbench.convert.syntax import call_at
-from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
+from workbench.libraries.headers import GUARDS, HIP_HEADERS
+from workbench.source.syntax import call_at
+from workbench.source.tokens import Token, span
 
 _HEADERS = [name for name, header in HIP_HEADERS.items() if header == "hipblas/hipblas.h"]
 _GUARDS = [name for name, (guard, _) in GUARDS.items() if guard == "HIPBLAS_H"]

@@ -4,9 +4,9 @@ from workbench.convert.language.mending import mend
 from workbench.convert.language.results import BOTH
 from workbench.convert.language.types import VECTORS, aliases, named_type
 from workbench.convert.rule import Result, rule
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Token
 
 _LIBRARY_CLASSES = frozenset({"dim3", "complex", "pair", "tuple", "atomic", "optional"})
 

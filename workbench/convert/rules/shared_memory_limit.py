@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from workbench.convert.language.sizes import Bytes, static_shared
 from workbench.convert.rule import Result, When, report, rule
-from workbench.convert.syntax import call_at, enclosing, functions, launches
-from workbench.convert.tokens import Span, Token, Where
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
+from workbench.source.syntax import call_at, enclosing, functions, launches
+from workbench.source.tokens import Span, Token, Where
 from workbench.targets import KIB, TARGETS
 
 _OPT_IN = (

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import BOTH, change_or_report
 from workbench.convert.rule import Change, Replacement, Result, replacement, rule
-from workbench.convert.syntax import launches
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import launches
+from workbench.source.tokens import Span
 
 _MAY_BE_SPACED = re.compile(r"<<[\s\\]+[</]|>>[\s\\]+[>/]|>\s+>>|<</\*|>>/\*")
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.syntax import Function
 from workbench.convert.unit import Unit
 from workbench.convert.warps.accesses import SYNCHRONISING, accesses
 from workbench.convert.warps.blocks import Reach, entries
@@ -12,6 +11,7 @@ from workbench.convert.warps.statements import statement_at
 from workbench.convert.warps.values import Unknown
 from workbench.convert.warps.waits import Wait, leaves_loop, synchronising_functions, waits
 from workbench.findings import Severity
+from workbench.source.syntax import Function
 
 
 @rule("spin-lock", "report", triggers=SYNCHRONISING)

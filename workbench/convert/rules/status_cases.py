@@ -5,9 +5,9 @@ from workbench.convert.names import cuda_names, read_table
 from workbench.convert.names.unknown import family
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.rules._usage import free_uses, undeclared_constants
-from workbench.convert.syntax import enclosing
-from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import enclosing
+from workbench.source.tokens import Token, span
 
 _STATUS = re.compile(r"cudaError|\w*(?:_ERROR|_STATUS_)")
 _API_PREFIXES = ("cuda", "CU", "NVRTC_")

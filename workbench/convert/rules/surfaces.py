@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from workbench.convert.rule import Result, before, replace, report, rule
 from workbench.convert.rules._usage import calls, severity_at
-from workbench.convert.syntax import Call
-from workbench.convert.tokens import Span
 from workbench.convert.unit import Unit
+from workbench.source.syntax import Call
+from workbench.source.tokens import Span
 
 _SHAPES = {
     "1D": 1,

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from workbench.convert.language.damage import lone_brackets, may_not_parse, sure_damage
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.tokens import Where
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Where
 
 _SYNTAX = re.compile(
     r"expected (?:'[;)\]}]'|expression|unqualified-id)|unterminated|extraneous|missing terminat"

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import is_compiled, is_device_only, is_for_some_targets
 from workbench.convert.rule import Result, When, report, rule
-from workbench.convert.syntax import launches
-from workbench.convert.tokens import Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import launches
+from workbench.source.tokens import Token
 
 _MATRIX_BUILTINS = {"__builtin_amdgcn_mfma_": "MFMA", "__builtin_amdgcn_wmma_": "WMMA"}
 

@@ -14,9 +14,9 @@ from workbench.convert.names import cuda_names, hip_name, read_table
 from workbench.convert.rule import Result, When, replace, report, rule
 from workbench.convert.rules.api_signatures import WITH_OTHER_TYPES
 from workbench.convert.rules.logical_warps import HEADERS as WARP_HEADERS
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES, WARP_FUNCTIONS
+from workbench.source.tokens import Span, Token
 
 _PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")
 _MAY_START_A_NAME = re.compile(r"cu|CU|nv|NV|__|make_cu")

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.rules._usage import calls, free_uses
-from workbench.convert.syntax import Call
 from workbench.convert.unit import Unit
+from workbench.source.syntax import Call
 
 _L2_LIMITS = (
     "cudaLimitPersistingL2CacheSize",

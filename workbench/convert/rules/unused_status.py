@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from workbench.convert.names import cuda_names
 from workbench.convert.prologue import as_line, includer_at_file_scope, offset_before_code
 from workbench.convert.rule import Result, replace, rule
-from workbench.convert.syntax import call_at
-from workbench.convert.tokens import SourceFile, Span, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at
+from workbench.source.tokens import SourceFile, Span, Token
 
 _PRAGMA = '#pragma GCC diagnostic ignored "-Wunused-value"  // hipError_t is [[nodiscard]]'
 _RETURNS_STATUS = re.compile(r"cu(?:da)?[A-Z]")

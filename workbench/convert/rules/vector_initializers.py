@@ -13,10 +13,10 @@ from workbench.convert.language.vector_lists import (
     is_designated,
 )
 from workbench.convert.rule import Change, Result, replace, report, rule
-from workbench.convert.syntax import function_at
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.variables import occurrences, variable_of
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Span, Token
 
 _ADVICE = "Give each vector its own braces and all its elements, in order."
 _COPIES = ("=", ",", "{", "return")

@@ -6,8 +6,8 @@ from workbench.convert.language import operators
 from workbench.convert.language.operators import HEADER, Operator, prefer
 from workbench.convert.names import hip_name
 from workbench.convert.rule import Result, after, replace, report, rule
-from workbench.convert.syntax import enclosing, function_at
 from workbench.convert.unit import Unit
+from workbench.source.syntax import enclosing, function_at
 
 _COMPOUND = frozenset({"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="})
 _TIES_WITH_HIP = _COMPOUND | {"*", "/"}

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import BOTH, change_or_report
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.tokens import Directive, Token
 from workbench.convert.unit import Unit
+from workbench.source.tokens import Directive, Token
 from workbench.targets import DEFAULT_REFERENCE_ARCH, get_target
 
 _HEADER = "cuda_compat/versions.h"

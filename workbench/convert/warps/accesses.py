@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal
 
-from workbench.convert.syntax import Call, Function, call_at
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.blocks import functions_named
 from workbench.convert.warps.names import BARRIERS, is_member
 from workbench.convert.warps.values import Threads, is_block_group
 from workbench.convert.warps.variables import ASSIGNMENTS, Variable, parameter_name, variable_of
+from workbench.source.syntax import Call, Function, call_at
+from workbench.source.tokens import Span, Token, span
 
 
 class Scope(IntEnum):

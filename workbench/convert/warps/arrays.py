@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workbench.convert.syntax import Function
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps import names
 from workbench.convert.warps.blocks import Reach, entries
 from workbench.convert.warps.statements import guards, statement_at
 from workbench.convert.warps.values import Threads, combine
 from workbench.convert.warps.variables import depends_on, variable_of
+from workbench.source.syntax import Function
+from workbench.source.tokens import Span, Token, span
 
 _WAVE_SIZED = frozenset({"warpSize", "__lane_id"})
 

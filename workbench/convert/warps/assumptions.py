@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
-from workbench.convert.syntax import Call, Function, call_at, enclosing, function_at, functions
-from workbench.convert.tokens import Span, Token, Where, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps import names
 from workbench.convert.warps.arrays import overruns
@@ -15,6 +13,8 @@ from workbench.convert.warps.statements import statement_at
 from workbench.convert.warps.values import Threads, combine, integer
 from workbench.convert.warps.variables import depends_on, occurrences, operand_start, variable_of
 from workbench.findings import Severity
+from workbench.source.syntax import Call, Function, call_at, enclosing, function_at, functions
+from workbench.source.tokens import Span, Token, Where, span
 
 _SHUFFLES = names.SHUFFLES | names.MASKLESS_SHUFFLES
 _BALLOTS = names.MATCHES | {

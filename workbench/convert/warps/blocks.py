@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from workbench.convert.syntax import (
+from workbench.convert.unit import Unit
+from workbench.convert.warps.statements import guards, statement_at
+from workbench.convert.warps.values import Shape, Threads, Values, combine
+from workbench.convert.warps.variables import parameter_name, variable_of
+from workbench.source.syntax import (
     Call,
     Function,
     call_at,
@@ -13,11 +17,7 @@ from workbench.convert.syntax import (
     launches,
     split,
 )
-from workbench.convert.tokens import Span, Token, Where
-from workbench.convert.unit import Unit
-from workbench.convert.warps.statements import guards, statement_at
-from workbench.convert.warps.values import Shape, Threads, Values, combine
-from workbench.convert.warps.variables import parameter_name, variable_of
+from workbench.source.tokens import Span, Token, Where
 
 _MOST_THREADS = 1024
 _DEEPEST_CALL = 3

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from math import prod
 
 from workbench.convert.rule import Replacement, replacement
-from workbench.convert.syntax import Call, Function, call_at, function_at, functions
-from workbench.convert.tokens import Span, Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.blocks import (
     Reach,
@@ -20,6 +18,8 @@ from workbench.convert.warps.names import FULL_MASK, THREAD_NUMBERS, WARP_SIZE, 
 from workbench.convert.warps.statements import Statement, body_of, guards, statement_at
 from workbench.convert.warps.values import Threads, Values, combine
 from workbench.convert.warps.variables import Variable, depends_on, variable_of
+from workbench.source.syntax import Call, Function, call_at, function_at, functions
+from workbench.source.tokens import Span, Token, span
 
 _HALVING_LOOP = re.compile(
     r"for \( (?:\w+ )+(?P<step>\w+) = [^;]+ ; (?P=step)(?: > 0| >= 1| != 0)? ;"

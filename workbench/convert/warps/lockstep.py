@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
-from workbench.convert.syntax import Function, call_at, function_at
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps import names
 from workbench.convert.warps.accesses import Access, accesses, is_barrier
@@ -22,6 +20,8 @@ from workbench.convert.warps.statements import fork_between, guards
 from workbench.convert.warps.values import Threads, combine
 from workbench.convert.warps.variables import depends_on, variable_of
 from workbench.convert.warps.waits import Wait, synchronising_functions, waits
+from workbench.source.syntax import Function, call_at, function_at
+from workbench.source.tokens import Span, Token
 
 _LOOKAHEAD = 8
 _NEARBY_ACCESSES = 200

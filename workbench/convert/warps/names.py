@@ -3,9 +3,9 @@
 import re
 
 from workbench.convert.rule import When
-from workbench.convert.syntax import call_at
-from workbench.convert.tokens import Directive, Token
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at
+from workbench.source.tokens import Directive, Token
 from workbench.targets import Target
 
 WARP_SIZE = 32

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workbench.convert.syntax import Function, call_at, function_at, functions
-from workbench.convert.tokens import Token, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.accesses import Access, Scope, accesses
 from workbench.convert.warps.blocks import functions_named, has_one_block, kernel_launches
@@ -18,6 +16,8 @@ from workbench.convert.warps.variables import (
     variable_of,
 )
 from workbench.convert.warps.waits import synchronising_functions, waits
+from workbench.source.syntax import Function, call_at, function_at, functions
+from workbench.source.tokens import Token, span
 
 _SIGNAL_NAME = re.compile(
     r"(?i)(?:[dg]_?|is_?|data_?)?(?:flag|ready|done|signal|published)(?:_?flag)?s?"

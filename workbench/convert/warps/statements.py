@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from workbench.convert.syntax import Function, function_at
-from workbench.convert.tokens import Span, Token, Where, span
+from workbench.source.syntax import Function, function_at
+from workbench.source.tokens import Span, Token, Where, span
 
 _DEEPEST = 100
 """Statements nested deeper than this are taken as simple ones."""

@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from workbench.convert.syntax import Call, call_at, functions, template_end
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.names import (
     SHUFFLES,
@@ -19,6 +17,8 @@ from workbench.convert.warps.names import (
 )
 from workbench.convert.warps.statements import body_of
 from workbench.convert.warps.variables import Variable, variable_of
+from workbench.source.syntax import Call, call_at, functions, template_end
+from workbench.source.tokens import Span, Token
 
 Shape = tuple[int, int, int]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from workbench.convert.syntax import Function, function_at, template_end, template_start
-from workbench.convert.tokens import Span, Token, Where, span
 from workbench.convert.unit import Unit
 from workbench.convert.warps.names import is_member
 from workbench.convert.warps.statements import statement_at
+from workbench.source.syntax import Function, function_at, template_end, template_start
+from workbench.source.tokens import Span, Token, Where, span
 
 ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="})
 _NOT_TYPES = frozenset({"return", "else", "case", "goto", "delete", "new", "do", "using", "throw"})

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from workbench.convert.syntax import Function, functions
-from workbench.convert.tokens import Span, Token
 from workbench.convert.unit import Unit
 from workbench.convert.warps.accesses import SYNCHRONISING, Access, accesses
 from workbench.convert.warps.blocks import users_of
 from workbench.convert.warps.statements import Statement, loop_around, statement_at
 from workbench.convert.warps.variables import is_changed, occurrences, variable_of
+from workbench.source.syntax import Function, functions
+from workbench.source.tokens import Span, Token
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench import api
+from workbench.api.kernels.program import Program, shortened
+from workbench.backends.protocol import Unsupported
+from workbench.binary.assembly import disassemble
 from workbench.convert import write_conversion
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
@@ -18,12 +21,9 @@ from workbench.jupyter.editor.places import require_original
 from workbench.jupyter.editor.request import Request, field
 from workbench.jupyter.live import LiveSource
 from workbench.jupyter.running import run_and_tell
-from workbench.kernels.program import Program, shortened
-from workbench.project.binary.assembly import disassemble
 from workbench.settings import Settings
 from workbench.toolchain.compile import device_code
 from workbench.toolchain.diagnostics import CompileError
-from workbench.verify import Unsupported
 
 _BOTH_FAILED = "both programs failed"
 _FOR_ONE_TARGET = re.compile(r"the port for ([\w-]+): (.*)", re.DOTALL)

@@ -9,11 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from workbench import classroom
+from workbench.backends.gpu.devices import NoDevice, find_devices
+from workbench.classroom.lessons import WALKTHROUGH
 from workbench.convert.choices import choices_path
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
-from workbench.jupyter import course
-from workbench.jupyter.course.lessons import WALKTHROUGH
 from workbench.jupyter.editor.places import port_beside, port_folder
 from workbench.jupyter.editor.request import Request
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
@@ -25,7 +26,6 @@ from workbench.settings_file import load_settings
 from workbench.targets import Vendor
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.process import run_process
-from workbench.verify.gpu.devices import NoDevice, find_devices
 
 _MOST_FILES, _MOST_FOLDERS = 500, 5000
 _NO_SOURCES = ("node_modules", "cuda_compat")
@@ -122,4 +122,4 @@ def install_course(request: Request) -> dict[str, str]:
     """Into `lessons/`, unless the folder is a copy of the course already."""
     here = request.path
     folder = here if (here / WALKTHROUGH).exists() else request.inside(here / "lessons")
-    return {"name": str(course.install(folder).relative_to(here))}
+    return {"name": str(classroom.install(folder).relative_to(here))}

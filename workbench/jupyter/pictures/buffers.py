@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from workbench.ascend.model.build import build_program
-from workbench.ascend.model.run import Layout, run_program
+from workbench.backends.ascend.model.build import build_program
+from workbench.backends.ascend.model.run import Layout, run_program
 from workbench.errors import WorkbenchError
 from workbench.jupyter.pictures.canvas import BLUE, GREY, ORANGE, PALE, Picture, panels, set_title
 from workbench.settings_file import load_settings

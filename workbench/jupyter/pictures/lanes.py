@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Patch, Rectangle
 
+from workbench.api.kernels.kernel import Kernel
 from workbench.errors import WorkbenchError
 from workbench.jupyter.pictures.canvas import (
     BLUE,
@@ -18,7 +19,6 @@ from workbench.jupyter.pictures.canvas import (
     panels,
     set_title,
 )
-from workbench.kernels.kernel import Kernel
 from workbench.targets import Target, get_target
 
 _BOTH_WIDTHS = ("gfx1100", "gfx942")

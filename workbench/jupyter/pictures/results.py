@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench import api
+from workbench.api.kernels.comparison import differing
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.jupyter.pictures.canvas import BLUE, ORANGE, Picture, names, panels, set_title
-from workbench.kernels.comparison import differing
 from workbench.settings import Settings
 
 _MOST_CROSSES = 2000

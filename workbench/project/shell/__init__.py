@@ -9,8 +9,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from workbench.binary.elf import defined_functions
 from workbench.errors import WorkbenchError
-from workbench.project.binary.elf import defined_functions
 from workbench.settings import Settings
 from workbench.toolchain.cache import cache_dir, digest, file_digest
 from workbench.toolchain.install.stubs import write_stub

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from workbench.backends.registry import default_backend
 from workbench.convert import Conversion
 from workbench.files import write_atomically
 from workbench.project.layout import Project
@@ -16,7 +17,6 @@ from workbench.project.verifying.report import Program, ProjectReport, Run
 from workbench.targets import Target, get_target
 from workbench.toolchain.process import ProcessResult, run_process
 from workbench.verify import TargetVerdict, Verdict
-from workbench.verify.runners import default_backend
 
 _PROGRAM_FOLDERS = (".", "bin", "build")
 _RUNS_IN_THE_TIME_LIMIT = 60

@@ -9,12 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from workbench.backends.porting import RealCompiler
+from workbench.backends.registry import exit_status, problems, run
 from workbench.errors import WorkbenchError
 from workbench.project.verifying.report import Program, Run
 from workbench.targets import Target
 from workbench.toolchain.process import Stream
-from workbench.verify import exit_status, problems, run, verify
-from workbench.verify.porting import RealCompiler
+from workbench.verify import verify
 
 
 def launch(program: Program, target: Target, reports: Path | None, args: list[str]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.simulate.trace import Readback, Region, Trace
+from workbench.backends.trace import Readback, Region, Trace
 from workbench.verify.compare.elements import Side, Varied, compare_readback
 from workbench.verify.compare.tally import (
     HOST_THREADS,
@@ -15,7 +15,7 @@ from workbench.verify.compare.tally import (
     Variation,
 )
 from workbench.verify.report import Difference
-from workbench.verify.wording import counted
+from workbench.wording import counted
 
 
 def compare_data(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.simulate.trace import (
+from workbench.backends.trace import (
     FIRST_KERNEL,
     HOST_WRITTEN,
     UNWRITTEN,

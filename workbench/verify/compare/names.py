@@ -7,9 +7,9 @@ from pathlib import Path
 
 from workbench.convert.language.library_facts import ENUMERATIONS
 from workbench.convert.names import hip_name
-from workbench.convert.sources import find_sources
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
+from workbench.source.includes import find_sources
 from workbench.toolchain.cache import cache_dir
 from workbench.verify.compare.scalars import are_addresses
 from workbench.verify.compare.tally import Context

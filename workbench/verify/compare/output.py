@@ -9,7 +9,7 @@ from workbench.verify.compare.tally import HOST_THREADS, Context, Tally, Variati
 from workbench.verify.compare.text import THREADS_PRINT, TextComparer, lines_of
 from workbench.verify.compare.thread_numbers import moving_labels, zeroed
 from workbench.verify.observation import Observation
-from workbench.verify.wording import excerpt
+from workbench.wording import excerpt
 
 GetText = Callable[[Observation], str]
 

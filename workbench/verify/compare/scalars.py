@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.simulate.trace import Field, Region
+from workbench.backends.trace import Field, Region
 
 Array = NDArray[Any]
 

@@ -21,7 +21,7 @@ from workbench.verify.compare.tokens import (
     value,
 )
 from workbench.verify.report import Difference
-from workbench.verify.wording import excerpt
+from workbench.wording import excerpt
 
 THREADS_PRINT = "threads print in no fixed order"
 

@@ -11,7 +11,7 @@ from workbench.verify.compare.output import compare_text
 from workbench.verify.compare.tally import DEPENDS_ON, Context, Tally, Variation
 from workbench.verify.observation import Observation
 from workbench.verify.report import Difference
-from workbench.verify.wording import counted
+from workbench.wording import counted
 
 _LEAST_FOUND_BYTES = 4
 

@@ -1,0 +1,1 @@
+"""What clang knows about a source. The only door to libclang."""

@@ -1,0 +1,197 @@
+"""Load libclang, parse with it, and reach the calls that its Python bindings leave out."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections import OrderedDict
+from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+from clang import cindex
+
+from workbench.errors import WorkbenchError
+from workbench.libraries.support import INCLUDE_DIR
+from workbench.source.tokens import SourceFile
+from workbench.targets import DEFAULT_ARCH, get_target
+from workbench.toolchain import commands
+from workbench.toolchain.dialect.text import respell
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.passes import pass_command
+from workbench.toolchain.precompiled import precompiled_header_flags
+
+if TYPE_CHECKING:
+    from workbench.convert.unit import Unit
+
+Side = Literal["device", "host"]
+
+NARROWING = "c++11-narrowing"
+"""The errors of this group are wanted in CUDA too, where the compile lets them pass."""
+
+_DETAILED_RECORD, _PRECOMPILED_PREAMBLE, _KEEP_GOING = 0x1, 0x4, 0x200
+_PREAMBLES_IN_MEMORY = 0x4
+_KEPT_UNITS = 4
+
+_recent: OrderedDict[tuple[bytes, ...], cindex.TranslationUnit] = OrderedDict()
+
+
+class _UnsavedFile(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("contents", c_char_p), ("length", ctypes.c_ulong))
+
+
+class _RangeList(ctypes.Structure):
+    _fields_ = (("count", c_uint), ("ranges", POINTER(cindex.SourceRange)))
+
+
+class _String(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("flags", c_uint))
+
+
+class _IndexOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint),
+        ("priorities", ctypes.c_ubyte * 2),
+        ("flags", ctypes.c_ushort),
+        ("paths", c_char_p * 2),
+    )
+
+
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "createIndexWithOptions": (cindex.c_object_p, c_void_p),
+    "disposeSourceRangeList": (None, POINTER(_RangeList)),
+    "disposeString": (None, _String),
+    "getCString": (c_char_p, _String),
+    "getFile": (cindex.c_object_p, cindex.TranslationUnit, c_char_p),
+    "getFileContents": (c_void_p, cindex.TranslationUnit, cindex.File, c_void_p),
+    "getFileLocation": (None, cindex.SourceLocation, c_void_p, c_void_p, c_void_p, c_void_p),
+    "getFileName": (_String, c_void_p),
+    "getSkippedRanges": (POINTER(_RangeList), cindex.TranslationUnit, cindex.File),
+    "parseTranslationUnit2FullArgv": (
+        *(c_int, cindex.Index, c_char_p, c_void_p, c_int),
+        *(c_void_p, c_uint, c_uint, c_void_p),
+    ),
+    "reparseTranslationUnit": (c_int, cindex.TranslationUnit, c_uint, c_void_p, c_uint),
+}
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    """A handle of our own, so that these signatures do not disturb the bindings."""
+    path = find_toolchain().libclang
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise WorkbenchError(f"cannot load libclang: {error}; run `workbench setup`") from None
+    if not cindex.Config.loaded:
+        cindex.Config.set_library_file(str(path))
+        cindex.Config.set_compatibility_check(False)
+    for name, (result, *parameters) in _SIGNATURES.items():
+        function = getattr(library, f"clang_{name}")
+        function.restype, function.argtypes = result, parameters
+    return library
+
+
+def load() -> None:
+    """Make the bindings use the toolchain's libclang."""
+    _library()
+
+
+@cache
+def _index() -> cindex.Index:
+    """Compiled includes stay in memory, so a killed process leaves no files behind."""
+    options = _IndexOptions(size=ctypes.sizeof(_IndexOptions), flags=_PREAMBLES_IN_MEMORY)
+    return cindex.Index(_library().clang_createIndexWithOptions(byref(options)))
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
+def _name(file: SourceFile) -> bytes:
+    return os.fsencode(file.path.absolute())
+
+
+def _command(unit: Unit, side: Side) -> list[str]:
+    settings = unit.settings
+    target = get_target(settings.reference_arch if unit.language == "cuda" else DEFAULT_ARCH)
+    command = pass_command(unit.main.path, target, side, settings)
+    return [
+        *command,
+        *precompiled_header_flags(command, target, unit.main.text, settings),
+        *commands.include_flags(settings),
+        f"-idirafter{INCLUDE_DIR}",
+        "-ferror-limit=0",
+        "-fno-spell-checking",
+        "-w",
+        f"-Werror={NARROWING}",
+    ]
+
+
+def parse(unit: Unit, side: Side) -> cindex.TranslationUnit:
+    """Parsing a file again reuses its compiled includes, and ends the life of its earlier tree."""
+    library = _library()
+    arguments = (*map(os.fsencode, _command(unit, side)), _name(unit.main))
+    spell = respell if unit.language == "cuda" else str
+    texts = [(_name(file), encode(spell(file.text))) for file in unit.all_files]
+    unsaved = (_UnsavedFile * len(texts))(*[_UnsavedFile(*pair, len(pair[1])) for pair in texts])
+    parsed = _recent.pop(arguments, None)
+    if not parsed or library.clang_reparseTranslationUnit(parsed, len(texts), unsaved, 0):
+        handle = cindex.c_object_p()
+        status = library.clang_parseTranslationUnit2FullArgv(
+            *(_index(), None, (c_char_p * len(arguments))(*arguments), len(arguments)),
+            *(unsaved, len(texts), _DETAILED_RECORD | _PRECOMPILED_PREAMBLE | _KEEP_GOING),
+            byref(handle),
+        )
+        if status:
+            raise WorkbenchError(f"libclang could not parse {unit.main.path} (error {status})")
+        parsed = cindex.TranslationUnit(handle, _index())
+    _recent[arguments] = parsed
+    while len(_recent) > _KEPT_UNITS:
+        _recent.popitem(last=False)
+    return parsed
+
+
+def file_handle(unit: cindex.TranslationUnit, file: SourceFile) -> cindex.File | None:
+    """None if the parse never entered `file`."""
+    pointer = _library().clang_getFile(unit, _name(file))
+    handle = cindex.File(pointer) if pointer else None
+    return handle if handle and _library().clang_getFileContents(unit, handle, None) else None
+
+
+def file_location(location: cindex.SourceLocation) -> tuple[str, int]:
+    """The file and byte offset. Unlike the bindings, this looks into a macro's arguments."""
+    library, file, offset = _library(), c_void_p(), c_uint()
+    library.clang_getFileLocation(location, byref(file), None, None, byref(offset))
+    if not file:
+        return "", 0
+    string = library.clang_getFileName(file)
+    name = os.fsdecode(library.clang_getCString(string))
+    library.clang_disposeString(string)
+    return name, offset.value
+
+
+def skipped_ranges(unit: cindex.TranslationUnit, file: cindex.File) -> list[tuple[int, int]]:
+    found = _library().clang_getSkippedRanges(unit, file)
+    ranges = found.contents.ranges[: found.contents.count]
+    offsets = [(skipped.start.offset, skipped.end.offset) for skipped in ranges]
+    _library().clang_disposeSourceRangeList(found)
+    return offsets
+
+
+def declarations_outside_system_headers(unit: cindex.TranslationUnit) -> list[cindex.Cursor]:
+    is_system = cindex.conf.lib.clang_Location_isInSystemHeader
+    cursors = (found for found in unit.cursor.get_children() if not is_system(found.location))
+    return [cursor for cursor in cursors if not cursor.kind.is_preprocessing()]
+
+
+def overloads(cursor: cindex.Cursor) -> list[cindex.Cursor]:
+    library = cindex.conf.lib
+    count = library.clang_getNumOverloadedDecls(cursor)
+    found = (library.clang_getOverloadedDecl(cursor, index) for index in range(count))
+    return [cindex.Cursor.from_cursor_result(result, cursor) for result in found]
+
+
+def template_of(cursor: cindex.Cursor) -> cindex.Cursor | None:
+    result = cindex.conf.lib.clang_getSpecializedCursorTemplate(cursor)
+    return cindex.Cursor.from_cursor_result(result, cursor)

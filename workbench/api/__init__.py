@@ -1,0 +1,372 @@
+"""The public Python API. Everything else in the package is private.
+
+Each call reads the nearest `workbench.toml`, unless it is given `settings`. Keyword options are
+that file's keys, and go on top: `verify("sum.cu", arch=["gfx942", "gfx1100"], rtol=1e-3)`.
+Bad input raises `WorkbenchError`, and a program that does not compile `CompileError`.
+"""
+
+# Calls import what they need when they run, which keeps every command's start quick.
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding
+from workbench.settings import Settings
+from workbench.settings_file import load_settings, with_options
+from workbench.targets import ASCEND_ARCH, get_target
+from workbench.toolchain.diagnostics import CompileError
+
+if TYPE_CHECKING:
+    from workbench.api.kernels.kernel import Kernel
+    from workbench.backends.ascend.operators.project import Operators
+    from workbench.backends.outcome import Outcome
+    from workbench.binary import Inspection
+    from workbench.build import Build
+    from workbench.convert import Conversion, Rule
+    from workbench.project.compare import Comparison
+    from workbench.project.report import PortReport
+    from workbench.project.verifying import ProjectReport
+    from workbench.toolchain.process import OnOutput
+    from workbench.verify import Report
+
+__all__ = [
+    "CompileError",
+    "Finding",
+    "Kernel",
+    "Settings",
+    "WorkbenchError",
+    "build",
+    "check",
+    "compare",
+    "compile",
+    "convert",
+    "inspect",
+    "load_operators",
+    "operator",
+    "report",
+    "rules",
+    "run",
+    "setup",
+    "verify",
+    "verify_project",
+]
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+Progress = Callable[[str], None]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Kernel":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from workbench.api.kernels.kernel import Kernel
+
+    return Kernel
+
+
+def _quiet(_message: str) -> None:
+    pass
+
+
+def _paths(paths: Paths) -> list[Path]:
+    found = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+    if not found:
+        raise WorkbenchError("no source file was given")
+    return found
+
+
+def _settings(start: Path, settings: Settings | None, options: dict[str, Any]) -> Settings:
+    chosen = with_options(settings, options) if settings else load_settings(start, **options)
+    if start.suffix == ".asc" and not _is_ascend(chosen):  # Only one target takes Ascend C.
+        return with_options(chosen, {"arch": [ASCEND_ARCH]})
+    return chosen
+
+
+def _is_ascend(settings: Settings) -> bool:
+    return settings.targets[0].language == "ascendc"
+
+
+def _words(args: str | Sequence[object]) -> list[str]:
+    return shlex.split(args) if isinstance(args, str) else list(map(str, args))
+
+
+def convert(
+    path: PathLike,
+    output: PathLike | None = None,
+    *,
+    in_place: bool = False,
+    overwrite: bool = False,
+    database: PathLike | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Conversion:
+    """Convert a file or a folder. It is written only given an `output`, or `in_place`.
+
+    `overwrite` gives up hand edits in the output. `database` is a `compile_commands.json`.
+    """
+    from workbench.project.converting import convert_path
+
+    if in_place and output is not None:
+        raise WorkbenchError("convert either in place or to an output, not both")
+    chosen = _settings(Path(path), settings, options)
+    if _is_ascend(chosen):
+        from workbench.backends.ascend.sources import convert_file
+
+        target = Path(output) if output is not None else None
+        return convert_file(Path(path), chosen, target, in_place=in_place, overwrite=overwrite)
+    return convert_path(
+        Path(path),
+        chosen,
+        Path(output) if output is not None else None,
+        in_place=in_place,
+        overwrite=overwrite,
+        database=Path(database) if database else None,
+        progress=progress,
+    )
+
+
+def check(
+    path: PathLike,
+    *,
+    database: PathLike | None = None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> tuple[Finding, ...]:
+    """What will not build or may misbehave, in a file or a folder of CUDA or HIP."""
+    if Path(path).suffix == ".asc":
+        from workbench.backends.ascend.sources import check_file
+
+        return check_file(Path(path), _settings(Path(path), settings, options))
+    options.setdefault("thorough", True)
+    return convert(path, database=database, settings=settings, **options).findings
+
+
+def compile(
+    sources: Paths,
+    output: PathLike,
+    *,
+    object_only: bool = False,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> tuple[Finding, ...]:
+    """Build for real GPUs. CUDA for an AMD target is converted first."""
+    from workbench.project.programs import compile_sources
+
+    paths = _paths(sources)
+    chosen = _settings(paths[0], settings, options)
+    if _is_ascend(chosen):
+        from workbench.backends.ascend.sources import compile_files
+
+        return compile_files(paths, chosen, Path(output), object_only=object_only)
+    return compile_sources(paths, chosen, Path(output), progress, object_only=object_only)
+
+
+def run(
+    sources: Paths,
+    args: str | Sequence[object] = (),
+    *,
+    cwd: PathLike | None = None,
+    stdin: int = subprocess.DEVNULL,
+    on_output: OnOutput | None = None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Outcome:
+    """Run a program as it is, unconverted, on one target."""
+    from workbench.backends import registry
+    from workbench.backends.ascend.backend import choose_backend
+
+    paths = _paths(sources)
+    chosen = _settings(paths[0], settings, options)
+    folder = Path(cwd) if cwd else None
+    return registry.run(
+        paths,
+        chosen.targets[0],
+        chosen,
+        _words(args),
+        cwd=folder,
+        stdin=stdin,
+        on_output=on_output,
+        choose_backend=choose_backend,
+    )
+
+
+def verify(
+    sources: Paths,
+    args: str | Sequence[object] = (),
+    *,
+    port: Paths | None = None,
+    reference: PathLike | None = None,
+    cwd: PathLike | None = None,
+    stdin: int = subprocess.DEVNULL,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Report:
+    """Run a CUDA program and its port on each target, and compare them.
+
+    `port` stands in for the conversion, and a saved `reference` for the original's run.
+    """
+    from workbench.backends.ascend.backend import choose_backend, with_notice
+    from workbench.verify import verify as verify_sources
+
+    paths = _paths(sources)
+    chosen = _settings(paths[0], settings, options)
+    report = verify_sources(
+        paths,
+        chosen,
+        _words(args),
+        port=_paths(port) if port else None,
+        reference=Path(reference) if reference else None,
+        cwd=Path(cwd) if cwd else None,
+        stdin=stdin,
+        on_progress=progress,
+        choose_backend=choose_backend,
+    )
+    return with_notice(report, chosen)
+
+
+def verify_project(
+    folder: PathLike,
+    args: str | Sequence[object] = (),
+    *,
+    programs: Sequence[str] = (),
+    command: str | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> ProjectReport:
+    """Verify every program of a project, the `programs` given as "NAME ARGS", or a test command."""
+    from workbench.project import verifying
+
+    chosen = _settings(Path(folder), settings, options)
+    return verifying.verify_project(Path(folder), chosen, _words(args), programs, command, progress)
+
+
+def compare(
+    source: PathLike,
+    variants: Sequence[str] = (),
+    *,
+    cutlass: str | None = None,
+    time: str | None = None,
+    args: str | Sequence[object] = (),
+    settings: Settings | None = None,
+    **options: Any,
+) -> Comparison:
+    """Compare the machine code of a file's variants, such as "flag=-O1" or "name=OLD:NEW".
+
+    `cutlass` names a kernel to rename. `time` runs them on a GPU: "" times the whole program, and
+    a pattern reads the time that it prints.
+    """
+    from workbench.project.compare import compare_builds, cutlass_variants
+
+    variants = [*variants, *(cutlass_variants(cutlass) if cutlass else ())]
+    chosen = _settings(Path(source), settings, options)
+    return compare_builds(Path(source), variants, chosen, _words(args), time)
+
+
+def build(
+    folder: PathLike,
+    output: PathLike,
+    *,
+    lto: bool = False,
+    database: PathLike | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Build:
+    """Build a project, redoing only what an edit reaches. The result says what, and why."""
+    from workbench.build import build_project
+
+    if os.fspath(output).endswith("/"):
+        Path(output).mkdir(parents=True, exist_ok=True)
+    chosen = _settings(Path(folder), settings, options)
+    listed = Path(database) if database else None
+    return build_project(Path(folder), chosen, Path(output), progress, lto=lto, database=listed)
+
+
+def report(
+    path: PathLike,
+    *,
+    database: PathLike | None = None,
+    progress: Progress = _quiet,
+    settings: Settings | None = None,
+    **options: Any,
+) -> PortReport:
+    """What porting a project or a file involves. It prints, and shows itself in a notebook."""
+    from workbench.project.report import PortReport
+
+    conversion = convert(path, database=database, progress=progress, settings=settings, **options)
+    return PortReport(os.fspath(path), conversion)
+
+
+def inspect(
+    binary: PathLike, *, arch: str | Sequence[str] = (), block_size: int = 256
+) -> Inspection:
+    """The targets and kernels in a binary. It is an error finding if an `arch` is not there."""
+    from workbench.binary import inspect_binary
+
+    wanted = with_options(Settings(), {"arch": arch}).arch if arch else ()
+    return inspect_binary(Path(binary), wanted, block_size)
+
+
+def operator(
+    source: PathLike,
+    output: PathLike,
+    *,
+    kernel: str | None = None,
+    gradient: str | None = None,
+    name: str | None = None,
+    overwrite: bool = False,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Operators:
+    """Turn a CUDA kernel into a PyTorch operator for Ascend NPUs, in the project `output`.
+
+    `gradient` names a second kernel, which makes autograd work.
+    """
+    from workbench.backends.ascend.operators.project import write_operator
+
+    return write_operator(
+        Path(source),
+        Path(output),
+        get_target(ASCEND_ARCH),
+        _settings(Path(source), settings, options),
+        kernel=kernel,
+        gradient=gradient,
+        name=name,
+        overwrite=overwrite,
+    )
+
+
+def load_operators(folder: PathLike, *, settings: Settings | None = None, **options: Any) -> Any:
+    """Build a project's operators against the CPU model. Returns `torch.ops.ascend_ops`."""
+    from workbench.backends.ascend.operators import load
+
+    chosen = _settings(Path(folder), settings, options)
+    return load.load_operators(Path(folder), get_target(ASCEND_ARCH), chosen)
+
+
+def rules() -> tuple[Rule, ...]:
+    """Every rule, with its `id`, `kind`, `summary` and `doc`."""
+    from workbench.convert import all_rules
+
+    return all_rules()
+
+
+def setup(*, progress: Progress = _quiet) -> None:
+    """Install what is missing of the toolchain, and build the simulator."""
+    from workbench.toolchain.install import install_toolchain
+
+    install_toolchain(progress)
+    from workbench.backends.simulator import prepare
+
+    progress("Preparing the simulator, which takes a minute the first time")
+    prepare()

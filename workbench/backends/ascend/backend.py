@@ -1,0 +1,150 @@
+"""Port, build and run for an Ascend target: on the CPU model, or with the vendor's tools.
+
+Every run passes through here, so what only this target needs is imported where it is used.
+"""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from workbench.backends.ascend import vendor
+from workbench.backends.outcome import Conditions, Outcome
+from workbench.backends.porting import port_of
+from workbench.backends.protocol import Backend, Executable, Port, Unsupported
+from workbench.backends.registry import default_backend
+from workbench.backends.trace import Trace
+from workbench.errors import WorkbenchError
+from workbench.findings import has_errors
+from workbench.settings import Settings
+from workbench.targets import Target
+from workbench.toolchain.diagnostics import CompileError
+from workbench.toolchain.launcher import launch
+from workbench.toolchain.process import OnOutput
+from workbench.verify.report import Report
+
+MODEL_NOTICE = "CPU model; not built by the vendor's compiler"
+
+
+class _Converting:
+    steerable = False
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+
+    def port(self, sources: Sequence[Path], settings: Settings) -> Port:
+        from workbench.backends.ascend.convert.conversion import convert
+
+        conversions = [convert(source, self.target, settings) for source in sources]
+        findings = [found for conversion in conversions for found in conversion.findings]
+        if unparsed := [found for found in findings if found.rule == "compile"]:
+            raise CompileError(unparsed)
+        if has_errors(findings):
+            first = next(found for found in findings if found.severity == "error")
+            raise Unsupported(first.message.partition(". ")[0], findings)
+        return port_of(conversions, settings)
+
+
+class Model(_Converting):
+    runner = "sim"
+    ran_on = "the CPU model"
+    not_checked: tuple[str, ...] = (
+        "the vendor's compiler",
+        "the last bits of the device's math routines",
+        "speed",
+        "other inputs",
+    )
+
+    def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
+        return False
+
+    def build(
+        self, sources: Sequence[Path], target: Target, settings: Settings, *, record: bool
+    ) -> Executable:
+        from workbench.backends.ascend.model.build import build_program
+
+        return partial(_run_on_model, build_program(sources, target, settings), record)
+
+
+class Npu(_Converting):
+    runner = "gpu"
+    ran_on = "an Ascend NPU"
+    not_checked: tuple[str, ...] = ("device memory that the program does not show", "other inputs")
+
+    def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
+        vendor.build(sources, target, settings)
+        return True
+
+    def build(
+        self, sources: Sequence[Path], target: Target, settings: Settings, *, record: bool
+    ) -> Executable:
+        return partial(_run_on_npu, vendor.build(sources, target, settings) / "output")
+
+
+def choose_backend(target: Target, settings: Settings) -> Backend:
+    """An NPU runs a program only on request."""
+    if target.language != "ascendc":
+        wants_npu = any(one.language == "ascendc" for one in settings.targets)
+        is_reference = target not in settings.targets
+        # A machine with an NPU rarely has a GPU for the original too.
+        return default_backend(
+            target,
+            replace(settings, runner="auto")
+            if wants_npu and is_reference and settings.runner == "gpu"
+            else settings,
+        )
+    if settings.runner != "gpu":
+        return Model(target)
+    if settings.sanitize:
+        raise WorkbenchError("the checks run on the CPU model; drop --sanitize or --runner gpu")
+    vendor.require_bisheng(target)
+    return Npu(target)
+
+
+def with_notice(report: Report, settings: Settings) -> Report:
+    """Every verdict from the model says what it is."""
+    names = {target.name for target in settings.targets if target.language == "ascendc"}
+    verdicts = tuple(
+        replace(one, reason=f"{one.reason} ({MODEL_NOTICE})")
+        if one.arch in names and one.runner == Model.runner
+        else one
+        for one in report.targets
+    )
+    return replace(report, targets=verdicts)
+
+
+def _run_on_model(
+    program: Path,
+    record: bool,
+    args: Sequence[str],
+    settings: Settings,
+    *,
+    conditions: Conditions,
+    cwd: Path | None = None,
+    stdin: int = subprocess.DEVNULL,
+    env: Mapping[str, str] | None = None,
+    on_output: OnOutput | None = None,
+) -> Outcome:
+    from workbench.backends.ascend.model.run import run_program
+
+    env = {**(env or {}), **({"ASCEND_MODEL_PINNED": "1"} if conditions.pinned else {})}
+    run = run_program(
+        program, args, settings, record=record, cwd=cwd, stdin=stdin, env=env, on_output=on_output
+    )
+    return Outcome(run.process, run.trace)
+
+
+def _run_on_npu(
+    program: Path,
+    args: Sequence[str],
+    settings: Settings,
+    *,
+    conditions: Conditions,
+    cwd: Path | None = None,
+    stdin: int = subprocess.DEVNULL,
+    env: Mapping[str, str] | None = None,
+    on_output: OnOutput | None = None,
+) -> Outcome:
+    process = launch([program, *args], settings, cwd=cwd, env=env, stdin=stdin, on_output=on_output)
+    return Outcome(process, Trace())

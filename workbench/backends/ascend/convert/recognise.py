@@ -1,0 +1,99 @@
+"""Find the plan of a kernel, for the block sizes that it is launched with."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from clang.cindex import Cursor
+
+from workbench.analysis.tree import Tree
+from workbench.backends.ascend.convert.expr import Refusal
+from workbench.backends.ascend.convert.indices import BLOCK_SIZE
+from workbench.backends.ascend.convert.interpret import Interpreter
+from workbench.backends.ascend.convert.loops import NeedsBlockSize
+from workbench.backends.ascend.convert.plan import Plan, Planner
+from workbench.source.tokens import Span
+
+_USUAL_BLOCK_SIZES = (256, 128, 64, 32, 512, 1024)
+_RECURSION_LIMIT = 50_000
+
+
+@dataclass(frozen=True)
+class Recognised:
+    plan: Plan
+    places: dict[str, Span | None]
+    """For each array, the access to show in a finding about it."""
+    doubles: tuple[Span, ...]
+
+
+def recognise(tree: Tree, kernel: Cursor, block_sizes: Sequence[int] = ()) -> Recognised:
+    """`block_sizes` is empty if they are not known. Raises `Refusal`."""
+    with deep_recursion():
+        try:
+            return _attempt(tree, kernel, None, fixed=False)
+        except Refusal as refusal:
+            if len(block_sizes) != 1:
+                if not isinstance(refusal, NeedsBlockSize):
+                    raise
+                return _for_each_size(tree, kernel, block_sizes or _USUAL_BLOCK_SIZES)
+        return _attempt(tree, kernel, block_sizes[0], fixed=True)
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """An unrolled loop makes an expression as deep as it has steps."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _for_each_size(tree: Tree, kernel: Cursor, sizes: Sequence[int]) -> Recognised:
+    """The plan that holds for the most sizes. The launcher rejects the others."""
+    found: dict[int, Recognised] = {}
+    for size in sizes:
+        with suppress(Refusal):
+            found[size] = _attempt(tree, kernel, size, fixed=False)
+    if not found:
+        return _attempt(tree, kernel, sizes[0], fixed=True)
+    work = {size: (one.plan.rows, one.plan.passes) for size, one in found.items()}
+    usual = Counter(work.values()).most_common(1)[0][0]
+    proven = tuple(sorted(size for size in found if work[size] == usual))
+    result = found[proven[0]]
+    requirements = {**result.plan.requirements, BLOCK_SIZE["x"]: proven}
+    return replace(result, plan=replace(result.plan, requirements=requirements))
+
+
+def _attempt(tree: Tree, kernel: Cursor, size: int | None, *, fixed: bool) -> Recognised:
+    try:
+        return _run(Interpreter(tree, size, fixed=fixed, unroll=False), kernel)
+    except NeedsBlockSize:
+        raise
+    except Refusal as refusal:
+        try:  # A short loop may give each thread several elements.
+            return _run(Interpreter(tree, size, fixed=fixed, unroll=True), kernel)
+        except Refusal:
+            raise refusal from None
+
+
+def _run(interpreter: Interpreter, kernel: Cursor) -> Recognised:
+    cells = interpreter.run(kernel)
+    state, evaluator = interpreter.state, interpreter.evaluator
+    stored = {cell.index for cell in cells}
+    reads = sorted(state.reads, key=lambda read: read[0].index not in stored)
+    places = {cell.array: place for cell, place in reads} | state.writes
+    planner = Planner(interpreter.block_size, evaluator.fixed)
+    try:
+        plan = planner.plan(cells)
+    except Refusal as refusal:
+        refusal.place = refusal.place or places.get(refusal.array or "")
+        raise
+    if interpreter.block_size:
+        plan = replace(
+            plan, requirements={BLOCK_SIZE["x"]: (interpreter.block_size,), **plan.requirements}
+        )
+    return Recognised(plan, places, tuple(evaluator.doubles))

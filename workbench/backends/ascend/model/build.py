@@ -1,0 +1,169 @@
+"""Compile Ascend C against the CPU model."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from workbench.backends.ascend.model.gaps import explain
+from workbench.backends.ascend.model.launches import as_plain_cxx
+from workbench.findings import Finding
+from workbench.settings import Settings
+from workbench.source.includes import find_sources
+from workbench.source.tokens import SourceFile
+from workbench.targets import Target
+from workbench.toolchain import commands
+from workbench.toolchain.cache import cached, digest, file_digest
+from workbench.toolchain.dependencies import dependency_flags, read_dependencies
+from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.parallel import in_parallel
+
+INCLUDE_DIR = Path(__file__).parent / "include"
+_RUNTIME_DIR = Path(__file__).parent / "runtime"
+_ENTROPY = Path(__file__).parents[2] / "simulator/runtime/host/entropy.h"
+_BUILTINS = "ascend_model/builtins.h"
+_PART_OF_THE_MODEL = ("ascendcl", "platform", "tiling_api", "runtime")
+_LIBRARY_HEADER = re.compile(r"[a-z_]+|(?:std[a-z]+|math|string)\.h|(?:ATen|c10|torch)/[\w/]+\.h")
+
+
+def build_program(sources: Sequence[Path], target: Target, settings: Settings) -> Path:
+    """Raises `CompileError` or `Unsupported`."""
+    libraries = [f"-L{Path(folder).absolute()}" for folder in settings.library_dirs]
+    libraries += (f"-l{name}" for name in settings.libraries if name not in _PART_OF_THE_MODEL)
+    return link(sources, target, settings, libraries)
+
+
+def link(sources: Sequence[Path], target: Target, settings: Settings, flags: Sequence[str]) -> Path:
+    steps = [partial(compile_object, source, target, settings) for source in sources]
+    objects = in_parallel([*steps, partial(_runtime, target)])
+
+    def produce(folder: Path) -> None:
+        command = commands.local_link_command()
+        run_tool([*command, *objects, *flags, "-o", folder / "program"], sources[0])
+
+    return cached("ascend-program", (*map(file_digest, objects), *flags), produce) / "program"
+
+
+def compile_object(source: Path, target: Target, settings: Settings) -> Path:
+    source = source.absolute()
+    files = find_sources(source, None, settings, None).files
+    command = [*_command(target), *commands.language_flags(settings)]
+
+    def produce(folder: Path) -> list[Path]:
+        arguments = [
+            *command,
+            *_precompiled_header_flags(command, files[0], settings),
+            *commands.include_flags(settings),
+            *_overlay_flags(files, folder),
+        ]
+        try:
+            run_tool(
+                [*arguments, *dependency_flags(folder), "-c", source, "-o", folder / "o"], source
+            )
+        except CompileError as error:
+            raise explain(error, files[0]) from None
+        if violations := _check_device_code(source, arguments):
+            raise CompileError(violations)
+        return read_dependencies(folder)
+
+    texts = [(str(file.path), file.text) for file in files]
+    key = (command, commands.include_flags(settings), texts, _model_digest())
+    return cached("ascend-object", key, produce) / "o"
+
+
+def _check_device_code(source: Path, arguments: Sequence[str]) -> list[Finding]:
+    from workbench.backends.ascend.model.restrictions import check_device_code  # Loads libclang.
+
+    return check_device_code(source, arguments)
+
+
+def _command(target: Target) -> list[str]:
+    return [
+        *commands.cxx_command(),
+        *("-xc++", "-O2", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"),
+        *_instruction_flags(),
+        *("-isystem", str(INCLUDE_DIR), "-fno-color-diagnostics"),
+        f"-DASCEND_MODEL_UB_BYTES={target.shared_bytes}",
+        f"-DASCEND_MODEL_CORES={target.multiprocessors}",
+    ]
+
+
+@cache
+def _instruction_flags() -> list[str]:
+    """Wider vectors and conversions to half, where this processor has them."""
+    features = Path("/proc/cpuinfo").read_text().split()
+    return [f"-m{name}" for name in ("avx2", "f16c") if name in features]
+
+
+@cache
+def _model_digest() -> str:
+    files = sorted(path for root in (INCLUDE_DIR, _RUNTIME_DIR) for path in root.rglob("*.*"))
+    return digest(*map(file_digest, [*files, _ENTROPY]))
+
+
+def _runtime(target: Target) -> Path:
+    def produce(folder: Path) -> None:
+        # One translation unit parses the standard headers once.
+        source = folder / "runtime.cpp"
+        parts = sorted(_RUNTIME_DIR.glob("*.cpp"))
+        source.write_text("".join(f"#include <{part.name}>\n" for part in parts))
+        flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{_RUNTIME_DIR}"]
+        run_tool([*_command(target), *flags, "-c", source, "-o", folder / "o"], source)
+
+    return cached("ascend-runtime", (_command(target), _model_digest()), produce) / "o"
+
+
+def _overlay_flags(files: Sequence[SourceFile], folder: Path) -> list[str]:
+    """Has the compiler read each file with its launches rewritten, under the file's own name."""
+    roots = []
+    for number, file in enumerate(files):
+        copy, text = folder / f"source-{number}", as_plain_cxx(file)
+        is_wide = file.form.encoding.startswith(("utf-16", "utf-32"))
+        copy.write_bytes(text.encode() if is_wide else file.form.encode(text))
+        name = os.path.abspath(file.path)  # noqa: PTH100
+        roots.append({"type": "file", "name": name, "external-contents": str(copy)})
+    listing = folder / "overlay.json"
+    content = {"version": 0, "use-external-names": False, "roots": roots}
+    listing.write_bytes(os.fsencode(json.dumps(content, ensure_ascii=False)))
+    return ["-ivfsoverlay", str(listing)]
+
+
+def _precompiled_header_flags(
+    command: Sequence[str], file: SourceFile, settings: Settings
+) -> list[str]:
+    prologue = "".join(
+        f"#include <{name}>\n" for name in (_BUILTINS, *_leading_headers(file, settings))
+    )
+
+    def produce(folder: Path) -> None:
+        source = folder / "prologue.h"
+        source.write_text(prologue)
+        emit = ["-S", "-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp"]
+        run_tool(
+            [*command, *emit, "-fpch-instantiate-templates", source, "-o", folder / "pch"], source
+        )
+
+    try:
+        header = cached("pch", (tuple(command), prologue, _model_digest()), produce) / "pch"
+    except CompileError:
+        return ["-include", _BUILTINS]  # The compile proper reports the cause on the user's line.
+    return ["-Xclang", "-include-pch", "-Xclang", str(header)]
+
+
+def _leading_headers(file: SourceFile, settings: Settings) -> list[str]:
+    """The library headers that the file starts with. Compiling them early changes nothing."""
+    names, position = [], 0
+    folders = [file.path.parent, *map(Path, settings.include_dirs)]
+    for directive in file.directives:
+        name = directive.header
+        if not name or directive.hash.index != position:
+            break
+        if any((folder / name).is_file() for folder in folders):
+            break
+        if not (INCLUDE_DIR / name).is_file() and not _LIBRARY_HEADER.fullmatch(name):
+            break
+        names.append(name)
+        position = directive.tokens[-1].index + 1
+    return names

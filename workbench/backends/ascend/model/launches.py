@@ -1,0 +1,39 @@
+"""Rewrite `<<<...>>>` launches as plain C++, keeping every line where it is."""
+
+import json
+
+from workbench.source.syntax import Launch, launches, template_start
+from workbench.source.tokens import SourceFile, Span, Token
+
+
+def callee_start(launch: Launch) -> Token:
+    """The first token of the kernel's name, with its namespaces."""
+    token = launch.kernel
+    while token.previous.text == "::":
+        token = token.previous
+        before = token.previous
+        if before.text.startswith(">") and (opening := template_start(before)):
+            before = opening.previous
+        if before.kind != "name" or before.text in ("return", "else", "do"):
+            break
+        token = before
+    return token
+
+
+def as_plain_cxx(file: SourceFile) -> str:
+    pieces: list[tuple[Span, str]] = []
+    for launch in launches(file):
+        start = callee_start(launch).start
+        name = json.dumps(launch.kernel.text, ensure_ascii=False)
+        pieces += [
+            (
+                Span(file, start, start),
+                f"::ascend_model::launch({name}, [&](auto&... __values) {{ ",
+            ),
+            (launch.opening, "(__values...); }, ::ascend_model::LaunchConfig("),
+            (launch.closing, "))"),
+        ]
+    text = file.text
+    for where, new in sorted(pieces, key=lambda piece: -piece[0].start):
+        text = text[: where.start] + new + "\n" * where.text.count("\n") + text[where.end :]
+    return text

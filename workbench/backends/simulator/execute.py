@@ -1,0 +1,84 @@
+"""Run a simulated program in a child process."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from workbench.backends.outcome import Conditions, Outcome
+from workbench.backends.simulator.program import Program
+from workbench.backends.simulator.trace_reader import read_trace, refusal_trace
+from workbench.settings import Settings
+from workbench.targets import Target
+from workbench.toolchain.launcher import launch, run_folder
+from workbench.toolchain.parallel import core_count
+from workbench.toolchain.process import OnOutput, ProcessResult
+
+_MOST_DEVICE_MEMORY = 16 << 30
+
+
+def run(
+    program: Program,
+    args: Sequence[str],
+    settings: Settings,
+    *,
+    conditions: Conditions | None = None,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: int = subprocess.DEVNULL,
+    on_output: OnOutput | None = None,
+) -> Outcome:
+    if program.refusal:
+        return Outcome(ProcessResult(1, "", "", 0.0), refusal_trace(program, program.refusal))
+    with run_folder(settings) as folder:
+        values = _describe(program, conditions or Conditions())
+        (folder / "conditions").write_text("".join(f"{key}={values[key]}\n" for key in values))
+        process = launch(
+            [program.executable, *args],
+            settings,
+            cwd=cwd,
+            env={**(env or {}), "WORKBENCH_SIMULATION": str(folder)},
+            stdin=stdin,
+            on_output=on_output,
+        )
+        return Outcome(process, read_trace(folder, program))
+
+
+def _describe(program: Program, conditions: Conditions) -> dict[str, int | str]:
+    """The values that runtime/host/config.cpp reads."""
+    reported = conditions.reported or program.target
+    if conditions.reported_warp_size:
+        reported = replace(reported, wave_size=conditions.reported_warp_size)
+    machine_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return {
+        **_describe_device("device", program.target),
+        **_describe_device("reported", reported),
+        "memory_bytes": min(_MOST_DEVICE_MEMORY, machine_memory // 2 >> 28 << 28),
+        "threads": core_count(),
+        "record": int(program.record or program.sanitize),
+        "keep_results": int(program.record),
+        "sanitize": int(program.sanitize),
+        "pinned": int(conditions.pinned),
+        "clock_scale": int(conditions.clock_scale),
+        "reverse_order": int(conditions.reverse_order),
+        "watch_launches": int(conditions.watch_launches),
+        "watch_lanes": 0 if conditions.watch_lanes is None else conditions.watch_lanes + 1,
+    }
+
+
+def _describe_device(prefix: str, target: Target) -> dict[str, int | str]:
+    values: dict[str, int | str] = {
+        "arch": target.name,
+        "product": target.product,
+        "is_nvidia": int(target.vendor == "nvidia"),
+        "wave_size": target.wave_size,
+        "shared_bytes": target.shared_bytes,
+        "default_shared_bytes": target.default_shared_bytes,
+        "multiprocessors": target.multiprocessors,
+        "major": target.version[0],
+        "minor": target.version[1],
+        "threads_per_multiprocessor": target.threads_per_multiprocessor,
+        "has_textures": int(target.has_textures),
+    }
+    return {f"{prefix}.{key}": value for key, value in values.items()}

@@ -1,0 +1,83 @@
+"""Link a simulated program. A GPU call that the simulator lacks says so when it is reached."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from workbench.backends.simulator.native import Simulator
+from workbench.settings import Settings
+from workbench.targets import Target
+from workbench.toolchain import commands
+from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.linking import HIP_LIBRARIES
+from workbench.toolchain.locate import find_toolchain
+
+_UNDEFINED = re.compile(r"undefined symbol: (\w+)$", re.MULTILINE)
+_GPU_CALL = re.compile(
+    r"(?:__)?(?:cuda|cu|hip|nvrtc|hiprtc|nccl|nvtx|roctx|npp[a-z]*|nvjpeg|nvml"
+    r"|(?:cu|hip|roc)(?:blas|rand|fft|sparse|solver|dnn))[A-Z_]\w*"
+)
+_GPU_LIBRARY = re.compile(
+    rf"(?:{'|'.join(filter(None, [*HIP_LIBRARIES, *HIP_LIBRARIES.values()]))}"
+    r"|roc(?:blas|rand|fft|sparse|solver)|cudnn|MIOpen|npp(?:c|s|i[a-z]+)|nvjpeg|nvidia-ml)"
+    r"(?:_static)?"
+)
+"""Whole names. The simulator stands in for these libraries, or reports their calls."""
+
+
+def link(
+    objects: Sequence[str],
+    device_object: str,
+    simulator: Simulator,
+    target: Target,
+    settings: Settings,
+    output: Path,
+    source: Path,
+) -> None:
+    """Errors with no place of their own go on `source`."""
+    command: list[str | Path] = [
+        *commands.local_link_command(),
+        "-no-pie",  # Keeps the program's data at the low addresses that have a shadow.
+        *("-o", output),
+    ]
+    rest: list[str | Path] = [
+        device_object,
+        simulator.runtime(target),
+        *(flag for flag in settings.flags if flag == "-fopenmp"),
+        *_library_flags(settings),
+    ]
+    try:
+        run_tool([*command, *objects, *rest, "-Wl,--error-limit=0"], source)
+    except CompileError as error:
+        missing = _UNDEFINED.findall(error.log)
+        calls = list(filter(_GPU_CALL.fullmatch, missing))
+        stubs = output.with_name("unsupported.c")
+        stubs.write_text("void sim_unsupported(void*, const char*);\n" + "".join(map(_stub, calls)))
+        shared = _share_symbols(objects, sorted({*missing} - {*calls}), output.parent, source)
+        run_tool([*command, *shared, *rest, "-w", "-xc", stubs], source)
+
+
+def _share_symbols(
+    objects: Sequence[str], names: Sequence[str], folder: Path, source: Path
+) -> Sequence[str]:
+    """Without -fgpu-rdc, the host's handle for a device variable is private to the file that
+    defines it. Gives copies of `objects` in which other files can reach those in `names`."""
+    if not names:
+        return objects
+    copies = [str(folder / f"shared-{index}.o") for index in range(len(objects))]
+    flags = [f"--globalize-symbol={name}" for name in names]
+    for original, copy in zip(objects, copies, strict=True):
+        run_tool([find_toolchain().tool("llvm-objcopy"), *flags, original, copy], source)
+    return copies
+
+
+def _stub(name: str) -> str:
+    return f'void {name}(void) {{ sim_unsupported(0, "{name}"); }}\n'
+
+
+def _library_flags(settings: Settings) -> list[str]:
+    folders = [Path(folder).absolute() for folder in settings.library_dirs]
+    return [
+        *(flag for folder in folders for flag in (f"-L{folder}", "-Xlinker", f"-rpath={folder}")),
+        *(f"-l{name}" for name in settings.libraries if not _GPU_LIBRARY.fullmatch(name)),
+    ]

@@ -1,0 +1,117 @@
+"""Read the events and data that runtime/host/trace.cpp wrote."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from workbench.backends.simulator.program import Program
+from workbench.backends.trace import Exchange, Launch, Readback, Trace
+from workbench.findings import Finding
+from workbench.toolchain.diagnostics import is_users_file
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.process import run_process
+
+Event = dict[str, Any]
+
+_SYMBOLIZER_SECONDS = 60
+_MOST_FAULTS = 100
+
+
+def read_trace(folder: Path, program: Program) -> Trace:
+    by_kind: dict[str, list[Event]] = {}
+    launches: list[Launch] = []
+    readbacks: list[Readback] = []
+    data = None
+    for event in _events(folder / "events"):
+        kind = event["event"]
+        if kind in ("launch", "refused"):
+            grid, block = _triple(event["grid"]), _triple(event["block"])
+            launches.append(Launch(event["kernel"], grid, block, completed=False))
+        elif kind == "completed":
+            launches[-1] = replace(launches[-1], completed=True)
+        elif kind in ("readback", "written"):
+            # NumPy is slow to import, and a plain run has no need of it.
+            from workbench.backends.simulator.readbacks import RecordedData
+
+            data = data or RecordedData(folder / "data")
+            readback = data.readback(event, len(launches))
+            if kind == "readback":
+                readbacks.append(readback)
+            else:
+                launches[-1] = replace(launches[-1], written=(*launches[-1].written, readback))
+        else:
+            by_kind.setdefault(kind, []).append(event)
+
+    def events(kind: str) -> list[Event]:
+        return by_kind.get(kind, [])
+
+    return Trace(
+        kernels=tuple(name for event in events("kernels") for name in event["names"]),
+        launches=tuple(launches),
+        readbacks=tuple(readbacks),
+        faults=_findings([*events("fault"), *map(_as_fault, events("unsupported"))], program),
+        unsupported=tuple(dict.fromkeys(event["what"] for event in events("unsupported"))),
+        printed=tuple(tuple(event["threads"]) for event in events("printed")),
+        exchanges=tuple(Exchange(*row) for event in events("exchanges") for row in event["rows"]),
+        read_device_properties="properties" in by_kind,
+        read_clock="clock" in by_kind,
+        has_host_threads="threads" in by_kind,
+    )
+
+
+def refusal_trace(program: Program, what: str) -> Trace:
+    return Trace(faults=_findings([_as_fault({"what": what})], program), unsupported=(what,))
+
+
+def _events(path: Path) -> Iterator[Event]:
+    if path.exists():
+        with path.open(encoding="utf-8", errors="surrogateescape") as lines:
+            # A program that was killed may leave half a line.
+            yield from (json.loads(line) for line in lines if line.endswith("\n"))
+
+
+def _triple(values: list[int]) -> tuple[int, int, int]:
+    return values[0], values[1], values[2]
+
+
+def _as_fault(event: Event) -> Event:
+    message = f"the simulator does not support {event['what']}"
+    return {**event, "rule": "unsupported", "severity": "error", "message": message}
+
+
+def _findings(events: list[Event], program: Program) -> tuple[Finding, ...]:
+    distinct = list({json.dumps(event): event for event in events}.values())
+    distinct.sort(key=lambda event: event["severity"] != "error")
+    del distinct[_MOST_FAULTS:]
+    lines = _host_lines(
+        {address for event in distinct for address in event.get("stack", ())}, program
+    )
+
+    def finding(event: Event) -> Finding:
+        places = [lines[address] for address in event.get("stack", ()) if address in lines]
+        if event.get("path"):
+            places = [(event["path"], event["line"], event["column"])]
+        place = places[0] if places else (str(program.sources[0]), 1, 1)
+        return Finding(*place, event["rule"], event["severity"], event["message"])
+
+    return tuple(dict.fromkeys(map(finding, distinct)))
+
+
+def _host_lines(addresses: set[int], program: Program) -> dict[int, tuple[str, int, int]]:
+    """The innermost place in the user's files for each address that has one."""
+    if not addresses:
+        return {}
+    symbolizer = find_toolchain().tool("llvm-symbolizer")
+    options = ["--output-style=JSON", "--no-debuginfod", f"--obj={program.executable}"]
+    calls = list(map(hex, addresses))
+    result = run_process([symbolizer, *options, *calls], timeout=_SYMBOLIZER_SECONDS)
+    lines = {}
+    for answer in json.loads(result.stdout or "[]"):
+        for frame in reversed(answer.get("Symbol", ())):
+            is_stub = "__device_stub__" in frame["FunctionName"]
+            if frame["Line"] and not is_stub and is_users_file(Path(frame["FileName"])):
+                place = frame["FileName"], frame["Line"], max(frame["Column"], 1)
+                lines[int(answer["Address"], 16)] = place
+    return lines

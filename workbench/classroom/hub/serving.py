@@ -1,0 +1,102 @@
+"""Set a class's folder up, and start its hub. Only the set-up needs the network."""
+
+import asyncio
+import os
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+import rattler
+from nbclient import NotebookClient
+
+from workbench.classroom import lessons
+from workbench.classroom.hub.accounts import FILE_NAME, add_accounts, read_accounts
+from workbench.classroom.hub.confinement import can_confine
+from workbench.errors import WorkbenchError
+from workbench.files import write_atomically
+from workbench.toolchain.cache import digest, file_digest
+from workbench.toolchain.locate import STAMP, find_toolchain, home
+
+_CONFIGURATION = Path(__file__).with_name("jupyterhub_config.py")
+
+Progress = Callable[[str], None]
+
+
+def prepare(folder: Path, learners: int, warm: int | None, progress: Progress) -> None:
+    """Do what is still missing. `warm` is how many lessons to fill the cache from; None for all."""
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    add_accounts(folder, learners)
+    if not (folder / _CONFIGURATION.name).exists():
+        write_atomically(folder / _CONFIGURATION.name, _CONFIGURATION.read_bytes())
+    _install_proxy(progress)
+    for source in lessons.lesson_paths()[:warm]:
+        _warm(folder / "cache", source, progress)
+    progress(f"The {len(read_accounts(folder))} names and passwords are in {folder / FILE_NAME}")
+    if not can_confine():
+        progress("This Linux has no Landlock: learners can read and change each other's files.")
+
+
+def start(folder: Path, ip: str, port: int, options: list[str]) -> NoReturn:
+    """Become JupyterHub. Its inner ports are free ones, so several classes can share a machine."""
+    try:
+        socket.create_server((ip, port)).close()
+    except (OSError, OverflowError) as error:
+        raise WorkbenchError(f"cannot listen on {ip}:{port}: {error}") from None
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
+        hub_port, proxy_port = one.getsockname()[1], two.getsockname()[1]
+    folders = [Path(sys.executable).parent, _proxy_prefix() / "bin", *os.get_exec_path()]
+    os.environ["PATH"] = os.pathsep.join(map(str, folders))
+    os.chdir(folder)
+    command = [
+        *(sys.executable, "-P", "-m", "jupyterhub", f"--ip={ip}", f"--port={port}"),
+        f"--JupyterHub.hub_port={hub_port}",
+        f"--ConfigurableHTTPProxy.api_url=http://127.0.0.1:{proxy_port}",
+    ]
+    os.execv(sys.executable, [*command, *options])
+
+
+def _proxy_prefix() -> Path:
+    return home() / "proxy"
+
+
+def _install_proxy(progress: Progress) -> None:
+    prefix = _proxy_prefix()
+    if (prefix / STAMP).exists():
+        return
+    channel = os.environ.get("WORKBENCH_CONDA_CHANNEL") or "conda-forge"
+
+    async def install() -> None:
+        machine = rattler.VirtualPackage.detect()
+        specs = ["configurable-http-proxy"]
+        records = await rattler.solve([channel], specs, virtual_packages=machine)
+        await rattler.install(records, prefix, show_progress=False)
+
+    progress(f"Installing JupyterHub's proxy from {channel}")
+    try:
+        asyncio.run(install())
+    except Exception as error:  # Rattler's errors share no narrower base class.
+        raise WorkbenchError(f"cannot install JupyterHub's proxy from {channel}: {error}") from None
+    (prefix / STAMP).touch()
+
+
+def _warm(cache: Path, source: Path, progress: Progress) -> None:
+    """Run the teacher's copy of a lesson once for each version of it and of the toolchain."""
+    stamp = cache / "warmed" / digest(file_digest(source), find_toolchain().identity)
+    if stamp.exists():
+        return
+    progress(f"Warming the cache with {source.name}")
+    with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
+        lessons.install(Path(scratch))
+        client = NotebookClient(
+            lessons.copy_for("teacher", source),
+            allow_errors=True,
+            resources={"metadata": {"path": scratch}},
+        )
+        client.execute(env=os.environ | {"WORKBENCH_CACHE": str(cache.resolve())})
+    write_atomically(stamp, b"")

@@ -1,0 +1,124 @@
+"""Collect every rule's results once; apply any choice of rules and targets with no new parse."""
+
+import gc
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from workbench.convert.application import Application, Choice
+from workbench.convert.choices import Choices, load_choices, with_hand_edits
+from workbench.convert.collect import Collected
+from workbench.convert.model import Conversion
+from workbench.convert.port import default_port
+from workbench.convert.rules import all_rules, enabled_rules
+from workbench.convert.unit import Unit
+from workbench.errors import WorkbenchError
+from workbench.settings import Settings
+from workbench.source.includes import find_sources
+from workbench.targets import Language
+
+_one_at_a_time = threading.RLock()
+"""Parsed files are kept for the next parse, and libclang's trees are not thread-safe."""
+
+
+class Analysis:
+    """What every rule would do to one file and its local headers."""
+
+    def __init__(self, unit: Unit, collected: Collected) -> None:
+        self.language: Language = unit.language
+        self._sources, self._files, self._collected = unit.sources, unit.files, collected
+
+    @property
+    def rules(self) -> frozenset[str]:
+        """The rules that have a change or a finding here, whether they are on or off."""
+        found = self._collected
+        changing = (one.rule for proposals in found.proposals.values() for one in proposals)
+        return frozenset((*changing, *(rule for rule, _ in (*found.reports, *found.requirements))))
+
+    def apply(
+        self, settings: Settings, rejected: Iterable[str] = (), *, choices: Choices | None = None
+    ) -> Conversion:
+        """Only the rules and targets of `settings` matter here. `rejected` holds ids of edits.
+
+        The choices saved beside each file are honoured; `choices` stands in for the main file's.
+        """
+        saved = {
+            str(file.path): choices
+            if choices and file is self._files[0]
+            else load_choices(file.path)
+            for file in self._files
+        }
+        rejected = {*rejected, *(id_ for one in saved.values() for id_ in one.rejected)}
+        with _limits(self._files[0].path):
+            choice = Choice.of(settings, rejected)
+            conversion = Application(
+                self._sources, self._files, self._collected, choice
+            ).conversion()
+        return with_hand_edits(conversion, saved)
+
+
+@contextmanager
+def _limits(path: Path) -> Iterator[None]:
+    """Tokens are many and live long, so looking for garbage among them only costs time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except RecursionError:
+        raise WorkbenchError(f"{path} has an expression that is nested too deeply") from None
+    finally:
+        if collects:
+            gc.enable()
+
+
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Hold this while the trees of a unit are in use."""
+    with _one_at_a_time, _limits(path):
+        yield
+
+
+def analyze(
+    path: Path | str,
+    settings: Settings,
+    *,
+    text: str | None = None,
+    root: Path | None = None,
+    skip: Collection[Path] = (),
+) -> Analysis:
+    """Run every rule on a file, or on `text` as if it were that file.
+
+    With `root`, output names mirror that folder. The headers in `skip`, by resolved path, are
+    read but not converted.
+    """
+    enabled_rules(settings)
+    with parsing(Path(path)):
+        unit = Unit(find_sources(Path(path), text, settings, root), settings, skip)
+        collected = Collected()
+        unit.port = cache(lambda: default_port(unit, collected))
+        for rule in sorted(all_rules(), key=lambda rule: rule.kind == "report"):
+            collected.run(rule, unit)
+        return Analysis(unit, collected)
+
+
+def convert(path: Path | str, settings: Settings, *, text: str | None = None) -> Conversion:
+    return analyze(path, settings, text=text).apply(settings)
+
+
+def convert_tree(
+    paths: Iterable[Path], settings: Settings, root: Path
+) -> Iterator[tuple[Path, Conversion | WorkbenchError]]:
+    """Convert files of the folder `root`. A header goes with the first file that reaches it."""
+    done: set[Path] = set()
+    for path in paths:
+        if path.resolve() in done:
+            continue
+        try:
+            conversion = analyze(path, settings, root=root, skip=done).apply(settings)
+        except WorkbenchError as error:
+            yield path, error
+        else:
+            done.update(Path(file.path).resolve() for file in conversion.files)
+            yield path, conversion

@@ -1,0 +1,1 @@
+"""Facts about CUDA's libraries and their counterparts."""

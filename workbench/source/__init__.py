@@ -1,0 +1,1 @@
+"""Source text: tokens, positions and includes. Needs no compiler."""

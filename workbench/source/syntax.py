@@ -1,0 +1,260 @@
+"""Calls, launches and functions, recognised from tokens alone, so also in macros and dead code."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from workbench.source.tokens import SourceFile, Span, Token, Where, span
+
+_LONGEST_TEMPLATE_LIST = 200
+_NOT_IN_TEMPLATE_LIST = frozenset({"", ";", "{", "}", ")", "]", "&&", "||", "?", "<<<"})
+_NOT_A_FUNCTION_NAME = frozenset(
+    {"__attribute__", "__launch_bounds__", "__align__", "__declspec", "__cluster_dims__"}
+    | {"__maxnreg__", "alignas", "decltype", "noexcept", "throw", "requires", "sizeof"}
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    name: Token
+    template_arguments: list[Span]
+    opening: Token
+    closing: Token
+    arguments: list[Span]
+
+    @property
+    def span(self) -> Span:
+        return span(self.name, self.closing)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`kernel<<<configuration>>>(arguments)`."""
+
+    kernel: Token
+    """The last name before the chevrons and any template arguments."""
+    opening: Span
+    closing: Span
+    configuration: list[Span]
+    arguments: list[Span]
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A definition outside macros. Lambdas are part of the function that holds them."""
+
+    name: Token
+    head: Span
+    """From the start of the declaration up to the body."""
+    parameters: list[Span]
+    body: Span
+    is_kernel: bool
+    on_device: bool
+    """Whether it is marked `__global__` or `__device__`, directly or by a macro of its file."""
+
+
+def call_at(name: Token) -> Call | None:
+    """The call `name(...)` or `name<...>(...)`. A declaration looks the same."""
+    opening, template_arguments = name.next, []
+    if opening.text == "<" and (end := template_end(opening)):
+        opening, template_arguments = end.next, split(opening, end)
+    closing = opening.partner
+    if opening.text != "(" or not closing:
+        return None
+    return Call(name, template_arguments, opening, closing, split(opening, closing))
+
+
+def split(opening: Token, closing: Token) -> list[Span]:
+    """The comma-separated parts between two tokens, without the blanks around them."""
+    parts, first = [], opening.next
+    token = first
+    while token.text and token.index < closing.index:
+        if token.text == ",":
+            parts.append(_up_to(first, token))
+            first = token.next
+        elif token.text in ("(", "[", "{"):
+            token = token.partner or token
+        elif token.text == "<" and token.previous.kind == "name":
+            end = template_end(token)
+            follower = end.next if end and end.index < closing.index else None
+            if end and follower and _may_follow_template(follower, end):
+                token = end
+        token = token.next
+    return [*parts, _up_to(first, closing)] if parts or first is not closing else []
+
+
+def _may_follow_template(follower: Token, end: Token) -> bool:
+    if follower.kind == "name":  # `pair<a, b> name`, unlike `a < b, c > d`.
+        return end.previous.end == end.start and follower.start > end.end
+    return follower.text in ("(", "::", "{", ",", ")", "&", "*", "&&", ">", ">>", ">>>", "...")
+
+
+def _up_to(first: Token, stop: Token) -> Span:
+    return Span(first.file, stop.start, stop.start) if first is stop else span(first, stop.previous)
+
+
+def template_end(opening: Token) -> Token | None:
+    """The token that closes the `<`, if it can open a template list. It may be a `>>`."""
+    depth, token = 0, opening
+    for _ in range(_LONGEST_TEMPLATE_LIST):
+        if token.text in _NOT_IN_TEMPLATE_LIST:
+            break
+        if token.text in ("(", "["):
+            token = token.partner or token
+        elif token.text == "<":
+            depth += 1
+        elif token.text in (">", ">>", ">>>"):
+            depth -= len(token.text)
+            if depth <= 0:
+                return token
+        token = token.next
+    return None
+
+
+def template_start(closing: Token) -> Token | None:
+    """The `<` that this `>` closes, if it can end a template list."""
+    depth, token = 0, closing
+    for _ in range(_LONGEST_TEMPLATE_LIST):
+        if token.text in ("", ";", "{", "}", "(", "["):
+            break
+        if token.text in (")", "]"):
+            token = token.partner or token
+        elif token.text in (">", ">>", ">>>"):
+            depth += len(token.text)
+        elif token.text == "<":
+            depth -= 1
+            if depth == 0:
+                return token
+        token = token.previous
+    return None
+
+
+def enclosing(token: Token) -> Token | None:
+    """The innermost open bracket around `token`. In a directive, only its `#` sees the code's."""
+    file = token.file
+    if "enclosing" not in file.derived:
+        file.derived["enclosing"] = _find_enclosing(file)
+    found: Token | None = file.derived["enclosing"][token.index]
+    return found
+
+
+def _find_enclosing(file: SourceFile) -> list[Token | None]:
+    found: list[Token | None] = []
+    in_code: Token | None = None
+    in_directive: Token | None = None
+    for token in file.tokens:
+        own, partner = token.directive, file.partners.get(token.index)
+        current = in_directive if own and token is not own.hash else in_code
+        if partner and partner.index < token.index:
+            current = found[partner.index]
+        found.append(current)
+        if partner and partner.index > token.index:
+            current = token
+        if own:
+            in_directive = None if token is own.hash else current
+        else:
+            in_code = current
+    return found
+
+
+def launches(file: SourceFile) -> list[Launch]:
+    """All kernel launches, also those whose chevrons are spaced as in `<< <`."""
+    found = (_launch_at(token) for token in file.tokens if token.text in ("<<<", "<<"))
+    return [launch for launch in found if launch]
+
+
+def _launch_at(first: Token) -> Launch | None:
+    before = first.previous
+    if first.text == "<<" and before.text == "<":
+        first, before = before, before.previous
+    opened = _chevrons(first, "<")
+    if not opened or before.text == "operator":
+        return None
+    if before.text.startswith(">") and (start := template_start(before)):
+        before = start.previous
+    token = opened.next
+    while token.text not in ("", ";", ")"):
+        closed = _chevrons(token, ">")
+        if closed and not closed.next.text.startswith(">"):
+            call = closed.next
+            arguments = split(call, call.partner) if call.text == "(" and call.partner else []
+            configuration = split(opened, token)
+            return Launch(
+                before, span(first, opened), span(token, closed), configuration, arguments
+            )
+        token = ((token.text in ("(", "[", "{") and token.partner) or token).next
+    return None
+
+
+def _chevrons(token: Token, sign: str) -> Token | None:
+    """The last of the tokens, from this one on, that spell `sign` three times."""
+    text = token.text
+    while text in (sign, sign * 2) and token.next.text:
+        token = token.next
+        text += token.text
+    return token if text == sign * 3 else None
+
+
+def functions(file: SourceFile) -> list[Function]:
+    """The file's function definitions, in order, also those in classes and namespaces."""
+    if "functions" not in file.derived:
+        file.derived["functions"] = _find_functions(file)
+    found: list[Function] = file.derived["functions"]
+    return found
+
+
+def function_at(where: Where) -> Function | None:
+    """The definition whose head or body holds `where`."""
+    found = functions(where.file)
+    index = bisect_right(found, where.start, key=lambda function: function.head.start) - 1
+    return found[index] if index >= 0 and where.start < found[index].body.end else None
+
+
+def _find_functions(file: SourceFile) -> list[Function]:
+    found: list[Function] = []
+    token = next((token for token in file.tokens if not token.directive), file.end)
+    first, call, in_initialisers = token, None, False
+    while token.text:
+        closing = token.partner
+        if token.text == "(" and closing:
+            name = _declared_name(token)
+            if name and not in_initialisers:
+                call = Call(name, [], token, closing, [])
+            token = closing
+        elif token.text == ":" and call:
+            in_initialisers = True
+        elif token.text == "{" and closing and in_initialisers and token.previous.kind == "name":
+            token = closing
+        elif token.text in (";", "{", "}", ":"):
+            if token.text == "{" and closing and call:
+                found.append(_function(first, call, span(token, closing)))
+                token = closing
+            if token.text != ":" or token.previous is first:
+                first, call, in_initialisers = token.next, None, False
+        elif token.text in ("namespace", "class", "struct") and token.previous.text != "(":
+            call = None
+        token = token.next
+    return found
+
+
+def _declared_name(opening: Token) -> Token | None:
+    name = opening.previous
+    for token in (name, name.previous, name.previous.previous):
+        if token.text == "operator":
+            return token
+    if name.text.startswith(">") and (start := template_start(name)):
+        name = start.previous
+    return name if name.kind == "name" and name.text not in _NOT_A_FUNCTION_NAME else None
+
+
+def _function(first: Token, call: Call, body: Span) -> Function:
+    file = first.file
+    words = {token.text for token in span(first, call.name).tokens}
+    for word in list(words):
+        for token in file.names.get(word, ())[:8]:
+            if token.directive and token.directive.macro is token:
+                words.update(part.text for part in token.directive.body)
+    is_kernel = "__global__" in words
+    head, parameters = Span(file, first.start, body.start), split(call.opening, call.closing)
+    return Function(
+        call.name, head, parameters, body, is_kernel, is_kernel or "__device__" in words
+    )
