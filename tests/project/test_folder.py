@@ -120,6 +120,18 @@ def test_in_place(project):
     assert not (project / "src/plain.cpp.prehip").exists()
 
 
+@pytest.mark.parametrize("name", ["", "src/a.cu"])
+def test_in_place_keeps_every_version_of_the_cuda(project, name):
+    versions = [SOURCE.replace("last = 1", f"last = {number}") for number in (1, 2, 3, 2)]
+    for text in versions:
+        (project / "src/a.cu").write_text(text)
+        api.convert(project / name, in_place=True)
+        assert "hipFree" in (project / "src/a.cu").read_text()
+    backups = {path.name: path.read_text() for path in project.glob("src/a.cu*.prehip")}
+    names = ["a.cu.prehip", "a.cu.2.prehip", "a.cu.3.prehip"]
+    assert backups == dict(zip(names, versions[:3], strict=True))
+
+
 def test_flags_come_from_the_database(project, port, write_tree):
     entries = [
         {

@@ -1,5 +1,6 @@
 """Write a converted project: into another folder, or over its own files."""
 
+import itertools
 import json
 import os
 from collections.abc import Callable
@@ -95,7 +96,7 @@ def _ported_database(project: Project, output: Path) -> bytes:
 
 
 def write_in_place(conversion: Conversion, folder: Path, *, overwrite: bool = False) -> None:
-    """Replace the inputs. The first backup of each stays for ever.
+    """Replace the inputs, each after a backup of it is made.
 
     `folder` is what the conversion's names are relative to.
     """
@@ -108,8 +109,18 @@ def write_in_place(conversion: Conversion, folder: Path, *, overwrite: bool = Fa
             new[file.name] = file.encode()  # A header from elsewhere is not ours to replace.
     write_files(folder, new, overwrite=overwrite)
     for file in (file for file in own if file.converted != file.source):
-        path = Path(file.path)
-        backup = path.with_name(path.name + BACKUP_SUFFIX)
+        _back_up(Path(file.path))
+        write_atomically(Path(file.path), file.encode())
+
+
+def _back_up(path: Path) -> None:
+    """As `NAME.prehip`, then `NAME.2.prehip` and so on, unless one of them holds these bytes."""
+    data = path.read_bytes()
+    for number in itertools.count(1):
+        infix = f".{number}" if number > 1 else ""
+        backup = path.with_name(f"{path.name}{infix}{BACKUP_SUFFIX}")
         if not os.path.lexists(backup):
-            write_atomically(backup, path.read_bytes(), path.stat().st_mode & 0o7777)
-        write_atomically(path, file.encode())
+            write_atomically(backup, data, path.stat().st_mode & 0o7777)
+            return
+        if not backup.is_symlink() and backup.is_file() and backup.read_bytes() == data:
+            return
