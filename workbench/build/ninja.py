@@ -86,7 +86,7 @@ def run_ninja(
     missing = (step.output for step in steps if not (folder / step.output).exists())
     log.reasons = dict.fromkeys(map(str, missing), "not built before")
     ninja = shlex.quote(str(find_toolchain().tool("ninja")))
-    # Ninja gets the lock as its input, and so holds it even if this process is killed.
+    # Ninja gets the lock as its input, and so holds it until it has been ended, if we are killed.
     result = run_process(
         ["sh", "-c", f"exec {ninja} -f {name} -j {core_count()} -k 0 -d explain 2>&1"],
         timeout=_SECONDS,

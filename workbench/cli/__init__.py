@@ -12,6 +12,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from workbench.cli.signals import end_on_signals
 from workbench.errors import WorkbenchError, unknown_name
 
 COMMANDS = {
@@ -63,9 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def console_script() -> int:
     """`main` in a process of its own, where a signal must end the children too."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    end_on_signals()
     return main()
 
 

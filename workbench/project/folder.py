@@ -1,13 +1,9 @@
 """Convert the sources, headers and build files of a folder."""
 
-import multiprocessing
 import os
 import pickle
 import re
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -30,7 +26,7 @@ from workbench.project.walk import unreadable
 from workbench.settings import Settings
 from workbench.targets import DEFAULT_ARCH
 from workbench.toolchain.cache import cached, digest
-from workbench.toolchain.parallel import core_count
+from workbench.toolchain.workers import in_workers
 
 Progress = Callable[[str], None]
 
@@ -113,41 +109,13 @@ def _jobs(project: Project, paths: Sequence[Path], taken: set[Path]) -> list[_Jo
 def _run_all(
     jobs: Sequence[_Job], project: Project, progress: Progress
 ) -> list[tuple[_Job, Conversion | WorkbenchError]]:
-    results = {}
-    for number, (job, (result, is_new)) in enumerate(_outcomes(jobs), 1):
-        results[job] = result
-        if is_new:
-            progress(f"[{number}/{len(jobs)}] {project.name(job.path)}")
-    return [(job, results[job]) for job in jobs]
-
-
-def _outcomes(jobs: Sequence[_Job]) -> Iterator[tuple[_Job, _Outcome]]:
-    # Forking is quick, but safe only with no other thread, which rules out Jupyter's processes.
-    workers = min(core_count(), len(jobs)) if threading.active_count() == 1 else 1
     _converter_identity()
-    if workers < 2:
-        yield from ((job, _run(job)) for job in jobs)
-        return
-    left = list(jobs)
-    yield from _in_processes(jobs, workers, left)
-    # A crash in the parser breaks the pool. Find the file that is to blame.
-    for job in tuple(left):
-        yield from _in_processes([job], 1, left)
-    yield from ((job, (WorkbenchError("the parser crashed on this file"), True)) for job in left)
-
-
-def _in_processes(
-    jobs: Sequence[_Job], workers: int, left: list[_Job]
-) -> Iterator[tuple[_Job, _Outcome]]:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
-    try:
-        futures = {pool.submit(_run, job): job for job in jobs}
-        for future in as_completed(futures):
-            if not isinstance(future.exception(), BrokenProcessPool):
-                left.remove(futures[future])
-                yield futures[future], future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    results = {}
+    for number, (index, outcome) in enumerate(in_workers(_run, jobs), 1):
+        results[index], is_new = outcome or (WorkbenchError("the parser crashed on it"), True)
+        if is_new:
+            progress(f"[{number}/{len(jobs)}] {project.name(jobs[index].path)}")
+    return [(job, results[index]) for index, job in enumerate(jobs)]
 
 
 @cache

@@ -1,10 +1,8 @@
 """Start a user's program through a launcher such as `srun --gpus=1`, or directly."""
 
 import contextlib
-import os
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,27 +13,22 @@ from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 from workbench.toolchain.cache import cache_dir
 from workbench.toolchain.process import OnOutput, ProcessResult, run_process
+from workbench.toolchain.reaper import owning_folder
 
 _QUEUE_SECONDS = 3600
 _SIGNAL_STATUS = 128
 _LAST_SIGNAL = 31
 _TIMED_OUT = (124, 137)
 # A launcher that is killed outright keeps its allocation. Under `timeout` it is outside the process
-# group that `run_process` kills, and can be asked to stop: that reaches it, and a kill follows.
+# group that `run_process` kills at once, and is asked to stop first.
 _NEAR_SIDE = """
-record=$1 seconds=$2
-shift 2
 exec 3<&0
-timeout -k 10 "$seconds" "$@" <&3 3<&- &
-echo $! >"$record"
+timeout -k 10 "$@" <&3 3<&- &
 wait $! 2>/dev/null
 """
 # The mark tells a program that failed from one that never started. The limit on time holds on the
 # far side, so waiting in a queue does not count.
 _FAR_SIDE = ': >"$1" && seconds=$2 && shift 2 && exec timeout -k 1 "$seconds" env "$@"'
-# Its input ends when we do, also if we are killed or interrupted while we clean up. The program may
-# take a moment longer to end.
-_SWEEPER = 'read -r _; rm -rf "$1" || { sleep 1; rm -rf "$1"; }'
 
 
 @contextlib.contextmanager
@@ -45,16 +38,8 @@ def run_folder(settings: Settings) -> Iterator[Path]:
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="workbench-run-", dir=parent)).resolve()
-    sweeper = ["/bin/sh", "-c", _SWEEPER, "sh", str(folder)]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        sweeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    ) as child:
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            child.kill()
+    with owning_folder(folder):
+        yield folder
 
 
 def launch(
@@ -75,18 +60,12 @@ def launch(
     launcher = _words(settings.launcher)
     variables = [f"{name}={value}" for name, value in (env or {}).items()]
     with run_folder(settings) as folder:
-        record, mark, longest = folder / "launcher", folder / "started", timeout + _QUEUE_SECONDS
-        near = ["sh", "-c", _NEAR_SIDE, "sh", str(record), str(longest), *launcher]
+        mark, longest = folder / "started", timeout + _QUEUE_SECONDS
+        near = ["sh", "-c", _NEAR_SIDE, "sh", str(longest), *launcher]
         far = ["sh", "-c", _FAR_SIDE, "sh", str(mark), str(timeout), *variables, *map(str, command)]
-        try:
-            result = run_process(
-                [*near, *far], timeout=longest, cwd=cwd, stdin=stdin, on_output=on_output
-            )
-        except BaseException:
-            _stop(record)
-            raise
-        if result.limit:
-            _stop(record)
+        result = run_process(
+            [*near, *far], timeout=longest, cwd=cwd, stdin=stdin, on_output=on_output
+        )
         if not mark.exists():
             raise WorkbenchError(
                 f"the launcher '{settings.launcher}' did not start the program on a machine that "
@@ -100,11 +79,6 @@ def launch(
     if 0 < result.status - _SIGNAL_STATUS <= _LAST_SIGNAL:
         return replace(result, status=_SIGNAL_STATUS - result.status)
     return result
-
-
-def _stop(record: Path) -> None:
-    with contextlib.suppress(OSError, ValueError):
-        os.kill(int(record.read_text()), signal.SIGTERM)
 
 
 def _words(launcher: str) -> list[str]:

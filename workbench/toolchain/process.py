@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.errors import WorkbenchError
+from workbench.toolchain.reaper import end_session, owning_session, start_reaper
 
 MAX_OUTPUT_BYTES = 16 << 20
 _POLL_SECONDS = 0.05
@@ -77,6 +78,7 @@ def run_process(
     on_output: OnOutput | None = None,
 ) -> ProcessResult:
     """Run `command`, with `env` added to the environment."""
+    start_reaper()
     start = time.monotonic()
     try:
         child = subprocess.Popen(
@@ -97,18 +99,10 @@ def run_process(
         if on_output and chunk:
             on_output(stream, chunk)
 
-    with child:
-        try:
-            limit = _follow(child, start + timeout, receive)
-        finally:
-            _kill_group(child)
+    with child, owning_session(child.pid):
+        limit = _follow(child, start + timeout, receive)
     stdout, stderr = "".join(text["stdout"]), "".join(text["stderr"])
     return ProcessResult(child.returncode, stdout, stderr, time.monotonic() - start, limit)
-
-
-def _kill_group(child: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGKILL)
 
 
 def _follow(child: subprocess.Popen[bytes], deadline: float, receive: OnOutput) -> Limit | None:
@@ -126,7 +120,7 @@ def _follow(child: subprocess.Popen[bytes], deadline: float, receive: OnOutput) 
                 return "time"
             ready = selector.select(_POLL_SECONDS if selector.get_map() else 0.001)
             if not ready and child.poll() is not None:
-                _kill_group(child)  # Its children hold the pipes open.
+                end_session(child.pid)  # Its children hold the pipes open.
             for key, _ in ready:
                 data = os.read(key.fd, 1 << 16)
                 if not data:
