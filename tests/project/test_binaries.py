@@ -171,7 +171,7 @@ def test_timed_variants_take_turns(folder, monkeypatch):
 
         return run
 
-    monkeypatch.setattr(compare, "default_backend", lambda *_: SimpleNamespace(build=build))
+    monkeypatch.setattr(compare, "choose_backend", lambda *_: SimpleNamespace(build=build))
     comparison = api.compare(folder / "a.hip", ["flag=-O1"], time=r"(\S+) ms")
     assert order == [0, 1] * compare.ROUNDS
     assert list(comparison.timings.values()) == [2, 3]

@@ -13,7 +13,7 @@ from workbench.backends.gpu import Device, Gpu, find_devices
 from workbench.backends.gpu.backend import recorder_source, wrap_flags
 from workbench.backends.gpu.devices import selection
 from workbench.backends.gpu.recording import read_recording
-from workbench.backends.registry import default_backend
+from workbench.backends.registry import choose_backend
 from workbench.backends.trace import FIRST_KERNEL
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
@@ -70,7 +70,7 @@ def test_gpus_are_found_as_the_vendors_tools_list_them(tools):
 )
 def test_a_matching_gpu_is_the_default(tools, arch, options, runner):
     tools(NVIDIA)
-    assert default_backend(get_target(arch), Settings(**options)).runner == runner
+    assert choose_backend(get_target(arch), Settings(**options)).runner == runner
 
 
 @pytest.mark.parametrize(

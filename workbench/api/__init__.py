@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from workbench.backends.outcome import Outcome
     from workbench.binary import Inspection
     from workbench.build import Build
+    from workbench.checkers import Checker
     from workbench.convert import Conversion, Rule
     from workbench.project.compare import Comparison
     from workbench.project.report import PortReport
@@ -82,14 +83,10 @@ def _paths(paths: Paths) -> list[Path]:
 
 
 def _settings(start: Path, settings: Settings | None, options: dict[str, Any]) -> Settings:
+    from workbench.backends.registry import for_source
+
     chosen = with_options(settings, options) if settings else load_settings(start, **options)
-    if start.suffix == ".asc" and not _is_ascend(chosen):  # Only one target takes Ascend C.
-        return with_options(chosen, {"arch": [ASCEND_ARCH]})
-    return chosen
-
-
-def _is_ascend(settings: Settings) -> bool:
-    return settings.targets[0].language == "ascendc"
+    return for_source(start, chosen)
 
 
 def _words(args: str | Sequence[object]) -> list[str]:
@@ -116,11 +113,6 @@ def convert(
     if in_place and output is not None:
         raise WorkbenchError("convert either in place or to an output, not both")
     chosen = _settings(Path(path), settings, options)
-    if _is_ascend(chosen):
-        from workbench.backends.ascend.sources import convert_file
-
-        target = Path(output) if output is not None else None
-        return convert_file(Path(path), chosen, target, in_place=in_place, overwrite=overwrite)
     return convert_path(
         Path(path),
         chosen,
@@ -140,12 +132,11 @@ def check(
     **options: Any,
 ) -> tuple[Finding, ...]:
     """What will not build or may misbehave, in a file or a folder of CUDA or HIP."""
-    if Path(path).suffix == ".asc":
-        from workbench.backends.ascend.sources import check_file
+    from workbench.project.converting import check_path
 
-        return check_file(Path(path), _settings(Path(path), settings, options))
     options.setdefault("thorough", True)
-    return convert(path, database=database, settings=settings, **options).findings
+    chosen = _settings(Path(path), settings, options)
+    return check_path(Path(path), chosen, Path(database) if database else None)
 
 
 def compile(
@@ -162,10 +153,6 @@ def compile(
 
     paths = _paths(sources)
     chosen = _settings(paths[0], settings, options)
-    if _is_ascend(chosen):
-        from workbench.backends.ascend.sources import compile_files
-
-        return compile_files(paths, chosen, Path(output), object_only=object_only)
     return compile_sources(paths, chosen, Path(output), progress, object_only=object_only)
 
 
@@ -181,20 +168,18 @@ def run(
 ) -> Outcome:
     """Run a program as it is, unconverted, on one target."""
     from workbench.backends import registry
-    from workbench.backends.ascend.backend import choose_backend
 
     paths = _paths(sources)
     chosen = _settings(paths[0], settings, options)
     folder = Path(cwd) if cwd else None
     return registry.run(
         paths,
-        chosen.targets[0],
+        registry.target_to_run(paths[0], chosen),
         chosen,
         _words(args),
         cwd=folder,
         stdin=stdin,
         on_output=on_output,
-        choose_backend=choose_backend,
     )
 
 
@@ -214,12 +199,11 @@ def verify(
 
     `port` stands in for the conversion, and a saved `reference` for the original's run.
     """
-    from workbench.backends.ascend.backend import choose_backend, with_notice
     from workbench.verify import verify as verify_sources
 
     paths = _paths(sources)
     chosen = _settings(paths[0], settings, options)
-    report = verify_sources(
+    return verify_sources(
         paths,
         chosen,
         _words(args),
@@ -228,9 +212,7 @@ def verify(
         cwd=Path(cwd) if cwd else None,
         stdin=stdin,
         on_progress=progress,
-        choose_backend=choose_backend,
     )
-    return with_notice(report, chosen)
 
 
 def verify_project(
@@ -354,11 +336,12 @@ def load_operators(folder: PathLike, *, settings: Settings | None = None, **opti
     return load.load_operators(Path(folder), get_target(ASCEND_ARCH), chosen)
 
 
-def rules() -> tuple[Rule, ...]:
-    """Every rule, with its `id`, `kind`, `summary` and `doc`."""
+def rules() -> tuple[Rule | Checker, ...]:
+    """Every rule and then every checker, with its `id`, `kind`, `summary` and `doc`."""
+    from workbench.checkers import all_checkers
     from workbench.convert import all_rules
 
-    return all_rules()
+    return (*all_rules(), *all_checkers())
 
 
 def setup(*, progress: Progress = _quiet) -> None:

@@ -1,17 +1,22 @@
 """How a program is ported, compiled and run for one kind of target."""
 
+from __future__ import annotations
+
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from workbench.backends.outcome import Conditions, Outcome
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
-from workbench.targets import Target
+from workbench.targets import Language, Target
 from workbench.toolchain.process import OnOutput
+
+if TYPE_CHECKING:
+    from workbench.convert import Conversion
 
 
 class Unsupported(WorkbenchError):
@@ -59,6 +64,8 @@ class Backend(Protocol):
     """The runner's name in reports, such as `sim`."""
     ran_on: str
     """The rest of "ran on ...", such as `the simulator`."""
+    notice: str
+    """What every verdict from it must say, if anything."""
     not_checked: tuple[str, ...]
     """What a match on this backend does not show."""
     steerable: bool
@@ -76,4 +83,34 @@ class Backend(Protocol):
         """With `record`, the traces of the program's runs hold the data that it copies back."""
 
 
-ChooseBackend = Callable[[Target, Settings], Backend]
+class Platform(Protocol):
+    """The targets that share a port. Methods get settings with this platform's targets alone."""
+
+    name: str
+    """The language of its ports, such as `HIP`."""
+    suffixes: Mapping[Language, str]
+    """The languages that its targets take, each with the suffix of its sources."""
+    default_arch: str | None
+    """The target for sources with those suffixes, if no other platform can read them."""
+    converts_projects: bool
+    """Whether it converts in place, and folders with their build files. Else file by file."""
+
+    def backend(self, target: Target, settings: Settings) -> Backend:
+        """The one that `settings.runner` asks for."""
+
+    def convert(self, path: Path, settings: Settings) -> Conversion:
+        """Convert one CUDA file, with its local headers."""
+
+    def write(self, conversion: Conversion, output: Path, *, overwrite: bool) -> None:
+        """Save what `convert` gave."""
+
+    def check(self, path: Path, settings: Settings) -> tuple[Finding, ...]:
+        """What shows without a run, in a file of CUDA or of the platform's own language."""
+
+    def port(self, sources: Sequence[Path], settings: Settings) -> Port:
+        """Convert CUDA sources for `compile_program`. Raises `CompileError`."""
+
+    def compile_program(
+        self, sources: Sequence[Path], settings: Settings, output: Path, *, object_only: bool
+    ) -> Sequence[Finding]:
+        """Build for real devices, and return the warnings. Raises `CompileError`."""

@@ -1,16 +1,14 @@
-"""Choose where a program runs, and run it as it is."""
+"""The one place that knows which back end serves which target."""
 
-import contextlib
 import subprocess
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
-from workbench.backends import simulator
-from workbench.backends.gpu import Gpu, NoDevice, usable_device
+from workbench.backends.ascend.sources import AscendC
+from workbench.backends.cuda_and_hip import CudaAndHip
 from workbench.backends.outcome import Conditions, Outcome
-from workbench.backends.porting import RealCompiler
-from workbench.backends.protocol import Backend, ChooseBackend, Executable
+from workbench.backends.protocol import Backend, Platform
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import has_errors
@@ -19,40 +17,70 @@ from workbench.targets import Target
 from workbench.toolchain.process import OnOutput
 from workbench.wording import listed
 
+PLATFORMS: tuple[Platform, ...] = (CudaAndHip(), AscendC())
+
 _SIGNAL_STATUS = 128
 
 
-class Simulator(RealCompiler):
-    runner = "sim"
-    ran_on = "the simulator"
-    not_checked: tuple[str, ...] = (
-        "the machine code (the simulator runs the compiler's IR)",
-        "weak memory ordering",
-        "speed",
-        "other inputs",
-    )
-    steerable = True
-
-    def build(
-        self, sources: Sequence[Path], target: Target, settings: Settings, *, record: bool
-    ) -> Executable:
-        return partial(simulator.run, simulator.build(sources, target, settings, record=record))
+def platform_of(target: Target) -> Platform:
+    return next(one for one in PLATFORMS if target.language in one.suffixes)
 
 
-def default_backend(target: Target, settings: Settings) -> Backend:
-    """A matching GPU where there is one, and otherwise the simulator."""
-    if target.language not in ("cuda", "hip"):
-        raise WorkbenchError(f"neither the simulator nor a GPU runs programs for {target.name}")
-    if settings.runner == "gpu":
-        if settings.sanitize:
-            raise WorkbenchError(
-                "the checkers run on the simulator; drop --sanitize or --runner gpu"
+def by_platform(settings: Settings) -> dict[Platform, Settings]:
+    """`settings` once for each platform among its targets, with that platform's targets alone."""
+    names: dict[Platform, list[str]] = {}
+    for target in settings.targets:
+        names.setdefault(platform_of(target), []).append(target.name)
+    return {platform: replace(settings, arch=tuple(own)) for platform, own in names.items()}
+
+
+def one_platform(settings: Settings) -> Platform:
+    """For work whose result is in one language. Targets that need several are refused."""
+    split = by_platform(settings)
+    if len(split) > 1:
+        wants = [f"{one.name} for {', '.join(own.arch)}" for one, own in split.items()]
+        raise WorkbenchError(
+            f"one port is in one language, but the targets need {listed(wants)}; "
+            "choose the targets of one language with --arch"
+        )
+    return next(iter(split))
+
+
+def for_source(path: Path, settings: Settings) -> Settings:
+    """A source that only one platform reads gets that platform's targets."""
+    for platform in PLATFORMS:
+        if platform.default_arch and path.suffix in platform.suffixes.values():
+            return by_platform(settings).get(
+                platform, replace(settings, arch=(platform.default_arch,))
             )
-        return Gpu(target, usable_device(target, settings))
-    if settings.runner == "auto" and not settings.sanitize:
-        with contextlib.suppress(NoDevice):
-            return Gpu(target, usable_device(target, settings))
-    return Simulator(target)
+    return settings
+
+
+def is_cuda(path: Path) -> bool:
+    """False for a source whose suffix shows it to be a port already."""
+    suffixes = (item for platform in PLATFORMS for item in platform.suffixes.items())
+    return all(path.suffix != suffix or language == "cuda" for language, suffix in suffixes)
+
+
+def target_to_run(source: Path, settings: Settings) -> Target:
+    """The first target that takes `source` as it is."""
+    targets = settings.targets
+    own = [one for one in targets if platform_of(one).suffixes[one.language] == source.suffix]
+    if not own and len({target.language for target in targets}) > 1:
+        raise WorkbenchError(
+            f"the targets {listed(settings.arch)} take different languages, and the name of "
+            f"{source} does not say which it is in; choose one with --arch"
+        )
+    return (own or targets)[0]
+
+
+def choose_backend(target: Target, settings: Settings) -> Backend:
+    """Where programs for `target` are built and run under `settings.runner`."""
+    platform = platform_of(target)
+    if settings.runner == "gpu" and platform not in by_platform(settings):
+        # The original of another platform's port. A machine with an NPU rarely has a GPU too.
+        settings = replace(settings, runner="auto")
+    return platform.backend(target, settings)
 
 
 def run(
@@ -64,7 +92,6 @@ def run(
     cwd: Path | None = None,
     stdin: int = subprocess.DEVNULL,
     on_output: OnOutput | None = None,
-    choose_backend: ChooseBackend = default_backend,
 ) -> Outcome:
     """Build and run a program, unconverted. Raises `CompileError` or `Unsupported`."""
     check_readable(sources)

@@ -28,7 +28,7 @@ COMMANDS = {
     "operator": "turn a CUDA kernel into a PyTorch operator for Ascend NPUs",
     "env": "print shell settings under which cmake, make and hipcc use our toolchain",
     "explain": "give the cause and the fix of a compile, link or launch failure",
-    "rules": "list the rules, or explain one",
+    "rules": "list the rules and checkers, or explain one",
     "doctor": "test this machine, and say how to mend what is missing",
     "setup": "install the compilers and headers",
     "lab": "start JupyterLab",

@@ -57,7 +57,11 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
     """--enable and --disable."""
     for name, state in (("--enable", "on"), ("--disable", "off")):
         parser.add_argument(
-            name, action="extend", type=_names, metavar="RULE", help=f"turn a rule {state}"
+            name,
+            action="extend",
+            type=_names,
+            metavar="RULE",
+            help=f"turn a rule or checker {state}",
         )
 
 

@@ -8,7 +8,7 @@ from workbench.table import text_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rule", nargs="?", help="print this rule's manual page")
+    parser.add_argument("rule", nargs="?", help="print this rule's or checker's manual page")
     options.add_json_option(parser)
 
 

@@ -5,6 +5,7 @@
 
 from pathlib import Path
 
+from workbench.checkers import all_checkers
 from workbench.convert.rule import Kind, Rule
 from workbench.convert.rules import all_rules
 from workbench.files import write_atomically
@@ -12,6 +13,7 @@ from workbench.files import write_atomically
 FOLDER = Path(__file__).parents[2] / "docs/rules"
 
 _NOTICE = "<!-- Made by `python -m workbench.convert.manual`. Edit the rule's doc comment. -->"
+_CHECKERS = "They find faults while a program runs; see [verifying](../verify.md#faults)."
 _KINDS: dict[Kind, tuple[str, str]] = {
     "safe": ("Safe rules", "On by default; `--disable {id}` turns it off."),
     "opt-in": ("Opt-in rules", "Off by default; `--enable {id}` turns it on."),
@@ -37,6 +39,9 @@ def _index() -> str:
         lines += ["", f"## {title}", "", "| Rule | What it does |", "|---|---|"]
         rules = (rule for rule in all_rules() if rule.kind == kind)
         lines += (f"| [{rule.id}]({rule.id}.md) | {rule.summary} |" for rule in rules)
+    lines += ["", "## Checkers", "", _CHECKERS, "", "| Checker | What it finds |", "|---|---|"]
+    pages = "../../workbench/checkers"
+    lines += (f"| [{one.id}]({pages}/{one.id}.md) | {one.summary} |" for one in all_checkers())
     return "\n".join(lines) + "\n"
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from workbench.backends.outcome import Conditions
 from workbench.backends.porting import RealCompiler
 from workbench.backends.protocol import Executable
-from workbench.backends.registry import default_backend
+from workbench.backends.registry import choose_backend
 from workbench.binary import inspect_binary
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError, unknown_name
@@ -219,7 +219,7 @@ def _timings(builds: Sequence[_Build], args: Sequence[str], pattern: str) -> dic
         if build.source.suffix == ".ptx":
             raise WorkbenchError("a PTX file has no host code to time")
         settings = replace(build.settings, runner="gpu")
-        backend = default_backend(build.target, settings)
+        backend = choose_backend(build.target, settings)
         program = backend.build([build.source], build.target, settings, record=False)
         programs[f"{build.variant} on {build.target.name}"] = program, settings
     times: dict[str, list[float]] = {name: [] for name in programs}

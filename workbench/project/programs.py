@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from workbench.backends.porting import RealCompiler
+from workbench.backends.registry import is_cuda, one_platform
 from workbench.convert.unit import Unit
 from workbench.findings import Finding
 from workbench.project.explain import explained
@@ -12,7 +12,6 @@ from workbench.source.includes import find_sources
 from workbench.toolchain.compile import (
     LINK_INPUT_SUFFIXES,
     check_one_vendor,
-    compile_program,
     refuse_to_overwrite,
 )
 from workbench.toolchain.diagnostics import CompileError
@@ -29,21 +28,23 @@ def compile_sources(
     """The findings of the conversion and of the compiler, on the user's own lines."""
     targets = settings.targets
     check_one_vendor(targets)
+    platform = one_platform(settings)
     refuse_to_overwrite(output, sources)
     texts = [path for path in sources if path.suffix not in LINK_INPUT_SUFFIXES]
     cuda = []
-    for source in texts if targets[0].language == "hip" else ():
+    for source in texts if targets[0].language != "cuda" else ():
         unit = Unit(find_sources(source, None, settings, None), settings)
         refuse_to_overwrite(output, [file.path for file in unit.all_files])
-        if unit.language == "cuda":
+        if unit.language == "cuda" and is_cuda(source):
             cuda.append(source)
             if source.suffix == ".cu":
-                progress(f"{source} is CUDA: compiling its HIP port (`workbench convert` saves it)")
-    port = RealCompiler(targets[0]).port(cuda, settings)
+                doing = f"compiling its {platform.name} port"
+                progress(f"{source} is CUDA: {doing} (`workbench convert` saves it)")
+    port = platform.port(cuda, settings)
     ported = dict(zip(cuda, port.sources, strict=True))
     inputs = [ported.get(source, source) for source in sources]
     try:
-        warnings = compile_program(inputs, targets, port.settings, output, object_only=object_only)
+        warnings = platform.compile_program(inputs, port.settings, output, object_only=object_only)
     except CompileError as error:
         errors = map(port.locate, explained(error).findings)
         raise CompileError([*port.findings, *errors], error.log) from None

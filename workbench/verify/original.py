@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from workbench.backends.cuda_and_hip import Simulator
 from workbench.backends.outcome import Conditions
 from workbench.backends.protocol import Backend, Executable
-from workbench.backends.registry import Simulator
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 from workbench.targets import Target

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from workbench.backends.outcome import Conditions
-from workbench.backends.protocol import Backend, ChooseBackend, Executable, Port, Unsupported
-from workbench.backends.registry import check_readable, default_backend
+from workbench.backends.protocol import Backend, Executable, Port, Unsupported
+from workbench.backends.registry import check_readable, choose_backend
 from workbench.convert import enabled_rules
 from workbench.findings import Finding
 from workbench.settings import Settings
@@ -43,7 +43,6 @@ def verify(
     cwd: Path | None = None,
     stdin: int = subprocess.DEVNULL,
     on_progress: OnProgress | None = None,
-    choose_backend: ChooseBackend = default_backend,
 ) -> Report:
     """`port` stands in for the conversion, and a saved `reference` for the original's run."""
     check_readable([*sources, *(port or ())])
@@ -82,7 +81,7 @@ def save_reference(
     references.check_replaceable(path)
     target = get_target(settings.reference_arch)
     call = Invocation(args, cwd or Path.cwd(), SharedInput(stdin))
-    reference = record(sources, target, settings, default_backend(target, settings), call)
+    reference = record(sources, target, settings, choose_backend(target, settings), call)
     if ruling := judge.rule_on_original(reference.observed):
         raise Unsupported(f"no reference was saved: {ruling.reason}")
     references.save(reference, path, sources, settings, args)
@@ -243,7 +242,7 @@ class _Job:
             arch,
             backend.runner,
             ruling.verdict,
-            ruling.reason,
+            f"{ruling.reason} ({backend.notice})" if backend.notice else ruling.reason,
             compiled=attempt.compiled,
             ran=ran,
             steps=tuple(steps),

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from workbench.backends.ascend.backend import choose_backend
 from workbench.backends.outcome import Conditions, Outcome
 from workbench.backends.protocol import Executable, Port
-from workbench.backends.registry import check_readable
+from workbench.backends.registry import check_readable, choose_backend, is_cuda
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.targets import Target
@@ -17,7 +16,6 @@ from workbench.toolchain.cache import cached
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.process import OnOutput
 
-_PORTED_SUFFIXES = (".hip", ".asc")
 _PLACE_IN_PORT = re.compile(r"(/\S*/entries/port-\w+/port/[^:]+):(\d+)")
 _CACHE_FOLDER = re.compile(r"/\S*/entries/(?:text-\w+|port-\w+/port)/")
 
@@ -38,7 +36,7 @@ class Program:
         check_readable(sources)
         self.target = target
         self.backend = choose_backend(target, settings)
-        if sources[0].suffix in _PORTED_SUFFIXES:
+        if not is_cuda(sources[0]):
             self.port = Port(tuple(sources), settings)
         else:
             self.port = self.backend.port(sources, replace(settings, arch=(target.name,)))

@@ -5,24 +5,20 @@ Every run passes through here, so what only this target needs is imported where 
 
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from workbench.backends.ascend import vendor
 from workbench.backends.outcome import Conditions, Outcome
 from workbench.backends.porting import port_of
-from workbench.backends.protocol import Backend, Executable, Port, Unsupported
-from workbench.backends.registry import default_backend
+from workbench.backends.protocol import Executable, Port, Unsupported
 from workbench.backends.trace import Trace
-from workbench.errors import WorkbenchError
 from workbench.findings import has_errors
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.launcher import launch
 from workbench.toolchain.process import OnOutput
-from workbench.verify.report import Report
 
 MODEL_NOTICE = "CPU model; not built by the vendor's compiler"
 
@@ -49,6 +45,7 @@ class _Converting:
 class Model(_Converting):
     runner = "sim"
     ran_on = "the CPU model"
+    notice = MODEL_NOTICE
     not_checked: tuple[str, ...] = (
         "the vendor's compiler",
         "the last bits of the device's math routines",
@@ -70,6 +67,7 @@ class Model(_Converting):
 class Npu(_Converting):
     runner = "gpu"
     ran_on = "an Ascend NPU"
+    notice = ""
     not_checked: tuple[str, ...] = ("device memory that the program does not show", "other inputs")
 
     def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
@@ -80,38 +78,6 @@ class Npu(_Converting):
         self, sources: Sequence[Path], target: Target, settings: Settings, *, record: bool
     ) -> Executable:
         return partial(_run_on_npu, vendor.build(sources, target, settings) / "output")
-
-
-def choose_backend(target: Target, settings: Settings) -> Backend:
-    """An NPU runs a program only on request."""
-    if target.language != "ascendc":
-        wants_npu = any(one.language == "ascendc" for one in settings.targets)
-        is_reference = target not in settings.targets
-        # A machine with an NPU rarely has a GPU for the original too.
-        return default_backend(
-            target,
-            replace(settings, runner="auto")
-            if wants_npu and is_reference and settings.runner == "gpu"
-            else settings,
-        )
-    if settings.runner != "gpu":
-        return Model(target)
-    if settings.sanitize:
-        raise WorkbenchError("the checks run on the CPU model; drop --sanitize or --runner gpu")
-    vendor.require_bisheng(target)
-    return Npu(target)
-
-
-def with_notice(report: Report, settings: Settings) -> Report:
-    """Every verdict from the model says what it is."""
-    names = {target.name for target in settings.targets if target.language == "ascendc"}
-    verdicts = tuple(
-        replace(one, reason=f"{one.reason} ({MODEL_NOTICE})")
-        if one.arch in names and one.runner == Model.runner
-        else one
-        for one in report.targets
-    )
-    return replace(report, targets=verdicts)
 
 
 def _run_on_model(

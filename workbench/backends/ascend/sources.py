@@ -1,68 +1,81 @@
-"""The commands on source files, where the target is an Ascend chip."""
+"""The platform of Ascend chips: how its sources are converted, checked and compiled.
 
-from collections.abc import Sequence
+Every run loads the registry, so what only this platform needs is imported where it is used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.backends.ascend import vendor
-from workbench.backends.ascend.backend import Npu
-from workbench.backends.ascend.convert.conversion import PROJECT_FILE, convert
-from workbench.backends.ascend.model.build import compile_object
-from workbench.backends.protocol import Unsupported
-from workbench.convert import Conversion, write_conversion
+from workbench.backends.ascend.backend import Model, Npu
+from workbench.backends.protocol import Backend, Port, Unsupported
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
-from workbench.toolchain.compile import check_one_vendor, refuse_to_overwrite
+from workbench.targets import ASCEND_ARCH, Language, Target
 from workbench.toolchain.diagnostics import CompileError
 
+if TYPE_CHECKING:
+    from workbench.convert import Conversion
 
-def convert_file(
-    path: Path, settings: Settings, output: Path | None, *, in_place: bool, overwrite: bool
-) -> Conversion:
-    """An `output` with no suffix is a folder, for the port and its CMake project."""
-    target = settings.targets[0]
-    if path.is_dir() or in_place:
-        raise WorkbenchError(f"for {target.name}, convert one file at a time, to -o OUT")
-    conversion = convert(path, target, settings)
-    if output:
+
+class AscendC:
+    name = "Ascend C"
+    suffixes: Mapping[Language, str] = {"ascendc": ".asc"}
+    default_arch: str | None = ASCEND_ARCH
+    converts_projects = False
+
+    def backend(self, target: Target, settings: Settings) -> Backend:
+        """An NPU runs a program only on request."""
+        if settings.runner != "gpu":
+            return Model(target)
+        if settings.sanitize:
+            raise WorkbenchError("the checks run on the CPU model; drop --sanitize or --runner gpu")
+        vendor.require_bisheng(target)
+        return Npu(target)
+
+    def convert(self, path: Path, settings: Settings) -> Conversion:
+        from workbench.backends.ascend.convert.conversion import convert
+
+        return convert(path, settings.targets[0], settings)
+
+    def write(self, conversion: Conversion, output: Path, *, overwrite: bool) -> None:
+        """An `output` with no suffix is a folder, for the port and its CMake project."""
+        from workbench.backends.ascend.convert.conversion import PROJECT_FILE
+        from workbench.convert import write_conversion
+
         if not output.suffix and not output.exists():
             output /= conversion.main.name
         project = (output if output.is_dir() else output.parent) / PROJECT_FILE
-        written = conversion
         if project.exists():  # It may be the user's own, and ours builds every .asc file anyway.
             kept = {k: v for k, v in conversion.support_headers.items() if k != PROJECT_FILE}
-            written = replace(conversion, support_headers=kept)
-        write_conversion(written, output, overwrite=overwrite)
-    return conversion
+            conversion = replace(conversion, support_headers=kept)
+        write_conversion(conversion, output, overwrite=overwrite)
 
+    def check(self, path: Path, settings: Settings) -> tuple[Finding, ...]:
+        from workbench.backends.ascend.model.build import compile_object
 
-def check_file(path: Path, settings: Settings) -> tuple[Finding, ...]:
-    """What shows in Ascend C without a run."""
-    try:
-        compile_object(path, settings.targets[0], settings)
-    except (CompileError, Unsupported) as error:
-        return error.findings
-    return ()
+        if path.suffix not in self.suffixes.values():
+            return self.convert(path, settings).findings
+        try:
+            compile_object(path, settings.targets[0], settings)
+        except (CompileError, Unsupported) as error:
+            return error.findings
+        return ()
 
+    def port(self, sources: Sequence[Path], settings: Settings) -> Port:
+        vendor.require_bisheng(settings.targets[0])
+        try:
+            return Npu(settings.targets[0]).port(sources, settings)
+        except Unsupported as error:
+            raise CompileError(error.findings) from None
 
-def compile_files(
-    sources: Sequence[Path], settings: Settings, output: Path, *, object_only: bool
-) -> tuple[Finding, ...]:
-    """CUDA is converted first."""
-    check_one_vendor(settings.targets)
-    refuse_to_overwrite(output, sources)
-    target = settings.targets[0]
-    vendor.require_bisheng(target)
-    cuda = [source for source in sources if source.suffix == ".cu"]
-    try:
-        port = Npu(target).port(cuda, settings)
-    except Unsupported as error:
-        raise CompileError(error.findings) from None
-    ported = dict(zip(cuda, port.sources, strict=True))
-    inputs = [ported.get(source, source) for source in sources]
-    try:
-        warnings = vendor.compile_program(inputs, target, settings, output, object_only=object_only)
-    except CompileError as error:
-        raise CompileError(list(map(port.locate, error.findings)), error.log) from None
-    return (*port.findings, *map(port.locate, warnings))
+    def compile_program(
+        self, sources: Sequence[Path], settings: Settings, output: Path, *, object_only: bool
+    ) -> Sequence[Finding]:
+        target = settings.targets[0]
+        return vendor.compile_program(sources, target, settings, output, object_only=object_only)

@@ -29,6 +29,7 @@ _NOT_LOADED = 127
 
 class Gpu(RealCompiler):
     runner = "gpu"
+    notice = ""
     not_checked: tuple[str, ...] = (
         "data in managed and mapped memory",
         "other orders of threads",

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from functools import cache
 
+from workbench.checkers import checker_ids
 from workbench.convert.rule import Rule
 from workbench.errors import unknown_name
 from workbench.settings import Settings
@@ -23,11 +24,14 @@ def get_rule(id: str) -> Rule:
     for rule in all_rules():
         if rule.id == id:
             return rule
-    raise unknown_name("rule", id, (rule.id for rule in all_rules()))
+    raise unknown_name("rule", id, [*(rule.id for rule in all_rules()), *sorted(checker_ids())])
 
 
 def enabled_rules(settings: Settings) -> frozenset[str]:
     """The ids of the rules that are on. Disabling wins over enabling."""
     default = {rule.id for rule in all_rules() if rule.kind != "opt-in"}
-    enabled = {get_rule(id).id for id in settings.enable}
-    return frozenset((default | enabled) - {get_rule(id).id for id in settings.disable})
+    enabled, disabled = (
+        {get_rule(id).id for id in ids if id not in checker_ids()}
+        for ids in (settings.enable, settings.disable)
+    )
+    return frozenset((default | enabled) - disabled)

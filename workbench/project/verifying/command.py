@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from workbench.backends.registry import default_backend
+from workbench.backends.registry import choose_backend
 from workbench.convert import Conversion
 from workbench.files import write_atomically
 from workbench.project.layout import Project
@@ -52,7 +52,7 @@ def verify_command(
                 ruling = ("inconclusive", f"ran none of the project's programs ({names})")
             else:
                 ruling = _judge(run(target, None))
-            runner = default_backend(target, settings).runner
+            runner = choose_backend(target, settings).runner
             verdicts.append(TargetVerdict(target.name, runner, *ruling))
     return ProjectReport(tuple(runs), tuple(verdicts))
 

@@ -9,8 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from workbench.backends.porting import RealCompiler
-from workbench.backends.registry import exit_status, problems, run
+from workbench.backends.registry import choose_backend, exit_status, problems, run
 from workbench.errors import WorkbenchError
 from workbench.project.verifying.report import Program, Run
 from workbench.targets import Target
@@ -27,7 +26,7 @@ def launch(program: Program, target: Target, reports: Path | None, args: list[st
             report = verify(program.files, program.settings, args, stdin=stdin.fileno())
             record = pickle.dumps(Run(shlex.join([program.names[0], *args]), report))
             (reports / f"{time.time_ns()}-{os.getpid()}.run").write_bytes(record)
-        port = RealCompiler(target).port(program.files, program.settings)
+        port = choose_backend(target, program.settings).port(program.files, program.settings)
         outcome = run(
             port.sources, target, port.settings, args, stdin=stdin.fileno(), on_output=_pass_on
         )
