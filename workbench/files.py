@@ -1,24 +1,18 @@
 """Read source files as people save them, and write files atomically."""
 
 import codecs
+import json
+import math
 import os
-import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from workbench.errors import WorkbenchError
 
 MAX_SOURCE_BYTES = 16 << 20
-
-_CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 @dataclass(frozen=True)
@@ -49,30 +43,26 @@ def read_source(path: Path) -> SourceText:
 
 def decode_source(data: bytes, name: str) -> SourceText:
     """Decode so that encoding gives the same bytes back."""
-    marked = [(bom, encoding) for bom, encoding in _BYTE_ORDER_MARKS if data.startswith(bom)]
-    for bom, encoding in marked[:1] or [(b"", encoding) for encoding in _likely_encodings(data)]:
-        try:
-            source = SourceText(data[len(bom) :].decode(encoding), encoding, bom)
-        except UnicodeDecodeError:
-            continue
-        if _looks_like_text(source.text) and source.encode(source.text) == data:
-            return source
-    raise WorkbenchError(f"{name} is a binary file, not source text")
+    # Source is mostly English whatever its comments are, so the language says nothing.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf-8", json.detect_encoding(data), "gbk", "latin-1"],
+        threshold=math.inf,
+        language_threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise WorkbenchError(f"{name} is a binary file, not source text")
+    encoding = match.encoding.replace("_", "-")
+    if encoding in ("utf-16", "utf-32"):  # These codecs would not keep the order of the bytes.
+        encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+    return SourceText(text, encoding, data.removesuffix(text.encode(encoding)))
 
 
-def _looks_like_text(text: str) -> bool:
-    return "\0" not in text and len(_CONTROL_CHARACTER.findall(text)) * 25 <= len(text)
-
-
-def _likely_encodings(data: bytes) -> list[str]:
-    if b"\0" not in data:
-        # GBK goes before Latin-1, which accepts anything: its second bytes can be backslashes.
-        return ["utf-8", "gbk", "latin-1"]
-    # Source text is mostly ASCII, so UTF-16 has zeros in most high bytes and few low ones.
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if max(even, odd) * 4 < len(data) or min(even, odd) * 50 > len(data):
-        return []
-    return ["utf-16-le" if odd > even else "utf-16-be"]
+def write_if_different(path: Path, data: bytes) -> None:
+    """So that a file's time says when its content changed."""
+    if not path.is_file() or path.read_bytes() != data:
+        write_atomically(path, data)
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:

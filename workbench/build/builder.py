@@ -13,11 +13,11 @@ from workbench.build.memory import Memory
 from workbench.build.ninja import Ran, Step, run_ninja
 from workbench.build.outputs import Planner
 from workbench.build.units import Unit, has_no_device_code
+from workbench.files import write_if_different
 from workbench.findings import Finding
 from workbench.project.database import DATABASE_NAME
 from workbench.project.layout import Project
 from workbench.project.linkage import FileSymbols, device_groups, program_files
-from workbench.project.mirror import write_if_different
 from workbench.project.products import Product
 from workbench.toolchain.cache import digest
 from workbench.toolchain.diagnostics import CompileError, parse_diagnostics

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from workbench.project.mirror import write_if_different
+from workbench.files import write_if_different
 
 _VERSION = 1
 _CLOCK_SLACK_NS = 50_000_000

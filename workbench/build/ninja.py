@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.project.mirror import write_if_different
+from workbench.files import write_if_different
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import core_count
 from workbench.toolchain.process import Stream, run_process

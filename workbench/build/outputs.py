@@ -9,8 +9,8 @@ from pathlib import Path
 from workbench.build.ninja import Step, shell
 from workbench.build.units import Unit
 from workbench.errors import WorkbenchError
+from workbench.files import write_if_different
 from workbench.project.linkage import FileSymbols, device_groups
-from workbench.project.mirror import write_if_different
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain import fatbin

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from workbench import api
 from workbench.cli import options
-from workbench.cli.output import print_findings, print_json, remark
+from workbench.cli.output import print_findings, print_json, remark, showing_progress
 from workbench.convert import Conversion
 from workbench.errors import WorkbenchError
 from workbench.findings import has_errors
 from workbench.project.report import PortReport, unified_diff
+from workbench.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,15 +64,16 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _convert(path: Path, arguments: argparse.Namespace) -> Conversion:
-    return api.convert(
-        path,
-        None if arguments.examine else arguments.output,
-        in_place=arguments.inplace and not arguments.examine,
-        overwrite=arguments.force,
-        database=arguments.database,
-        progress=remark,
-        settings=options.settings_with_flags(arguments, path),
-    )
+    with showing_progress() as progress:
+        return api.convert(
+            path,
+            None if arguments.examine else arguments.output,
+            in_place=arguments.inplace and not arguments.examine,
+            overwrite=arguments.force,
+            database=arguments.database,
+            progress=progress,
+            settings=options.settings_with_flags(arguments, path),
+        )
 
 
 def _print_port(conversion: Conversion) -> None:
@@ -83,14 +85,10 @@ def _print_port(conversion: Conversion) -> None:
 
 def _outcome(conversion: Conversion, output: Path | None) -> str:
     severities = [finding.severity for finding in conversion.findings]
-    counts = [_count(sum(len(file.edits) for file in conversion.files), "edit")]
-    counts += (_count(severities.count(s), s) for s in ("error", "warning") if s in severities)
+    counts = [counted(sum(len(file.edits) for file in conversion.files), "edit")]
+    counts += (counted(severities.count(s), s) for s in ("error", "warning") if s in severities)
     place = f"to {output}" if output else "in place"
-    return f"Converted {_count(len(conversion.files), 'file')} {place}: {', '.join(counts)}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"Converted {counted(len(conversion.files), 'file')} {place}: {', '.join(counts)}."
 
 
 def _summary(conversion: Conversion) -> dict[str, object]:

@@ -3,7 +3,7 @@
 import os
 import pickle
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import Finding
 from workbench.libraries.headers import is_vendored_library
+from workbench.progress import Progress, Step
 from workbench.project.buildfiles import (
     BuildFile,
     Options,
@@ -27,8 +28,6 @@ from workbench.settings import Settings
 from workbench.targets import DEFAULT_ARCH
 from workbench.toolchain.cache import cached, digest
 from workbench.toolchain.workers import in_workers
-
-Progress = Callable[[str], None]
 
 _FOR_THE_GPU = re.compile(
     r"(?i:cuda|cublas|cudnn|curand|cufft|cusparse|cusolver|nccl|nvtx|nvrtc|\bhip)|\bcu[A-Z]|\bCU[a-z_]"
@@ -114,7 +113,7 @@ def _run_all(
     for number, (index, outcome) in enumerate(in_workers(_run, jobs), 1):
         results[index], is_new = outcome or (WorkbenchError("the parser crashed on it"), True)
         if is_new:
-            progress(f"[{number}/{len(jobs)}] {project.name(jobs[index].path)}")
+            progress(Step(number, len(jobs), project.name(jobs[index].path)))
     return [(job, results[index]) for index, job in enumerate(jobs)]
 
 

@@ -20,7 +20,7 @@ from typing import Self
 from filelock import FileLock
 
 from workbench.errors import WorkbenchError
-from workbench.files import MAX_SOURCE_BYTES, write_atomically
+from workbench.files import MAX_SOURCE_BYTES, write_atomically, write_if_different
 from workbench.findings import Finding, Severity
 from workbench.toolchain.process import run_process
 
@@ -182,9 +182,3 @@ def _merged(ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
         command = ["git", "merge-file", _OURS, _BASE, _THEIRS]
         conflicts = run_process(command, timeout=60, cwd=Path(scratch)).status
         return Path(scratch, _OURS).read_bytes() if 0 <= conflicts <= _MOST_CONFLICTS else None
-
-
-def write_if_different(path: Path, data: bytes) -> None:
-    """So that a file's time says when its content changed."""
-    if not path.is_file() or path.read_bytes() != data:
-        write_atomically(path, data)
