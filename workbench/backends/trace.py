@@ -111,6 +111,12 @@ class Trace:
     """Under `pinned`: for each launch that printed, all the text of each thread that did."""
     exchanges: tuple[Exchange, ...] = ()
     """Under `watch_lanes`, in the order in which they happened."""
+    lines_run: frozenset[tuple[str, int]] = frozenset()
+    lines_not_run: frozenset[tuple[str, int]] = frozenset()
+    """The paths and lines of the user's compiled device code, where the run was checked."""
+    blocks_run: int = 0
+    blocks_sampled: int = 0
+    """Those of `blocks_run` in which races and initialisation were checked."""
     read_device_properties: bool = False
     read_clock: bool = False
     has_host_threads: bool = False

@@ -31,7 +31,20 @@ constexpr u64 kSharedBytes = 256 << 10, kReservedSharedBytes = 1024;
 constexpr u64 kShadowedBytes = 1ul << 39;
 constexpr u64 kShadowBase = 1ul << 44;
 constexpr u32 kWriterBits = 12;
-enum class StoreKind : u16 { Unknown, I16, I32, I64, F16, BF16, F32, F64, Pointer };
+// The last two are for what a kernel has copied, or computed, from memory that nothing had written.
+enum class StoreKind : u16 {
+  Unknown,
+  I16,
+  I32,
+  I64,
+  F16,
+  BF16,
+  F32,
+  F64,
+  Pointer,
+  Unwritten,
+  Undefined
+};
 
 enum class Op : u64 {
   Step,             // Starts each iteration of a loop with no other site (see retarget/strides.h).

@@ -25,7 +25,7 @@ BlasStatus with_context(Handle handle, Use use) {
 bool check_result(const std::string& name, const Matrix& matrix) {
   if (matrix.rows <= 0 || matrix.columns <= 0) return true;
   u64 bytes = ((matrix.columns - 1) * matrix.stride + matrix.rows) * matrix.element_bytes;
-  Severity severity = config().sanitize ? Severity::Error : Severity::Warning;
+  Severity severity = config().checks ? Severity::Error : Severity::Warning;
   Allocation* allocation = find_allocation(matrix.start);
   // A single number, such as a dot product, may go to the host.
   if (!allocation && bytes > matrix.element_bytes && is_host_memory(matrix.start))

@@ -41,7 +41,7 @@ Status free_in(void* pointer, Space space, Space other_space) {
   if (!allocation || allocation->start != pointer ||
       (allocation->space != space && allocation->space != other_space)) {
     report(
-        "failed-call", config().sanitize ? Severity::Error : Severity::Warning, nullptr,
+        "failed-call", config().checks ? Severity::Error : Severity::Warning, nullptr,
         "the call fails with an invalid value: it frees what is not a live allocation of its kind");
     return kInvalidValue;
   }

@@ -28,7 +28,8 @@ std::vector<Observer*> access_checkers() {
     else if (!quiet.may_be_written(*range->allocation))
       quiet.note_unforeseen_write(*range->allocation);
   }
-  if (quiet.is_quiet(access.point, range->allocation))
+  if (is_followed(range->allocation)) note_touch(access);
+  if (!is_followed(range->allocation) && quiet.is_quiet(access.point, range->allocation))
     quiet.open_window(point, range->first(uninitialized.written_prefix(access.block, *range)));
   else
     races.check(access);

@@ -19,4 +19,7 @@ struct AccessCheckers {
 
 extern AccessCheckers* checkers;
 
+void note_touch(const MemoryAccess& access);
+bool is_followed(const Allocation* allocation);
+
 }  // namespace sim

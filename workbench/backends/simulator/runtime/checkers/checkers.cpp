@@ -7,7 +7,7 @@ namespace sim {
 const std::vector<Observer*>& observers() {
   static const auto* chosen = [] {
     auto* list = new std::vector<Observer*>;
-    if (config().sanitize) {
+    if (config().checks) {
       *list = access_checkers();
       list->insert(list->end(),
                    {check_barriers(), check_masks(), check_host_accesses(), check_launch_errors()});

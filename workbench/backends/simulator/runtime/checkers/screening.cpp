@@ -77,7 +77,7 @@ class Screener {
 
     const AccessPoint& point = sim_module.access_points.rows[access.point];
     const Range* range = bounds.find(block, point, start, extent);
-    if (!range) return false;
+    if (!range || is_followed(range->allocation)) return false;
     if (writes_later && range->allocation && !quiet.may_be_written(*range->allocation))
       return false;
     if (point.reads()) {

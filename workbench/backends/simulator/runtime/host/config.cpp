@@ -58,7 +58,9 @@ Config* read_config() {
   SIM_READ((*read), top, threads);
   SIM_READ((*read), top, record);
   SIM_READ((*read), top, keep_results);
-  SIM_READ((*read), top, sanitize);
+  SIM_READ((*read), top, checks);
+  SIM_READ((*read), top, checks_all);
+  SIM_READ((*read), top, fresh_bytes);
   SIM_READ((*read), top, pinned);
   SIM_READ((*read), top, clock_scale);
   SIM_READ((*read), top, reverse_order);

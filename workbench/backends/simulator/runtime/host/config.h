@@ -42,7 +42,10 @@ struct Config {
   u64 memory_bytes, threads;
   u64 record;        // Who writes each byte.
   u64 keep_results;  // What comes back to the host goes in the trace.
-  u64 sanitize, pinned, clock_scale, reverse_order, watch_launches;
+  u64 checks;        // The checkers run.
+  u64 checks_all;    // They take no samples.
+  u64 fresh_bytes;   // What memory holds before it is written.
+  u64 pinned, clock_scale, reverse_order, watch_launches;
   u64 watch_lanes;  // The number of a launch, from 1, or 0.
 };
 

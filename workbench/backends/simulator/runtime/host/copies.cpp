@@ -35,7 +35,7 @@ Status check_side(const char* role, Pitched place, Extent extent, bool must_be_d
     problem = place.start ? "is not device memory" : "is null";
   else
     return kSuccess;
-  report("failed-call", config().sanitize ? Severity::Error : Severity::Warning, nullptr,
+  report("failed-call", config().checks ? Severity::Error : Severity::Warning, nullptr,
          format("the call fails with an invalid value: its %s %s", role, problem.c_str()));
   return kInvalidValue;
 }

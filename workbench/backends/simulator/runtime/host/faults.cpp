@@ -48,7 +48,7 @@ void use_signal_stack() {
       place +
           (info.si_code == SI_KERNEL ? " used an illegal address"
                                      : format(" used the illegal address %p", address)) +
-          (config().sanitize ? "" : "; --sanitize finds the line"));
+          (config().checks ? "" : "; --sanitize finds the line"));
 }
 
 void on_signal(int number, siginfo_t* info, void* context) {

@@ -56,7 +56,7 @@ void* sim_malloc(u64 wanted) {
   void* block = nullptr;
   // The checkers would take two threads' uses of one block for a race.
   if (reusable != heap.freed.end() &&
-      ((reusable->first == size && !config().sanitize) || !has_room)) {
+      ((reusable->first == size && !config().checks) || !has_room)) {
     std::tie(size, block) = *reusable;
     heap.freed.erase(reusable);
   } else if (has_room) {
@@ -65,7 +65,7 @@ void* sim_malloc(u64 wanted) {
   }
   if (!block) return nullptr;
   heap.sizes[block] = size;
-  if (config().sanitize && wanted && heap.checked++ < kCheckedBlocks)
+  if (config().checks && wanted && heap.checked++ < kCheckedBlocks)
     if (void* own = allocate(wanted, Space::Device)) return heap.stand_ins[own] = block, own;
   return block;
 }

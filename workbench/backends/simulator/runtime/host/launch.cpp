@@ -142,7 +142,7 @@ void run_launch(const Launch& launch) {
   write_launch_event("launch", launch.kernel->name, launch.grid, launch.block);
   if (launch.kernel->uses_heap) prepare_device_heap();
   if (config().record) tag_arguments(launch);
-  if (!config().sanitize) warn_of_host_pointers(launch);
+  if (!config().checks) warn_of_host_pointers(launch);
   notify(&Observer::on_launch, launch);
   Status status = run_grid(launch);
   notify(&Observer::on_launch_end, launch);

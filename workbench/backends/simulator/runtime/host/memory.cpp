@@ -104,7 +104,7 @@ void release(Allocation& allocation) {
     madvise(allocation.start, size, MADV_DONTNEED);
     if (u16* shadow = shadow_of(allocation.start, size)) madvise(shadow, 2 * size, MADV_DONTNEED);
     forever<Arena>().used -= allocation.size;
-    allocation.is_freed = config().sanitize;
+    allocation.is_freed = config().checks;
     allocation.history.reset();
   } else {
     mark_written(allocation.start, allocation.size, 0);

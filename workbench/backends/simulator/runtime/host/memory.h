@@ -58,6 +58,10 @@ bool is_host_memory(const void* address);
 // Null unless the run is recorded and the range has a shadow.
 u16* shadow_of(const void* address, u64 size);
 void mark_written(const void* address, u64 size, u16 writer);
+// Whether the byte with this mark holds a value that the program has given it.
+inline bool is_defined(u16 mark) {
+  return mark && StoreKind(mark >> kWriterBits) < StoreKind::Unwritten;
+}
 
 // Zeroed memory of the simulator's own that takes no room until it is used.
 char* reserve(u64 size);
