@@ -22,7 +22,7 @@ import requests
 import websocket
 
 from workbench.classroom import lessons
-from workbench.classroom.hub.accounts import read_accounts
+from workbench.classroom.hub.accounts import read_roster
 
 _PATIENCE_SECONDS = 1800
 
@@ -71,7 +71,7 @@ class Learner:
         self._session = session = requests.Session()
         self._url = f"{hub.url}/user/{name}"
         session.get(f"{hub.url}/hub/login")
-        form = {"username": name, "password": password or read_accounts(hub.folder)[name]}
+        form = {"username": name, "password": password or read_roster(hub.folder).passwords[name]}
         form["_xsrf"] = session.cookies["_xsrf"]
         session.post(f"{hub.url}/hub/login", data=form).raise_for_status()
         _until(
@@ -144,7 +144,7 @@ def main(count: int) -> int:
         ThreadPoolExecutor(count) as pool,
     ):
         start, peaks, total = time.monotonic(), Counter[str](), 0
-        work = [pool.submit(_walk_through, hub, name) for name in read_accounts(hub.folder)]
+        work = [pool.submit(_walk_through, hub, name) for name in read_roster(hub.folder).passwords]
         while wait(work, timeout=1).not_done:
             peaks |= (now := _memory(hub))
             total = max(total, now.total())

@@ -7,6 +7,18 @@ from urllib.parse import quote
 from workbench import api, classroom
 from workbench.cli.output import remark
 
+_SWITCHES = ("--no-browser", "--allow-root", "--debug")
+_OPTIONS = (
+    "--port",
+    "--port-retries",
+    "--ip",
+    "--browser",
+    "--certfile",
+    "--keyfile",
+    "--config",
+    "--log-level",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -16,7 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=Path("lessons"),
         help="where your copy of the lessons is kept (default: ./lessons)",
     )
-    parser.epilog = "What follows -- goes to JupyterLab: workbench lab -- --no-browser --port=9000"
+    jupyter = parser.add_argument_group("as for JupyterLab")
+    for flag in _SWITCHES:
+        jupyter.add_argument(flag, dest="jupyter", action="append_const", const=flag)
+    for flag in _OPTIONS:
+        value = flag.rpartition("-")[2].upper()
+        jupyter.add_argument(
+            flag, dest="jupyter", action="append", metavar=value, type=f"{flag}={{}}".format
+        )
+    parser.epilog = (
+        "Any other option of JupyterLab follows --: workbench lab -- --ServerApp.base_url=/gpu/"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -28,7 +50,11 @@ def run(arguments: argparse.Namespace) -> int:
     if os.geteuid() == 0:
         command.append("--allow-root")  # As in a container.
     address = quote(str(walkthrough.relative_to(root)))
-    command += [f"--LabApp.default_url=/lab/tree/{address}", *arguments.rest]
+    command += [
+        f"--LabApp.default_url=/lab/tree/{address}",
+        *(arguments.jupyter or ()),
+        *arguments.rest,
+    ]
     # Terminals and `!` cells then find the `workbench` command.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     os.execv(sys.executable, command)

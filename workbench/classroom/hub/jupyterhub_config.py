@@ -17,6 +17,6 @@ c.Spawner.environment = {"WORKBENCH_CACHE_MB": "512"}
 c.Spawner.start_timeout = 600
 c.Spawner.http_timeout = 600
 
-# To serve other machines, give `workbench hub` an --ip, and name a certificate:
+# With an --ip, the hub serves HTTPS. It makes its own certificate unless you name one:
 # c.JupyterHub.ssl_cert = "/path/to/certificate.pem"
 # c.JupyterHub.ssl_key = "/path/to/key.pem"

@@ -13,30 +13,32 @@ import rattler
 from nbclient import NotebookClient
 
 from workbench.classroom import lessons
-from workbench.classroom.hub.accounts import FILE_NAME, add_accounts, read_accounts
-from workbench.classroom.hub.confinement import can_confine
+from workbench.classroom.hub.accounts import FILE_NAME, add_accounts, read_roster
+from workbench.classroom.hub.configuration import write_configuration
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
 from workbench.toolchain.cache import digest, file_digest
 from workbench.toolchain.locate import STAMP, find_toolchain, home
 
-_CONFIGURATION = Path(__file__).with_name("jupyterhub_config.py")
-
 Progress = Callable[[str], None]
 
 
-def prepare(folder: Path, learners: int, warm: int | None, progress: Progress) -> None:
-    """Do what is still missing. `warm` is how many lessons to fill the cache from; None for all."""
+def prepare(folder: Path, learners: int, progress: Progress) -> None:
+    """Make the folder, its settings and its accounts, as far as they are missing."""
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    write_configuration(folder)
     add_accounts(folder, learners)
-    if not (folder / _CONFIGURATION.name).exists():
-        write_atomically(folder / _CONFIGURATION.name, _CONFIGURATION.read_bytes())
+    roster = read_roster(folder)
+    for problem in roster.problems:
+        progress(problem)
+    progress(f"The {len(roster.passwords)} names and passwords are in {folder / FILE_NAME}")
+
+
+def install(folder: Path, warm: int | None, progress: Progress) -> None:
+    """`warm` is how many lessons to fill the cache from; None for all."""
     _install_proxy(progress)
     for source in lessons.lesson_paths()[:warm]:
         _warm(folder / "cache", source, progress)
-    progress(f"The {len(read_accounts(folder))} names and passwords are in {folder / FILE_NAME}")
-    if not can_confine():
-        progress("This Linux has no Landlock: learners can read and change each other's files.")
 
 
 def start(folder: Path, ip: str, port: int, options: list[str]) -> NoReturn:
@@ -54,7 +56,7 @@ def start(folder: Path, ip: str, port: int, options: list[str]) -> NoReturn:
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
     os.chdir(folder)
     command = [
-        *(sys.executable, "-P", "-m", "jupyterhub", f"--ip={ip}", f"--port={port}"),
+        *(sys.executable, "-P", "-m", "jupyterhub", f"--port={port}"),
         f"--JupyterHub.hub_port={hub_port}",
         f"--ConfigurableHTTPProxy.api_url=http://127.0.0.1:{proxy_port}",
     ]

@@ -16,7 +16,7 @@ from jupyterhub.traitlets import ByteSpecification
 from traitlets import default
 
 from workbench import classroom
-from workbench.classroom.hub.confinement import can_confine, confine
+from workbench.classroom.hub.confinement import confine
 from workbench.classroom.lessons import WALKTHROUGH
 from workbench.toolchain.locate import home
 
@@ -78,8 +78,7 @@ class LearnerSpawner(LocalProcessSpawner):  # type: ignore[misc]
             os.nice(5)  # The hub stays quick to answer.
             os.sched_setaffinity(0, chosen)
             resource.setrlimit(resource.RLIMIT_FSIZE, (self.largest_file, self.largest_file))
-            if can_confine():
-                confine([own, Path("/dev")], hidden=folder, readable=[folder / "cache"])
+            confine([own, Path("/dev")], hidden=folder, readable=[folder / "cache"])
 
         return limit
 

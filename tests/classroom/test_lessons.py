@@ -8,7 +8,6 @@ import pytest
 from nbclient import NotebookClient
 
 from workbench.classroom import lessons
-from workbench.jupyter import checks
 
 each_lesson = pytest.mark.parametrize("source", lessons.lesson_paths(), ids=lambda path: path.stem)
 
@@ -43,7 +42,7 @@ def faults_in(cell):
         yield "it failed" if failed else "it should have failed"
     yield from (f"no {wanted!r}" for wanted in cell.metadata.get("shows", ()) if wanted not in text)
     if "passes" in cell.metadata:
-        result = cell.outputs[-1].get("data", {}).get(checks.MIME_TYPE, {})
+        result = cell.outputs[-1].get("data", {}).get(lessons.CHECK_MIME_TYPE, {})
         if result.get("passed") != cell.metadata["passes"]:
             yield f"the check should give {cell.metadata['passes']}"
         if re.match(r"\w+Error: |name '", result.get("advice", "")):

@@ -1,22 +1,27 @@
 """A real JupyterHub on loopback, with one learner. `benchmarks/_classroom.py` has twenty."""
 
-from importlib.resources import files
+from pathlib import Path
 
 import pytest
 import requests
 
 from benchmarks._classroom import Learner, start_hub
-from workbench.classroom.hub.accounts import add_accounts, read_accounts
+from workbench.classroom.hub.accounts import read_roster
 from workbench.classroom.hub.confinement import can_confine
-from workbench.errors import WorkbenchError
 from workbench.toolchain.locate import find_toolchain
+
+pytestmark = pytest.mark.skipif(not can_confine(), reason="with no Landlock, no hub starts")
+
+STORED = Path(__file__).parents[1] / "cases/stored/class/jupyterhub_config.py.txt"
 
 
 @pytest.fixture(scope="module")
 def hub(tmp_path_factory):
+    """Its folder is from release 0.1.0, with edited settings and a faulty row."""
     folder = tmp_path_factory.mktemp("hub") / "class"
     folder.mkdir()
-    shipped = (files("workbench.classroom.hub") / "jupyterhub_config.py").read_text()
+    (folder / "learners.csv").write_text("username,password\nAda Lovelace,secret\n")
+    shipped = STORED.read_text()
     (folder / "jupyterhub_config.py").write_text(f"{shipped}c.Spawner.mem_limit = '400M'\n")
     with start_hub(folder, "--learners=2", "--warm=0") as running:
         yield running
@@ -31,7 +36,12 @@ def learner(hub):
 
 def test_another_learners_password_does_not_sign_in(hub):
     with pytest.raises(requests.HTTPError, match="403"):
-        Learner(hub, "learner01", read_accounts(hub.folder)["learner02"])
+        Learner(hub, "learner01", read_roster(hub.folder).passwords["learner02"])
+
+
+def test_the_heading_does_not_sign_in(hub):
+    with pytest.raises(requests.HTTPError, match="403"):
+        Learner(hub, "username", "password")
 
 
 def test_a_learner_has_the_lessons_and_the_toolchain(learner):
@@ -39,7 +49,6 @@ def test_a_learner_has_the_lessons_and_the_toolchain(learner):
     assert "hipMalloc" in learner.run(code)
 
 
-@pytest.mark.skipif(not can_confine(), reason="this Linux has no Landlock")
 def test_a_learner_changes_only_their_own_files(hub, learner):
     def opens(path, mode):
         return "PermissionError" not in learner.run(f"open({str(path)!r}, {mode!r}).close()")
@@ -55,15 +64,3 @@ def test_a_program_over_the_memory_limit_is_ended(learner):
     hog = "data = b'x' * (500 << 20); import time; time.sleep(150)"
     code = f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {hog!r}]).returncode"
     assert learner.run(code) == "-9"
-
-
-def test_accounts_keep_their_passwords_and_refuse_odd_names(tmp_path):
-    (tmp_path / "learners.csv").write_bytes(
-        "Name;Password;\r\nada; secret;\r\n".encode("utf-8-sig")
-    )
-    add_accounts(tmp_path, 2)
-    accounts = read_accounts(tmp_path)
-    assert (list(accounts), accounts["ada"]) == (["ada", "learner01"], "secret")
-    (tmp_path / "learners.csv").write_text("../up,secret\n")
-    with pytest.raises(WorkbenchError, match=r"learners\.csv:1"):
-        read_accounts(tmp_path)
