@@ -1,20 +1,22 @@
-"""The small C++ files that go into the programs that we run."""
+"""The small pieces of C++ that go into, or around, the programs that we run."""
 
 import atexit
 import shutil
 import tempfile
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.toolchain.cache import cached
+from workbench.toolchain.cache import cached, file_digest
 from workbench.toolchain.commands import cxx_command
 from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.locate import find_toolchain
 
 NATIVE = Path(__file__).parent / "native"
 
-_SHARED = ["-std=c++17", "-O1", "-fPIC", "-shared", "-fno-exceptions", "-fno-threadsafe-statics"]
+# With the C++ library linked in, it starts quickly, and on nodes that lack our toolchain.
+_FLAGS = ("-std=c++17", "-static-libstdc++", "-static-libgcc")
 
 
 def has_toolchain() -> bool:
@@ -25,23 +27,31 @@ def has_toolchain() -> bool:
     return True
 
 
-def preloadable(name: str) -> Path:
-    """`native/NAME.cpp` as a shared library."""
-    source = NATIVE / f"{name}.cpp"
+def native_program(name: str) -> Path:
+    """The program whose sources are in `native/NAME/`."""
+    files = sorted((NATIVE / name).iterdir())
+    sources = tuple(path for path in files if path.suffix == ".cpp")
     if not has_toolchain():
-        return _built_by_system_compiler(source)
+        return _built_by_system_compiler(sources)
 
     def produce(folder: Path) -> None:
-        own = ["-fuse-ld=lld", "-nostdlib++", "-Wall", "-Wextra", "-Werror"]
-        run_tool([*cxx_command(), *_SHARED, *own, source, "-ldl", "-o", folder / "library"], source)
+        strict = ["-fuse-ld=lld", "-Wall", "-Wextra", "-Werror", "-s"]
+        _build([*cxx_command(), *strict], sources, folder)
 
-    return cached("preload", [source.read_bytes()], produce) / "library"
+    return cached(name, list(map(file_digest, files)), produce) / "program"
 
 
 @cache
-def _built_by_system_compiler(source: Path) -> Path:
+def _built_by_system_compiler(sources: tuple[Path, ...]) -> Path:
     """Where nvcc is all there is, it needs this compiler too."""
     folder = Path(tempfile.mkdtemp(prefix="workbench-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    run_tool(["c++", *_SHARED, source, "-ldl", "-o", folder / "library"], source)
-    return folder / "library"
+    _build(["c++"], sources, folder)
+    return folder / "program"
+
+
+def _build(compiler: Sequence[str], sources: Sequence[Path], folder: Path) -> None:
+    """As one unit, so that the library's headers are read once."""
+    unit = folder / "unit.cpp"
+    unit.write_text("".join(f'#include "{source}"\n' for source in sources))
+    run_tool([*compiler, *_FLAGS, unit, "-o", folder / "program"], sources[0])

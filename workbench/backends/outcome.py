@@ -1,7 +1,10 @@
 """The conditions of one run on any back end, and what came of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from workbench.backends.private_files import PrivateFiles
 from workbench.backends.trace import Trace
 from workbench.targets import Target
 from workbench.toolchain.process import ProcessResult
@@ -24,6 +27,12 @@ class Conditions:
     """Fills `Launch.written`."""
     watch_lanes: int | None = None
     """Fills `Trace.exchanges` for the launch with this index."""
+    files: PrivateFiles | None = None
+    """The view of the files that the program gets. By default it has the real ones."""
+
+    def command(self, program: Path, args: Sequence[str], *keep: Path) -> list[str | Path]:
+        """What starts `program`. The back end reads its trace from the folders `keep`."""
+        return self.files.command([program, *args], keep) if self.files else [program, *args]
 
 
 @dataclass(frozen=True)

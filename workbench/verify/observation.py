@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.backends.outcome import Conditions
+from workbench.backends.private_files import private_files
 from workbench.backends.protocol import Backend, Executable
 from workbench.backends.trace import Trace
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.toolchain.process import ProcessResult
-from workbench.verify.overlay import overlay
 from workbench.verify.shared_input import SharedInput
 
 
@@ -26,6 +26,10 @@ class Observation:
     """Whether the run had a virtual clock and a fixed order of threads."""
     has_data: bool = True
     """Whether the runner recorded the device data that reached the host."""
+    removed: frozenset[str] | None = None
+    """The files that were there before the run, and not after it. None if that is unknown."""
+    is_guarded: bool = True
+    """False if the machine could keep only the working folder from the program."""
 
     @property
     def completed_launches(self) -> int:
@@ -60,15 +64,18 @@ class Invocation:
     def observe(
         self, backend: Backend, executable: Executable, settings: Settings, conditions: Conditions
     ) -> Observation:
-        with overlay(self.cwd, settings) as writes, self.stdin.opened() as stdin:
-            outcome = executable(
-                self.args,
-                settings,
-                conditions=conditions,
-                cwd=self.cwd,
-                stdin=stdin,
-                env=writes.env,
-            )
-            files = writes.files()
-        has_data = backend.steerable or bool(outcome.trace.readbacks)
-        return Observation(outcome.process, outcome.trace, files, backend.steerable, has_data)
+        with private_files(self.cwd, settings) as view, self.stdin.opened() as stdin:
+            private = replace(conditions, files=view)
+            outcome = executable(self.args, settings, conditions=private, cwd=self.cwd, stdin=stdin)
+            changes = view.changes()
+        process = outcome.process
+        stdout, stderr = map(view.with_real_paths, (process.stdout, process.stderr))
+        return Observation(
+            replace(process, stdout=stdout, stderr=stderr),
+            outcome.trace,
+            changes.written,
+            pinned=backend.steerable,
+            has_data=backend.steerable or bool(outcome.trace.readbacks),
+            removed=changes.removed,
+            is_guarded=changes.is_guarded,
+        )

@@ -137,6 +137,7 @@ def _store(run: Observation, archive: zipfile.ZipFile) -> dict[str, Any]:
         "stderr": member(run.process.stderr.encode(errors="surrogateescape")),
         "seconds": run.process.seconds,
         "files": {name: member(data) for name, data in run.files.items()},
+        "removed": None if run.removed is None else sorted(run.removed),
         "pinned": run.pinned,
         "has_data": run.has_data,
         "kernels": run.trace.kernels,
@@ -168,7 +169,8 @@ def _restore(run: dict[str, Any], archive: zipfile.ZipFile) -> Observation:
     )
     process = ProcessResult(int(run["status"]), stdout, stderr, float(run["seconds"]))
     files = {name: archive.read(member) for name, member in run["files"].items()}
-    return Observation(process, trace, files, run["pinned"], run["has_data"])
+    removed = None if run.get("removed") is None else frozenset(run["removed"])
+    return Observation(process, trace, files, run["pinned"], run["has_data"], removed)
 
 
 def _readback(stored: dict[str, Any], archive: zipfile.ZipFile) -> Readback:

@@ -96,7 +96,15 @@ def _run_on_model(
 
     env = {**(env or {}), **({"ASCEND_MODEL_PINNED": "1"} if conditions.pinned else {})}
     run = run_program(
-        program, args, settings, record=record, cwd=cwd, stdin=stdin, env=env, on_output=on_output
+        program,
+        args,
+        settings,
+        record=record,
+        conditions=conditions,
+        cwd=cwd,
+        stdin=stdin,
+        env=env,
+        on_output=on_output,
     )
     return Outcome(run.process, run.trace)
 
@@ -112,5 +120,6 @@ def _run_on_npu(
     env: Mapping[str, str] | None = None,
     on_output: OnOutput | None = None,
 ) -> Outcome:
-    process = launch([program, *args], settings, cwd=cwd, env=env, stdin=stdin, on_output=on_output)
+    command = conditions.command(program, args)
+    process = launch(command, settings, cwd=cwd, env=env, stdin=stdin, on_output=on_output)
     return Outcome(process, Trace())

@@ -83,7 +83,7 @@ class _Program:
             own |= {"WORKBENCH_FIXED_TIME": "1"} if conditions.pinned else {}
             environment = {**(env or {}), **own}
             process = launch(
-                [program, *args],
+                conditions.command(program, args, folder),
                 settings,
                 cwd=cwd,
                 env=environment,

@@ -32,10 +32,11 @@ def run(
     if program.refusal:
         return Outcome(ProcessResult(1, "", "", 0.0), refusal_trace(program, program.refusal))
     with run_folder(settings) as folder:
-        values = _describe(program, conditions or Conditions())
+        conditions = conditions or Conditions()
+        values = _describe(program, conditions)
         (folder / "conditions").write_text("".join(f"{key}={values[key]}\n" for key in values))
         process = launch(
-            [program.executable, *args],
+            conditions.command(program.executable, args, folder),
             settings,
             cwd=cwd,
             env={**(env or {}), "WORKBENCH_SIMULATION": str(folder)},

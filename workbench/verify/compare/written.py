@@ -23,7 +23,8 @@ def compare_files(
     variations: Sequence[Variation],
     data: Tally,
 ) -> Tally:
-    tally = Tally()
+    tally = _compare_removed(original, port)
+    port = _with_chosen_names(original, port, variations)
     for name, ours in original.files.items():
         place, theirs = f"the file {name}", _content(name, port)
         tally.files += 1
@@ -40,6 +41,39 @@ def compare_files(
         if _content(name, original) is None:
             tally.excuse("files that only the port writes", name)
     return tally
+
+
+def _compare_removed(original: Observation, port: Observation) -> Tally:
+    tally = Tally()
+    if original.removed is None or port.removed is None:
+        return tally
+    ours, theirs = (
+        {without_vendor(name): name for name in run.removed or ()} for run in (original, port)
+    )
+    tally.files = len(ours)
+    for names, others, states in (
+        (ours, theirs, ("removed", "not removed")),
+        (theirs, ours, ("not removed", "removed")),
+    ):
+        if alone := sorted(name for key, name in names.items() if key not in others):
+            tally.differences.append(
+                Difference("file", f"the file {alone[0]}", *states, len(alone))
+            )
+    return tally
+
+
+def _with_chosen_names(
+    original: Observation, port: Observation, variations: Sequence[Variation]
+) -> Observation:
+    """`port`, with the original's names for files that each run names anew, as `mkstemp` does."""
+    files = dict(port.files)
+    renaming = [one for one in variations if one.base.files.keys() != one.varied.files.keys()]
+    for name in original.files.keys() - files.keys():
+        if any(name not in one.varied.files for one in renaming):
+            alike = (own for own in files if own not in original.files and len(own) == len(name))
+            if own := min(alike, key=lambda own: files[own] != original.files[name], default=None):
+                files[name] = files.pop(own)
+    return replace(port, files=files)
 
 
 def _content(name: str, run: Observation) -> bytes | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backends.outcome import Conditions
 from workbench.backends.trace import ElementType, Field, Launch, Readback, Region, Trace
 from workbench.findings import Finding
 from workbench.settings import Settings
@@ -43,6 +44,7 @@ def run_program(
     settings: Settings,
     *,
     record: bool = False,
+    conditions: Conditions | None = None,
     cwd: Path | None = None,
     stdin: int = subprocess.DEVNULL,
     env: Mapping[str, str] | None = None,
@@ -57,7 +59,7 @@ def run_program(
         if record:
             variables["ASCEND_MODEL_READBACKS"] = str(data)
         process = launch(
-            [program, *args],
+            (conditions or Conditions()).command(program, args, folder),
             settings,
             cwd=cwd,
             env=variables,
