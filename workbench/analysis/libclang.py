@@ -5,24 +5,23 @@ from __future__ import annotations
 import ctypes
 import os
 from collections import OrderedDict
+from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from clang import cindex
 
 from workbench.errors import WorkbenchError
 from workbench.libraries.support import INCLUDE_DIR
+from workbench.settings import Settings
 from workbench.source.tokens import SourceFile
-from workbench.targets import DEFAULT_ARCH, get_target
+from workbench.targets import DEFAULT_ARCH, Language, get_target
 from workbench.toolchain import commands
 from workbench.toolchain.dialect.text import respell
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.passes import pass_command
 from workbench.toolchain.precompiled import precompiled_header_flags
-
-if TYPE_CHECKING:
-    from workbench.convert.unit import Unit
 
 Side = Literal["device", "host"]
 
@@ -32,6 +31,7 @@ NARROWING = "c++11-narrowing"
 _DETAILED_RECORD, _PRECOMPILED_PREAMBLE, _KEEP_GOING = 0x1, 0x4, 0x200
 _PREAMBLES_IN_MEMORY = 0x4
 _KEPT_UNITS = 4
+_READERS = {1: "clang_EvalResult_getAsLongLong", 2: "clang_EvalResult_getAsDouble"}
 
 _recent: OrderedDict[tuple[bytes, ...], cindex.TranslationUnit] = OrderedDict()
 
@@ -58,6 +58,13 @@ class _IndexOptions(ctypes.Structure):
 
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "Cursor_Evaluate": (c_void_p, cindex.Cursor),
+    "EvalResult_dispose": (None, c_void_p),
+    "EvalResult_getAsDouble": (ctypes.c_double, c_void_p),
+    "EvalResult_getAsLongLong": (ctypes.c_longlong, c_void_p),
+    "EvalResult_getKind": (c_int, c_void_p),
+    "getCursorBinaryOperatorKind": (c_int, cindex.Cursor),
+    "getCursorUnaryOperatorKind": (c_int, cindex.Cursor),
     "createIndexWithOptions": (cindex.c_object_p, c_void_p),
     "disposeSourceRangeList": (None, POINTER(_RangeList)),
     "disposeString": (None, _String),
@@ -92,11 +99,6 @@ def _library() -> ctypes.CDLL:
     return library
 
 
-def load() -> None:
-    """Make the bindings use the toolchain's libclang."""
-    _library()
-
-
 @cache
 def _index() -> cindex.Index:
     """Compiled includes stay in memory, so a killed process leaves no files behind."""
@@ -112,13 +114,12 @@ def _name(file: SourceFile) -> bytes:
     return os.fsencode(file.path.absolute())
 
 
-def _command(unit: Unit, side: Side) -> list[str]:
-    settings = unit.settings
-    target = get_target(settings.reference_arch if unit.language == "cuda" else DEFAULT_ARCH)
-    command = pass_command(unit.main.path, target, side, settings)
+def _command(main: SourceFile, language: Language, side: Side, settings: Settings) -> list[str]:
+    target = get_target(settings.reference_arch if language == "cuda" else DEFAULT_ARCH)
+    command = pass_command(main.path, target, side, settings)
     return [
         *command,
-        *precompiled_header_flags(command, target, unit.main.text, settings),
+        *precompiled_header_flags(command, target, main.text, settings),
         *commands.include_flags(settings),
         f"-idirafter{INCLUDE_DIR}",
         "-ferror-limit=0",
@@ -128,12 +129,14 @@ def _command(unit: Unit, side: Side) -> list[str]:
     ]
 
 
-def parse(unit: Unit, side: Side) -> cindex.TranslationUnit:
+def parse(
+    files: Sequence[SourceFile], language: Language, side: Side, settings: Settings
+) -> cindex.TranslationUnit:
     """Parsing a file again reuses its compiled includes, and ends the life of its earlier tree."""
-    library = _library()
-    arguments = (*map(os.fsencode, _command(unit, side)), _name(unit.main))
-    spell = respell if unit.language == "cuda" else str
-    texts = [(_name(file), encode(spell(file.text))) for file in unit.all_files]
+    library, main = _library(), files[0]
+    arguments = (*map(os.fsencode, _command(main, language, side, settings)), _name(main))
+    spell = respell if language == "cuda" else str
+    texts = [(_name(file), encode(spell(file.text))) for file in files]
     unsaved = (_UnsavedFile * len(texts))(*[_UnsavedFile(*pair, len(pair[1])) for pair in texts])
     parsed = _recent.pop(arguments, None)
     if not parsed or library.clang_reparseTranslationUnit(parsed, len(texts), unsaved, 0):
@@ -144,12 +147,35 @@ def parse(unit: Unit, side: Side) -> cindex.TranslationUnit:
             byref(handle),
         )
         if status:
-            raise WorkbenchError(f"libclang could not parse {unit.main.path} (error {status})")
+            raise WorkbenchError(f"libclang could not parse {main.path} (error {status})")
         parsed = cindex.TranslationUnit(handle, _index())
     _recent[arguments] = parsed
     while len(_recent) > _KEPT_UNITS:
         _recent.popitem(last=False)
     return parsed
+
+
+def parse_command(command: Sequence[str]) -> cindex.TranslationUnit:
+    """Parse what a whole compiler command line would."""
+    compiler, *arguments = command
+    found_by_driver = ["-ccc-install-dir", compiler.rpartition("/")[0], "-resource-dir"]
+    resources = max((find_toolchain().prefix / "lib/clang").iterdir())
+    return _index().parse(None, [*found_by_driver, str(resources), *arguments])
+
+
+def evaluate(cursor: cindex.Cursor) -> int | float | None:
+    """The value of a constant expression."""
+    library = _library()
+    if not (result := library.clang_Cursor_Evaluate(cursor)):
+        return None
+    reader = _READERS.get(library.clang_EvalResult_getKind(result))
+    value = getattr(library, reader)(result) if reader else None
+    library.clang_EvalResult_dispose(result)
+    return value
+
+
+def operator_kind(cursor: cindex.Cursor, arity: Literal["Unary", "Binary"]) -> int:
+    return int(getattr(_library(), f"clang_getCursor{arity}OperatorKind")(cursor))
 
 
 def file_handle(unit: cindex.TranslationUnit, file: SourceFile) -> cindex.File | None:

@@ -7,22 +7,23 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clang import cindex
 from clang.cindex import Cursor, CursorKind
 
 from workbench.analysis import libclang
+from workbench.settings import Settings
 from workbench.source.tokens import SourceFile, Span, Token
-
-if TYPE_CHECKING:
-    from workbench.convert.unit import Unit
+from workbench.targets import Language
 
 __all__ = ["Cursor", "CursorKind", "Tree", "parse"]
 
 
-def parse(unit: Unit, side: libclang.Side) -> Tree:
-    return Tree(libclang.parse(unit, side), unit.all_files)
+def parse(
+    files: list[SourceFile], language: Language, side: libclang.Side, settings: Settings
+) -> Tree:
+    return Tree(libclang.parse(files, language, side, settings), files)
 
 
 def _is_narrowing(diagnostic: cindex.Diagnostic) -> bool:

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from workbench.analysis import parsing
+from workbench.analysis.program import Program
 from workbench.convert.ownership import Ownership
 from workbench.convert.prologue import is_one_source
 from workbench.libraries.headers import HIP_HEADERS, defined_guards, hip_header, is_hip_header
@@ -151,17 +153,26 @@ class Unit:
         return found
 
     @cached_property
+    def program(self) -> Program:
+        """As the device pass sees it. It has the host functions too."""
+        return parsing.parse(self.all_files, self.language, "device", self.settings, mend=True)
+
+    @cached_property
     def tree(self) -> Tree:
         """As the device pass sees it. It has the host functions too."""
         from workbench.analysis.tree import parse
 
-        return parse(self, "device")
+        return parse(self.all_files, self.language, "device", self.settings)
 
     @cached_property
     def host_tree(self) -> Tree:
         from workbench.analysis.tree import parse
 
-        return parse(self, "host") if self.has(*_SIDE_MACROS) else self.tree
+        return (
+            parse(self.all_files, self.language, "host", self.settings)
+            if self.has(*_SIDE_MACROS)
+            else self.tree
+        )
 
     @property
     def is_parsed(self) -> bool:

@@ -23,6 +23,7 @@ from workbench.toolchain.diagnostics import (
     run_tool,
 )
 from workbench.toolchain.dialect.overlay import Overlay
+from workbench.toolchain.dialect.repairs import MOST_ROUNDS
 from workbench.toolchain.dialect.text import code_only
 from workbench.toolchain.precompiled import may_have_caused, precompiled_header_flags
 
@@ -34,8 +35,6 @@ _CHANGES_HEADERS = re.compile(
     r"-[DUO].|-std=|-march=|-m(?:no-)?wavefrontsize"
     r"|-f(?:no-)?(?:gpu-|cuda-|fast-math|finite-math|PI[CE]|pi[ce]|openmp|exceptions|rtti|sanitize|wrapv)"
 )
-# Clang stops after 20 errors, and some errors hide others.
-_MOST_REPAIR_ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ def _header_flags(flags: Sequence[str]) -> list[str]:
 
 def _compile(arguments: Sequence[str], source: Path, overlay: Overlay, folder: Path) -> str:
     """The compiler's log. An error that nvcc would not raise is mended, and the pass run again."""
-    for _ in range(_MOST_REPAIR_ROUNDS):
+    for _ in range(MOST_ROUNDS):
         try:
             return run_tool([*arguments, *overlay.flags(folder)], source)
         except CompileError as error:

@@ -48,4 +48,4 @@ def _repairs(unit: Unit) -> list[tuple[Span, str, Repair | None]]:
 def _spots(tree: "Tree", diagnostics: Iterable[Any]) -> Iterator[tuple[Span, Spot]]:
     for diagnostic in diagnostics:
         if at := tree.place(diagnostic.location):
-            yield at, Spot(str(at.file.path), at.file.text, at.start, diagnostic.spelling)
+            yield at, Spot(str(at.file.path), at.file.text, at.start, diagnostic.spelling, {})

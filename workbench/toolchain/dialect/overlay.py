@@ -88,10 +88,11 @@ class Overlay:
         return bool(patches)
 
     def _spots(self, messages: Iterable[Message]) -> Iterator[Spot]:
+        texts = {name: file.text for name, file in self._files.items()}
         for message in messages:
             name = os.path.normpath(message.path)
             if file := self._files.get(name):
-                yield Spot(name, file.text, _offset(file, message), message.text)
+                yield Spot(name, file.text, _offset(file, message), message.text, texts)
 
     def _apply(self, name: str, patches: list[Patch]) -> None:
         file, pieces, done = self._files[name], [], 0

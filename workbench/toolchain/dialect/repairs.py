@@ -5,11 +5,14 @@ the converter makes the same changes in a port. No change adds or removes a line
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from workbench.toolchain.dialect.text import code_only, in_directive, in_function
+
+MOST_ROUNDS = 12
+"""Some errors hide others, so a pass may need several rounds of repairs."""
 
 _code_only = lru_cache(maxsize=8)(code_only)
 
@@ -30,6 +33,8 @@ class Spot:
     text: str
     offset: int
     message: str
+    files: Mapping[str, str]
+    """The text of each of the user's files that the pass reads, by its path."""
 
     @property
     def code(self) -> str:

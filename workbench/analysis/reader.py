@@ -1,0 +1,109 @@
+"""Build and run the reader: a C++ program that parses with clang, and writes what it knows."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError
+from workbench.toolchain import commands
+from workbench.toolchain.cache import cached, file_digest
+from workbench.toolchain.diagnostics import PROLOGUE, CompileError, can_change, run_tool
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.process import run_process
+
+MOST_SECONDS = 120
+MOST_BYTES = 400 << 20
+
+_SOURCES = Path(__file__).parent / "reader_source"
+_FLAGS = ("-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-DNDEBUG")
+
+Reading = dict[str, Any]
+
+
+class Unreadable(Exception):
+    """Clang gave no tree. The message says why, as the rest of "clang ..."."""
+
+
+class _Passing(Exception):
+    """Carries a reading past the cache, which cannot tell when a missing header turns up."""
+
+
+@cache
+def prepare() -> Path:
+    """Build the reader, unless the cache has it. That takes about half a minute."""
+    prefix = find_toolchain().prefix
+    if not (prefix / "include/clang").is_dir():
+        raise WorkbenchError("clang's libraries are not installed; run `workbench setup`")
+
+    def build(folder: Path) -> None:
+        libraries = (f"-isystem{prefix}/include", f"-L{prefix}/lib", "-lclang-cpp", "-lLLVM")
+        source = _SOURCES / "main.cpp"
+        command = [*commands.local_link_command(), *_FLAGS, str(source), *libraries]
+        run_tool([*command, "-o", folder / "reader"], source)
+
+    try:
+        return cached("reader", map(file_digest, sorted(_SOURCES.iterdir())), build) / "reader"
+    except CompileError as error:
+        raise WorkbenchError(f"cannot build the reader of C++:\n{error.log}") from None
+
+
+def read(command: Sequence[str], texts: Mapping[str, bytes]) -> Reading:
+    """Parse the first of `texts`, which are the user's files by their absolute paths."""
+
+    def produce(folder: Path) -> Iterator[Path]:
+        copies = [folder / str(number) for number in range(len(texts))]
+        for copy, text in zip(copies, texts.values(), strict=True):
+            copy.write_bytes(text)
+        files = [name for pair in zip(texts, copies, strict=True) for name in pair]
+        fresh.update(_run("parse", folder, files, [*command, next(iter(texts))]))
+        for copy in copies:
+            copy.unlink()
+        if any(error[0][0].endswith("file not found") for error in fresh["errors"]):
+            raise _Passing
+        return _inputs(fresh)
+
+    fresh: Reading = {}
+    try:
+        entry = cached("parse", (prepare(), tuple(command), tuple(texts.items())), produce)
+    except _Passing:
+        return fresh
+    return fresh or json.loads((entry / "reading").read_bytes())
+
+
+def precompile(command: Sequence[str], headers: Sequence[str], base: Path | None) -> Path | None:
+    """A precompiled header that adds `headers` to `base`. None if they do not compile."""
+
+    def produce(folder: Path) -> Iterator[Path]:
+        source = folder / PROLOGUE
+        source.write_text("".join(f"#include <{header}>\n" for header in headers))
+        flags = ["-fpch-instantiate-templates", *precompiled_flags(base), str(source)]
+        return _inputs(_run("precompile", folder, [], [*command, *flags]))
+
+    # A header that builds on another is of no use once that has been made anew.
+    key = (prepare(), tuple(command), tuple(headers), base, base and base.stat().st_mtime_ns)
+    header = cached("parsed-headers", key, produce) / "reading.pch"
+    return header if header.exists() else None
+
+
+def precompiled_flags(header: Path | None) -> list[str]:
+    return ["-Xclang", "-include-pch", "-Xclang", str(header)] if header else []
+
+
+def _run(mode: str, folder: Path, files: Sequence[str | Path], command: Sequence[str]) -> Reading:
+    output = folder / "reading"
+    arguments = [prepare(), mode, output, *files, "--", *command, "-fsyntax-only"]
+    result = run_process(arguments, timeout=MOST_SECONDS)
+    if result.limit:
+        raise Unreadable(f"was stopped at the limit of {MOST_SECONDS} s a file")
+    if result.status:
+        raise Unreadable(result.abnormal_end or f"did not start: {result.stderr.strip()[:300]}")
+    if output.stat().st_size > MOST_BYTES:
+        raise Unreadable(f"made a tree that is over the limit of {MOST_BYTES >> 20} MiB a file")
+    reading: Reading = json.loads(output.read_bytes())
+    return reading
+
+
+def _inputs(reading: Reading) -> Iterator[Path]:
+    return filter(can_change, map(Path, set(reading["inputs"])))
