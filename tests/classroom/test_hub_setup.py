@@ -82,11 +82,12 @@ def options_for(tmp_path, monkeypatch):
     return lambda *options: configuration.safe_options(tmp_path, list(options), print)
 
 
-def test_with_no_landlock_only_another_spawner_starts(options_for, monkeypatch):
+def test_with_no_landlock_only_another_spawner_starts(options_for, monkeypatch, tmp_path):
     monkeypatch.setattr(configuration, "can_confine", lambda: False)
     with pytest.raises(WorkbenchError, match="no Landlock"):
         options_for("--ip=127.0.0.1")
-    assert options_for("--ip=127.0.0.1", "--JupyterHub.spawner_class=localprocess")
+    (tmp_path / "jupyterhub_config.py").write_text("c.JupyterHub.spawner_class = 'localprocess'")
+    assert options_for("--ip=127.0.0.1")
 
 
 def test_other_machines_are_served_https(options_for, tmp_path):

@@ -52,7 +52,8 @@ def safe_options(folder: Path, options: list[str], progress: Callable[[str], Non
 
 def _load(folder: Path, options: list[str]) -> Config:
     """By JupyterHub itself, since the file's `get_config` asks for the running application."""
-    hub = JupyterHub.instance(raise_config_file_errors=True)
+    hub = JupyterHub.instance()
+    hub.raise_config_file_errors = True
     try:
         hub.parse_command_line(options)
         with chdir(folder):
