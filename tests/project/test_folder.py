@@ -50,6 +50,22 @@ def test_converts_sources_and_headers_and_copies_the_rest(project, port, write_t
     assert not [name for name in (".git", "b", "src/a.o") if (port / name).exists()]
 
 
+@pytest.mark.parametrize("target", ["inc", "../shared"])
+def test_a_link_to_a_folder_of_headers(project, port, write_tree, target):
+    write_tree(project / target, {"linked.h": "cudaEvent_t event;\n", "notes.txt": "kept"})
+    write_tree(project, {"c.cu": '#include "common/linked.h"\n', "../data/big.bin": ""})
+    (project / "common").symlink_to(target)
+    (project / "data").symlink_to("../data")
+    for _ in range(2):
+        assert not api.convert(project, port).findings
+        assert "hipEvent_t" in (port / "common/linked.h").read_text()
+    assert '"common/linked.h"' in (port / "c.cu").read_text()
+    assert (port / "common/notes.txt").read_text() == "kept"
+    assert (project / "common/linked.h").read_text() == "cudaEvent_t event;\n"
+    assert (port / "common").is_symlink() == (target == "inc")
+    assert (port / "data").is_symlink()
+
+
 def test_a_second_run_redoes_only_what_changed(project, port):
     api.convert(project, port)
     untouched = (port / "src/b.cu").stat().st_mtime_ns

@@ -219,17 +219,24 @@ def verify_project(
     folder: PathLike,
     args: str | Sequence[object] = (),
     *,
+    port: PathLike | None = None,
     programs: Sequence[str] = (),
     command: str | None = None,
     progress: Progress = _quiet,
     settings: Settings | None = None,
     **options: Any,
 ) -> ProjectReport:
-    """Verify every program of a project, the `programs` given as "NAME ARGS", or a test command."""
+    """Verify every program of a project, the `programs` given as "NAME ARGS", or a test command.
+
+    `port` is the folder of a saved port, which is checked as it stands in place of a conversion.
+    """
     from workbench.project import verifying
 
     chosen = _settings(Path(folder), settings, options)
-    return verifying.verify_project(Path(folder), chosen, _words(args), programs, command, progress)
+    saved = None if port is None else Path(port)
+    return verifying.verify_project(
+        Path(folder), chosen, _words(args), programs, command, progress, saved
+    )
 
 
 def compare(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from workbench.backends.protocol import Port
 from workbench.findings import Finding
 from workbench.settings import Settings
+from workbench.source.hip_switches import switched_off
 from workbench.targets import Target
 from workbench.toolchain.cache import cached
 from workbench.toolchain.compile import compile_program, device_code
@@ -29,11 +30,12 @@ class RealCompiler:
         self.target = target
 
     def port(self, sources: Sequence[Path], settings: Settings) -> Port:
-        from workbench.convert import convert  # A plain run does not need the converter.
+        from workbench.convert import convert, enabled_rules  # A plain run needs no converter.
 
-        if self.target.language == "cuda":
-            return Port(tuple(sources), settings)
-        return port_of([convert(source, settings) for source in sources], settings)
+        built_with = switched_off(settings) if self.target.language == "cuda" else settings
+        if self.target.language == "cuda" and "one-source" not in enabled_rules(settings):
+            return Port(tuple(sources), built_with)
+        return port_of([convert(source, settings) for source in sources], built_with)
 
     def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
         if len(sources) > 1:  # Device symbols may cross files.

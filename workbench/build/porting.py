@@ -19,12 +19,7 @@ def port_for_build(
     conversion = convert_project(project, progress)
     write_project(project, conversion, folder, lambda _: None, overwrite=True)
 
-    def moved(name: str) -> str:
-        path = Path(name).resolve()
-        return str(folder / project.name(path)) if path.is_relative_to(project.root) else name
-
-    settings = project.settings
-    port = Project(folder, replace(settings, include_dirs=tuple(map(moved, settings.include_dirs))))
+    port = Project(folder, project.settings_in_copy(project.settings, folder))
     origins = {str(folder / file.name): file for file in conversion.files}
 
     def locate(finding: Finding) -> Finding:

@@ -14,7 +14,7 @@ from workbench.verify import save_reference
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="the CUDA program's sources")
-    add("--port", action="append", type=Path, metavar="FILE", help="an existing port; repeats")
+    add("--port", action="append", type=Path, metavar="PATH", help="a saved port; files repeat")
     add("--reference-arch", metavar="sm_NN", help="the original's target (default: sm_80)")
     add("--rtol", type=float, help="relative tolerance for floating point (default: 1e-4)")
     add("--atol", type=float, help="absolute tolerance for floating point (default: 1e-5)")

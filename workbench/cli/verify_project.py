@@ -4,7 +4,7 @@ import argparse
 
 from workbench import api
 from workbench.cli import options
-from workbench.cli.output import print_json, remark
+from workbench.cli.output import print_json, showing_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,16 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     folder, *more = arguments.files
-    if more or arguments.port or arguments.reference or arguments.save_reference:
-        raise api.WorkbenchError("a folder is verified alone, with no --port and no reference")
-    report = api.verify_project(
-        folder,
-        arguments.rest,
-        programs=arguments.program or (),
-        command=arguments.command,
-        progress=remark,
-        settings=options.settings_from(arguments, folder),
-    )
+    if more or arguments.reference or arguments.save_reference:
+        raise api.WorkbenchError("a folder is verified alone, with no reference")
+    port, *more = arguments.port or [None]
+    if more:
+        raise api.WorkbenchError("a project's port is one folder; give --port once")
+    with showing_progress() as progress:
+        report = api.verify_project(
+            folder,
+            arguments.rest,
+            port=port,
+            programs=arguments.program or (),
+            command=arguments.command,
+            progress=progress,
+            settings=options.settings_from(arguments, folder),
+        )
     if arguments.json:
         print_json(report.to_json())
     else:

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from workbench.includes import follow_includes, include_spellings
+
 INCLUDE_DIR = Path(__file__).parent / "include"
 FOLDER = "cuda_compat"
 
 _NAME = re.compile(rf"(?:\.\./)*({FOLDER}/[\w/]+\.h(?:pp)?)")
-_QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"]+)"', re.MULTILINE)
 
 
 def support_name(spelling: str) -> str | None:
@@ -21,22 +22,22 @@ def support_name(spelling: str) -> str | None:
 
 def support_headers(names: Iterable[str]) -> dict[str, str]:
     """The text of these headers and of those that they include."""
-    found: dict[str, str] = {}
-    pending = list(names)
-    while pending:
-        name = pending.pop()
-        if name not in found:
-            found[name], included = _read(name)
-            pending += included
-    return dict(sorted(found.items()))
+    reached = {found for name in names for found in _with_includes(name)}
+    return {name: _text(name) for name in sorted(reached)}
 
 
 @cache
-def _read(name: str) -> tuple[str, list[str]]:
-    text = (INCLUDE_DIR / name).read_text(encoding="utf-8")
-    folder = posixpath.dirname(name)
-    paths = (posixpath.normpath(f"{folder}/{found}") for found in _QUOTED_INCLUDE.findall(text))
-    return text, [path for path in paths if support_name(path)]
+def _text(name: str) -> str:
+    return (INCLUDE_DIR / name).read_text(encoding="utf-8")
+
+
+@cache
+def _with_includes(name: str) -> list[str]:
+    def find(spelling: str, includer: str) -> str | None:
+        path = posixpath.join(posixpath.dirname(includer), spelling[1:-1])
+        return support_name(posixpath.normpath(path)) if spelling[0] == '"' else None
+
+    return follow_includes(name, lambda header: include_spellings(_text(header)), find)
 
 
 def relative_name(name: str, includer: str) -> str:

@@ -12,7 +12,14 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import Finding
-from workbench.project.buildfiles.stated import FLAG_FILES, StatedFlags, stated_flags
+from workbench.includes import find_header, follow_includes, include_spellings
+from workbench.project.buildfiles import kind_of_build_file
+from workbench.project.buildfiles.stated import (
+    FLAG_FILES,
+    StatedFlags,
+    is_vendors_folder,
+    stated_flags,
+)
 from workbench.project.database import Options, find_database, read_database, with_file_flags
 from workbench.project.walk import walk
 from workbench.settings import Settings
@@ -25,7 +32,6 @@ GPU_SUFFIXES = (".cu", ".hip")
 SOURCE_SUFFIXES = (*GPU_SUFFIXES, ".cpp", ".cc", ".cxx", ".c")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp", ".ipp")
 
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _MAIN = re.compile(r"\b(?:int|auto|void)\s+main\s*\([^;{]*\{")
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
@@ -49,21 +55,66 @@ class Reach:
 
 
 class Project:
-    """Paths are absolute. Folders more than `depth` below the root are no part of it."""
+    """Paths are absolute.
+
+    Folders more than `depth` below the root are no part of it, nor is the folder `without`. With
+    `for_hip`, its build files are read as if their own switches for HIP were on.
+    """
 
     def __init__(
-        self, root: Path, settings: Settings, database: Path | None = None, depth: int | None = None
+        self,
+        root: Path,
+        settings: Settings,
+        database: Path | None = None,
+        depth: int | None = None,
+        *,
+        without: Path | None = None,
+        for_hip: bool = False,
     ) -> None:
         self.given_root = root
         self.root = Path(os.path.realpath(root))
-        self.listing = walk(root, depth)
         self.settings = settings
+        self._depth, self._for_hip = depth, for_hip
+        self._without = os.path.relpath(without.resolve(), self.root) if without else None
+        self._earlier: Project | None = None
         database = database or find_database(self.root)
         self.database: dict[Path, Options] = read_database(database) if database else {}
         self._texts: dict[Path, str] = {}
         self._code: dict[Path, str] = {}
-        self._includes: dict[Path, list[tuple[str, str]]] = {}
+        self._includes: dict[Path, list[str]] = {}
         self._reaches: dict[Path, Reach] = {}
+        self._found: dict[tuple[str, Path | None, tuple[str, ...]], Path | None] = {}
+        self.listing = walk(root, depth, without=self._without)
+        self._enter_linked_folders()
+
+    def _enter_linked_folders(self) -> None:
+        """A link to a folder elsewhere is part of the project if the project's code comes from it.
+
+        Its port needs converted copies of those files, and not a link to the CUDA.
+        """
+        entered: set[str] = set()
+        while links := [name for name in self.listing.links if self._leads_to_code(name)]:
+            entered.update(links)
+            self.listing = walk(self.given_root, self._depth, without=self._without, enter=entered)
+            self._reaches.clear()
+            for name in ("sources", "_stated", "_by_base_name"):
+                vars(self).pop(name, None)
+            if not entered.isdisjoint(self.listing.links):
+                return
+
+    def _leads_to_code(self, link: str) -> bool:
+        folder = self.root / link
+        if not folder.is_dir() or folder.resolve().is_relative_to(self.root):
+            return False
+        if is_vendors_folder(folder) or is_vendors_folder(folder / "include"):
+            return False
+        named = rf"(?<![\w.-]){re.escape(folder.name)}/[\w/*.-]+\.(?:cu|cpp|cc|cxx|c)\b"
+        named += rf"|add_subdirectory\s*\(\s*(?:\S*/)?{re.escape(folder.name)}[\s)]"
+        build_files = (self.root / name for name in self.listing.files if kind_of_build_file(name))
+        headers = (header for source in self.sources for header in self.reach(source).headers)
+        return any(header.is_relative_to(folder) for header in headers) or any(
+            re.search(named, self.text(path)) for path in build_files
+        )
 
     def name(self, path: Path) -> str:
         return os.path.relpath(path, self.root)
@@ -126,25 +177,66 @@ class Project:
         given = self._given_settings(source)
         return replace(given, include_dirs=(*given.include_dirs, *self.reach(source).guessed_dirs))
 
+    def settings_in_copy(self, settings: Settings, copy: Path) -> Settings:
+        """`settings`, with the header folders in this project moved to a copy or a port of it."""
+
+        def moved(name: str) -> str:
+            path = Path(name).resolve()
+            is_ours = path.is_relative_to(self.root)
+            is_its = path.is_relative_to(copy) and copy.is_relative_to(self.root)
+            return str(copy / self.name(path)) if is_ours and not is_its else name
+
+        return replace(settings, include_dirs=tuple(map(moved, settings.include_dirs)))
+
+    def take_edits_since(self, earlier: "Project") -> None:
+        """This is a port of `earlier`. Its database knows nothing of edits to its build files."""
+        self._earlier = earlier
+
     def _given_settings(self, source: Path) -> Settings:
-        if source in self.database:
-            return with_file_flags(self.settings, self.database[source])
-        above = [stated for folder, stated in self._stated if source.is_relative_to(folder)]
+        above = self._stated_above(source)
         folders = [folder for stated in reversed(above) for folder in stated.include_dirs]
         chosen = {define.partition("=")[0] for define in self.settings.defines}
         defines = {name: d for stated in above for name, d in stated.defines if name not in chosen}
+        if source in self.database and not self._earlier:
+            return with_file_flags(self.settings, self.database[source])
+        if source in self.database and self._earlier:
+            then = self._earlier._stated_above(self._earlier.root / self.name(source))
+            edited = {pair for stated in then for pair in stated.defines} ^ defines.items()
+            names, listed = {name for name, _ in edited}, self.database[source]
+            kept = [define for define in listed["defines"] if define.partition("=")[0] not in names]
+            own = {
+                "defines": [*kept, *(defines[name] for name in defines if name in names)],
+                "include_dirs": list(dict.fromkeys([*listed["include_dirs"], *folders])),
+            }
+            return with_file_flags(self.settings, listed | own)
+        standards = [stated.std for stated in above if stated.std]
         return replace(
             self.settings,
             include_dirs=tuple(dict.fromkeys([*self.settings.include_dirs, *folders])),
             defines=(*defines.values(), *self.settings.defines),
+            std=standards[-1]
+            if standards and self.settings.std == Settings.std
+            else self.settings.std,
         )
 
+    def _stated_above(self, source: Path) -> list[StatedFlags]:
+        return [one for folder in reversed(source.parents) for one in self._stated.get(folder, ())]
+
     @cached_property
-    def _stated(self) -> list[tuple[Path, StatedFlags]]:
-        """What the build files say, by folder, from the root downwards."""
+    def _stated(self) -> dict[Path, list[StatedFlags]]:
+        """What the build files of each folder say."""
         names = (name for name in self.listing.files if Path(name).name in FLAG_FILES)
-        paths = sorted((self.root / name for name in names), key=lambda path: len(path.parts))
-        return [(path.parent, stated_flags(path, self.text(path), self.root)) for path in paths]
+        stated: dict[Path, list[StatedFlags]] = {}
+        for path in sorted((self.root / name for name in names), key=lambda path: len(path.parts)):
+            above = (one for folder in path.parents[1:] for one in stated.get(folder, ()))
+            inherited = next((one.variables for one in above if one.variables), {})
+            flags = stated_flags(path, self.text(path), self.root, inherited, for_hip=self._for_hip)
+            stated.setdefault(path.parent, []).append(flags)
+        return stated
+
+    @property
+    def stated(self) -> list[StatedFlags]:
+        return [flags for folder in self._stated.values() for flags in folder]
 
     def reach(self, source: Path) -> Reach:
         if source not in self._reaches:
@@ -154,22 +246,30 @@ class Project:
     def _follow(self, source: Path) -> Reach:
         given = [str(Path(name).absolute()) for name in self._given_settings(source).include_dirs]
         guessed: list[str] = []
-        files, others = [source], set()
-        for file in files:
-            if file not in self._includes:
-                self._includes[file] = INCLUDE.findall(self.text(file))
-            for mark, spelling in self._includes[file]:
-                folders = [*([str(file.parent)] if mark == '"' else []), *given, *guessed]
-                places = (os.path.normpath(posixpath.join(folder, spelling)) for folder in folders)
-                found = next(filter(os.path.isfile, places), None)
-                if not found and (folder := self._guess_folder(spelling, file, mark)):
-                    guessed.append(folder)
-                    found = os.path.normpath(posixpath.join(folder, spelling))
-                if not found:
-                    others.add(spelling)
-                elif (header := Path(found)) not in files:
-                    files.append(header)
+        others = set()
+
+        def find(spelling: str, includer: Path) -> Path | None:
+            found = self._find(spelling, includer, (*given, *guessed))
+            if not found and (folder := self._guess_folder(spelling[1:-1], includer, spelling[0])):
+                guessed.append(folder)
+                found = self._find(spelling, includer, (folder,))
+            if not found:
+                others.add(spelling[1:-1])
+            return found
+
+        files = follow_includes(source, self._includes_of, find)
         return Reach(tuple(files[1:]), frozenset(others), tuple(guessed))
+
+    def _includes_of(self, path: Path) -> list[str]:
+        if path not in self._includes:
+            self._includes[path] = include_spellings(self.text(path))
+        return self._includes[path]
+
+    def _find(self, spelling: str, includer: Path, folders: tuple[str, ...]) -> Path | None:
+        key = spelling, includer.parent if spelling[0] == '"' else None, folders
+        if key not in self._found:
+            self._found[key] = find_header(spelling, includer, folders, self.root)
+        return self._found[key]
 
     @cached_property
     def _by_base_name(self) -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,7 +37,10 @@ def unreadable(path: Path | str, reason: str) -> Finding:
     return Finding(str(path), 1, 1, "unreadable", "error", reason)
 
 
-def walk(root: Path, depth: int | None = None) -> Listing:
+def walk(
+    root: Path, depth: int | None = None, *, without: str | None = None, enter: Collection[str] = ()
+) -> Listing:
+    """The links named in `enter` count as folders."""
     try:
         entries = list(os.scandir(root))
     except OSError as error:
@@ -47,8 +51,10 @@ def walk(root: Path, depth: int | None = None) -> Listing:
         name = os.path.relpath(entry.path, root)
         if entry.name in _NOT_THE_PROJECT or entry.name.endswith(_NOTES_ON_SOURCES):
             continue
+        if name == without:
+            continue
         try:
-            if entry.is_symlink():
+            if entry.is_symlink() and name not in enter:
                 _add_link(listing, Path(entry.path), name)
             elif entry.is_dir():
                 if depth is not None and name.count("/") >= depth:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source
+from workbench.includes import find_header, follow_includes, is_file
 from workbench.libraries.headers import is_library_header, is_vendored_library
 from workbench.libraries.support import support_name
 from workbench.settings import Settings
@@ -40,22 +41,25 @@ def find_sources(path: Path, text: str | None, settings: Settings, root: Path | 
     sources = Sources([main], {main: name}, root=root)
     folders = [Path(folder) for folder in settings.include_dirs if not _is_system(Path(folder))]
     known = {os.path.realpath(path): main}
-    for file in sources.files:
-        for directive in file.directives:
-            spelling = _spelling(directive, sources.files, settings)
-            found = spelling and _resolve(spelling, file, folders)
-            if not spelling or not found:
-                continue
-            real = os.path.realpath(found)
-            if real not in known:
-                try:
-                    known[real] = header = _tokenize(found, read_source(found))
-                except WorkbenchError as error:
-                    sources.unreadable[directive] = str(error)
-                    continue
-                sources.output_names[header] = _output_name(sources, header, file, spelling)
-                sources.files.append(header)
-            sources.included[directive], sources.spellings[directive] = known[real], spelling
+
+    def find(directive: Directive, file: SourceFile) -> SourceFile | None:
+        spelling = _spelling(directive, sources.files, settings)
+        found = spelling and _resolve(spelling, file, folders, root)
+        if not spelling or not found:
+            return None
+        real = os.path.realpath(found)
+        if real not in known:
+            try:
+                known[real] = header = _tokenize(found, read_source(found))
+            except WorkbenchError as error:
+                sources.unreadable[directive] = str(error)
+                return None
+            sources.output_names[header] = _output_name(sources, header, file, spelling)
+            sources.files.append(header)
+        sources.included[directive], sources.spellings[directive] = known[real], spelling
+        return known[real]
+
+    follow_includes(main, lambda file: file.directives, find)
     return sources
 
 
@@ -79,15 +83,8 @@ def _tokenize(path: Path, form: SourceText) -> SourceFile:
 _tokenize_once = lru_cache(maxsize=64)(SourceFile)
 
 
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # The name is too long, or a folder on the way is closed.
-        return False
-
-
 def _is_system(folder: Path) -> bool:
-    return any(_is_file(folder / marker) for marker in _SYSTEM_MARKERS)
+    return any(is_file(folder / marker) for marker in _SYSTEM_MARKERS)
 
 
 def _spelling(directive: Directive, files: list[SourceFile], settings: Settings) -> str | None:
@@ -105,17 +102,13 @@ def _spelling(directive: Directive, files: list[SourceFile], settings: Settings)
     return value if value[:1] + value[-1:] in ('""', "<>") and len(value) > 2 else None
 
 
-def _resolve(spelling: str, includer: SourceFile, folders: list[Path]) -> Path | None:
+def _resolve(
+    spelling: str, includer: SourceFile, folders: list[Path], root: Path | None
+) -> Path | None:
     header = spelling[1:-1]
     if support_name(header) or is_vendored_library(header):
         return None
-    beside = [includer.path.parent] if spelling[0] == '"' else []
-    for folder in beside if is_library_header(header) else [*beside, *folders]:
-        path = folder / header.replace("\\", "/")
-        if _is_file(path):
-            tidy = Path(os.path.normpath(path))
-            return tidy if _is_file(tidy) and tidy.samefile(path) else path.resolve()
-    return None
+    return find_header(spelling, includer.path, () if is_library_header(header) else folders, root)
 
 
 def _name_under(path: Path, folder: Path) -> str | None:

@@ -12,6 +12,7 @@ from workbench.backends.registry import check_readable, choose_backend
 from workbench.convert import enabled_rules
 from workbench.findings import Finding
 from workbench.settings import Settings
+from workbench.source.hip_switches import switched_off
 from workbench.targets import Target, get_target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.parallel import in_parallel
@@ -28,6 +29,7 @@ from workbench.verify.random_numbers import (
     with_original_numbers,
 )
 from workbench.verify.report import Report, TargetVerdict
+from workbench.verify.saved_port import SavedPort, port_in_files, targets_to_verify
 from workbench.verify.shared_input import SharedInput
 
 OnProgress = Callable[[str], None]
@@ -38,18 +40,21 @@ def verify(
     settings: Settings,
     args: Sequence[str] = (),
     *,
-    port: Sequence[Path] | None = None,
+    port: Sequence[Path] | SavedPort | None = None,
     reference: Path | None = None,
     cwd: Path | None = None,
     stdin: int = subprocess.DEVNULL,
     on_progress: OnProgress | None = None,
 ) -> Report:
     """`port` stands in for the conversion, and a saved `reference` for the original's run."""
-    check_readable([*sources, *(port or ())])
+    given = port.own.sources if isinstance(port, SavedPort) else port or ()
+    check_readable([*sources, *given])
     enabled_rules(settings)  # An unknown rule is an error, also where nothing is converted.
     call = Invocation(args, cwd or Path.cwd(), SharedInput(stdin))
+    saved = port if isinstance(port, SavedPort) else port_in_files(port, settings) if port else None
     job = _Job(sources, settings, call, on_progress or (lambda _: None))
-    attempts = [_Attempt(target, choose_backend(target, settings)) for target in settings.targets]
+    targets = targets_to_verify(settings, saved)
+    attempts = [_Attempt(target, choose_backend(target, settings)) for target in targets]
     if reference:
         job.reference = references.load(reference, sources, settings, args)
         arch, runner = job.reference.arch, job.reference.runner
@@ -59,12 +64,12 @@ def verify(
         backend = choose_backend(original, settings)
         arch, runner = original.name, backend.runner
         steps = [partial(job.run_original, original, backend)]
-    in_parallel([*steps, *(partial(job.prepare, attempt, port) for attempt in attempts)])
+    in_parallel([*steps, *(partial(job.prepare, attempt, saved) for attempt in attempts)])
     # One run at a time: each uses every core, and has its own time limit.
     verdicts = tuple(job.finish(attempt) for attempt in attempts)
     findings = [*job.findings, *(found for attempt in attempts for found in attempt.findings)]
     names, tolerance = tuple(map(str, sources)), (settings.rtol, settings.atol)
-    return Report(names, arch, runner, *tolerance, _as_given(findings, sources, port), verdicts)
+    return Report(names, arch, runner, *tolerance, _as_given(findings, sources, given), verdicts)
 
 
 def save_reference(
@@ -81,7 +86,9 @@ def save_reference(
     references.check_replaceable(path)
     target = get_target(settings.reference_arch)
     call = Invocation(args, cwd or Path.cwd(), SharedInput(stdin))
-    reference = record(sources, target, settings, choose_backend(target, settings), call)
+    reference = record(
+        sources, target, switched_off(settings), choose_backend(target, settings), call
+    )
     if ruling := judge.rule_on_original(reference.observed):
         raise Unsupported(f"no reference was saved: {ruling.reason}")
     references.save(reference, path, sources, settings, args)
@@ -123,7 +130,9 @@ class _Job:
     def run_original(self, target: Target, backend: Backend) -> None:
         self._progress(f"running the original as {target.name} on {backend.ran_on}")
         try:
-            self.reference = record(self._sources, target, self._settings, backend, self._call)
+            self.reference = record(
+                self._sources, target, switched_off(self._settings), backend, self._call
+            )
             self.findings += self.reference.observed.trace.faults
             if backend.steerable:
                 self._runs[PINNED] = self.reference.observed
@@ -136,11 +145,11 @@ class _Job:
             self.findings += error.findings
             self._ruling = Ruling("unsupported", str(error))
 
-    def prepare(self, attempt: _Attempt, given: Sequence[Path] | None) -> None:
+    def prepare(self, attempt: _Attempt, saved: SavedPort | None) -> None:
         target, backend = attempt.target, attempt.backend
         self._progress(f"building the port for {target.name}")
         try:
-            port = Port(tuple(given), self._settings) if given else None
+            port = saved.on(target) if saved else None
             attempt.port = port = port or backend.port(self._sources, self._settings)
             attempt.findings += port.findings
 
@@ -227,7 +236,9 @@ class _Job:
     def _prober(self, reference: Reference) -> Prober:
         if not self._probe:
             target = get_target(reference.arch)
-            self._probe = Prober(self._sources, target, self._settings, self._call, self._runs)
+            self._probe = Prober(
+                self._sources, target, switched_off(self._settings), self._call, self._runs
+            )
         return self._probe
 
     def _verdict(self, attempt: _Attempt, ruling: Ruling, *, ran: bool = False) -> TargetVerdict:

@@ -1,6 +1,5 @@
 """Build the simulator's own C++, once, into the cache."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.includes import find_header, follow_includes, include_spellings
 from workbench.targets import Target, get_target
 from workbench.toolchain import commands
 from workbench.toolchain.cache import cached, file_digest
@@ -18,7 +18,6 @@ from workbench.toolchain.parallel import in_parallel
 SOURCES = Path(__file__).parent / "runtime"
 
 _FLAGS = ("-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions")
-_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 _EXAMPLE_TARGETS = ("gfx942", "sm_80")
 
 
@@ -98,12 +97,6 @@ def _compile(source: Path, flags: Sequence[str]) -> Path:
     return cached("native", (*command, contents), produce) / "out"
 
 
-def _with_headers(source: Path) -> set[Path]:
-    found, pending = {source}, [source]
-    while pending:
-        path = pending.pop()
-        for name in _INCLUDE.findall(path.read_text()):
-            if (header := (path.parent / name).resolve()) not in found:
-                found.add(header)
-                pending.append(header)
-    return found
+def _with_headers(source: Path) -> list[Path]:
+    find = partial(find_header, folders=())
+    return follow_includes(source, lambda path: include_spellings(path.read_text()), find)

@@ -19,12 +19,12 @@ from workbench.convert.hand_edits import apply_hand_edits, record_hand_edits
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source, write_atomically
 from workbench.findings import Finding
+from workbench.includes import include_spellings
 from workbench.jupyter.editor.line_ends import with_line_ends_of
 from workbench.jupyter.editor.places import port_beside, port_folder, saved_port
 from workbench.jupyter.editor.request import Request, changed_on_disk, field
 from workbench.jupyter.live import LiveSource, port_targets
 from workbench.jupyter.view import findings_in, view_of
-from workbench.project.layout import INCLUDE
 from workbench.project.member import Member, project_root
 from workbench.settings import Settings
 from workbench.settings_file import (
@@ -52,7 +52,7 @@ class _OpenFile(LiveSource):
     def settings(self, request: Request, draft: Mapping[str, Any]) -> Settings:
         chosen, text = settings_for(self.path, draft), field(draft, "text", str)
         options = {name: getattr(chosen, name) for name in _OPTIONS}
-        key = (draft.get("look"), INCLUDE.findall(text), replace(chosen, **_NO_OPTIONS))
+        key = (draft.get("look"), include_spellings(text), replace(chosen, **_NO_OPTIONS))
         if not self._flags or self._flags[0] != key:
             member = Member(self.path, request.root, chosen, text)
             self._flags = key, member.settings

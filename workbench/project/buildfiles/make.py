@@ -215,14 +215,3 @@ def _write(file: BuildFile, lines: list[_Line], options: Options) -> None:
         if options.one_source:
             new = f"ifeq ($(USE_HIP),1)\n{new}\nelse\n{line.old}\nendif"
         file.replace(line.start, line.start + len(line.old), new)
-
-
-def makefile_flags(file: BuildFile) -> list[str]:
-    """The words that reach its recipes whatever the conditions."""
-    depth, lines = 0, []
-    for line in _lines(file):
-        depth += bool(re.match(r"\s*if(?:n?eq|n?def)\b", line.old))
-        lines += [line] if depth == 0 else []
-        depth -= line.old.lstrip().startswith("endif")
-    recipes = " ".join(line.old for line in lines if line.is_recipe)
-    return _Variables(lines).expand(recipes).split()

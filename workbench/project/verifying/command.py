@@ -1,22 +1,25 @@
 """Run a test command in copies of the project, in which launchers stand in for its programs."""
 
+import contextlib
 import os
 import pickle
 import shlex
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from workbench.backends.registry import choose_backend
-from workbench.convert import Conversion
 from workbench.files import write_atomically
 from workbench.project.layout import Project
-from workbench.project.output import write_project
-from workbench.project.verifying.report import Program, ProjectReport, Run
+from workbench.project.verifying.programs import Program
+from workbench.project.verifying.report import Run
 from workbench.targets import Target, get_target
+from workbench.toolchain.launcher import run_folder
 from workbench.toolchain.process import ProcessResult, run_process
 from workbench.verify import TargetVerdict, Verdict
+from workbench.verify.saved_port import targets_to_verify
 
 _PROGRAM_FOLDERS = (".", "bin", "build")
 _RUNS_IN_THE_TIME_LIMIT = 60
@@ -25,15 +28,15 @@ _RUNS_IN_THE_TIME_LIMIT = 60
 
 def verify_command(
     project: Project, programs: Sequence[Program], command: str, progress: Callable[[str], None]
-) -> ProjectReport:
+) -> tuple[tuple[Run, ...], tuple[TargetVerdict, ...]]:
+    """The runs that the command made, and how it fared as a whole on each target."""
     settings = project.settings
-    with tempfile.TemporaryDirectory(prefix="workbench-") as name:
-        scratch = Path(name)
+    with run_folder(settings) as scratch:
 
         def run(target: Target, reports: Path | None) -> ProcessResult:
             progress(f"running the test command for {target.name}")
             copy = Path(tempfile.mkdtemp(dir=scratch)) / project.root.name
-            write_project(project, Conversion((), {}, ()), copy, lambda _: None)
+            _copy(project, copy)
             for program in programs:
                 _write_launchers(program, target, reports, copy)
             path = os.pathsep.join([str(copy.parent / "launchers"), *os.get_exec_path()])
@@ -44,7 +47,7 @@ def verify_command(
         runs: list[Run] = [pickle.loads(p.read_bytes()) for p in sorted(scratch.glob("*.run"))]
         verdicts = []
         ruling: tuple[Verdict, str]
-        for target in settings.targets:
+        for target in targets_to_verify(settings, programs[0].port):
             if original.status != 0:
                 ruling = ("inconclusive", f"fails with the CUDA original: {_ending(original)}")
             elif not runs:
@@ -53,8 +56,22 @@ def verify_command(
             else:
                 ruling = _judge(run(target, None))
             runner = choose_backend(target, settings).runner
-            verdicts.append(TargetVerdict(target.name, runner, *ruling))
-    return ProjectReport(tuple(runs), tuple(verdicts))
+            verdicts.append(
+                TargetVerdict(target.name, runner, ruling[0], f"the test command {ruling[1]}")
+            )
+    return tuple(runs), tuple(verdicts)
+
+
+def _copy(project: Project, copy: Path) -> None:
+    for name in (".", *project.listing.folders):
+        (copy / name).mkdir(exist_ok=True)
+    for name in project.listing.files:
+        with contextlib.suppress(PermissionError):  # The command cannot read it either.
+            shutil.copy2(project.root / name, copy / name)
+    for name in project.listing.links:
+        target = (project.root / name).resolve()
+        inside = target.is_relative_to(project.root)
+        (copy / name).symlink_to(copy / project.name(target) if inside else target)
 
 
 def _judge(port: ProcessResult) -> tuple[Verdict, str]:

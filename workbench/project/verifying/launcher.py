@@ -9,24 +9,33 @@ import tempfile
 import time
 from pathlib import Path
 
+from workbench.backends.protocol import Port
 from workbench.backends.registry import choose_backend, exit_status, problems, run
 from workbench.errors import WorkbenchError
-from workbench.project.verifying.report import Program, Run
+from workbench.project.verifying.programs import Program
+from workbench.project.verifying.report import Run
+from workbench.source.hip_switches import switched_off
 from workbench.targets import Target
 from workbench.toolchain.process import Stream
 from workbench.verify import verify
 
 
 def launch(program: Program, target: Target, reports: Path | None, args: list[str]) -> int:
-    """With `reports`, this run is verified first, and the verdicts are left in that folder."""
+    """With `reports`, run the original, after leaving the verdicts on this run in that folder."""
     with tempfile.TemporaryFile() as stdin:
         shutil.copyfileobj(sys.stdin.buffer, stdin)
         stdin.seek(0)
         if reports:
-            report = verify(program.files, program.settings, args, stdin=stdin.fileno())
+            report = verify(
+                program.files, program.settings, args, port=program.port, stdin=stdin.fileno()
+            )
             record = pickle.dumps(Run(shlex.join([program.names[0], *args]), report))
             (reports / f"{time.time_ns()}-{os.getpid()}.run").write_bytes(record)
-        port = choose_backend(target, program.settings).port(program.files, program.settings)
+            port = Port(program.files, switched_off(program.settings))
+        elif program.port:
+            port = program.port.on(target)
+        else:
+            port = choose_backend(target, program.settings).port(program.files, program.settings)
         outcome = run(
             port.sources, target, port.settings, args, stdin=stdin.fileno(), on_output=_pass_on
         )

@@ -1,25 +1,18 @@
 """The verdicts on a project, as plain data."""
 
+import shlex
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from workbench.findings import Finding, has_errors
-from workbench.settings import Settings
 from workbench.verify import Report, TargetVerdict, Verdict
+from workbench.wording import counted
 
 FORMAT_VERSION = 1
 
 _WORST_FIRST: tuple[Verdict, ...] = (
     *("mismatch", "compile-error", "run-error", "unsupported", "inconclusive", "match"),
 )
-
-
-@dataclass(frozen=True)
-class Program:
-    names: tuple[str, ...]
-    files: tuple[Path, ...]
-    settings: Settings
 
 
 @dataclass(frozen=True)
@@ -31,17 +24,24 @@ class Run:
 @dataclass(frozen=True)
 class ProjectReport:
     runs: tuple[Run, ...]
-    command: tuple[TargetVerdict, ...] = ()
-    """How a test command as a whole fared on each target."""
+    root: str
+    overall: tuple[TargetVerdict, ...] = ()
+    """How the whole fared on each target: a test command, or a port that does not build."""
+    own_findings: tuple[Finding, ...] = ()
+    port: str | None = None
+    """The saved port that was checked. With none, the project was converted afresh."""
+    switches: tuple[str, ...] = ()
+    """The macros that choose the project's own HIP branches."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(dict.fromkeys(found for run in self.runs for found in run.report.findings))
+        of_runs = (found for run in self.runs for found in run.report.findings)
+        return tuple(dict.fromkeys([*self.own_findings, *of_runs]))
 
     @property
     def targets(self) -> tuple[TargetVerdict, ...]:
         """For each target, its worst verdict."""
-        verdicts = [*(found for run in self.runs for found in run.report.targets), *self.command]
+        verdicts = [*(found for run in self.runs for found in run.report.targets), *self.overall]
         return tuple(
             min(
                 (found for found in verdicts if found.arch == arch),
@@ -58,6 +58,7 @@ class ProjectReport:
     def to_json(self) -> dict[str, Any]:
         return {
             "version": FORMAT_VERSION,
+            "port": self.port,
             "findings": [finding.to_json() for finding in self.findings],
             "targets": [asdict(target) for target in self.targets],
             "runs": [{"command": run.command, **run.report.to_json()} for run in self.runs],
@@ -65,6 +66,25 @@ class ProjectReport:
 
     def __str__(self) -> str:
         parts = [f"== {run.command}\n{run.report}" for run in self.runs]
-        parts += (f"{found.arch}: the test command {found.reason}" for found in self.command)
+        parts += map(str, self.own_findings)
+        parts += (f"{found.arch}: {found.verdict}: {found.reason}" for found in self.overall)
         totals = ", ".join(f"{target.arch}: {target.verdict}" for target in self.targets)
-        return "\n".join([*parts, f"== {len(self.runs)} run(s) in all; {totals}"])
+        return "\n".join(
+            [*parts, f"== {counted(len(self.runs), 'run')} in all; {totals}", self.subject]
+        )
+
+    @property
+    def subject(self) -> str:
+        """What the verdicts are about."""
+        macros = " ".join(f"-D{switch}" for switch in self.switches)
+        if self.port:
+            through = f", through its HIP branches ({macros})" if macros else ""
+            return f"Checked the port in {self.port} as it stands{through}."
+        root = shlex.quote(self.root)
+        own = (
+            f" For the project's own HIP branches ({macros}), add --port {root}." if macros else ""
+        )
+        return (
+            f"Checked a fresh conversion of {self.root}, not a saved port. "
+            f"To check one with its edits, add --port FOLDER.{own}"
+        )

@@ -4,15 +4,15 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source
+from workbench.includes import find_header, follow_includes, include_spellings
 from workbench.toolchain.diagnostics import Message, is_users_file, read_messages
 from workbench.toolchain.dialect.repairs import Patch, Spot, repair
 from workbench.toolchain.dialect.text import respell
-
-_INCLUDE = re.compile(r'(?:^|\r)[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 
 
 class Overlay:
@@ -27,13 +27,12 @@ class Overlay:
         self._files: dict[str, SourceText] = {}
         self._changed: set[str] = set()
         folders = [Path(folder).absolute() for folder in include_dirs]
-        pending = [source]
-        while pending:
-            path = pending.pop()
-            if file := self._add(path):
-                for name in _INCLUDE.findall(file.text):
-                    candidates = (folder / name for folder in (path.parent, *folders))
-                    pending += filter(os.path.isfile, candidates)
+
+        def spellings(path: Path) -> list[str]:
+            file = self._add(path)
+            return include_spellings(file.text) if file else []
+
+        follow_includes(source, spellings, partial(find_header, folders=folders))
 
     def _add(self, path: Path) -> SourceText | None:
         """The file, if it is new here and can be read."""

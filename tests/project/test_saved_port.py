@@ -1,0 +1,201 @@
+"""`verify DIR --port DIR`. One project and one port serve all, so that most passes are cached."""
+
+import json
+import shutil
+
+import pytest
+
+from workbench import api
+
+FILES = {
+    "CMakeLists.txt": (
+        "project(scale CXX CUDA)\n"
+        "set(FACTOR 3)\n"
+        "add_executable(scale src/main.cpp src/scale.cu)\n"
+        "target_include_directories(scale PRIVATE inc)\n"
+        "target_compile_definitions(scale PRIVATE FACTOR=${FACTOR})\n"
+    ),
+    "inc/scale.h": "int scaled(int value);\n",
+    "src/main.cpp": """#include <cstdio>
+#include "scale.h"
+int main() { printf("%d\\n", scaled(7)); }
+""",
+    "src/scale.cu": """#include "scale.h"
+__global__ void scale(int* value) { *value *= FACTOR; }
+__global__ void unused(int* value) { *value = 0; }
+int scaled(int value) {
+  int* on_device;
+  cudaMalloc(&on_device, sizeof value);
+  cudaMemcpy(on_device, &value, sizeof value, cudaMemcpyHostToDevice);
+  scale<<<1, 1>>>(on_device);
+  cudaMemcpy(&value, on_device, sizeof value, cudaMemcpyDeviceToHost);
+  return value;
+}
+""",
+}
+BRANCHES = """#include <cstdio>
+#ifdef USE_HIP
+#include <hip/hip_runtime.h>
+#define cudaMallocManaged hipMallocManaged
+#define cudaDeviceSynchronize hipDeviceSynchronize
+#define ANSWER HIP_ANSWER
+#else
+#include <cuda_runtime.h>
+#define ANSWER 42
+#endif
+__global__ void answer(int* value) { *value = ANSWER; }
+int main() {
+  int* value;
+  (void)cudaMallocManaged(&value, sizeof *value);
+  answer<<<1, 1>>>(value);
+  (void)cudaDeviceSynchronize();
+  printf("%d\\n", *value);
+}
+"""
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    """The same path each time."""
+    path = tmp_path_factory.getbasetemp() / "saved port"
+    shutil.rmtree(path, ignore_errors=True)
+    return path
+
+
+@pytest.fixture
+def project(folder, write_tree):
+    return write_tree(folder / "app", FILES)
+
+
+@pytest.fixture
+def port(project, folder):
+    api.convert(project, folder / "port")
+    return folder / "port"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def verdicts(report):
+    return {target.arch: target.verdict for target in report.targets}
+
+
+def test_a_port_as_it_was_converted_matches(project, port, cli):
+    result = cli("verify", project, "--port", port, "--json")
+    report = json.loads(result.stdout)
+    assert [(t["arch"], t["verdict"]) for t in report["targets"]] == [("gfx942", "match")]
+    assert (result.returncode, report["port"]) == (0, str(port))
+
+
+def test_without_a_port_the_report_says_that_none_was_checked(project, port, cli):
+    edit(port / "src/scale.cu", "*= FACTOR", "+= FACTOR")
+    result = cli("verify", project)
+    assert result.returncode == 0
+    assert "not a saved port" in result.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "verdict"),
+    [
+        ("src/scale.cu", "*= FACTOR", "+= FACTOR", "mismatch"),
+        ("CMakeLists.txt", "FACTOR 3", "FACTOR 4", "mismatch"),
+        ("CMakeLists.txt", " src/scale.cu", "", "compile-error"),
+        (
+            "CMakeLists.txt",
+            "set(FACTOR 3)",
+            "set(FACTOR 3)\nadd_compile_options(-fwrong)",
+            "compile-error",
+        ),
+    ],
+)
+def test_a_wrong_edit_is_found(project, port, name, old, new, verdict):
+    edit(port / name, old, new)
+    report = api.verify_project(project, port=port)
+    assert (verdicts(report), report.ok) == ({"gfx942": verdict}, False)
+
+
+def test_a_header_folder_that_is_given_means_the_ports_own(project, port):
+    edit(port / "inc/scale.h", "int scaled", "#error edited\nint scaled")
+    report = api.verify_project(project, port=port, include_dirs=[project / "inc"])
+    assert {found.path for found in report.findings} == {str(port / "inc/scale.h")}
+
+
+@pytest.mark.parametrize("name", ["src/scale.cu", "CMakeLists.txt"])
+def test_conflict_markers_are_errors_on_their_line(project, port, name):
+    text = (port / name).read_text()
+    (port / name).write_text(f"{text}<<<<<<< mine\n\n=======\n\n>>>>>>> theirs\n")
+    report = api.verify_project(project, port=port)
+    (finding,) = report.findings
+    assert (finding.path, finding.line) == (str(port / name), text.count("\n") + 1)
+    assert verdicts(report) == {"gfx942": "compile-error"}
+
+
+@pytest.mark.parametrize("name", ["src/scale.cu", "src/main.cpp"])
+def test_a_removed_file_is_missed(project, port, name):
+    (port / name).unlink()
+    report = api.verify_project(project, port=port)
+    assert verdicts(report) == {"gfx942": "compile-error"}
+    assert f"the port has no {name.removeprefix('src/')}" in str(report)
+
+
+def test_added_and_renamed_files_count_if_the_build_names_them(project, port, write_tree):
+    (port / "src/scale.cu").rename(port / "src/scale.hip")
+    edit(port / "src/main.cpp", "int main() {", "int seven();\nint main() {")
+    edit(port / "src/main.cpp", "scaled(7)", "scaled(seven())")
+    write_tree(port, {"src/seven.cpp": "int seven() { return 7; }\n", "src/old.cpp": "nonsense"})
+    edit(port / "CMakeLists.txt", "src/scale.cu", "src/scale.hip src/seven.cpp")
+    report = api.verify_project(project, port=port)
+    assert report.ok, report
+    assert [found.path for found in report.findings] == [str(port / "src/old.cpp")]
+
+
+def test_a_test_command_runs_the_saved_port(project, port):
+    edit(port / "src/scale.cu", "*= FACTOR", "+= FACTOR")
+    report = api.verify_project(project, port=port, command="./scale | grep -x 21")
+    assert "fails with the port" in report.overall[0].reason
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("none", "does not exist"), ("app/inc/scale.h", "is a file")]
+)
+def test_the_port_must_be_a_folder(project, folder, name, message):
+    with pytest.raises(api.WorkbenchError, match=message):
+        api.verify_project(project, port=folder / name)
+
+
+def test_one_source_is_run_as_hip_and_as_cuda(project, folder):
+    both = {"gfx942": "match", "sm_80": "match"}
+    assert verdicts(api.verify_project(project, enable=["one-source"])) == both
+    port = folder / "both"
+    api.convert(project, port, enable=["one-source"])
+    assert verdicts(api.verify_project(project, port=port)) == both
+    edit(
+        port / "src/scale.cu", "  return value;", "#ifndef __HIP__\n++value;\n#endif\nreturn value;"
+    )
+    assert verdicts(api.verify_project(project, port=port)) == both | {"sm_80": "mismatch"}
+    files = ["src/main.cpp", "src/scale.cu"]
+    report = api.verify(
+        [project / name for name in files],
+        port=[port / name for name in files],
+        include_dirs=[project / "inc"],
+        defines=["FACTOR=3"],
+    )
+    assert verdicts(report) == both | {"sm_80": "mismatch"}
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [(42, "match"), (41, "mismatch")])
+def test_a_project_is_verified_through_its_own_hip_branches(folder, write_tree, answer, verdict):
+    makefile = (
+        "ifeq ($(USE_HIP),1)\n"
+        f"  COMPILE = hipcc -DUSE_HIP -DHIP_ANSWER={answer}\n"
+        "else\n  COMPILE = nvcc\nendif\n"
+        "answer: answer.cu\n\t$(COMPILE) -o $@ $<\n"
+    )
+    project = write_tree(folder / "own", {"answer.cu": BRANCHES, "Makefile": makefile})
+    report = api.verify_project(project, port=project)
+    assert verdicts(report) == {"gfx942": verdict}
+    assert "-DUSE_HIP" in report.subject
+    source, defines = project / "answer.cu", ["USE_HIP", f"HIP_ANSWER={answer}"]
+    assert verdicts(api.verify(source, port=source, defines=defines)) == {"gfx942": verdict}
