@@ -69,6 +69,22 @@ class Readback:
     launches_before: int
     destination: int = 0
     """The host address that it went to."""
+    position: int = 0
+    """Where it starts in its allocation."""
+
+
+@dataclass(frozen=True)
+class Leftover:
+    """An allocation or a symbol as the program's kernels left it: at its free, or at the end."""
+
+    name: str
+    size: int
+    is_passed_on: bool
+    """Whether a later kernel was given it, and did not write to it."""
+    is_fetched: bool
+    """Whether all of it reached the host after the last launch. It then has no parts."""
+    parts: tuple[Readback, ...] = ()
+    """All of it, or windows into a large one. There are none once a run has left too much."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,12 @@ class Trace:
     launches: tuple[Launch, ...] = ()
     readbacks: tuple[Readback, ...] = ()
     """Empty unless the run was recorded."""
+    left: tuple[Leftover, ...] | None = None
+    """In order of making. None if the runner does not record them."""
+    own_kernels: tuple[str, ...] | None = None
+    """Those of `kernels` that the user's files define. None if the runner does not know."""
+    library_calls: tuple[str, ...] = ()
+    """Those of `kernels` that stand for calls of a library's stand-in."""
     faults: tuple[Finding, ...] = ()
     """Device faults, failed launches and the checkers' reports."""
     unsupported: tuple[str, ...] = ()

@@ -31,6 +31,8 @@ _STORED_TYPES = (
     _scalar("double", "f64", 8),
     _scalar("pointer", "pointer", 8),
 )
+_FIRST_GARBAGE = len(_STORED_TYPES) << _WRITER_BITS
+"""Marks from here on are for bytes that a kernel took from unwritten memory."""
 
 
 class RecordedData:
@@ -40,6 +42,11 @@ class RecordedData:
     def readback(self, event: dict[str, Any], launches_before: int) -> Readback:
         start, size = event["offset"], event["size"]
         marks = self._bytes[start : start + 2 * size].view(np.uint16)
+        marks = (
+            np.where(marks < _FIRST_GARBAGE, marks, 0)
+            if marks.max(initial=0) >= _FIRST_GARBAGE
+            else marks
+        )
         return Readback(
             origin=event["origin"],
             data=self._bytes[start + 2 * size : start + 3 * size],
@@ -47,6 +54,7 @@ class RecordedData:
             regions=tuple(_regions(event["tags"], event["position"], marks)),
             launches_before=launches_before,
             destination=event["destination"],
+            position=event["position"],
         )
 
 

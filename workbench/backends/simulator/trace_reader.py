@@ -1,13 +1,13 @@
 """Read the events and data that runtime/host/trace.cpp wrote."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench.backends.simulator.program import Program
-from workbench.backends.trace import Exchange, Launch, Readback, Trace
+from workbench.backends.trace import Exchange, Launch, Leftover, Readback, Trace
 from workbench.findings import Finding
 from workbench.toolchain.diagnostics import is_users_file
 from workbench.toolchain.locate import find_toolchain
@@ -16,13 +16,13 @@ from workbench.toolchain.process import run_process
 Event = dict[str, Any]
 
 _SYMBOLIZER_SECONDS = 60
-_MOST_FAULTS = 100
 
 
 def read_trace(folder: Path, program: Program) -> Trace:
     by_kind: dict[str, list[Event]] = {}
     launches: list[Launch] = []
     readbacks: list[Readback] = []
+    left: list[tuple[Event, list[Readback]]] = []
     data = None
     for event in _events(folder / "events"):
         kind = event["event"]
@@ -31,7 +31,9 @@ def read_trace(folder: Path, program: Program) -> Trace:
             launches.append(Launch(event["kernel"], grid, block, completed=False))
         elif kind == "completed":
             launches[-1] = replace(launches[-1], completed=True)
-        elif kind in ("readback", "written"):
+        elif kind == "left":
+            left.append((event, []))
+        elif kind in ("readback", "written", "left_part"):
             # NumPy is slow to import, and a plain run has no need of it.
             from workbench.backends.simulator.readbacks import RecordedData
 
@@ -39,6 +41,8 @@ def read_trace(folder: Path, program: Program) -> Trace:
             readback = data.readback(event, len(launches))
             if kind == "readback":
                 readbacks.append(readback)
+            elif kind == "left_part":
+                left[-1][1].append(readback)
             else:
                 launches[-1] = replace(launches[-1], written=(*launches[-1].written, readback))
         else:
@@ -47,8 +51,15 @@ def read_trace(folder: Path, program: Program) -> Trace:
     def events(kind: str) -> list[Event]:
         return by_kind.get(kind, [])
 
+    kernels = tuple(name for event in events("kernels") for name in event["names"])
+    files = [file for event in events("kernel_files") for file in event["files"]]
+    is_recorded = "kernel_files" in by_kind
+    left.sort(key=lambda one: one[0]["address"])
     return Trace(
-        kernels=tuple(name for event in events("kernels") for name in event["names"]),
+        kernels=kernels,
+        own_kernels=_own_kernels(kernels, files) if is_recorded else None,
+        library_calls=kernels[len(files) :] if is_recorded else (),
+        left=tuple(_leftover(*one) for one in left) if is_recorded else None,
         launches=tuple(launches),
         readbacks=tuple(readbacks),
         faults=_findings([*events("fault"), *map(_as_fault, events("unsupported"))], program),
@@ -72,6 +83,16 @@ def _events(path: Path) -> Iterator[Event]:
             yield from (json.loads(line) for line in lines if line.endswith("\n"))
 
 
+def _own_kernels(kernels: Sequence[str], files: Sequence[str]) -> tuple[str, ...]:
+    own = {file for file in set(files) if "cuda_compat/" not in file and is_users_file(Path(file))}
+    return tuple(name for name, file in zip(kernels, files, strict=False) if file in own)
+
+
+def _leftover(event: Event, parts: list[Readback]) -> Leftover:
+    flags = bool(event["is_passed_on"]), bool(event["is_fetched"])
+    return Leftover(event["name"], event["size"], *flags, tuple(parts))
+
+
 def _triple(values: list[int]) -> tuple[int, int, int]:
     return values[0], values[1], values[2]
 
@@ -82,9 +103,13 @@ def _as_fault(event: Event) -> Event:
 
 
 def _findings(events: list[Event], program: Program) -> tuple[Finding, ...]:
-    distinct = list({json.dumps(event): event for event in events}.values())
+    """The first of each rule at each place. None is dropped: any of them may be silenced."""
+    first: dict[str, Event] = {}
+    for event in events:
+        place = {key: value for key, value in event.items() if key != "message"}
+        first.setdefault(json.dumps(place), event)
+    distinct = list(first.values())
     distinct.sort(key=lambda event: event["severity"] != "error")
-    del distinct[_MOST_FAULTS:]
     lines = _host_lines(
         {address for event in distinct for address in event.get("stack", ())}, program
     )

@@ -2,27 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
-#include <vector>
 
-#include "heap.h"
 #include "observer.h"
+#include "results.h"
 #include "trace.h"
 
 namespace sim {
 namespace {
-
-constexpr u64 kMaxRecordedBytes = 2ul << 30, kMaxWatchedBytes = 256 << 20;
 
 u64 span(Pitched place, Extent extent) {
   return (extent.depth - 1) * place.slice_pitch + (extent.height - 1) * place.row_pitch +
          extent.width;
 }
 bool is_empty(Extent extent) { return !extent.width || !extent.height || !extent.depth; }
-char* row(Pitched place, Extent extent, u64 index) {
-  return place.start + index / extent.height * place.slice_pitch +
-         index % extent.height * place.row_pitch;
-}
 
 Status check_side(const char* role, Pitched place, Extent extent, bool must_be_device) {
   if (extent.height > 1 && place.row_pitch < extent.width) return kInvalidPitch;
@@ -38,46 +30,6 @@ Status check_side(const char* role, Pitched place, Extent extent, bool must_be_d
   report("failed-call", config().checks ? Severity::Error : Severity::Warning, nullptr,
          format("the call fails with an invalid value: its %s %s", role, problem.c_str()));
   return kInvalidValue;
-}
-
-// Each tag as [offset from `start`, name, type].
-std::string tags_json(const Allocation& allocation, const char* start) {
-  std::string list;
-  for (auto& [offset, tag] : allocation.tags)
-    list += format("%s[%ld,%s,%s]", list.empty() ? "" : ",", allocation.start + offset - start,
-                   quoted(tag.name).c_str(), *tag.element_type ? tag.element_type : "null");
-  return "[" + list + "]";
-}
-
-void record(const char* kind, const char* origin, const Allocation& allocation, Pitched from,
-            Extent extent, const void* destination) {
-  static u64 total = 0;
-  u64 rows = extent.height * extent.depth, size = rows * extent.width, offset = 0;
-  if ((total += size) > kMaxRecordedBytes)
-    unsupported("recording more than 2 GiB of results; use a smaller input");
-  for (u64 i = 0; i < rows; i++) {
-    const u16* shadow = shadow_of(row(from, extent, i), extent.width);
-    std::vector<u16> unknown(shadow ? 0 : extent.width, kHostWriter);
-    u64 at = write_data(shadow ? shadow : unknown.data(), 2 * extent.width);
-    if (i == 0) offset = at;
-  }
-  for (u64 i = 0; i < rows; i++) write_data(row(from, extent, i), extent.width);
-  if (size % 2) write_data("", 1);
-  Event(kind)
-      .text("origin", origin)
-      .number("offset", offset)
-      .number("size", size)
-      .number("position", from.start - allocation.start)
-      .number("destination", u64(destination))
-      .json("tags", tags_json(allocation, from.start))
-      .write();
-}
-
-template <typename Test>
-bool any_writer(const Allocation& allocation, Test test) {
-  const u16* shadow = shadow_of(allocation.start, allocation.size);
-  return shadow && std::any_of(shadow, shadow + allocation.size,
-                               [&](u16 mark) { return test(mark % (1 << kWriterBits)); });
 }
 
 void inherit_tag(Allocation& to, const char* destination, const Allocation& from,
@@ -105,9 +57,8 @@ void copy(Pitched to, Pitched from, Extent extent) {
   Allocation *target = find_allocation(to.start), *source = find_allocation(from.start);
   bool from_device = source && (source->is_on_device() || source->space == Space::Managed);
   bool to_device = target && (target->is_on_device() || target->space == Space::Managed);
-  if (config().keep_results && from_device && !(target && target->is_on_device()))
-    record("readback", source->space == Space::Symbol ? "symbol" : "copy", *source, from, extent,
-           to.start);
+  if (from_device && !(target && target->is_on_device()))
+    record_readback(*source, from, extent, to.start);
   for (u64 i = 0; i < extent.height * extent.depth; i++) {
     char *into = row(to, extent, i), *out_of = row(from, extent, i);
     memmove(into, out_of, extent.width);
@@ -138,50 +89,6 @@ void fill(Pitched to, Extent extent, u32 pattern, u32 pattern_bytes) {
         memcpy(into + at, &pattern, pattern_bytes);
     mark_written(into, extent.width, kHostWriter);
   }
-}
-
-void tag_arguments(const Launch& launch) {
-  constexpr size_t kMaxTags = 256;
-  // What a kernel may write through says more about the data than what it only reads.
-  for (const PointerArgument& argument : launch.kernel->pointers) {
-    char* pointer = launch.pointer(argument);
-    Allocation* allocation = find_allocation(pointer);
-    if (!allocation || (allocation->space == Space::Symbol) || allocation->tags.size() > kMaxTags)
-      continue;
-    auto [tag, is_new] = allocation->tags.try_emplace(pointer - allocation->start, argument.name,
-                                                      argument.element_type);
-    if (is_new || (argument.is_const && *tag->second.element_type)) continue;
-    // A buffer that changes its type is in new use, and loses the tags of its old parts.
-    if (strcmp(tag->second.element_type, argument.element_type))
-      std::erase_if(allocation->tags, [&](const auto& other) {
-        return other.first > tag->first &&
-               std::ranges::none_of(launch.kernel->pointers, [&](const PointerArgument& passed) {
-                 return launch.pointer(passed) == allocation->start + other.first;
-               });
-      });
-    tag->second = {argument.name, argument.element_type};
-  }
-}
-
-void record_host_visible_memory() {
-  static u64 launches_seen = 0;
-  if (!config().keep_results || std::exchange(launches_seen, launch_count()) == launch_count())
-    return;
-  DeviceAtWork guard;
-  for (auto& [start, allocation] : allocations())
-    if (!allocation.is_on_device() &&
-        any_writer(allocation, [](u16 writer) { return writer >= kFirstKernelWriter; }))
-      record("readback", "managed", allocation, start, {allocation.size}, start);
-}
-
-void record_results(const Launch& launch) {
-  static u64 total = 0;
-  for (auto& [start, allocation] : allocations())
-    // The heap's size and layout are the vendor's own.
-    if (!is_device_heap(start) &&
-        any_writer(allocation, [&](u16 writer) { return writer == launch.writer(); }) &&
-        (total += allocation.size) <= kMaxWatchedBytes)
-      record("written", "copy", allocation, start, {allocation.size}, start);
 }
 
 }  // namespace sim

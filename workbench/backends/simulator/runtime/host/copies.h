@@ -1,4 +1,4 @@
-// Copies and fills, and the record of the device data that reaches the host.
+// Copies and fills.
 #pragma once
 
 #include "launch.h"
@@ -20,6 +20,11 @@ struct Pitched {
         slice_pitch(slice_pitch) {}
 };
 
+inline char* row(Pitched place, Extent extent, u64 index) {
+  return place.start + index / extent.height * place.slice_pitch +
+         index % extent.height * place.row_pitch;
+}
+
 // The numbers of cudaMemcpyKind and hipMemcpyKind.
 enum Direction { kHostToHost, kHostToDevice, kDeviceToHost, kDeviceToDevice, kAnyDirection };
 
@@ -28,12 +33,5 @@ void copy(Pitched to, Pitched from, Extent extent);
 Status check_fill(Pitched to, Extent extent);
 // Repeats the low `pattern_bytes` of `pattern`.
 void fill(Pitched to, Extent extent, u32 pattern, u32 pattern_bytes = 1);
-
-// Notes the types that a launch gives to the buffers it is passed.
-void tag_arguments(const Launch& launch);
-// Records what kernels have written to managed and mapped memory since the last call.
-void record_host_visible_memory();
-// Records every allocation that the kernel has written.
-void record_results(const Launch& launch);
 
 }  // namespace sim

@@ -4,11 +4,11 @@
 #include <cstring>
 #include <set>
 
-#include "copies.h"
 #include "grid.h"
 #include "heap.h"
 #include "observer.h"
 #include "print.h"
+#include "results.h"
 #include "streams.h"
 #include "trace.h"
 
@@ -141,13 +141,13 @@ void run_launch(const Launch& launch) {
   launches++;
   write_launch_event("launch", launch.kernel->name, launch.grid, launch.block);
   if (launch.kernel->uses_heap) prepare_device_heap();
-  if (config().record) tag_arguments(launch);
+  note_launch(launch);
   if (!config().checks) warn_of_host_pointers(launch);
   notify(&Observer::on_launch, launch);
   Status status = run_grid(launch);
   notify(&Observer::on_launch_end, launch);
   close_device_output();
-  if (config().watch_launches) record_results(launch);
+  note_launch_end(launch);
   if (status)
     set_device_fault(status);
   else

@@ -7,6 +7,7 @@
 
 #include "../services.h"
 #include "observer.h"
+#include "results.h"
 #include "trace.h"
 
 namespace sim {
@@ -99,6 +100,7 @@ Allocation& adopt(void* start, u64 size, Space space) {
 }
 
 void release(Allocation& allocation) {
+  record_left(allocation);
   if (is_in_arena(allocation.start)) {
     u64 size = round_up(allocation.size, kPageBytes);
     madvise(allocation.start, size, MADV_DONTNEED);

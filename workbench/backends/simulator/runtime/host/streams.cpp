@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "copies.h"
 #include "observer.h"
 #include "print.h"
+#include "results.h"
 
 namespace sim {
 namespace {
@@ -18,6 +18,7 @@ std::set<Stream*>& streams() { return forever<std::set<Stream*>>(); }
 
 [[gnu::destructor]] void finish() {
   flush_device_output();
+  record_all_left();
   notify(&Observer::on_exit);
 }
 

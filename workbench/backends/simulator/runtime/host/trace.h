@@ -1,4 +1,4 @@
-// Tells the workbench what happened, as lines of JSON. simulate/trace_reader.py reads them.
+// Tells the workbench what happened, as lines of JSON. trace_reader.py reads them.
 #pragma once
 
 #include <string>
