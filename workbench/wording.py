@@ -5,6 +5,7 @@ from itertools import groupby
 
 _MOST_CHARACTERS = 160
 _MOST_RANGES = 8
+_MOST_ITEMS = 8
 
 
 def counted(number: int, noun: str) -> str:
@@ -14,6 +15,12 @@ def counted(number: int, noun: str) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def abridged(items: Sequence[str]) -> str:
+    """As `listed`, with a count in place of the end of a long list."""
+    more = len(items) - _MOST_ITEMS
+    return listed([*items[:_MOST_ITEMS], counted(more, "other")] if more > 1 else items)
 
 
 def line_ranges(numbers: Iterable[int]) -> str:

@@ -235,7 +235,7 @@ int main(int, char **argv) {
     fetch(host, data, N);
     return wrong ? 0 : 7;
   } else if (name == "no-result") {
-    fill<<<2, 64>>>(data, N, -1, 0);
+    fill<<<2, 64>>>(data, 0, -1, 0);
     cudaDeviceSynchronize();
     puts("PASSED");
   } else if (name == "no-kernel") {

@@ -105,7 +105,7 @@ def test_a_port_that_leaves_work_undone_on_its_device_is_not_excused(verdict, na
     ("name", "reason"),
     [
         ("no-kernel", "completed no kernel"),
-        ("no-result", "no result of a kernel reached the host"),
+        ("no-result", "the kernels left no result"),
         ("status", "both programs failed, with exit status 7"),
         ("bad-launch", "every launch of twice"),
         ("crash", "the original crashed"),

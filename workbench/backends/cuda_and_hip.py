@@ -26,12 +26,7 @@ class Simulator(RealCompiler):
     runner = "sim"
     ran_on = "the simulator"
     notice = ""
-    not_checked: tuple[str, ...] = (
-        "the machine code (the simulator runs the compiler's IR)",
-        "weak memory ordering",
-        "speed",
-        "other inputs",
-    )
+    not_checked: tuple[str, ...] = ("the machine code (the simulator runs the compiler's IR)",)
     steerable = True
 
     def build(

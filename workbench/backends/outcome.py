@@ -1,11 +1,14 @@
 """The conditions of one run on any back end, and what came of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from workbench.backends.faults import Locate, located, split_silenced, unmoved
 from workbench.backends.private_files import PrivateFiles
 from workbench.backends.trace import Trace
+from workbench.findings import Finding
+from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.process import ProcessResult
 
@@ -27,6 +30,8 @@ class Conditions:
     """Fills `Launch.written`."""
     watch_lanes: int | None = None
     """Fills `Trace.exchanges` for the launch with this index."""
+    only_checks: bool = False
+    """A program that was built to record is checked, but its data is not kept."""
     files: PrivateFiles | None = None
     """The view of the files that the program gets. By default it has the real ones."""
 
@@ -39,3 +44,13 @@ class Conditions:
 class Outcome:
     process: ProcessResult
     trace: Trace
+    silenced: tuple[Finding, ...] = ()
+    """The faults that were taken out of `trace`."""
+
+    def for_user(self, settings: Settings, locate: Locate = unmoved) -> "Outcome":
+        """With its faults on the user's lines, and those that the user has silenced apart."""
+        kept, silenced = (
+            tuple(located(fault, locate) for fault in faults)
+            for faults in split_silenced(self.trace.faults, settings, locate)
+        )
+        return Outcome(self.process, replace(self.trace, faults=kept), silenced)

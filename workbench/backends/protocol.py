@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from workbench.backends.faults import Locate, unmoved
 from workbench.backends.outcome import Conditions, Outcome
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
@@ -37,7 +38,7 @@ class Port:
     settings: Settings
     """The settings to build it with."""
     findings: tuple[Finding, ...] = ()
-    locate: Callable[[Finding], Finding] = lambda finding: finding
+    locate: Locate = unmoved
     """Moves a finding from the port's text to the line of the original that it came from."""
 
 
@@ -67,7 +68,7 @@ class Backend(Protocol):
     notice: str
     """What every verdict from it must say, if anything."""
     not_checked: tuple[str, ...]
-    """What a match on this backend does not show."""
+    """What no run on this backend shows."""
     steerable: bool
     """Whether its programs honour `Conditions`, and its traces are complete."""
 

@@ -96,9 +96,10 @@ def run(
     """Build and run a program, unconverted. Raises `CompileError` or `Unsupported`."""
     check_readable(sources)
     executable = choose_backend(target, settings).build(sources, target, settings, record=False)
-    return executable(
+    outcome = executable(
         args, settings, conditions=Conditions(), cwd=cwd, stdin=stdin, on_output=on_output
     )
+    return outcome.for_user(settings)
 
 
 def check_readable(sources: Sequence[Path]) -> None:
@@ -111,6 +112,7 @@ def check_readable(sources: Sequence[Path]) -> None:
 def problems(outcome: Outcome) -> list[str]:
     """What we have to say about a run, beside the program's own output."""
     messages = [str(fault) for fault in outcome.trace.faults]
+    messages += (f"silenced: {one.rule} at {one.path}:{one.line}" for one in outcome.silenced)
     if outcome.trace.unsupported:
         messages.append(f"unsupported: the program needs {listed(outcome.trace.unsupported)}")
     elif outcome.process.abnormal_end:
@@ -118,11 +120,13 @@ def problems(outcome: Outcome) -> list[str]:
     return messages
 
 
-def exit_status(outcome: Outcome, settings: Settings) -> int:
+def exit_status(outcome: Outcome, settings: Settings, *, checked: bool = False) -> int:
     """The program's own, as a shell gives it, but not 0 after a limit or a checker's report."""
     process = outcome.process
     if process.limit or outcome.trace.unsupported:
         return 1
     if process.status < 0:
         return _SIGNAL_STATUS - process.status
-    return process.status or int(settings.sanitize and has_errors(outcome.trace.faults))
+    return process.status or int(
+        (checked or settings.sanitize) and has_errors(outcome.trace.faults)
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from workbench.findings import Finding
@@ -72,6 +72,17 @@ class Readback:
     position: int = 0
     """Where it starts in its allocation."""
 
+    def cut(self, size: int) -> Readback:
+        """The first `size` bytes."""
+        if size == self.data.size:
+            return self
+        regions = tuple(
+            replace(region, size=min(region.size, size - region.start))
+            for region in self.regions
+            if region.start < size
+        )
+        return replace(self, data=self.data[:size], writers=self.writers[:size], regions=regions)
+
 
 @dataclass(frozen=True)
 class Leftover:
@@ -119,12 +130,6 @@ class Trace:
     launches: tuple[Launch, ...] = ()
     readbacks: tuple[Readback, ...] = ()
     """Empty unless the run was recorded."""
-    left: tuple[Leftover, ...] | None = None
-    """In order of making. None if the runner does not record them."""
-    own_kernels: tuple[str, ...] | None = None
-    """Those of `kernels` that the user's files define. None if the runner does not know."""
-    library_calls: tuple[str, ...] = ()
-    """Those of `kernels` that stand for calls of a library's stand-in."""
     faults: tuple[Finding, ...] = ()
     """Device faults, failed launches and the checkers' reports."""
     unsupported: tuple[str, ...] = ()
@@ -133,6 +138,12 @@ class Trace:
     """Under `pinned`: for each launch that printed, all the text of each thread that did."""
     exchanges: tuple[Exchange, ...] = ()
     """Under `watch_lanes`, in the order in which they happened."""
+    left: tuple[Leftover, ...] | None = None
+    """In order of making. None if the runner does not record them."""
+    own_kernels: tuple[str, ...] | None = None
+    """Those of `kernels` that the user's files define. None if the runner does not know."""
+    library_calls: tuple[str, ...] = ()
+    """Those of `kernels` that stand for calls of a library's stand-in."""
     lines_run: frozenset[tuple[str, int]] = frozenset()
     lines_not_run: frozenset[tuple[str, int]] = frozenset()
     """The paths and lines of the user's compiled device code, where the run was checked."""

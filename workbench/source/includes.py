@@ -75,6 +75,10 @@ def _form(path: Path, text: str | None) -> SourceText:
     return SourceText(text, saved.encoding, saved.bom)
 
 
+def read_tokens(path: Path) -> SourceFile:
+    return _tokenize(path, read_source(path))
+
+
 def _tokenize(path: Path, form: SourceText) -> SourceFile:
     is_small = len(form.text) <= _LARGEST_KEPT_FILE
     return _tokenize_once(path, form) if is_small else SourceFile(path, form)

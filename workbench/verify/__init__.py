@@ -1,10 +1,11 @@
 """Run a CUDA program and its port, and compare what they did."""
 
 from workbench.verify.pipeline import save_reference, verify
-from workbench.verify.report import Compared, Difference, Report, TargetVerdict, Verdict
+from workbench.verify.report import Compared, Coverage, Difference, Report, TargetVerdict, Verdict
 
 __all__ = [
     "Compared",
+    "Coverage",
     "Difference",
     "Report",
     "TargetVerdict",

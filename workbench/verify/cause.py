@@ -3,9 +3,10 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from workbench.backends.faults import Locate
 from workbench.backends.outcome import Conditions
 from workbench.backends.trace import Exchange, Trace
 from workbench.findings import Finding
@@ -22,7 +23,6 @@ _LIBRARY = re.compile(r"\b(?:cub|thrust|rocprim|hipcub)::")
 
 Thread = tuple[int, int]
 Pair = tuple[Exchange, Exchange]
-Locate = Callable[[Finding], Finding]
 
 
 def find_cause(

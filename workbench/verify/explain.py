@@ -11,7 +11,6 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.backends.outcome import Conditions
 from workbench.backends.trace import FIRST_KERNEL, Readback
 from workbench.targets import Target, get_target
 from workbench.verify.compare import Context, Tally, Variation, compare, compare_data
@@ -21,7 +20,7 @@ from workbench.verify.compare.tally import Cause
 from workbench.verify.observation import Observation
 from workbench.verify.original import PINNED, Prober, Reference
 
-_CLOCK_SCALE = 97
+CLOCK_SCALE = 97
 _REGROUPED_RTOL = 1e-3
 """Another grid adds the same floats in other groups."""
 _FAILURE = re.compile(
@@ -52,6 +51,9 @@ class Explainer:
         self.expected = reference.observed
         """The run of the original that the port is held to."""
         self.conditions = PINNED
+        warp_size = get_target(reference.arch).wave_size
+        self.on_target = replace(PINNED, reported=target, reported_warp_size=warp_size)
+        """The conditions under which the original is told of the port's device."""
         self.notes: list[str] = []
         """What the further runs showed about a mismatch."""
 
@@ -92,7 +94,7 @@ class Explainer:
             if base.trace.read_device_properties:
                 base = self._vary_device(base)
                 yield
-            if base.trace.read_clock and self._vary("clock", base, clock_scale=_CLOCK_SCALE):
+            if base.trace.read_clock and self._vary("clock", base, clock_scale=CLOCK_SCALE):
                 yield
             if self._may_show_warp_size(base) and self._vary(
                 "warp size", base, reported=self._target, reported_warp_size=self._target.wave_size
@@ -140,10 +142,7 @@ class Explainer:
 
     def _vary_device(self, base: Observation) -> Observation:
         """The run that the next ones should start from."""
-        warp_size = get_target(self._reference.arch).wave_size
-        conditions: Conditions = replace(
-            PINNED, reported=self._target, reported_warp_size=warp_size
-        )
+        conditions = self.on_target
         moved = self._probe(conditions)
         told = f"when the runtime reports the properties of {self._target.name}"
         if not moved or gives_up(base, moved):

@@ -1,18 +1,18 @@
 """From two runs to a verdict."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from workbench.findings import Finding
 from workbench.verify.compare import Tally
 from workbench.verify.observation import Observation
 from workbench.verify.report import Compared, TargetVerdict, Verdict
-from workbench.wording import counted, excerpt, line_ranges, listed
+from workbench.wording import abridged, excerpt, line_ranges, listed
 
-_MOST_PLACES = 6
+_MOST_DOUBTS = 6
 _LINE = re.compile(r"(.*), line (\d+)")
-_GRAVE = ("failed-launch", "host-pointer")
-"""Warnings that are failures in a port whose original does not have them."""
 _VIRTUAL_CLOCK = "timings (both programs read a virtual clock, which says nothing of a GPU's speed)"
 
 
@@ -26,19 +26,20 @@ def rule_on_original(original: Observation) -> Ruling | None:
     """The verdict, if the original leaves nothing to compare a port with."""
     if original.trace.unsupported:
         return Ruling("unsupported", f"the original needs {listed(original.trace.unsupported)}")
-    if original.process.abnormal_end:
+    if original.process.abnormal_end and not original.errors:
         return Ruling("inconclusive", f"the original {original.process.abnormal_end}")
     return None
 
 
-def rule_on_port(original: Observation, port: Observation) -> Ruling | None:
-    """The verdict, if the port did not run as the original did."""
+def rule_on_port(original: Observation, port: Observation, new: Sequence[Finding]) -> Ruling | None:
+    """The verdict, if a run went wrong. `new` are the errors that only the port has."""
     if port.trace.unsupported:
         return Ruling("unsupported", f"the port needs {listed(port.trace.unsupported)}")
-    known = {fault.rule for fault in original.trace.faults}
-    grave = (one for one in port.trace.faults if one.severity == "error" or one.rule in _GRAVE)
-    if new := [fault for fault in grave if fault.rule not in known]:
+    if new and not original.process.abnormal_end:
         return Ruling("run-error", f"the port failed: {new[0].message}")
+    if errors := original.errors or port.errors:
+        who = "both programs have" if port.errors else "the original has"
+        return Ruling("inconclusive", f"{who} a fault: {errors[0].message}")
     if port.process.abnormal_end:
         return Ruling("run-error", f"the port {port.process.abnormal_end}")
     return None
@@ -46,9 +47,6 @@ def rule_on_port(original: Observation, port: Observation) -> Ruling | None:
 
 def rule_on_comparison(original: Observation, port: Observation, tally: Tally) -> Ruling:
     statuses = original.process.status, port.process.status
-    if original.errors:
-        who = "both programs" if port.errors else "the original"
-        return Ruling("inconclusive", f"{who} failed: {original.errors[0].message}")
     data_differs = any(difference.kind == "data" for difference in tally.differences)
     if all(statuses) and not data_differs:
         said = original.process.stderr.strip() or original.process.stdout.strip()
@@ -66,9 +64,19 @@ def rule_on_comparison(original: Observation, port: Observation, tally: Tally) -
         who = "the port" if original.completed_launches else "the original"
         return Ruling("inconclusive", f"{who} completed no kernel, so no device code was tested")
     if not _has_evidence(original, port, tally):
-        reason = "no result of a kernel reached the host in a form that could be compared"
+        reason = "the kernels left no result that could be compared"
         return Ruling("inconclusive", reason)
     return Ruling("match", "the port gives the original's results")
+
+
+def doubted(ruling: Ruling, errors: Sequence[Finding]) -> Ruling:
+    """No port matches while its conversion says that it will not build or will misbehave."""
+    if ruling.verdict != "match" or not errors:
+        return ruling
+    place = f"{errors[0].rule} at {Path(errors[0].path).name}:{errors[0].line}"
+    return Ruling(
+        "inconclusive", f"this run's results agree, but the conversion has an error: {place}"
+    )
 
 
 def _never_completed(run: Observation) -> list[str]:
@@ -95,13 +103,15 @@ def with_tally(verdict: TargetVerdict, port: Observation, tally: Tally) -> Targe
         tally.output_lines,
         tally.files,
         tally.largest_error,
+        tally.left_buffers,
     )
     set_aside = [f"{_places(places)} ({reason})" for reason, places in tally.set_aside.items()]
     if port.trace.read_clock and port.pinned and "timings" not in tally.set_aside:
         set_aside.append(_VIRTUAL_CLOCK)
-    set_aside += [doubt for doubt in tally.doubts[:_MOST_PLACES] if doubt != verdict.reason]
-    differences = tuple(tally.differences)
-    return replace(verdict, compared=compared, differences=differences, set_aside=tuple(set_aside))
+    set_aside += [doubt for doubt in tally.doubts[:_MOST_DOUBTS] if doubt != verdict.reason]
+    return replace(
+        verdict, compared=compared, differences=tuple(tally.differences), set_aside=tuple(set_aside)
+    )
 
 
 def _places(places: Iterable[str]) -> str:
@@ -111,5 +121,4 @@ def _places(places: Iterable[str]) -> str:
         found = _LINE.fullmatch(place)
         lines.setdefault(found[1] if found else place, []).extend([int(found[2])] if found else [])
     names = [f"{line_ranges(own)} of {name}" if own else name for name, own in lines.items()]
-    more = len(names) - _MOST_PLACES
-    return listed([*names[:_MOST_PLACES], counted(more, "other")] if more > 0 else names)
+    return abridged(names)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from workbench.backends.faults import Locate, split_silenced, unmoved
 from workbench.backends.outcome import Conditions
 from workbench.backends.private_files import private_files
 from workbench.backends.protocol import Backend, Executable
@@ -30,6 +31,14 @@ class Observation:
     """The files that were there before the run, and not after it. None if that is unknown."""
     is_guarded: bool = True
     """False if the machine could keep only the working folder from the program."""
+    is_checked: bool = True
+    """Whether checkers watched the run."""
+    silenced: tuple[Finding, ...] = ()
+    """The faults that were taken out of `trace`."""
+
+    def with_silenced(self, settings: Settings, locate: Locate = unmoved) -> Observation:
+        kept, silenced = split_silenced(self.trace.faults, settings, locate)
+        return replace(self, trace=replace(self.trace, faults=kept), silenced=silenced)
 
     @property
     def completed_launches(self) -> int:
@@ -62,7 +71,12 @@ class Invocation:
     stdin: SharedInput
 
     def observe(
-        self, backend: Backend, executable: Executable, settings: Settings, conditions: Conditions
+        self,
+        backend: Backend,
+        executable: Executable,
+        settings: Settings,
+        conditions: Conditions,
+        locate: Locate = unmoved,
     ) -> Observation:
         with private_files(self.cwd, settings) as view, self.stdin.opened() as stdin:
             private = replace(conditions, files=view)
@@ -78,4 +92,5 @@ class Invocation:
             has_data=backend.steerable or bool(outcome.trace.readbacks),
             removed=changes.removed,
             is_guarded=changes.is_guarded,
-        )
+            is_checked=backend.runner == "sim",
+        ).with_silenced(settings, locate)

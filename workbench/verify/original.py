@@ -57,9 +57,9 @@ class Prober:
             self.runs[conditions] = run
         return _if_whole(self.runs.get(conditions))
 
-    def again(self) -> Observation | None:
+    def again(self, conditions: Conditions = PINNED) -> Observation | None:
         """A second pinned run, which shows what pinning does not reach."""
-        return _if_whole(self._run(PINNED))
+        return _if_whole(self._run(conditions))
 
     def _run(self, conditions: Conditions) -> Observation | None:
         if not self._executable:

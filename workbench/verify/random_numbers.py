@@ -4,20 +4,19 @@ For one seed, hipRAND on AMD gives other numbers than cuRAND. With the original'
 rest of the port can still be held to the original's results.
 """
 
-import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from workbench.backends.native_code import NATIVE
 from workbench.backends.protocol import Port
-from workbench.source.includes import find_sources
 from workbench.toolchain.cache import cached, file_digest
 from workbench.toolchain.locate import find_toolchain
+from workbench.verify.coverage import Code
 
 OTHER_NUMBERS = "hipRAND gives other random numbers than cuRAND for the same seed"
 
-_GENERATOR = re.compile(r"\b(?:hip|roc)rand_init\b")
+_GENERATORS = ("hiprand_init", "rocrand_init")
 _ADAPTERS = NATIVE / "curand"
 _FOR_HIP = {
     "curand_mtgp32_kernel.h": (b"#ifndef __CUDA_ARCH__", b"#if 0"),  # Declares threadIdx.
@@ -25,9 +24,8 @@ _FOR_HIP = {
 }
 
 
-def draws_random_numbers(port: Port) -> bool:
-    sources = (find_sources(path, None, port.settings, None) for path in port.sources)
-    return any(_GENERATOR.search(file.text) for found in sources for file in found.files)
+def draws_random_numbers(port: Code) -> bool:
+    return any(name in file.names for file in port.all_files for name in _GENERATORS)
 
 
 def with_original_numbers(port: Port) -> Port:

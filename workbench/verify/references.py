@@ -10,20 +10,21 @@ import json
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workbench.backends.trace import ElementType, Field, Launch, Readback, Region, Trace
+from workbench.backends.faults import located
+from workbench.backends.trace import ElementType, Field, Launch, Leftover, Readback, Region, Trace
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
 from workbench.findings import Finding
 from workbench.settings import Settings
-from workbench.source.includes import find_sources
 from workbench.targets import get_target
 from workbench.toolchain.process import ProcessResult
+from workbench.verify.coverage import files_of
 from workbench.verify.observation import Observation
 from workbench.verify.original import Reference
 
@@ -95,6 +96,7 @@ def load(path: Path, sources: Sequence[Path], settings: Settings, args: Sequence
                         f"the reference {path} was saved with other {name}{shown}; save it again"
                     )
             observed, *repeats = (_restore(run, archive) for run in index["runs"])
+            observed = _on_these_files(observed, sources, settings).with_silenced(settings)
             ran_on = f"{index['ran_on']}, as saved in {path.name}"
             arch = get_target(index["arch"]).name
             return Reference(arch, index["runner"], ran_on, observed, *repeats[:1])
@@ -104,11 +106,22 @@ def load(path: Path, sources: Sequence[Path], settings: Settings, args: Sequence
         raise WorkbenchError(f"{path} is no saved reference, or is damaged") from None
 
 
+def _on_these_files(run: Observation, sources: Sequence[Path], settings: Settings) -> Observation:
+    """Its faults name the files as they were on the machine that saved it."""
+    here = {file.path.name: str(file.path.absolute()) for file in files_of(sources, settings)}
+
+    def locate(fault: Finding) -> Finding:
+        return replace(fault, path=here.get(Path(fault.path).name, fault.path))
+
+    faults = tuple(located(fault, locate) for fault in run.trace.faults)
+    return replace(run, trace=replace(run.trace, faults=faults))
+
+
 def _inputs(
     sources: Sequence[Path], settings: Settings, args: Sequence[str]
 ) -> dict[str, list[str]]:
     """Paths and line ends may change on the way to another machine."""
-    files = (file for path in sources for file in find_sources(path, None, settings, None).files)
+    files = files_of(sources, settings)
     texts = ("\n".join(file.text.splitlines()).encode(errors="surrogateescape") for file in files)
     digests = sorted({hashlib.sha256(text).hexdigest() for text in texts})
     return {"sources": digests, "macros": sorted(settings.defines), "arguments": list(args)}
@@ -120,16 +133,20 @@ def _store(run: Observation, archive: zipfile.ZipFile) -> dict[str, Any]:
         archive.writestr(name, data)
         return name
 
-    readbacks = [
-        {
+    def stored(one: Readback) -> dict[str, Any]:
+        return {
             "origin": one.origin,
             "data": member(one.data.tobytes()),
             "writers": member(one.writers.astype("<u2").tobytes()),
             "regions": list(map(asdict, one.regions)),
             "launches_before": one.launches_before,
             "destination": one.destination,
+            "position": one.position,
         }
-        for one in run.trace.readbacks
+
+    left = run.trace.left and [
+        [one.name, one.size, one.is_passed_on, one.is_fetched, list(map(stored, one.parts))]
+        for one in run.trace.left
     ]
     return {
         "status": run.process.status,
@@ -144,8 +161,14 @@ def _store(run: Observation, archive: zipfile.ZipFile) -> dict[str, Any]:
         "launches": [
             [one.kernel, one.grid, one.block, one.completed] for one in run.trace.launches
         ],
-        "readbacks": readbacks,
-        "faults": [fault.to_json() for fault in run.trace.faults],
+        "readbacks": list(map(stored, run.trace.readbacks)),
+        "left": left,
+        "own_kernels": run.trace.own_kernels,
+        "library_calls": run.trace.library_calls,
+        "is_checked": run.is_checked,
+        "blocks": [run.trace.blocks_sampled, run.trace.blocks_run],
+        "has_host_threads": run.trace.has_host_threads,
+        "faults": [fault.to_json() for fault in (*run.trace.faults, *run.silenced)],
         "printed": run.trace.printed,
         "read_device_properties": run.trace.read_device_properties,
         "read_clock": run.trace.read_clock,
@@ -153,6 +176,9 @@ def _store(run: Observation, archive: zipfile.ZipFile) -> dict[str, Any]:
 
 
 def _restore(run: dict[str, Any], archive: zipfile.ZipFile) -> Observation:
+    """The first references lack the keys that are read with a default."""
+    left, own = run.get("left"), run.get("own_kernels")
+    sampled, blocks = run.get("blocks", (0, 0))
     stdout, stderr = (
         archive.read(run[name]).decode(errors="surrogateescape") for name in ("stdout", "stderr")
     )
@@ -166,11 +192,31 @@ def _restore(run: dict[str, Any], archive: zipfile.ZipFile) -> Observation:
         printed=tuple(map(tuple, run["printed"])),
         read_device_properties=run["read_device_properties"],
         read_clock=run["read_clock"],
+        left=None if left is None else tuple(_leftover(one, archive) for one in left),
+        own_kernels=None if own is None else tuple(own),
+        library_calls=tuple(run.get("library_calls", ())),
+        blocks_sampled=int(sampled),
+        blocks_run=int(blocks),
+        has_host_threads=run.get("has_host_threads", False),
     )
     process = ProcessResult(int(run["status"]), stdout, stderr, float(run["seconds"]))
     files = {name: archive.read(member) for name, member in run["files"].items()}
     removed = None if run.get("removed") is None else frozenset(run["removed"])
-    return Observation(process, trace, files, run["pinned"], run["has_data"], removed)
+    return Observation(
+        process,
+        trace,
+        files,
+        run["pinned"],
+        run["has_data"],
+        removed,
+        is_checked=run.get("is_checked", False),
+    )
+
+
+def _leftover(stored: list[Any], archive: zipfile.ZipFile) -> Leftover:
+    name, size, is_passed_on, is_fetched, parts = stored
+    readbacks = tuple(_readback(part, archive) for part in parts)
+    return Leftover(name, size, is_passed_on, is_fetched, readbacks)
 
 
 def _readback(stored: dict[str, Any], archive: zipfile.ZipFile) -> Readback:
@@ -178,7 +224,9 @@ def _readback(stored: dict[str, Any], archive: zipfile.ZipFile) -> Readback:
     writers = np.frombuffer(archive.read(stored["writers"]), "<u2").reshape(data.shape)
     regions = tuple(map(_region, stored["regions"]))
     before, destination = stored["launches_before"], stored["destination"]
-    return Readback(stored["origin"], data, writers, regions, before, destination=destination)
+    return Readback(
+        stored["origin"], data, writers, regions, before, destination, stored.get("position", 0)
+    )
 
 
 def _region(stored: dict[str, Any]) -> Region:

@@ -1,9 +1,11 @@
-"""What a verification found, as plain data. Every view renders this."""
+"""What a verification found, as plain data and as text. Every view renders this."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from workbench.findings import Finding, has_errors
+from workbench.wording import counted, listed
 
 FORMAT_VERSION = 1
 
@@ -39,6 +41,55 @@ class Compared:
     files: int = 0
     largest_error: float = 0.0
     """The largest absolute difference between floating-point values that was within tolerance."""
+    left_buffers: int = 0
+    """Those of `buffers` that kernels left on the device."""
+
+
+@dataclass(frozen=True, order=True)
+class Line:
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Lines are those of device code that the port changed, in the CUDA if it was converted."""
+
+    kernels_run: tuple[str, ...] = ()
+    kernels_not_run: tuple[str, ...] = ()
+    lines_not_run: tuple[Line, ...] = ()
+    lines_run: tuple[Line, ...] = ()
+
+    @classmethod
+    def merged(cls, parts: Iterable["Coverage"]) -> "Coverage":
+        """Of several runs: what one of them ran has run."""
+        runs = list(parts)
+        ran = dict.fromkeys(name for one in runs for name in one.kernels_run)
+        idle = dict.fromkeys(name for one in runs for name in one.kernels_not_run)
+        templates = {name.partition("<")[0] for name in ran}
+        lines = {line for one in runs for line in one.lines_run}
+        return cls(
+            tuple(ran),
+            tuple(name for name in idle if name not in ran and name not in templates),
+            tuple(sorted({line for one in runs for line in one.lines_not_run} - lines)),
+            tuple(sorted(lines)),
+        )
+
+    def __str__(self) -> str:
+        """Such as `3 of 11 kernels ran`. Empty if the program has none of its own."""
+        count = len(self.kernels_run) + len(self.kernels_not_run)
+        parts = [f"{len(self.kernels_run):,} of {counted(count, 'kernel')} ran"] if count else []
+        if self.lines_not_run:
+            parts.append(f"{counted(len(self.lines_not_run), 'changed line')} never ran")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """Of the `blocks` that both programs ran, races and initialisation were `checked` in these."""
+
+    checked: int = 0
+    blocks: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,6 +111,16 @@ class TargetVerdict:
     set_aside: tuple[str, ...] = ()
     """What differs or may differ, and why it does not count."""
     not_checked: tuple[str, ...] = ()
+    coverage: Coverage = Coverage()
+    sampled: Sampled = Sampled()
+    silenced: tuple[str, ...] = ()
+    """The faults that do not count, because of `disable` or a comment."""
+    exit_statuses: tuple[int, ...] = ()
+    """The original's and the port's, if both ran."""
+
+    @property
+    def both_failed(self) -> bool:
+        return bool(self.exit_statuses) and all(self.exit_statuses)
 
 
 @dataclass(frozen=True)
@@ -82,9 +143,11 @@ class Report:
         return {"version": FORMAT_VERSION, **_plain(asdict(self))}
 
     def __str__(self) -> str:
-        from workbench.verify.render import render
-
-        return render(self)
+        lines = [str(finding) for finding in self.findings]
+        for target in self.targets:
+            lines.append(f"{target.arch}: {target.verdict}: {target.reason}")
+            lines += (f"  {line}" for line in _details(target, self))
+        return "\n".join(lines)
 
 
 def _plain(value: Any) -> Any:
@@ -92,3 +155,40 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _details(target: TargetVerdict, report: Report) -> Iterator[str]:
+    for difference in target.differences:
+        yield from _difference(difference)
+    yield from target.cause
+    if target.steps:
+        yield f"done: {'; '.join(target.steps)}"
+    if target.compared != Compared():
+        yield f"compared: {_amounts(target.compared)}"
+        error = f"the largest error within it is {target.compared.largest_error:.3g}"
+        yield f"tolerance: rtol {report.rtol:g}, atol {report.atol:g}; {error}"
+    yield from (f"set aside: {item}" for item in target.set_aside)
+    yield from (f"silenced: {item}" for item in target.silenced)
+    yield from (f"not checked: {item}" for item in target.not_checked)
+
+
+def _difference(difference: Difference) -> Iterator[str]:
+    more = f" (the first of {difference.count:,} that differ)" if difference.count > 1 else ""
+    yield f"differs: {difference.place}{more}"
+    for side, value, writer in (
+        ("original:", difference.original, difference.original_writer),
+        ("port:    ", difference.port, difference.port_writer),
+    ):
+        yield f"  {side} {value}" + (f"  (last written by {writer})" if writer else "")
+
+
+def _amounts(compared: Compared) -> str:
+    parts = ["exit status", f"{counted(compared.output_lines, 'line')} of output"]
+    if compared.files:
+        parts.append(counted(compared.files, "written file"))
+    if compared.buffers:
+        size = f"{counted(compared.elements, 'element')}, {counted(compared.bytes, 'byte')}"
+        size += f"; {compared.left_buffers:,} left on the device" if compared.left_buffers else ""
+        parts.append(f"{counted(compared.buffers, 'device buffer')} ({size})")
+    after = f", after {counted(compared.launches, 'completed launch')}" if compared.launches else ""
+    return listed(parts) + after

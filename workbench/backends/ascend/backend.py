@@ -49,8 +49,6 @@ class Model(_Converting):
     not_checked: tuple[str, ...] = (
         "the vendor's compiler",
         "the last bits of the device's math routines",
-        "speed",
-        "other inputs",
     )
 
     def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
@@ -68,7 +66,7 @@ class Npu(_Converting):
     runner = "gpu"
     ran_on = "an Ascend NPU"
     notice = ""
-    not_checked: tuple[str, ...] = ("device memory that the program does not show", "other inputs")
+    not_checked: tuple[str, ...] = ("device memory that the program does not show",)
 
     def compile(self, sources: Sequence[Path], target: Target, settings: Settings) -> bool:
         vendor.build(sources, target, settings)

@@ -30,12 +30,7 @@ _NOT_LOADED = 127
 class Gpu(RealCompiler):
     runner = "gpu"
     notice = ""
-    not_checked: tuple[str, ...] = (
-        "data in managed and mapped memory",
-        "other orders of threads",
-        "speed",
-        "other inputs",
-    )
+    not_checked: tuple[str, ...] = ("data in managed and mapped memory", "other orders of threads")
     steerable = False
 
     def __init__(self, target: Target, device: Device) -> None:

@@ -60,7 +60,7 @@ def read_recording(path: Path, source: Path) -> Trace:
                 Readback("copy", data, writers, (), len(launches), destination=address)
             )
     launches[:finished] = (replace(launch, completed=True) for launch in launches[:finished])
-    return Trace((), tuple(launches), tuple(readbacks), tuple(faults.values()))
+    return Trace((), tuple(launches), tuple(readbacks), faults=tuple(faults.values()))
 
 
 def _events(path: Path) -> Iterator[tuple[bytes, int, int, bytes]]:

@@ -58,7 +58,7 @@ def _describe(program: Program, conditions: Conditions) -> dict[str, int | str]:
         "memory_bytes": min(_MOST_DEVICE_MEMORY, machine_memory // 2 >> 28 << 28),
         "threads": core_count(),
         "record": int(program.record or program.sanitize),
-        "keep_results": int(program.record),
+        "keep_results": int(program.record and not conditions.only_checks),
         "checks": int(program.sanitize),
         "checks_all": int(program.sanitize),
         "pinned": int(conditions.pinned),

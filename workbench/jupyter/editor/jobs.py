@@ -1,10 +1,9 @@
 """Compile, run and verify the saved file, and disassemble the draft."""
 
 import os
-import re
 import shlex
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,9 +23,6 @@ from workbench.jupyter.running import run_and_tell
 from workbench.settings import Settings
 from workbench.toolchain.compile import device_code
 from workbench.toolchain.diagnostics import CompileError
-
-_BOTH_FAILED = "both programs failed"
-_FOR_ONE_TARGET = re.compile(r"the port for ([\w-]+): (.*)", re.DOTALL)
 
 
 class _Work(NamedTuple):
@@ -74,7 +70,7 @@ def verify_port(request: Request) -> dict[str, Any]:
     arguments = _arguments(request)
     files, settings, cwd, _ = work = _find_work(request)
     report = api.verify(files, args=arguments, settings=settings, cwd=cwd, progress=request.tell)
-    if not arguments and any(t.reason.startswith(_BOTH_FAILED) for t in report.targets):
+    if not arguments and any(t.both_failed for t in report.targets):
         request.write(
             "verdict", "If it needs arguments, give them in the box. Run shows its output.\n"
         )
@@ -159,23 +155,9 @@ def _result(
     """It adds the findings that take a parse too slow for every keystroke."""
     settings = replace(work.settings, thorough=True)
     conversion = LiveSource(request.path).convert(settings)
-    found = _once_each(map(shortened, (*findings, *conversion.findings)))
+    found = list(dict.fromkeys(map(shortened, (*findings, *conversion.findings))))
     return {
         "cells": [cell._asdict() for cell in cells],
         "inputs": [request.name(path) for path in work.inputs],
         "findings": findings_for(request, conversion.main, found),
     }
-
-
-def _once_each(findings: Iterable[Finding]) -> list[Finding]:
-    """An error that several targets share is listed once, with their names."""
-    targets: dict[Finding, list[str]] = {}
-    for finding in dict.fromkeys(findings):
-        if own := _FOR_ONE_TARGET.fullmatch(finding.message):
-            targets.setdefault(replace(finding, message=own[2]), []).append(own[1])
-        else:
-            targets.setdefault(finding, [])
-    return [
-        replace(one, message=f"the port for {', '.join(names)}: {one.message}") if names else one
-        for one, names in targets.items()
-    ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.backends.trace import Readback, Region, Trace
+from workbench.backends.trace import Readback, Trace
 from workbench.verify.compare.elements import Side, Varied, compare_readback
 from workbench.verify.compare.tally import (
     HOST_THREADS,
@@ -143,13 +143,13 @@ class _Pairer:
             tally = Tally()
             if other:
                 sides = (
-                    Side(_cut(ours, copied), self.original.kernels),
+                    Side(ours.cut(copied), self.original.kernels),
                     Side(other, self.port.kernels),
                 )
                 tally = compare_readback(*sides, self.context)
             tally.differences.append(Difference("data", place, *amounts))
             return tally
-        sides = Side(ours, self.original.kernels), Side(_cut(other, size), self.port.kernels)
+        sides = Side(ours, self.original.kernels), Side(other.cut(size), self.port.kernels)
         tally = compare_readback(*sides, self.context, list(self._varied(index)))
         if copied > size:
             tally.excuse("data that only the port copies back", f"the end of {array_name(other)}")
@@ -181,19 +181,6 @@ def _final(readbacks: Sequence[Readback]) -> tuple[Readback, ...]:
 def _identity(readback: Readback) -> tuple[str, int, int]:
     offset = readback.regions[0].offset if readback.regions else 0
     return array_name(readback), offset, readback.data.size
-
-
-def _cut(readback: Readback, size: int) -> Readback:
-    """The first `size` bytes."""
-    if size == readback.data.size:
-        return readback
-    regions: list[Region] = [
-        replace(region, size=min(region.size, size - region.start))
-        for region in readback.regions
-        if region.start < size
-    ]
-    data, writers = readback.data[:size], readback.writers[:size]
-    return replace(readback, data=data, writers=writers, regions=tuple(regions))
 
 
 def _recut(readbacks: Sequence[Readback], sizes: Sequence[int]) -> Sequence[Readback]:

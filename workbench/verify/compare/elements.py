@@ -27,11 +27,13 @@ from workbench.verify.compare.tally import DEPENDS_ON, Cause, Context, Tally
 from workbench.verify.report import Difference
 
 _BYTE = ElementType("unsigned char", 1, (Field("", 0, "uint", 1),))
-_NEVER_WRITTEN = "nothing: it was never written"
+NEVER_WRITTEN = "bytes that the original never wrote"
+_NOTHING = "nothing: it was never written"
 _MOST_ROUNDING = 0.01
 """Floats that vary between the original's runs by less than this share vary by rounding."""
 _SPREADS = 8
 """How many times the original's own rounding spread the port may be away."""
+_SAMPLE = 4096
 _FLIPS_AMONG = 20
 """One 16-bit float in this many may round to its neighbour."""
 
@@ -123,7 +125,7 @@ class _Scalars:
         """The indices of the scalars that the port has wrong."""
         count = int(np.count_nonzero(self.written))
         if count < self.written.size and count < np.count_nonzero(self.column.bits(self.present)):
-            tally.excuse("bytes that the original never wrote", self.column.name)
+            tally.excuse(NEVER_WRITTEN, self.column.name)
         unequal = np.flatnonzero(self._raw(self.original) != self._raw(self.port))
         wrong = self._beyond_tolerance(unequal, tally) if self.column.is_float else unequal
         for variation in variations:
@@ -161,6 +163,10 @@ class _Scalars:
     def _beyond_tolerance(self, unequal: Array, tally: Tally) -> Array:
         original, port = self.original[unequal], self.port[unequal]
         close = are_close(original, port, self.context.rtol, self.context.atol)
+        if self.context.scales_atol and not close.all():
+            close |= are_close(
+                original, port, self.context.rtol, self.context.rtol * self._typical()
+            )
         if self.column.field.size == 2 and self.context.rtol > 0:
             shift = 8 * (original.itemsize - 2)
             steps = (self._raw(original) >> shift).astype(int) - (self._raw(port) >> shift)
@@ -171,6 +177,11 @@ class _Scalars:
         largest = errors(original[close], port[close]).max(initial=0.0)
         tally.largest_error = max(tally.largest_error, float(largest))
         return np.compress(~close, unequal)
+
+    def _typical(self) -> float:
+        """The median size of the original's values, by a sample of them."""
+        sample = np.abs(self.original[:: self.original.size // _SAMPLE + 1].astype(np.float64))
+        return float(np.median(np.where(np.isfinite(sample), sample, 0.0)))
 
     def _is_below_tolerance(self, unequal: Array, tally: Tally) -> bool:
         """Whether the values differ, but are all so small that any would pass."""
@@ -244,7 +255,7 @@ class _Scalars:
             "data",
             self.column.place(index),
             str(self.original[index]),
-            str(self.port[index]) if self.port_written[index] else _NEVER_WRITTEN,
+            str(self.port[index]) if self.port_written[index] else _NOTHING,
             indices.size,
             *(side.writer(*where) for side in self.sides),
         )

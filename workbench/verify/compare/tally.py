@@ -20,6 +20,10 @@ DEPENDS_ON: dict[Cause, str] = {
 }
 HOST_THREADS = "host threads run in no fixed order"
 MOST_DIFFERENCES = 3
+_COUNTS = (
+    *("buffers", "elements", "bytes", "evidence", "output_lines", "files"),
+    *("left_buffers", "left_in_part", "left_out"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Context:
     atol: float
     original_sources: tuple[Path, ...] = ()
     port_sources: tuple[Path, ...] = ()
+    scales_atol: bool = False
+    """Whether `atol` is at least `rtol` times an array's typical value, for sums that cancel."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,12 @@ class Tally:
     bytes: int = 0
     evidence: int = 0
     """The compared elements that came back after a launch, and that a wrong value would fail."""
+    left_buffers: int = 0
+    """Those of `buffers` that were left on the device."""
+    left_in_part: int = 0
+    """Those of `left_buffers` that are too large to compare whole."""
+    left_out: int = 0
+    """The buffers left on the device that were too many to compare."""
     output_lines: int = 0
     files: int = 0
     largest_error: float = 0.0
@@ -68,6 +80,6 @@ class Tally:
         self.unsteady_data |= other.unsteady_data
         for reason, places in other.set_aside.items():
             self.set_aside.setdefault(reason, {}).update(places)
-        for name in ("buffers", "elements", "bytes", "evidence", "output_lines", "files"):
+        for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.largest_error = max(self.largest_error, other.largest_error)

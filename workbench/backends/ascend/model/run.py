@@ -92,5 +92,5 @@ def _read(process: ProcessResult, events: list[dict[str, Any]], data: bytes) -> 
         else:
             faults.append(Finding(severity="error", **event))
     kernels = tuple(dict.fromkeys(one.kernel for one in launches))
-    trace = Trace(kernels, tuple(launches), tuple(readbacks), tuple(faults))
+    trace = Trace(kernels, tuple(launches), tuple(readbacks), faults=tuple(faults))
     return ModelRun(process, trace, tuple(layouts))

@@ -167,8 +167,8 @@ std::vector<u16> own_marks(const char* start, u64 size) {
 }  // namespace
 
 void note_launch(const Launch& launch) {
+  if (config().record) tag_arguments(launch);
   if (!config().keep_results) return;
-  tag_arguments(launch);
   for (const PointerArgument& argument : launch.kernel->pointers)
     if (Allocation* allocation = find_allocation(launch.pointer(argument)))
       state().uses[allocation->start].last_given_to = launch.writer();
