@@ -83,6 +83,14 @@ def test_mixed_and_missing_targets(folder, sh):
     assert rules(folder / "a.o", arch=["gfx942", "gfx90a"]) == ["missing-target"]
 
 
+def test_thin_archives_and_members_of_one_name(folder, sh):
+    script = "mkdir -p x y && cp a.o x/k.o && cp b.o y/k.o && AR=$ROCM_PATH/llvm/bin/llvm-ar"
+    sh(f"{script} && $AR qc same.a x/k.o y/k.o && $AR qc --thin thin.a x/k.o y/k.o", folder)
+    for name in ("same.a", "thin.a"):
+        code = api.inspect(folder / name).code_objects
+        assert sorted(found.arch for found in code) == ["gfx1100", "gfx942"]
+
+
 def test_relocatable_objects(folder, sh):
     api.compile(folder / "a.hip", folder / "r.o", object_only=True, flags=["-fgpu-rdc"])
     assert api.inspect(folder / "r.o").code_objects[0].relocatable

@@ -1,13 +1,14 @@
 """Find the device code in archives, host objects and bundles."""
 
 import re
-import struct
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
-from workbench.binary.elf import ELF_MAGIC, Damaged, parse_elf, symbols, take
+from workbench.binary.elf import ELF_MAGIC, Damaged, parse_elf, symbols
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.process import run_process
 
@@ -15,8 +16,8 @@ _ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 _COMPRESSED_BUNDLE = b"CCOB"
 _BITCODE = b"BC\xc0\xde"
-_CUDA_FAT_BINARY = struct.pack("<I", 0xBA55ED50)
-_ANY_BUNDLE = re.compile(b"|".join([_BUNDLE, _COMPRESSED_BUNDLE]))
+_CUDA_FAT_BINARY = (0xBA55ED50).to_bytes(4, "little")
+_ANY_BUNDLE = re.compile(_BUNDLE + b"|" + _COMPRESSED_BUNDLE + rb"[\x01-\x09]\0")
 _SECONDS = 300
 
 MAGICS = (
@@ -56,21 +57,22 @@ def find_modules(data: bytes, path: Path, origin: str) -> Iterator[Module]:
 
 
 def _members(data: bytes, path: Path) -> Iterator[tuple[str, bytes]]:
-    position, long_names = len(_ARCHIVE), b""
-    while position < len(data):
-        header = take(data, position, 60, "the header of a member")
-        name, size = header[:16].rstrip(), int(header[48:58])
-        is_table = name in (b"/", b"//", b"/SYM64/")
-        stored = size if is_table or data.startswith(_ARCHIVE) else 0
-        member = take(data, position + 60, stored, "a member")
-        position += 60 + stored + stored % 2
-        if name == b"//":
-            long_names = member
-        elif not is_table:
-            if name.startswith(b"/"):
-                name = long_names[int(name[1:]) :].partition(b"\n")[0]
-            text = name.removesuffix(b"/").decode(errors="replace")
-            yield text, member if stored == size else (path.parent / text).read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        archive, folder = Path(scratch, "in.a"), Path(scratch, "members")
+        archive.write_bytes(data)
+        folder.mkdir()
+        if data.startswith(_THIN_ARCHIVE):  # It holds only the paths of its members.
+            names = tool_output(["llvm-ar", "t", str(path.absolute())], scratch).splitlines()
+            yield from ((Path(name).name, Path(name).read_bytes()) for name in names)
+            return
+        names = tool_output(["llvm-ar", "t", "in.a"], scratch).splitlines()
+        tool_output(["llvm-ar", "x", str(archive)], str(folder))
+        counts, seen = Counter(names), Counter[str]()
+        for name in names:
+            seen[name] += 1
+            if counts[name] > 1:  # Members of one name replace each other when they are extracted.
+                tool_output(["llvm-ar", "xN", str(seen[name]), str(archive), name], str(folder))
+            yield name, (folder / Path(name).name).read_bytes()
 
 
 def _in_elf(data: bytes, origin: str) -> Iterator[Module]:
@@ -93,11 +95,10 @@ def _in_elf(data: bytes, origin: str) -> Iterator[Module]:
 
 
 def _in_bundles(data: bytes, origin: str) -> Iterator[Module]:
-    position = 0
-    while found := _ANY_BUNDLE.search(data, position):
-        read = _bundle if found[0] == _BUNDLE else _compressed_bundle
-        entries, position = read(data, found.start())
-        yield _bundled(origin, entries)
+    """Each bundle starts at a multiple of 8 bytes. The bundler ignores what follows one."""
+    starts = [found.start() for found in _ANY_BUNDLE.finditer(data) if found.start() % 8 == 0]
+    for start, end in pairwise([*starts, len(data)]):
+        yield _bundled(origin, _unbundled(data[start:end]))
 
 
 def _bundled(origin: str, entries: dict[str, bytes]) -> Module:
@@ -107,34 +108,18 @@ def _bundled(origin: str, entries: dict[str, bytes]) -> Module:
     return Module(origin, tuple(map(_compiled, entries.values())), relocatable, labels)
 
 
-def _bundle(data: bytes, start: int) -> tuple[dict[str, bytes], int]:
-    """The entries of the bundle at `start`, and where it ends."""
-    position = start + len(_BUNDLE)
-    (count,) = struct.unpack("<Q", take(data, position, 8, "a bundle's header"))
-    position += 8
-    entries, end = {}, position
-    for _ in range(count):
-        offset, size, length = struct.unpack("<3Q", take(data, position, 24, "a bundle's header"))
-        name = take(data, position + 24, length, "a bundle's header").decode()
-        entries[name] = take(data, start + offset, size, "a code object")
-        position += 24 + length
-        end = max(end, position, start + offset + size)
-    return entries, end
-
-
-def _compressed_bundle(data: bytes, start: int) -> tuple[dict[str, bytes], int]:
-    header = take(data, start, 16, "a bundle's header")
-    (size,) = struct.unpack_from("<I" if header[4] == 2 else "<Q", header, 8)
+def _unbundled(bundle: bytes) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "in").write_bytes(take(data, start, size, "a compressed bundle"))
+        Path(scratch, "in").write_bytes(bundle)
         bundler = ["clang-offload-bundler", "-type=o", "-input=in"]
-        names = [
-            name for name in tool_output([*bundler, "-list"], scratch).split() if "gfx" in name
-        ]
+        listed = tool_output([*bundler, "-list"], scratch).split()
+        if not listed:
+            raise Damaged("a bundle of its device code cannot be read")
+        names = sorted(name for name in listed if "gfx" in name)
         outputs = [f"-output={index}" for index in range(len(names))]
-        tool_output([*bundler, "-unbundle", f"-targets={','.join(names)}", *outputs], scratch)
-        entries = {name: Path(scratch, str(n)).read_bytes() for n, name in enumerate(names)}
-    return entries, start + max(size, len(header))
+        if names:
+            tool_output([*bundler, "-unbundle", f"-targets={','.join(names)}", *outputs], scratch)
+        return {name: Path(scratch, str(index)).read_bytes() for index, name in enumerate(names)}
 
 
 def _compiled(entry: bytes) -> bytes:

@@ -29,9 +29,3 @@ def defined_functions(elf: Any) -> list[str]:
     """The functions that a shared library offers."""
     functions = (found for found in symbols(elf, ".dynsym") if found["st_info"].type == "STT_FUNC")
     return sorted({found.name for found in functions if found["st_shndx"] != "SHN_UNDEF"})
-
-
-def take(data: bytes, start: int, size: int, what: str) -> bytes:
-    if start + size > len(data):
-        raise Damaged(f"{what} lies past its end")
-    return data[start : start + size]

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from workbench.targets import Target
 from workbench.toolchain.commands import cxx_command
+from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.process import run_process
 
 RELOCATABLE = "-fgpu-rdc"
+_SECONDS = 300
 
-_BITCODE_SECTION = re.compile(rb"__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa-+(gfx\w+)")
-_FAT_BINARY_SYMBOL = re.compile(rb"__hip_(?:fatbin|gpubin_handle)_[0-9a-f]+")
+_BITCODE_SECTION = re.compile(r"__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa-+(gfx[\w:+-]+)")
+_FAT_BINARY_SYMBOL = re.compile(r"__hip_(?:fatbin|gpubin_handle)_[0-9a-f]+")
 
 
 def device_link_command(target: Target, bitcode: Iterable[Path], output: Path) -> list[str]:
@@ -52,12 +55,14 @@ def cuda_bundle_command(cubins: Mapping[Target, Path], output: Path) -> list[str
 
 def fat_binary_symbols(host_object: Path) -> list[str]:
     """The names by which a HIP host pass refers to device code that it was not given."""
-    return sorted({name.decode() for name in _FAT_BINARY_SYMBOL.findall(host_object.read_bytes())})
+    names = run_tool([find_toolchain().tool("llvm-nm"), "-j", host_object], host_object)
+    return sorted(set(filter(_FAT_BINARY_SYMBOL.fullmatch, names.split())))
 
 
 def relocatable_targets(binary: Path) -> set[str]:
     """The targets for which an object or an archive holds bitcode that awaits a device link."""
-    return {name.decode() for name in _BITCODE_SECTION.findall(binary.read_bytes())}
+    command = [find_toolchain().tool("llvm-objdump"), "--section-headers", binary]
+    return set(_BITCODE_SECTION.findall(run_process(command, timeout=_SECONDS).stdout))
 
 
 def embedding_assembly(bundle: Path, symbols: Iterable[str]) -> str:
