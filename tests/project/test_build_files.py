@@ -26,6 +26,7 @@ def translated(name, text, one_source=False, **others):
         ("-Xcompiler=-Wall,-fopenmp", "-Wall -fopenmp"),
         ("--compiler-options '-fPIC' --shared", "-fPIC -shared"),
         ("-ccbin $(CXX) -m64 --threads 0 --std=c++11", "-m64 -std=c++17"),
+        ("--threads=0 -t=0 -t 4 -t2 -O3", "-O3"),
         ("-rdc=true -dc a.cu", "-fgpu-rdc -fgpu-rdc -c a.cu"),
         ("-G -x cu a.cpp", "-g -xhip a.cpp"),
         ("--expt-relaxed-constexpr --extended-lambda -O3", "-O3"),
@@ -49,7 +50,9 @@ def test_flags_of_other_tools_stay(text):
     assert translate_flags(text, Style("ARCH"), pytest.fail) == text
 
 
-@pytest.mark.parametrize("flag", ["-maxrregcount=32", "-Xptxas -dlcm=ca", "-ptx", "-lcudnn"])
+@pytest.mark.parametrize(
+    "flag", ["-maxrregcount=32", "-Xptxas -dlcm=ca", "-ptx", "-lcudnn", "-lnvidia-ml"]
+)
 def test_a_flag_with_no_counterpart_is_a_finding(flag):
     _, messages = translated("Makefile", f"a: a.cu\n\tnvcc {flag} a.cu\n")
     assert len(messages) == 1
@@ -70,6 +73,11 @@ def test_a_makefile_in_the_style_of_nvidias_samples():
         f"\t$(EXEC) $(NVCC) {ARCH} $(ALL) -c $<",
         "\t@echo nvcc-done",
     ]
+
+
+def test_a_program_that_a_recipe_runs_keeps_its_flags():
+    text, _ = translated("Makefile", "a:\n\tnvcc -t 2 a.cu && ./a.out -t 4 -G\n")
+    assert text.endswith(f"\thipcc {ARCH} a.cu && ./a.out -t 4 -G\n")
 
 
 def test_a_host_compiler_is_told_the_platform_where_it_gets_the_headers():
@@ -108,6 +116,15 @@ def test_the_compiler_may_be_named_in_an_included_makefile():
             "link_directories(${HIP_PACKAGE_PREFIX_DIR}/lib)",
         ),
         ('option(GPU "Use CUDA" ${CUDA_FOUND})', 'option(GPU "Use CUDA" ${hip_FOUND})'),
+        ("set(A $<$<CUDA_COMPILER_ID:Clang,NVIDIA>:-lineinfo>)", "set(A $<1:-gline-tables-only>)"),
+        ("set(A $<$<CUDA_COMPILER_ID:Clang>:-g>)", "set(A $<0:-g>)"),
+        ("set(A $<COMPILE_LANG_AND_ID:CUDA,NVIDIA>)", "set(A $<COMPILE_LANGUAGE:HIP>)"),
+        ("find_cuda_helper_libs(curand)", "set(CUDA_curand_LIBRARY hip::hiprand)"),
+        ("cuda_wrap_srcs(a OBJ made a.cu STATIC)", "set(made a.cu)"),
+        (
+            "target_link_libraries(a rocksdb curl nvme)",
+            "target_link_libraries(a rocksdb curl nvme)",
+        ),
         ("project(CUDA CXX)", "project(CUDA CXX)"),
         (
             "cuda_add_library(a a.cu OPTIONS -lineinfo -O2)",
@@ -121,10 +138,31 @@ def test_cmake_commands(before, after):
 
 
 @pytest.mark.parametrize(
-    "text", ["target_link_libraries(a CUDA::nppi)", "cuda_compile_ptx(a a.cu)"]
+    ("text", "advice"),
+    [
+        ("target_link_libraries(a CUDA::nppi)", "RPP"),
+        ("target_link_libraries(a PRIVATE CUDA::nvml)", "AMD SMI"),
+        ("target_link_libraries(a nvidia-ml)", "AMD SMI"),
+        ("target_link_libraries(a ${CUDNN_LIBRARY})", "MIOpen"),
+        ("target_link_libraries(a /opt/lib/libcudnn.so)", "MIOpen"),
+        ("find_library(DNN NAMES cudnn)", "MIOpen"),
+        ("cuda_compile_ptx(a a.cu)", "--genco"),
+    ],
 )
-def test_cmake_with_no_counterpart_is_a_finding(text):
-    assert "no counterpart" in translated("CMakeLists.txt", text)[1][0]
+def test_cmake_with_no_counterpart_is_a_finding(text, advice):
+    (message,) = translated("CMakeLists.txt", text)[1]
+    assert "no counterpart" in message and advice in message
+
+
+def test_the_target_does_not_depend_on_a_branch_that_asks_for_nvidias_gpu(sh, tmp_path):
+    text, _ = translated(
+        "Makefile",
+        "SM = $(shell nvidia-smi --query-gpu=compute_cap 2>/dev/null; true)\n"
+        "ifeq ($(SM),8.0)\n  F += --generate-code arch=compute_80,code=sm_80\nendif\n"
+        "a:\n\tnvcc $(F) a.cu\n",
+    )
+    (tmp_path / "Makefile").write_text(text)
+    assert "--offload-arch=gfx942" in sh("make -n", tmp_path).stdout
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from workbench import api
 
+CASES = Path(__file__).parents[1] / "cases"
 ARCH = ["gfx90a", "gfx942"]
 CMAKE = "cmake -S . -B b && cmake --build b"
 needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
@@ -36,6 +38,38 @@ def test_separable_compilation_in_cmake_for_a_target_chosen_later(example, sh, t
     sh("cmake -S . -B b -DCMAKE_HIP_ARCHITECTURES=gfx1100 && cmake --build b", tmp_path / "port")
     (code,) = api.inspect(tmp_path / "port/b/soften").code_objects
     assert (code.arch, len(code.kernels)) == ("gfx1100", 1)
+
+
+@needs_cmake
+def test_a_static_library_with_separable_code_and_a_generated_header(sh, tmp_path):
+    conversion = api.convert(CASES / "cmake_project", tmp_path / "port")
+    assert {finding.severity for finding in conversion.findings} <= {"note"}
+    log = sh(f"{CMAKE} -v", tmp_path / "port").stdout
+    assert "-DHAVE_GPU" in log  # Only for NVIDIA's compiler in the original.
+    found = api.inspect(tmp_path / "port/b/energy_test", arch="gfx942")
+    assert not found.findings
+    assert [kernel.name for kernel in found.code_objects[0].kernels] == ["add_weights(int*, int)"]
+
+
+@needs_cmake
+@pytest.mark.parametrize("kind", ["function", "macro"])
+def test_cuda_that_is_found_inside_a_definition_in_another_file(write_tree, sh, tmp_path, kind):
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(p CXX)\n"
+        "include(cmake/deep/gpu.cmake)\ngpu_program(p src/p.cu)\n"
+        "configure_file(src/made.cuh.in made.cuh)\n"
+        "target_include_directories(p PRIVATE ${PROJECT_BINARY_DIR})\n",
+        "cmake/deep/gpu.cmake": f"{kind}(gpu_program name source)\n  find_package(CUDA REQUIRED)\n"
+        "  cuda_compile(objects ${source} OPTIONS -DN=1 -lineinfo)\n"
+        "  add_executable(${name} ${objects})\n"
+        f"  target_link_libraries(${{name}} CUDA::cublasLt)\nend{kind}()\n",
+        "src/made.cuh.in": "__device__ int all(int v) { return __shfl_sync(~0u, v, 0); }\n",
+        "src/p.cu": '#include "made.cuh"\n__global__ void k(int* p) { *p = all(N); }\n'
+        "int main() {}\n",
+    }
+    api.convert(write_tree(tmp_path / "app", files), tmp_path / "port")
+    sh(CMAKE, tmp_path / "port")
+    assert api.inspect(tmp_path / "port/b/p").code_objects[0].kernels
 
 
 @pytest.mark.parametrize("name", ["modern_cmake", "old_cmake", "makefile", "imaging"])

@@ -66,6 +66,19 @@ def test_a_link_to_a_folder_of_headers(project, port, write_tree, target):
     assert (port / "data").is_symlink()
 
 
+def test_cuda_under_other_names_is_converted_or_reported(project, port, write_tree):
+    code = "inline void wait@N@() { cudaDeviceSynchronize(); }\n"
+    names = ["config.h.in", "kernels.h.cuda", "parts.inl", "table.def"]
+    write_tree(project, {name: code.replace("@N@", "@N@" * (".in" in name[-3:])) for name in names})
+    write_tree(project, {"k.py": 'x = 1\nk = "__global__ void k() {}"\n', "NOTES.md": code})
+    write_tree(project, {"../elsewhere.cu": "cudaStream_t s;\n"})
+    (project / "linked.cu").symlink_to("../elsewhere.cu")
+    (finding,) = api.convert(project, port).findings
+    assert (Path(finding.path).name, finding.line, finding.rule) == ("k.py", 2, "unconverted")
+    assert not [name for name in (*names, "linked.cu") if "cuda" in (port / name).read_text()]
+    assert (port / "NOTES.md").read_text() == code
+
+
 def test_a_second_run_redoes_only_what_changed(project, port):
     api.convert(project, port)
     untouched = (port / "src/b.cu").stat().st_mtime_ns

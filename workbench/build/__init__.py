@@ -9,9 +9,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from workbench.backends.registry import one_platform
 from workbench.build.builder import Builder
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
+from workbench.libraries.headers import HIP_HEADERS
 from workbench.project.explain import explained
 from workbench.project.layout import Project
 from workbench.project.products import (
@@ -66,6 +68,8 @@ def build_project(
 ) -> Build:
     """Raises `CompileError`. The work is kept in the folder `OUTPUT.build`."""
     check_one_vendor(settings.targets)
+    if not (platform := one_platform(settings)).converts_projects:
+        raise WorkbenchError(f"`build` does not take {platform.name}; use `workbench compile`")
     flags = ["-fPIC"] if output.suffix in (".a", ".so") else []
     flags += [RELOCATABLE] if lto or output.suffix == ".bc" else []
     project = Project(root, replace(settings, flags=(*settings.flags, *flags)), database)
@@ -132,7 +136,7 @@ def _has_cuda(project: Project) -> bool:
         others = project.reach(source).others
         if source.suffix == ".hip" or any(name.startswith(("hip", "roc")) for name in others):
             continue
-        if any(name.startswith(("cuda", "cublas", "cufft", "curand")) for name in others):
+        if any(name.startswith("cuda") or name in HIP_HEADERS for name in others):
             return True
         if source.suffix == ".cu" and _CUDA_CODE.search(project.code(source)):
             return True

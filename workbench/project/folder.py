@@ -2,8 +2,7 @@
 
 import os
 import pickle
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,6 @@ from workbench.convert.choices import choices_path
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import Finding
-from workbench.libraries.headers import is_vendored_library
 from workbench.progress import Progress, Step
 from workbench.project.buildfiles import (
     BuildFile,
@@ -22,18 +20,19 @@ from workbench.project.buildfiles import (
     translate_build_files,
 )
 from workbench.project.buildfiles.model import RULE
-from workbench.project.layout import GPU_SUFFIXES, HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
+from workbench.project.contents import (
+    allowing_for_templates,
+    code_files,
+    is_converted,
+    is_template,
+    unconverted_cuda,
+)
+from workbench.project.layout import Project
 from workbench.project.walk import unreadable
 from workbench.settings import Settings
 from workbench.targets import DEFAULT_ARCH
 from workbench.toolchain.cache import cached, digest
 from workbench.toolchain.workers import in_workers
-
-_FOR_THE_GPU = re.compile(
-    r"(?i:cuda|cublas|cudnn|curand|cufft|cusparse|cusolver|nccl|nvtx|nvrtc|\bhip)|\bcu[A-Z]|\bCU[a-z_]"
-    r"|thrust|\bcub\b|__(?:global|device|host|shared|constant|half|nv_|NVCC|shfl|syncthreads)|<<<"
-    r"|\b(?:dim3|(?:float|double|u?int|uchar)[234]|threadIdx|warpSize)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def convert_project(project: Project, progress: Progress) -> Conversion:
     findings = [*project.listing.findings, *project.differing_defines()]
     tried: set[Path] = set()
     # Headers come last, for those that no source reaches.
-    for paths in (project.sources, project.with_suffix(HEADER_SUFFIXES + SOURCE_SUFFIXES)):
+    for paths in (project.sources, code_files(project)):
         waiting = [p for p in paths if p not in tried and project.name(p) not in files]
         jobs = _jobs(project, waiting, {project.root / name for name in files})
         tried.update(job.path for job in jobs)
@@ -71,8 +70,9 @@ def convert_project(project: Project, progress: Progress) -> Conversion:
             support |= result.support_headers
             findings += result.findings
     arch = tuple(target.name for target in project.settings.targets if target.vendor == "amd")
-    options = Options(arch or (DEFAULT_ARCH,), one_source="one-source" in rules)
+    options = Options(arch or (DEFAULT_ARCH,), "one-source" in rules, _template_folders(files))
     build_files = _convert_build_files(project, options)
+    findings = [*allowing_for_templates(project, findings), *unconverted_cuda(project, files)]
     return Conversion(
         tuple(
             replace(file, path=project.shown(file.path))
@@ -87,16 +87,19 @@ def convert_project(project: Project, progress: Progress) -> Conversion:
     )
 
 
+def _template_folders(files: Mapping[str, ConvertedFile]) -> dict[str, list[str]]:
+    folders: dict[str, list[str]] = {}
+    for name, file in files.items():
+        if is_template(Path(name)) and "cuda_compat/" in file.converted:
+            folders.setdefault(Path(name).name, []).append(str(Path(name).parent))
+    return folders
+
+
 def _jobs(project: Project, paths: Sequence[Path], taken: set[Path]) -> list[_Job]:
     """Each header goes with the first file that reaches it."""
     jobs = []
     for path in paths:
-        name = project.name(path)
-        is_foreign = is_vendored_library(name) or "cuda_compat/" in name or path.is_symlink()
-        is_wanted = path.suffix in (*GPU_SUFFIXES, ".cuh") or _FOR_THE_GPU.search(
-            project.text(path)
-        )
-        if is_foreign or not is_wanted or path in taken:
+        if path in taken or not is_converted(project, path):
             continue
         reach = project.reach(path).headers
         skip = frozenset(header.resolve() for header in taken.intersection(reach))

@@ -1,39 +1,13 @@
 """Link programs for real GPUs, against the vendor's runtime and libraries."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
+from workbench.libraries.table import LINKS, PORT_LINKS, hip_libraries
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.commands import cxx_command
 from workbench.toolchain.locate import find_toolchain
-
-HIP_LIBRARIES: dict[str, str | None] = {
-    "cudart": "amdhip64",
-    "cuda": "amdhip64",
-    "cublas": "hipblas",
-    "cublasLt": "hipblaslt",
-    "curand": "hiprand",
-    "cufft": "hipfft",
-    "cufftw": "hipfftw",
-    "cusparse": "hipsparse",
-    "cusolver": "hipsolver",
-    "nvrtc": "hiprtc",
-    "nccl": "rccl",
-    "nvToolsExt": "roctx64",
-    "cudadevrt": None,
-    "culibos": None,
-}
-"""The counterpart of each CUDA library. HIP needs none for those with None."""
-
-_CUDA_LIBRARIES = [name for name in HIP_LIBRARIES if name != "cudart"]
-
-
-def hip_libraries(names: Iterable[str]) -> list[str]:
-    """`names`, with CUDA's libraries replaced by their counterparts."""
-    found = (HIP_LIBRARIES.get(name.removesuffix("_static"), name) for name in names)
-    return [name for name in found if name]
 
 
 def link_command() -> list[str]:
@@ -48,14 +22,14 @@ def library_flags(target: Target, settings: Settings) -> list[str]:
     if target.language == "hip":
         folders = [toolchain.rocm.library_dir]
         named = [*hip_libraries(settings.libraries), "amdhip64"]
-        optional = [*hip_libraries(HIP_LIBRARIES), "rocblas", "rocrand"]
+        optional = list(PORT_LINKS)
         run_path = ["-Xlinker", f"-rpath={folders[0]}"] if toolchain.rocm.can_run else []
     else:
         installed = Path(os.environ.get("CUDA_PATH", "/usr/local/cuda")) / "lib64"
         folders = [toolchain.cuda_include_dir.parent / "lib", installed, installed / "stubs"]
         named = [name for name in settings.libraries if name != "cudart"]
         named += ["cudart_static", "dl", "rt"]
-        optional, run_path = _CUDA_LIBRARIES, []
+        optional, run_path = [name for name in LINKS if name != "cudart"], []
     present = (
         name
         for name in dict.fromkeys(optional)

@@ -5,24 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.backends.simulator.native import Simulator
+from workbench.libraries.table import is_gpu_call, is_gpu_link
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain import commands
 from workbench.toolchain.diagnostics import CompileError, run_tool
-from workbench.toolchain.linking import HIP_LIBRARIES
 from workbench.toolchain.locate import find_toolchain
 
 _UNDEFINED = re.compile(r"undefined symbol: (\w+)$", re.MULTILINE)
-_GPU_CALL = re.compile(
-    r"(?:__)?(?:cuda|cu|hip|nvrtc|hiprtc|nccl|nvtx|roctx|npp[a-z]*|nvjpeg|nvml"
-    r"|(?:cu|hip|roc)(?:blas|rand|fft|sparse|solver|dnn))[A-Z_]\w*"
-)
-_GPU_LIBRARY = re.compile(
-    rf"(?:{'|'.join(filter(None, [*HIP_LIBRARIES, *HIP_LIBRARIES.values()]))}"
-    r"|roc(?:blas|rand|fft|sparse|solver)|cudnn|MIOpen|npp(?:c|s|i[a-z]+)|nvjpeg|nvidia-ml)"
-    r"(?:_static)?"
-)
-"""Whole names. The simulator stands in for these libraries, or reports their calls."""
 
 
 def link(
@@ -50,7 +40,7 @@ def link(
         run_tool([*command, *objects, *rest, "-Wl,--error-limit=0"], source)
     except CompileError as error:
         missing = _UNDEFINED.findall(error.log)
-        calls = list(filter(_GPU_CALL.fullmatch, missing))
+        calls = list(filter(is_gpu_call, missing))
         stubs = output.with_name("unsupported.c")
         stubs.write_text("void sim_unsupported(void*, const char*);\n" + "".join(map(_stub, calls)))
         shared = _share_symbols(objects, sorted({*missing} - {*calls}), output.parent, source)
@@ -76,8 +66,9 @@ def _stub(name: str) -> str:
 
 
 def _library_flags(settings: Settings) -> list[str]:
+    """The simulator stands in for the GPU's libraries, or reports their calls."""
     folders = [Path(folder).absolute() for folder in settings.library_dirs]
     return [
         *(flag for folder in folders for flag in (f"-L{folder}", "-Xlinker", f"-rpath={folder}")),
-        *(f"-l{name}" for name in settings.libraries if not _GPU_LIBRARY.fullmatch(name)),
+        *(f"-l{name}" for name in settings.libraries if not is_gpu_link(name)),
     ]

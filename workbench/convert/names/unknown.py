@@ -5,12 +5,12 @@ from collections.abc import Collection
 from functools import cache
 
 from workbench.convert.names import cuda_names, read_table
+from workbench.libraries.table import library_of_name
 
 _FAMILY = re.compile(
     r"CU(?:BLAS|FFT|RAND|SOLVER(?:DN|RF)?|SPARSE)_|NVRTC_|CU(?:DA)?_[A-Z]+_"
     r"|cudaError(?=[A-Z])|cuda(?:[A-Z][a-z]+){2}(?=[A-Z])"
 )
-_FUNCTION = re.compile(r"(?:cuda|cublas|cufft|curand|cusolver|cusparse|nvrtc)[A-Z]")
 
 
 def _is_known(name: str) -> bool:
@@ -34,4 +34,8 @@ def unknown_constants(names: Collection[str]) -> list[str]:
 
 
 def unknown_functions(names: Collection[str]) -> list[str]:
-    return sorted(name for name in names if _FUNCTION.match(name) and not _is_known(name))
+    def is_like_a_function(name: str) -> bool:
+        library = library_of_name(name)
+        return bool(library and library.in_name_table and re.match("[a-z]+[A-Z]", name))
+
+    return sorted(name for name in names if is_like_a_function(name) and not _is_known(name))

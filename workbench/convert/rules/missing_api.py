@@ -7,6 +7,7 @@ from workbench.convert.rule import Result, report, rule
 from workbench.convert.rules import _alternatives as alternatives
 from workbench.convert.rules._usage import free_uses, severity_at, undeclared_constants
 from workbench.convert.unit import Unit
+from workbench.libraries.table import unmirrored_name
 from workbench.source.tokens import Token
 
 
@@ -36,7 +37,7 @@ def missing_api(unit: Unit) -> Iterator[Result]:
     ```
     """
     missing = read_table("missing.txt").keys() & unit.names
-    foreign = {name for name in unit.names if alternatives.LIBRARY_NAME.match(name)}
+    foreign = {name for name in unit.names if unmirrored_name(name)}
     names = sorted(name for name in missing | foreign if name in missing or not unit.declares(name))
     for token in free_uses(unit, *names):
         if _needs_declaration(token) and (severity := severity_at(unit, token)):
@@ -86,6 +87,6 @@ def _needs_declaration(token: Token) -> bool:
 
 
 def _message(name: str) -> str:
-    if library := alternatives.library_of_name(name):
-        return f"{name} is part of {library[0]}, which ROCm does not mirror; {library[1]}"
+    if library := unmirrored_name(name):
+        return f"{name} {library.no_counterpart}"
     return f"{name} has no counterpart in ROCm; {alternatives.advice(name)}"

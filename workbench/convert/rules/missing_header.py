@@ -4,11 +4,11 @@ from itertools import islice
 from pathlib import Path
 
 from workbench.convert.rule import Result, report, rule
-from workbench.convert.rules._alternatives import library_of_header
 from workbench.convert.rules._usage import severity_at
 from workbench.convert.unit import Unit
 from workbench.libraries.headers import hip_header, is_hip_header, is_library_header
 from workbench.libraries.support import support_name
+from workbench.libraries.table import unmirrored_header
 from workbench.source.tokens import Directive
 from workbench.toolchain import system_headers
 
@@ -57,8 +57,8 @@ def _check(unit: Unit, directive: Directive) -> Iterator[Result]:
         return
     if not header or not ported:
         yield from _computed(unit, directive)
-    elif library := library_of_header(header):
-        message = f"{header} is part of {library[0]}, which ROCm does not mirror; {library[1]}"
+    elif library := unmirrored_header(header):
+        message = f"{header} {library.no_counterpart}"
         yield report(token, severity, message, unless_edited=True)
     elif is_hip_header(ported):
         message = f"{ported} is not in this toolchain; install its ROCm package and name it with -I"
@@ -81,7 +81,7 @@ def _is_found(unit: Unit, header: str) -> bool:
     if system_headers.is_on_system(header):
         return True
     folders, flags = unit.settings.include_dirs, unit.settings.flags
-    is_cudas = is_library_header(header) or library_of_header(header)
+    is_cudas = is_library_header(header) or unmirrored_header(header)
     return not is_cudas and system_headers.is_in_folders(header, folders, flags)
 
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from workbench.libraries.table import LIBRARIES, Library
 from workbench.project.buildfiles.cmake_names import (
     PACKAGES,
     cmake_library,
     libraries_left,
     library_file,
     rename,
+    unmirrored_links,
 )
 from workbench.project.buildfiles.cmake_syntax import Command, parse_commands
 from workbench.project.buildfiles.flags import Style, translate_flags
@@ -28,21 +30,10 @@ _PLAIN_COMMANDS = {
     "cuda_add_library": "add_library",
     "cuda_include_directories": "include_directories",
 }
-_ADDS_LIBRARY = {"cuda_add_cublas_to_target": "cublas", "cuda_add_cufft_to_target": "cufft"}
-_NO_COUNTERPART = (
-    "cuda_compile",
-    "cuda_compile_ptx",
-    "cuda_compile_cubin",
-    "cuda_compile_fatbin",
-    "cuda_wrap_srcs",
-)
-_NVIDIA_PACKAGES = {
-    **dict.fromkeys(
-        ("thrust", "cub", "cccl"), "drop it: rocThrust and hipCUB are with HIP's headers"
-    ),
-    "nccl": "find rccl, and link roc::rccl",
-    "cudnn": "the counterpart is MIOpen, whose calls differ",
-}
+_ADDS_LIBRARY = re.compile(r"cuda_add_(\w+)_to_target")
+_NO_COUNTERPART = ("cuda_compile_ptx", "cuda_compile_cubin", "cuda_compile_fatbin")
+_NVIDIA_PACKAGES = {name: library for library in LIBRARIES for name in library.cmake_packages}
+_MODULE_VARIABLE = "CUDA_COMPAT_MODULE"
 _CONDITIONS = ("if", "elseif", "while")
 _BLOCKS = ("foreach", "function", "macro", "else", "endif", "endforeach", "endwhile")
 _FLAG_COMMANDS = re.compile(
@@ -63,7 +54,9 @@ def translate_cmake_files(files: Sequence[BuildFile], options: Options) -> bool:
         for command in commands
     }
     text = "\n".join(bodies.values())
-    packages = dict.fromkeys(p.name for p in PACKAGES.values() if re.search(rf"{p.target}\b", text))
+    packages = dict.fromkeys(
+        name for name, own in PACKAGES.values() if re.search(rf"{own}\b", text)
+    )
     needs_module = False
     for file, commands in parsed:
         set_up = _SetUp(file, options, [name for name in packages if name != "hip"])
@@ -75,6 +68,8 @@ def translate_cmake_files(files: Sequence[BuildFile], options: Options) -> bool:
 
 
 def _enables_cuda(command: Command) -> bool:
+    if command.name == "include":
+        return command.arguments[:1] in (("FindCUDA",), ("FindCUDAToolkit",))
     if command.name == "find_package":
         return command.arguments[:1] in (("CUDA",), ("CUDAToolkit",))
     languages = command.arguments[1:] if command.name == "project" else command.arguments
@@ -87,31 +82,51 @@ class _SetUp:
     def __init__(self, file: BuildFile, options: Options, packages: Sequence[str]) -> None:
         self._file, self._options, self._packages = file, options, packages
         self._has_targets = False
-        self._depth = 0
+        self._blocks: list[Command] = []
         self.is_done = False
         self._is_done_for_certain = False
 
     def around(self, command: Command, text: str) -> str:
-        self._depth += (command.name == "if") - (command.name == "endif")
+        if command.name in ("if", "function", "macro"):
+            self._blocks.append(command)
+        elif command.name in ("endif", "endfunction", "endmacro"):
+            del self._blocks[-1:]
         default_targets = _default_targets(self._options)
         if text == default_targets:
-            was_set, self._has_targets = self._has_targets, self._has_targets or self._depth == 0
+            was_set, self._has_targets = self._has_targets, self._has_targets or not self._blocks
             return "" if was_set else text
         is_check = command.name == "check_language" and "CUDA" in command.arguments
         if not _enables_cuda(command) and not is_check:
             return text
         lines = [] if self._has_targets else [default_targets]
-        self._has_targets |= self._depth == 0
+        self._has_targets |= not self._blocks
         if is_check or self._is_done_for_certain:
             return "\n".join([*lines, text])
-        is_package = command.name == "find_package"
+        self.is_done, self._is_done_for_certain = True, not self._blocks
+        is_package = command.name in ("find_package", "include")
         lines.append("enable_language(HIP)" if is_package else text)
         # The folder of this file, and not of the one that includes it.
-        lines.append(f'include("${{CMAKE_CURRENT_LIST_DIR}}/{self._file.to_root}{MODULE_NAME}")')
+        module = f'"${{CMAKE_CURRENT_LIST_DIR}}/{self._file.to_root}{MODULE_NAME}"'
+        definition = next((block for block in self._blocks if block.name != "if"), None)
+        if definition and definition.name == "function" and is_package:
+            # A language that a function enables is lost when the function returns.
+            self._before(definition, [*lines, f"include({module})"])
+            lines = []
+        elif definition:  # Its body runs as part of the caller's file.
+            self._before(definition, [f'set({_MODULE_VARIABLE} {module} CACHE INTERNAL "")'])
+            lines.append(f'include("${{{_MODULE_VARIABLE}}}")')
+        else:
+            lines.append(f"include({module})")
         lines += [text] if is_package else []
         lines += [f"find_package({name} REQUIRED)" for name in self._packages]
-        self.is_done, self._is_done_for_certain = True, self._depth == 0
         return "\n".join(lines)
+
+    def _before(self, command: Command, lines: Sequence[str]) -> None:
+        text = "\n".join(lines)
+        if self._options.one_source:
+            text = f"if(USE_HIP)\n{_indented(text)}\nendif()"
+        if not any(start == end == command.start for start, end, _ in self._file.changes):
+            self._file.replace(command.start, command.start, f"{text}\n")
 
 
 def _default_targets(options: Options) -> str:
@@ -122,22 +137,22 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
     """The command's new text."""
     name, arguments = command.name, command.arguments
     old = file.source[command.start : command.end]
-    if name == "find_package" and _enables_cuda(command):
+    if name in ("find_package", "include") and _enables_cuda(command):
         return "find_package(hip REQUIRED)"
     if "CMAKE_CUDA_ARCHITECTURES" in {"set": arguments[:1], "list": arguments[1:2]}.get(name, ()):
         return _default_targets(options)
     if name == "set" and arguments[:1] in (("CMAKE_CUDA_COMPILER",), ("CUDA_TOOLKIT_ROOT_DIR",)):
         return f"# CMake finds HIP's compiler by itself: {' '.join(old.split())}"
-    if name in _ADDS_LIBRARY and arguments:
-        library = cmake_library(_ADDS_LIBRARY[name])
-        return f"set_property(TARGET {arguments[0]} APPEND PROPERTY LINK_LIBRARIES {library})"
-    if name == "cuda_select_nvcc_arch_flags" and arguments:
-        return f'set({arguments[0]} "")'
-    if name == "find_package" and arguments and arguments[0].lower() in _NVIDIA_PACKAGES:
-        advice = _NVIDIA_PACKAGES[arguments[0].lower()]
-        file.report(command.start, f"this package is NVIDIA's; for HIP, {advice}")
+    if (helper := _for_helper(file, command)) is not None:
+        return helper
+    if name == "find_package" and (found := _NVIDIA_PACKAGES.get("".join(arguments[:1]).lower())):
+        file.report(command.start, f"{arguments[0]} {_package_advice(found)}")
     if name in _NO_COUNTERPART:
-        file.report(command.start, f"{name} has no counterpart; use an OBJECT library", "error")
+        file.report(
+            command.start,
+            f"{name} has no counterpart; make a code object with `hipcc --genco`",
+            "error",
+        )
     changes = [
         (start - command.start, end - command.start, _translated_run(file, command, start, end))
         for start, end in command.runs
@@ -149,7 +164,54 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
         new, flags = re.split(r"\s+OPTIONS\b", new[:-1], maxsplit=1)
         hip_only = f"$<$<COMPILE_LANGUAGE:HIP>:{';'.join(flags.replace(chr(34), '').split())}>"
         new += f')\ntarget_compile_options({arguments[0]} PRIVATE "{hip_only}")'
+    template = PurePosixPath("".join(arguments[:1])).name if name == "configure_file" else ""
+    for folder in options.template_folders.get(template, ()):
+        # The file that is made still includes support headers from where its template is.
+        new += f'\ninclude_directories("${{CMAKE_CURRENT_LIST_DIR}}/{file.to_root}{folder}")'
     return new
+
+
+def _for_helper(file: BuildFile, command: Command) -> str | None:
+    """What takes the place of one of FindCUDA's macros."""
+    words = command.spellings
+    if (adds := _ADDS_LIBRARY.fullmatch(command.name)) and words:
+        library = cmake_library(adds[1])
+        return (
+            library and f"set_property(TARGET {words[0]} APPEND PROPERTY LINK_LIBRARIES {library})"
+        )
+    match command.name, words:
+        case "cuda_select_nvcc_arch_flags" | "cuda_detect_installed_gpus", (variable, *_):
+            return f'set({variable} "")'
+        case "find_cuda_helper_libs", (name,) if library := cmake_library(name):
+            return f"set(CUDA_{name}_LIBRARY {library})"
+        case "cuda_build_clean_target", _:
+            return ""
+        case "include", (module, *_) if "select_compute_arch" in module and "FindCUDA/" in module:
+            return ""
+        case ("cuda_compile", (variable, *rest)) | ("cuda_wrap_srcs", (_, "OBJ", variable, *rest)):
+            # The target that took the objects takes the sources, and compiles them itself.
+            count = rest.index("OPTIONS") if "OPTIONS" in rest else len(rest)
+            sources = " ".join(w for w in rest[:count] if w not in ("STATIC", "SHARED", "MODULE"))
+            report = partial(file.report, command.start)
+            flags = translate_flags(
+                ";".join(rest[count + 1 :]).replace('"', ""), Style("", True, ";"), report
+            )
+            options = (
+                f'\nset_source_files_properties({sources} PROPERTIES COMPILE_OPTIONS "{flags}")'
+            )
+            return f"set({variable} {sources}){options if flags else ''}"
+        case "cuda_wrap_srcs", _:
+            message = "cuda_wrap_srcs has no counterpart but for OBJ; use `hipcc --genco`"
+            file.report(command.start, message, "error")
+    return None
+
+
+def _package_advice(library: Library) -> str:
+    if not library.counterpart:
+        return library.no_counterpart
+    for package, target in library.cmake.values():
+        return f"is NVIDIA's package; for HIP, find {package} and link {target}"
+    return f"is NVIDIA's package; drop it, since {library.counterpart} is among HIP's headers"
 
 
 def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> str:
@@ -166,12 +228,17 @@ def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> 
         text = _ARCH_PROPERTY.sub('HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}"', text)
     if _FLAG_COMMANDS.fullmatch(name):
         text = _with_flags_translated(file, command, text)
+    unmirrored = {}
     if name.endswith("link_libraries") or name == "find_library":
+        unmirrored = unmirrored_links(text)
         counterpart = library_file if name == "find_library" else cmake_library
         text = _BARE_LIBRARY.sub(lambda at: _bare_library(file, at[0], counterpart), text)
     text = rename(text)
-    for library in libraries_left(text):
-        file.report(command.start, f"{library} has no counterpart in ROCm", "error")
+    for word in dict.fromkeys([*unmirrored, *libraries_left(text)]):
+        library = unmirrored.get(word)
+        if not _is_own_target(file, word):
+            advice = f": it is part of {library.name}; {library.alternative}" if library else ""
+            file.report(command.start, f"{word} has no counterpart in ROCm{advice}", "error")
     if re.search(r"\bnvcc\b", text):
         file.report(command.start, "this names nvcc itself; translate it to hipcc by hand")
     return head + text
@@ -191,8 +258,11 @@ def _unquoted_pairs(text: str) -> str:
 
 
 def _bare_library(file: BuildFile, name: str, counterpart: Callable[[str], str | None]) -> str:
-    is_own_target = re.search(rf"(?i)add_library\s*\(\s*{name}\b", file.source)
-    return name if is_own_target else counterpart(name) or name
+    return name if _is_own_target(file, name) else counterpart(name) or name
+
+
+def _is_own_target(file: BuildFile, name: str) -> bool:
+    return bool(re.search(rf"(?i)add_library\s*\(\s*{re.escape(name)}\b", file.source))
 
 
 def _replace(file: BuildFile, command: Command, new: str, options: Options) -> None:

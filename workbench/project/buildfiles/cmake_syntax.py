@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 _TOKEN = re.compile(
     r"(?P<comment>#\[(?P<a>=*)\[.*?\](?P=a)\]|#[^\n]*)"
@@ -18,10 +19,15 @@ class Command:
     """In lower case."""
     start: int
     end: int
-    arguments: tuple[str, ...]
-    """With no quotes around them."""
+    spellings: tuple[str, ...]
+    """Of its arguments."""
     runs: tuple[tuple[int, int], ...]
     """The stretches between the parentheses that hold no comment."""
+
+    @cached_property
+    def arguments(self) -> tuple[str, ...]:
+        """With no quotes around them."""
+        return tuple(word.strip('"') for word in self.spellings)
 
 
 def parse_commands(text: str) -> Iterator[Command]:
@@ -35,7 +41,7 @@ def parse_commands(text: str) -> Iterator[Command]:
             elif token["word"]:
                 name = token
         elif token["word"]:
-            arguments.append(token[0].strip('"'))
+            arguments.append(token[0])
         elif token["comment"]:
             runs.append((run_start, token.start()))
             run_start = token.end()

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from workbench.libraries.table import hip_libraries, unmirrored_link
 from workbench.toolchain.fatbin import RELOCATABLE
-from workbench.toolchain.linking import hip_libraries
 
 # A flag's value follows `=`, spaces, a list's semicolon or a continued line.
 _GAP = r"(?:=|(?:[ \t;]|\\?\r?\n)+)"
@@ -70,16 +70,13 @@ _ONLY_IF_NVCC = {
     r"--std[= ]c\+\+(?:17)": "-std=c++17",
     r"--std[= ]c\+\+(?:20)": "-std=c++20",
     r"--?Werror[= ](?:all-warnings|cross-execution-space-call|reorder)[\w,-]*": "",
+    r"-t[ =]?(?:\d+|\$\(\w+\))": "",
     "--shared": "-shared",
     "--compile": "-c",
 }
 _UNTRANSLATED = {
     "-ptx|--ptx": "AMD GPUs do not run PTX; make a code object with --genco and load that",
     "-lib|--lib": "hipcc makes no archives; compile with -c, then run ar",
-    "-lcudnn": "cuDNN's counterpart is MIOpen, whose calls differ",
-    r"-lnpp\w+": "NPP's nearest counterpart is RPP, whose calls differ",
-    "-lnvjpeg": "nvJPEG's counterpart is rocJPEG, whose calls differ",
-    "-lnvidia-ml": "NVML's counterpart is AMD SMI, whose calls differ",
 }
 
 Report = Callable[[str], None]
@@ -129,7 +126,7 @@ def _translations(style: Style, report: Report) -> Iterator[tuple[str, _New]]:
     for pattern, prefix in _RENAMED.items() if style.is_nvcc else ():
         yield valued(pattern), _with_prefix(prefix)
     yield valued("-Xlinker"), _linker_flags
-    yield r"-l(?P<value>(?:cu|nv|nccl)\w*)", _library
+    yield r"-l(?P<value>\w[\w-]*)", partial(_library, report)
 
 
 def _replacement(new: _New, style: Style, found: re.Match[str]) -> str:
@@ -141,7 +138,10 @@ def _replacement(new: _New, style: Style, found: re.Match[str]) -> str:
     return found["before"] if found["after"] else ""
 
 
-def _library(found: re.Match[str]) -> str:
+def _library(report: Report, found: re.Match[str]) -> str:
+    if library := unmirrored_link(found["value"]):
+        report(f"-l{found['value']} is dropped: it {library.no_counterpart}")
+        return ""
     return "".join(f"-l{name}" for name in hip_libraries([found["value"]]))
 
 

@@ -1,11 +1,12 @@
-# What CMake does for CUDA but not for HIP. Include this once, after HIP is enabled.
+# What CMake does for CUDA but not for HIP. Include this after HIP is enabled.
 #
 #  - .cu files compile as HIP.
 #  - Every target finds HIP's headers and runtime.
 #  - The HIP_SEPARABLE_COMPILATION property, or a variable of that name with or without CMAKE_,
 #    allows device calls across files.
-#  - Tests of CUDA's version take the branch that they take with CUDA 12.9.
+#  - Tests of CUDA's compiler and version take the branch that they take with nvcc 12.9.
 #  - HIP_HIPCC_FLAGS and HIP_HIPCC_FLAGS_<CONFIG> hold flags for HIP sources.
+include_guard(DIRECTORY)
 cmake_policy(VERSION 3.21)
 
 if(NOT CMAKE_CXX_COMPILER_LOADED)
@@ -17,6 +18,7 @@ link_libraries(hip::host)
 if(NOT CMAKE_HIP_STANDARD)
   set(CMAKE_HIP_STANDARD 17)
 endif()
+set(CMAKE_CUDA_COMPILER_ID NVIDIA)
 foreach(name CUDA_VERSION CUDAToolkit_VERSION CMAKE_CUDA_COMPILER_VERSION)
   set(${name} 12.9)
   set(${name}_STRING 12.9)
@@ -57,7 +59,7 @@ function(_hip_finish_target target folder)
     set_property(TARGET ${target} APPEND PROPERTY
       COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:-fgpu-rdc>")
     set_property(TARGET ${target} APPEND PROPERTY
-      INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc>")
+      INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc;--hip-link>")
     set_property(GLOBAL PROPERTY _HIP_HAS_SEPARABLE_CODE ON)
   endif()
   set_property(GLOBAL APPEND PROPERTY _HIP_TARGETS ${target})
@@ -83,7 +85,13 @@ function(_hip_finish folder)
   get_property(separable GLOBAL PROPERTY _HIP_HAS_SEPARABLE_CODE)
   if(separable) # Its objects can reach any link.
     set_property(TARGET ${targets} APPEND PROPERTY
-      LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc>")
+      LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:-fgpu-rdc;--hip-link>")
+    foreach(target IN LISTS targets) # Only HIP's compiler can link device code.
+      get_target_property(language ${target} LINKER_LANGUAGE)
+      if(language MATCHES "^(C|CXX)$")
+        set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE HIP)
+      endif()
+    endforeach()
   endif()
 endfunction()
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from workbench.project.buildfiles.flags import Style, translate_flags
 from workbench.project.buildfiles.model import CUDA_FOLDER, BuildFile, Options
@@ -46,6 +46,7 @@ class _Line:
     old: str
     new: str
     in_define: bool
+    is_conditional: bool
 
     @property
     def is_recipe(self) -> bool:
@@ -56,9 +57,15 @@ class _Variables:
     """Every value that a variable is given anywhere, whatever the conditions."""
 
     def __init__(self, lines: Sequence[_Line]) -> None:
+        self._lines = lines
         self._values: dict[str, list[str]] = {}
         for found in filter(None, (_ASSIGNMENT.match(line.new) for line in lines)):
             self._values.setdefault(found[1], []).append(found[2].partition("#")[0])
+
+    @cached_property
+    def certain(self) -> "_Variables":
+        """Only the values that are given under no condition."""
+        return _Variables([line for line in self._lines if not line.is_conditional])
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -101,11 +108,13 @@ def _is_shared(file: BuildFile) -> bool:
 
 
 def _lines(file: BuildFile) -> Iterator[_Line]:
-    in_define = False
+    in_define, depth = False, 0
     for found in _LINE.finditer(file.source):
+        depth += bool(re.match(r"\s*if(?:n?eq|n?def)\b", found[0]))
+        depth -= found[0].lstrip().startswith("endif")
         in_define = in_define and not found[0].lstrip().startswith("endef")
         if not found[0].lstrip().startswith("#"):
-            yield _Line(file, found.start(), found[0], found[0], in_define)
+            yield _Line(file, found.start(), found[0], found[0], in_define, depth > 0)
         in_define = in_define or found[0].lstrip().startswith("define ")
 
 
@@ -117,15 +126,19 @@ def _translate(file: BuildFile, own: list[_Line], others: list[_Line]) -> None:
     for line in own:
         assignment = _ASSIGNMENT.match(line.old)
         is_nvcc = line.old in for_nvcc or bool(assignment and assignment[1] in nvcc_variables)
-        style = Style(f"$({_ARCH_VARIABLE})", is_nvcc)
         code, mark, comment = (line.old, "", "") if line.is_recipe else line.old.partition("#")
         if tool := _NVIDIA_TOOL.search(code):
             file.report(line.start, f"{tool[0]} is one of NVIDIA's tools; check this line")
             if line.is_recipe and not is_nvcc:
                 continue
-        code = translate_flags(
-            _FOR_THE_HOST.sub(r"\1", code), style, partial(file.report, line.start)
-        )
+        code = _FOR_THE_HOST.sub(r"\1", code)
+        # Other commands of the recipe have flags of their own, such as a program's `-t 4`.
+        parts = re.split(r"(&&|\|\|)", code) if line.is_recipe else [code]
+        for index, part in enumerate(parts):
+            is_its = is_nvcc and (len(parts) == 1 or _is_gpu_compiler(before.expand(part)))
+            style = Style(f"$({_ARCH_VARIABLE})", is_its)
+            parts[index] = translate_flags(part, style, partial(file.report, line.start))
+        code = "".join(parts)
         line.new = _with_rocm_folders(_NVCC.sub("hipcc", code), before) + mark + comment
 
 
@@ -175,7 +188,8 @@ def _completed(command: str, line: _Line, variables: _Variables, relocatable: bo
     if not is_hipcc and links and relocatable:
         word, is_hipcc = "hipcc", True
     added = []
-    if is_hipcc and _ARCH_VARIABLE not in whole:
+    # A branch that chose NVIDIA's target, as by asking nvidia-smi, may no longer be taken.
+    if is_hipcc and _ARCH_VARIABLE not in variables.certain.expand(command):
         added.append(f"$({_ARCH_VARIABLE})")
     if is_hipcc and links and relocatable:
         added += [flag for flag in (RELOCATABLE, "--hip-link") if flag not in whole]

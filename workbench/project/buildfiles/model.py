@@ -1,7 +1,7 @@
 """What the translators of build files share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,6 +48,8 @@ class Options:
     arch: tuple[str, ...]
     one_source: bool = False
     """Keep the CUDA build, behind a `USE_HIP` switch."""
+    template_folders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By file name, the folders of the templates whose ports include support headers."""
 
     @property
     def arch_flags(self) -> str:

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from workbench.libraries.table import hip_libraries, unmirrored_link
 from workbench.project.buildfiles.flags import Style, translate_flags
 from workbench.project.buildfiles.model import BuildFile, Options
-from workbench.toolchain.linking import hip_libraries
 
 _GPU_WORDS = ("nvcc", "cuda", "cc_flag", "gencode")
 
@@ -72,6 +72,9 @@ def _translated(file: BuildFile, node: ast.List, start: int, *, is_libraries: bo
         old = {str(item.value): ast.get_source_segment(file.source, item) for item in run.values()}
         words = [str(item.value) for item in run.values()]
         if is_libraries:
+            for word in words:
+                if library := unmirrored_link(word):
+                    file.report(start, f"{word} {library.no_counterpart}")
             words = hip_libraries(words)
         else:
             style = Style("", is_nvcc=True, separator=";")

@@ -11,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from workbench.binary.elf import defined_functions
 from workbench.errors import WorkbenchError
+from workbench.libraries.table import LIBRARIES, LINKS
 from workbench.settings import Settings
 from workbench.toolchain.cache import cache_dir, digest, file_digest
 from workbench.toolchain.install.stubs import write_stub
@@ -63,7 +64,7 @@ def _own_root(toolchain: Toolchain) -> Path:
     """Build folders remember this path, so it is kept apart from the entries that are pruned."""
     recipe = [file_digest(_HERE / name) for name in (*_SCRIPTS, "__init__.py")]
     gcc = _system_gcc()
-    root = cache_dir() / "roots" / digest(toolchain.identity, gcc, recipe)[:12]
+    root = cache_dir() / "roots" / digest(toolchain.identity, gcc, recipe, LINKS)[:12]
     if not (root / STAMP).exists():
         root.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
@@ -131,6 +132,10 @@ def _write_libraries(made: Path, toolchain: Toolchain) -> None:
             functions = defined_functions(ELFFile(file))
         soname = library.readlink().name
         write_stub(made / "lib" / library.name, soname, functions, toolchain.tool("clang"))
+    # A link that names one of these passes only if it calls nothing there.
+    for name in filter(None, LINKS.values()):
+        if not (made / f"lib/lib{name}.so").exists():
+            _write(made / f"lib/lib{name}.a", "!<arch>\n")
 
 
 def _write_cmake_packages(folder: Path, rocm: Rocm) -> None:
@@ -146,11 +151,21 @@ def _write_cmake_packages(folder: Path, rocm: Rocm) -> None:
         if config.name == "hip-config.cmake":
             text = _DEFAULT_TARGETS + text
         _write(folder / config.parent.name / config.name, text)
+    for library in LIBRARIES:
+        for package, target in library.cmake.values():
+            if not (folder / package).exists():
+                text = _ABSENT_PACKAGE.format(name=library.counterpart, target=target)
+                _write(folder / package / f"{package}-config.cmake", text)
     for name in _RUNTIME_PACKAGES:
         if not (folder / name).exists():
             _write(folder / name / f"{name}-config.cmake", "")
 
 
+_ABSENT_PACKAGE = """if(NOT TARGET {target})
+  message(WARNING "This toolchain has no {name}, so {target} links nothing. ROCm has the real one.")
+  add_library({target} INTERFACE IMPORTED)
+endif()
+"""
 _DEFAULT_TARGETS = """if(NOT GPU_TARGETS AND NOT AMDGPU_TARGETS)
   string(REPLACE "," ";" GPU_TARGETS "$ENV{HCC_AMDGPU_TARGET}")
 endif()
