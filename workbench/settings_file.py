@@ -18,6 +18,8 @@ RUNNERS = ("auto", "sim", "gpu")
 
 _FOLDER_LISTS = ("include_dirs", "library_dirs")
 _CUMULATIVE = ("include_dirs", "library_dirs", "defines", "flags", "libraries")
+_FLAGS = {"defines": "-D", "libraries": "-l", "include_dirs": "-I", "library_dirs": "-L"}
+"""People copy these values from a compiler's command line, with the flag."""
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
 
 
@@ -79,6 +81,8 @@ def _checked(table: Mapping[str, Any]) -> dict[str, Any]:
         if name not in defaults:
             raise unknown_name("setting", key, defaults)
         values[name] = _like(defaults[name], key, value)
+        if flag := _FLAGS.get(name):
+            values[name] = tuple(item.removeprefix(flag).lstrip() for item in values[name])
     return values
 
 
@@ -109,9 +113,6 @@ def _valid(settings: Settings) -> Settings:
     for name in ("rtol", "atol"):
         if not 0 <= (value := getattr(settings, name)) < math.inf:
             raise WorkbenchError(f"'{name}' must be a finite number, 0 or more, not {value:g}")
-    for key, flag in (("defines", "-D"), ("libraries", "-l")):
-        for value in (value for value in getattr(settings, key) if value.startswith(flag)):
-            raise WorkbenchError(f"'{key}' takes '{value[2:].strip()}', with no {flag} before it")
     standards = [f"{x}++{year}" for x in ("c", "gnu") for year in (11, 14, 17, 20, 23, 26)]
     if settings.std not in standards:
         raise unknown_name("C++ standard", settings.std, standards)

@@ -38,7 +38,6 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
         ("arch = []", "at least one target"),
         ("arch = ['gfx9a']", "did you mean 'gfx90a'"),
         ("reference_arch = 'gfx942'", "must be sm_"),
-        ("defines = ['-DN=4']", "takes 'N=4', with no -D"),
         ("enable = 'a'\ndisable = 'a'", "both enabled and disabled"),
         ("\narch = [", "end of document"),
     ],
@@ -54,3 +53,11 @@ def test_saving_keeps_comments_and_other_keys(tmp_path):
     path.write_text(path.read_text() + "timeout = 5 # slow\n")
     save_settings(tmp_path / "a.cu", arch=["gfx1100"])
     assert path.read_text() == 'version = 1\narch = ["gfx1100"]\ntimeout = 5 # slow\n'
+
+
+def test_values_may_keep_their_compiler_flags(tmp_path):
+    text = "defines = ['-DN=4', '-D M', 'K']\nlibraries = ['-lcublas']\ninclude_dirs = '-Iinc'"
+    (tmp_path / "workbench.toml").write_text(text)
+    settings = load_settings(tmp_path)
+    assert (settings.defines, settings.libraries) == (("N=4", "M", "K"), ("cublas",))
+    assert settings.include_dirs == (str(tmp_path / "inc"),)

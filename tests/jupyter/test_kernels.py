@@ -130,12 +130,11 @@ def test_the_difference_picture_counts_what_is_not_a_number():
 def test_the_fixture_makes_a_one_line_test(pytester, monkeypatch):
     monkeypatch.setenv("HOME", HOME)  # pytester moves it, away from the toolchain.
     kernel = "__global__ void k(int* x) { *x = 1; }\n"
-    main = "int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); int y; %s }\n"
-    copy = "cudaMemcpy(&y, x, 4, cudaMemcpyDeviceToHost);"
-    pytester.makefile(".cu", good=kernel + main % copy, unread=kernel + main % "")
+    main = "int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); %s }\n"
+    pytester.makefile(".cu", good=kernel + main % "", bad=kernel + main % "return 3;")
     pytester.makepyfile(
         "def test_good(assert_port_matches): assert_port_matches('good.cu')\n"
-        "def test_unread(assert_port_matches): assert_port_matches('unread.cu')\n"
+        "def test_bad(assert_port_matches): assert_port_matches('bad.cu')\n"
     )
     result = pytester.runpytest("-p", "no:workbench", "-p", "workbench.pytest_plugin")
     result.assert_outcomes(passed=1, failed=1)

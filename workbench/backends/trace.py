@@ -71,6 +71,8 @@ class Readback:
     """The host address that it went to."""
     position: int = 0
     """Where it starts in its allocation."""
+    fresh: int = 0
+    """In managed memory, the 32-bit word that filled it before anything was written."""
 
     def cut(self, size: int) -> Readback:
         """The first `size` bytes."""

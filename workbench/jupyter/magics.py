@@ -11,8 +11,8 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from workbench import api
+from workbench.api import options
 from workbench.api.kernels.program import Program, shortened, source_file, with_local_headers
-from workbench.cli import options
 from workbench.errors import WorkbenchError
 from workbench.jupyter.html import register_reports
 from workbench.jupyter.running import Runs, run_and_tell, write_to_cell
@@ -58,9 +58,9 @@ def _parser(name: str) -> _Parser:
     parser.add_argument("--result", metavar="NAME", help="keep the result in this variable")
     options.add_source_options(parser)
     options.add_run_options(parser)
+    options.add_rule_options(parser)
     parser.set_defaults(verify=False)
     if name == "cuda":
-        options.add_rule_options(parser)
         parser.add_argument("--verify", action="store_true", help="compare the cell with its port")
     return parser
 

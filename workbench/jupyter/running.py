@@ -48,7 +48,7 @@ def run_and_tell(program: Program, args: Sequence[str], cwd: Path | None, write:
 
     arch = program.target.name
     outcome = program.run(args, cwd, show)
-    status = exit_status(outcome, program.port.settings)
+    status = exit_status(outcome, program.port.settings, checked=True)
     if not ends_line:
         write("stdout", "\n")
     if room < 0:

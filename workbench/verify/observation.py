@@ -68,7 +68,7 @@ class Invocation:
 
     args: Sequence[str]
     cwd: Path
-    stdin: SharedInput
+    stdin: SharedInput = field(default_factory=SharedInput)
 
     def observe(
         self,

@@ -142,6 +142,7 @@ def _store(run: Observation, archive: zipfile.ZipFile) -> dict[str, Any]:
             "launches_before": one.launches_before,
             "destination": one.destination,
             "position": one.position,
+            "fresh": one.fresh,
         }
 
     left = run.trace.left and [
@@ -223,10 +224,8 @@ def _readback(stored: dict[str, Any], archive: zipfile.ZipFile) -> Readback:
     data = np.frombuffer(archive.read(stored["data"]), np.uint8)
     writers = np.frombuffer(archive.read(stored["writers"]), "<u2").reshape(data.shape)
     regions = tuple(map(_region, stored["regions"]))
-    before, destination = stored["launches_before"], stored["destination"]
-    return Readback(
-        stored["origin"], data, writers, regions, before, destination, stored.get("position", 0)
-    )
+    place = stored["destination"], stored.get("position", 0), stored.get("fresh", 0)
+    return Readback(stored["origin"], data, writers, regions, stored["launches_before"], *place)
 
 
 def _region(stored: dict[str, Any]) -> Region:

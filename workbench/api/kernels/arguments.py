@@ -49,9 +49,10 @@ def write_arguments(folder: Path, parameters: Sequence[Parameter], values: Seque
 
 
 def read_results(folder: Path, parameters: Sequence[Parameter], values: Sequence[Any]) -> None:
-    for index, (parameter, array) in enumerate(zip(parameters, values, strict=True)):
-        if parameter.is_output and array is not None:
-            array[...] = np.fromfile(folder / str(index), array.dtype).reshape(array.shape)
+    for parameter, array in zip(parameters, values, strict=True):
+        if parameter.is_output and array is not None and array.size:
+            first = next(place for place, other in enumerate(values) if other is array)
+            array[...] = np.fromfile(folder / f"{first}.out", array.dtype).reshape(array.shape)
 
 
 def _write_array(folder: Path, index: int, values: Sequence[Any]) -> None:

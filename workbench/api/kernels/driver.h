@@ -1,15 +1,17 @@
 // The `main` of a kernel that is called from Python. It compiles as CUDA and as HIP.
 //
 //   program                          prints each parameter's kind, size and constness
-//   program FOLDER GX GY GZ BX BY BZ SHARED
+//   program FOLDER GX GY GZ BX BY BZ SHARED GUARD
 //                                    launches the kernel on the files FOLDER/0, FOLDER/1, ...
 //
-// An array's file is written back after the launch. A file that is missing is a null pointer, and
-// one that is a symbolic link to an earlier file is the same buffer.
+// The arrays after the launch go to FOLDER/0.out and so on. A file that is missing is a null
+// pointer, and one that is a symbolic link to an earlier file is the same buffer. Each array is
+// followed by GUARD bytes that the kernel must leave alone.
 #pragma once
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -66,7 +68,7 @@ struct Argument {
   }
 
   void store() {
-    std::FILE* file = std::fopen(path.c_str(), "wb");
+    std::FILE* file = std::fopen((path + ".out").c_str(), "wb");
     if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) fail();
     if (std::fclose(file) != 0) fail();
   }
@@ -78,6 +80,8 @@ struct Argument {
 };
 
 inline int launch(const void* kernel, const std::vector<bool>& is_array, char** words) {
+  auto number = [&](int index) { return unsigned(std::strtoul(words[index], nullptr, 10)); };
+  const std::vector<char> guard(number(8), 0x5b);
   std::vector<Argument> arguments(is_array.size());
   std::vector<void*> values;
   for (size_t index = 0; index < arguments.size(); ++index) {
@@ -87,6 +91,7 @@ inline int launch(const void* kernel, const std::vector<bool>& is_array, char** 
     if (readlink(argument.path.c_str(), same, sizeof same - 1) > 0) {
       argument.device = arguments[std::atoi(same)].device;
     } else if (argument.load() && is_array[index] && !argument.bytes.empty()) {
+      argument.bytes.insert(argument.bytes.end(), guard.begin(), guard.end());
       check(WORKBENCH_GPU(Malloc)(&argument.device, argument.bytes.size()));
       check(WORKBENCH_GPU(Memcpy)(argument.device, argument.bytes.data(), argument.bytes.size(),
                                   WORKBENCH_GPU(MemcpyHostToDevice)));
@@ -94,7 +99,6 @@ inline int launch(const void* kernel, const std::vector<bool>& is_array, char** 
     values.push_back(is_array[index] ? static_cast<void*>(&argument.device)
                                      : argument.bytes.data());
   }
-  auto number = [&](int index) { return unsigned(std::strtoul(words[index], nullptr, 10)); };
   dim3 grid(number(1), number(2), number(3)), block(number(4), number(5), number(6));
   check(WORKBENCH_GPU(LaunchKernel)(kernel, grid, block, values.data(), number(7), nullptr));
   check(WORKBENCH_GPU(DeviceSynchronize)());
@@ -102,6 +106,12 @@ inline int launch(const void* kernel, const std::vector<bool>& is_array, char** 
     if (argument.device && !argument.bytes.empty()) {
       check(WORKBENCH_GPU(Memcpy)(argument.bytes.data(), argument.device, argument.bytes.size(),
                                   WORKBENCH_GPU(MemcpyDeviceToHost)));
+      if (!std::equal(guard.rbegin(), guard.rend(), argument.bytes.rbegin())) {
+        std::fprintf(stderr, "Argument %d is too small: this launch writes past its end.\n",
+                     int(&argument - arguments.data()) + 1);
+        return 1;
+      }
+      argument.bytes.resize(argument.bytes.size() - guard.size());
       argument.store();
     }
   }

@@ -2,8 +2,10 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -17,17 +19,22 @@ from workbench.backends.outcome import Outcome
 from workbench.backends.registry import exit_status, problems
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.files import read_source
-from workbench.findings import Finding, has_errors
+from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.settings_file import load_settings, with_options
 from workbench.source.syntax import functions
 from workbench.source.tokens import SourceFile
-from workbench.targets import get_target
+from workbench.targets import Target, get_target
+from workbench.verify.coverage import files_of
+from workbench.wording import counted
 
 Size = int | Sequence[int]
 
 _DRIVER = Path(__file__).with_name("driver.h")
-_POINTER_NAME = re.compile(r"\*[\w\s]*?\b(?!const\b|__restrict)(\w+)\s*$")
+_GUARD_BYTES = 1 << 16
+"""On a real GPU, which has no checkers, writes into this much beyond an array are found."""
+_QUOTED = re.compile(r"'(\w+)'")
+_PARAMETER_NAME = re.compile(r"\b(?!const\b|__restrict)(\w+)\s*(?:\[[^=]*\]\s*)?(?:=.*)?$")
 _HIP_INCLUDE = re.compile(r'#\s*include\s*[<"]hip/')
 
 
@@ -75,7 +82,8 @@ class Kernel:
         built = self._build(arch or self.settings.arch[0])
         if not isinstance(shared, Integral) or not 0 <= shared < 2**32:
             raise WorkbenchError(f"shared must be a number of bytes, not {shared!r}")
-        shape = [*_dim3("grid", grid), *_dim3("block", block), shared]
+        guard = 0 if built.program.backend.runner == "sim" else _GUARD_BYTES
+        shape = [*_dim3("grid", grid), *_dim3("block", block), shared, guard]
         with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
             try:
                 write_arguments(Path(folder), built.parameters, values)
@@ -83,7 +91,7 @@ class Kernel:
                 raise WorkbenchError(f"cannot call {self.name}: {error}") from None
             outcome = built.program.run([folder, *map(str, shape)])
             print(printable(outcome.process.stdout), end="")
-            self._check(outcome, built.program)
+            self._check(outcome, built.program, values)
             read_results(Path(folder), built.parameters, values)
 
     def compare(
@@ -103,7 +111,7 @@ class Kernel:
         targets = with_options(self.settings, {"arch": arch}).arch
         changed = _copies(values)
         result = reference(*changed)
-        comparisons, names = Comparisons(), _parameter_names(self._path, self.name)
+        comparisons, names = Comparisons(), _parameter_names(self._path, self.name, self.settings)
         for name in targets:
             actual = _copies(values)
             self(*actual, grid=grid, block=block, shared=shared, arch=name)
@@ -133,8 +141,7 @@ class Kernel:
                 raise WorkbenchError(f"for {arch}, make a PyTorch operator: `workbench operator`")
             if self._path.suffix == ".hip" and target.language != "hip":
                 raise WorkbenchError(f"{self.name} is HIP, which runs on gfx… targets, not {arch}")
-            program = Program([self._path], target, self.settings)
-            program.start_from(_driver(program, self.name))
+            program = Program([self._path], target, self.settings, partial(_driver, self.name))
             outcome = program.run()
             self._check(outcome, program)
             lines = (
@@ -143,11 +150,24 @@ class Kernel:
             self._built[arch] = _Built(program, tuple(map(Parameter.parse, lines)))
         return self._built[arch]
 
-    def _check(self, outcome: Outcome, program: Program) -> None:
-        if exit_status(outcome, self.settings) or has_errors(outcome.trace.faults):
+    def _check(self, outcome: Outcome, program: Program, values: Sequence[Any] = ()) -> None:
+        if exit_status(outcome, self.settings, checked=True):
             reasons = "\n".join(problems(outcome)) or outcome.process.stderr.strip()
-            message = f"{self.name} failed on {program.target.name}:\n{reasons}"
+            short = "".join(f" {one}." for one in self._too_small(outcome.trace.faults, values))
+            message = f"{self.name} failed on {program.target.name}:{short}\n{reasons}"
             raise LaunchError(message, outcome.trace.faults)
+
+    def _too_small(self, faults: Sequence[Finding], values: Sequence[Any]) -> Iterator[str]:
+        """The simulator calls an allocation by the first parameter that points to it."""
+        overruns = (one.message for one in faults if one.rule == "out-of-bounds")
+        overrun = {name for message in overruns for name in _QUOTED.findall(message)}
+        is_wild = any(one.rule in ("out-of-bounds", "illegal-address") for one in faults)
+        names = _parameter_names(self._path, self.name, self.settings)
+        for number, (value, name) in enumerate(zip_longest(values, names[: len(values)]), 1):
+            if isinstance(value, np.ndarray) and (name in overrun or (is_wild and not value.size)):
+                argument = f"Argument {number} ({name})" if name else f"Argument {number}"
+                size = counted(value.size, "element")
+                yield f"{argument} has {size}, and this launch reaches outside them"
 
 
 def _choose_kernel(path: Path, name: str | None) -> str:
@@ -163,21 +183,22 @@ def _choose_kernel(path: Path, name: str | None) -> str:
     return name or known[0]
 
 
-def _parameter_names(path: Path, kernel: str) -> list[str]:
-    """Those of pointers. With no one definition in this file, there are none."""
-    name, file = kernel.partition("<")[0].strip(), SourceFile(path, read_source(path))
-    found = [one for one in functions(file) if one.is_kernel and one.name.text == name]
+def _parameter_names(path: Path, kernel: str, settings: Settings) -> list[str]:
+    """With no one definition in the file and its headers, there are none."""
+    name = kernel.partition("<")[0].rpartition("::")[2].strip()
+    defined = (one for file in files_of([path], settings) for one in functions(file))
+    found = [one for one in defined if one.is_kernel and one.name.text == name]
     parameters = found[0].parameters if len(found) == 1 else []
-    names = (_POINTER_NAME.search(parameter.text) for parameter in parameters)
+    names = (_PARAMETER_NAME.search(parameter.text) for parameter in parameters)
     return [name[1] if name else "" for name in names]
 
 
-def _driver(program: Program, name: str) -> Path:
-    is_hip = program.target.language == "hip"
+def _driver(name: str, source: Path, target: Target) -> Path:
+    is_hip = target.language == "hip"
     lines = (
         "#include <hip/hip_runtime.h>" if is_hip else "",
         "#define main workbench_unused_main",
-        f'#include "{program.port.sources[0]}"',
+        f'#include "{source}"',
         "#undef main",
         f'#include "{_DRIVER}"',
         f"int main(int argc, char** argv) {{ return workbench_driver::run({name}, argc, argv); }}",

@@ -1,22 +1,30 @@
 """A program as one target runs it: ported first, if it is CUDA and the target is not NVIDIA's."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from workbench.backends.faults import located
 from workbench.backends.outcome import Conditions, Outcome
 from workbench.backends.protocol import Executable, Port
 from workbench.backends.registry import check_readable, choose_backend, is_cuda
-from workbench.findings import Finding
+from workbench.convert import enabled_rules
+from workbench.findings import Finding, has_errors
 from workbench.settings import Settings
-from workbench.targets import Target
+from workbench.source.hip_switches import switched_off
+from workbench.targets import Target, get_target
 from workbench.toolchain.cache import cached
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.process import OnOutput
+from workbench.verify.faults import Faults, merged
+from workbench.verify.observation import Invocation, Observation
+from workbench.verify.original import Prober
 
-_PLACE_IN_PORT = re.compile(r"(/\S*/entries/port-\w+/port/[^:]+):(\d+)")
+Main = Callable[[Path, Target], Path]
+
+_CHECKED = Conditions(only_checks=True)
 _CACHE_FOLDER = re.compile(r"/\S*/entries/(?:text-\w+|port-\w+/port)/")
 
 
@@ -30,21 +38,26 @@ def source_file(text: str, name: str) -> Path:
 
 
 class Program:
-    """Its findings and errors are on the lines of `sources`, not on those of the port."""
+    """Its runs are checked. Findings are on the lines of `sources`, not on those of the port.
 
-    def __init__(self, sources: Sequence[Path], target: Target, settings: Settings) -> None:
+    `main` makes a source that includes the first of the port's, and is built in their place.
+    """
+
+    def __init__(
+        self, sources: Sequence[Path], target: Target, settings: Settings, main: Main | None = None
+    ) -> None:
         check_readable(sources)
         self.target = target
         self.backend = choose_backend(target, settings)
-        if not is_cuda(sources[0]):
-            self.port = Port(tuple(sources), settings)
-        else:
+        self._sources, self._settings, self._main = sources, settings, main
+        if is_cuda(sources[0]):
             self.port = self.backend.port(sources, replace(settings, arch=(target.name,)))
+        else:
+            enabled_rules(settings)  # An unknown rule or checker is an error.
+            self.port = Port(tuple(sources), settings)
+        if main:
+            self.port = replace(self.port, sources=(main(self.port.sources[0], target),))
         self._executable: Executable | None = None
-
-    def start_from(self, main: Path) -> None:
-        """Build `main`, which includes the port, in the port's place."""
-        self.port = replace(self.port, sources=(main,))
 
     def compile(self) -> bool:
         """Generate real code. False if the target has no compiler here."""
@@ -54,30 +67,42 @@ class Program:
     def run(
         self, args: Sequence[str] = (), cwd: Path | None = None, on_output: OnOutput | None = None
     ) -> Outcome:
-        sources, settings = self.port.sources, self.port.settings
+        sources, settings, backend = self.port.sources, self.port.settings, self.backend
         if not self._executable:
-            with self.errors_located():
-                self._executable = self.backend.build(sources, self.target, settings, record=False)
+            with self.errors_located():  # The simulator checks the programs that it records.
+                record = backend.steerable
+                self._executable = backend.build(sources, self.target, settings, record=record)
         outcome = self._executable(
-            args, settings, conditions=Conditions(), cwd=cwd, on_output=on_output
-        )
-        faults = tuple(map(self._locate, outcome.trace.faults))
-        return replace(outcome, trace=replace(outcome.trace, faults=faults))
+            args, settings, conditions=_CHECKED, cwd=cwd, on_output=on_output
+        ).for_user(settings, self.port.locate)
+        faults: Iterable[Finding] = outcome.trace.faults
+        if has_errors(faults) and self.target.language != "cuda" and is_cuda(self._sources[0]):
+            faults = self._beside_original(outcome, Invocation(args, cwd or Path.cwd()))
+        trace = replace(outcome.trace, faults=tuple(map(shortened, faults)))
+        return Outcome(outcome.process, trace, tuple(map(shortened, outcome.silenced)))
 
     @contextmanager
     def errors_located(self) -> Iterator[None]:
         try:
             yield
         except CompileError as error:
-            raise CompileError(list(map(self._locate, error.findings)), error.log) from None
+            findings = [shortened(located(found, self.port.locate)) for found in error.findings]
+            raise CompileError(findings, error.log) from None
 
-    def _locate(self, finding: Finding) -> Finding:
-        def in_source(place: re.Match[str]) -> str:
-            found = self.port.locate(replace(finding, path=place[1], line=int(place[2]), column=1))
-            return f"{found.path}:{found.line}"
-
-        message = _PLACE_IN_PORT.sub(in_source, finding.message)  # A race names two places.
-        return shortened(self.port.locate(replace(finding, message=message)))
+    def _beside_original(self, outcome: Outcome, call: Invocation) -> Iterable[Finding]:
+        """The port's faults, each with whether the CUDA has it too. That run changes no file."""
+        target, sources = get_target(self._settings.reference_arch), self._sources
+        if self._main:
+            sources = [self._main(sources[0], target)]
+        probe = Prober(sources, target, switched_off(self._settings), call)
+        probe(_CHECKED)
+        original = probe.runs.get(_CHECKED)
+        ported = Observation(
+            outcome.process, outcome.trace, is_checked=self.backend.runner == "sim"
+        )
+        return merged(
+            Faults.of(original) if original else None, {self.target.name: Faults.of(ported)}
+        )
 
 
 def shortened(finding: Finding) -> Finding:

@@ -55,6 +55,7 @@ class RecordedData:
             launches_before=launches_before,
             destination=event["destination"],
             position=event["position"],
+            fresh=event["fresh"],
         )
 
 

@@ -145,18 +145,24 @@ class _Scalars:
     def _overwritten(self, tally: Tally) -> Array:
         """The host's values in managed memory that only the port's kernels change.
 
-        The host's stores leave no mark, but fresh memory is zero, so any other value is the host's.
+        The host's stores leave no mark, but any value that fresh memory does not hold is its own.
         """
         ours, theirs = (self.column.bits(side.readback.data) for side in self.sides)
-        changed = np.flatnonzero((self.written == 0) & (self.port_written != 0) & (ours != theirs))
+        is_changed = (self.written == 0) & (self.port_written != 0) & (ours != theirs)
+        if fresh := self.sides[0].readback.fresh:
+            pattern = np.full(self.present.size // 4 + 1, fresh, np.uint32).view(np.uint8)
+            is_changed &= ours != self.column.bits(pattern)
+        changed = np.flatnonzero(is_changed)
         self.original[changed] = self.column.values(ours[changed])
         self.port[changed] = self.column.values(theirs[changed])
         if self.column.is_float:
             changed = self._beyond_tolerance(changed, tally)
+        if fresh:
+            return changed
         if (zeros := changed[ours[changed] == 0]).size:
             tally.doubts.append(
                 f"only the port writes {self.column.place(int(zeros[0]))}, where the original's "
-                "managed memory holds a zero that the host may have put there"
+                "mapped memory holds a zero that the host may have put there"
             )
         return np.compress(ours[changed] != 0, changed)
 

@@ -80,11 +80,13 @@ class LeftComparer:
 
     def _repair(self, ours: Leftover, paired: list[Leftover | None], index: int) -> None:
         """Host threads make their buffers in any order, so a later one may be the counterpart."""
-        for later, theirs in enumerate(paired[index:], index):
-            is_alike = (
-                ours.parts and theirs and (theirs.name, theirs.size) == (ours.name, ours.size)
-            )
-            if is_alike and not self._compare(ours, theirs, (), self.context).differences:
+        alike = [
+            (later, theirs)
+            for later, theirs in enumerate(paired[index:], index)
+            if ours.parts and theirs and (theirs.name, theirs.size) == (ours.name, ours.size)
+        ]
+        for later, theirs in sorted(alike, key=lambda one: not one[1].parts):
+            if not theirs.parts or not self._compare(ours, theirs, (), self.context).differences:
                 paired[index], paired[later] = theirs, paired[index]
                 return
 

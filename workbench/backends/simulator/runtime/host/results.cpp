@@ -79,6 +79,9 @@ void write_placed(Event event, const char* origin, const Allocation& allocation,
                   const void* destination) {
   event.text("origin", origin)
       .number("position", start - allocation.start)
+      .number("fresh", allocation.space == Space::Managed && has_own_pages(allocation)
+                           ? config().fresh_bytes
+                           : 0)
       .number("destination", u64(destination))
       .json("tags", tags_json(allocation, start))
       .write();
