@@ -1,11 +1,14 @@
 """`verify DIR --port DIR`. One project and one port serve all, so that most passes are cached."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from workbench import api
+from workbench.project.verifying.report import ProjectReport, Run
+from workbench.verify.report import Coverage, Line, Report, TargetVerdict
 
 FILES = {
     "CMakeLists.txt": (
@@ -87,6 +90,38 @@ def test_a_port_as_it_was_converted_matches(project, port, cli):
     report = json.loads(result.stdout)
     assert [(t["arch"], t["verdict"]) for t in report["targets"]] == [("gfx942", "match")]
     assert (result.returncode, report["port"]) == (0, str(port))
+
+
+def test_coverage_is_that_of_all_programs_together(folder, write_tree, cli):
+    other = "__global__ void far(int* p) { *p = __shfl_sync(~0u, *p, 0); }\n"
+    project = write_tree(
+        folder / "app",
+        FILES
+        | {
+            "src/scale.cu": FILES["src/scale.cu"].replace("= 0;", "= __shfl_sync(~0u, 1, 0);"),
+            "src/far.cu": other,
+            "src/second.cpp": FILES["src/main.cpp"],
+        },
+    )
+    page = folder / "report.html"
+    (target,) = json.loads(cli("verify", project, "--json", "--html", page).stdout)["targets"]
+    coverage = target["coverage"]
+    assert (coverage["kernels_run"], coverage["kernels_not_run"]) == (["scale"], ["unused", "far"])
+    assert target["reason"].startswith("1 of 3 kernels ran")
+    assert "<code>far</code> was never launched" in page.read_text()
+
+
+def test_the_page_marks_and_links_the_lines_that_no_run_reached(project):
+    first, second = (Line(str(project / "src/scale.cu"), line) for line in (2, 3))
+
+    def run(coverage):
+        verdict = TargetVerdict("gfx942", "sim", "match", "", ran=True, coverage=coverage)
+        return Run("scale", Report((), "sm_80", "sim", 0, 0, (), (verdict,)))
+
+    runs = run(Coverage(lines_not_run=(first, second))), run(Coverage(lines_run=(first,)))
+    text = api.report(project, verification=ProjectReport(runs, str(project))).to_html()
+    (anchor,) = re.findall(r'href="#([\w-]+)">[^<]*scale.cu:\d+<', text)
+    assert re.search(f'id="{anchor}">[^<]*void unused[^<]*<mark>never ran', text)
 
 
 def test_without_a_port_the_report_says_that_none_was_checked(project, port, cli):

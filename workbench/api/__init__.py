@@ -284,16 +284,21 @@ def build(
 def report(
     path: PathLike,
     *,
+    verification: ProjectReport | None = None,
     database: PathLike | None = None,
     progress: Progress = _quiet,
     settings: Settings | None = None,
     **options: Any,
 ) -> PortReport:
-    """What porting a project or a file involves. It prints, and shows itself in a notebook."""
+    """What porting a project or a file involves. It prints, and shows itself in a notebook.
+
+    With a `verification` from `verify_project`, the page has its verdicts and marks what never ran.
+    """
     from workbench.project.report import PortReport
 
-    conversion = convert(path, database=database, progress=progress, settings=settings, **options)
-    return PortReport(os.fspath(path), conversion)
+    chosen = _settings(Path(path), settings, options)
+    conversion = convert(path, database=database, progress=progress, settings=chosen)
+    return PortReport(os.fspath(path), conversion, chosen.arch, verification)
 
 
 def inspect(

@@ -8,7 +8,8 @@ from workbench.cli.output import print_findings, print_json, remark, showing_pro
 from workbench.convert import Conversion
 from workbench.errors import WorkbenchError
 from workbench.findings import has_errors
-from workbench.project.report import PortReport, unified_diff
+from workbench.project.listings import unified_diff
+from workbench.project.report import PortReport
 from workbench.wording import counted
 
 

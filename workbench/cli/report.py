@@ -3,10 +3,11 @@ from pathlib import Path
 
 from workbench import api
 from workbench.cli import options
-from workbench.cli.output import print_findings, print_json, remark
+from workbench.cli.output import print_findings, print_json, showing_progress
 from workbench.files import write_atomically
 from workbench.findings import has_errors
-from workbench.project.report import unified_diff
+from workbench.project.listings import unified_diff
+from workbench.project.report import PortReport
 from workbench.toolchain.compile import refuse_to_overwrite
 
 
@@ -23,13 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = options.settings_with_flags(arguments, arguments.path)
-    report = api.report(
-        arguments.path, database=arguments.database, progress=remark, settings=settings
-    )
+    with showing_progress() as progress:
+        report = api.report(
+            arguments.path, database=arguments.database, progress=progress, settings=settings
+        )
     conversion = report.conversion
     if arguments.html:
-        refuse_to_overwrite(arguments.html, [Path(file.path) for file in conversion.files])
-        write_atomically(arguments.html, report.to_html().encode(errors="replace"))
+        write_page(report, arguments.html)
     if arguments.json:
         print_json(report.to_json())
     else:
@@ -38,3 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.diff:
             print("".join(map(unified_diff, conversion.files)), end="")
     return int(has_errors(conversion.findings))
+
+
+def write_page(report: PortReport, path: Path) -> None:
+    refuse_to_overwrite(path, [Path(file.path) for file in report.conversion.files])
+    write_atomically(path, report.to_html().encode(errors="replace"))

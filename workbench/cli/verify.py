@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     files, args = arguments.files, arguments.rest
     if files[0].is_dir():
         return verify_project.run(arguments)
-    if arguments.program or arguments.command:
-        raise api.WorkbenchError("--program and --command are for a project's folder")
+    if arguments.program or arguments.command or arguments.html:
+        raise api.WorkbenchError("--program, --command and --html are for a project's folder")
     settings = options.settings_from(arguments, files[0])
     # Nobody sees the programs' prompts, so they must not wait for a keyboard.
     stdin = subprocess.DEVNULL if os.isatty(0) else standard_input()

@@ -1,6 +1,7 @@
 """`workbench verify` on a folder."""
 
 import argparse
+from pathlib import Path
 
 from workbench import api
 from workbench.cli import options
@@ -11,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for a project's folder in place of FILE").add_argument
     add("--program", action="append", metavar="'NAME ARGS'", help="run only this; repeats")
     add("--command", metavar="COMMAND", help="verify each run that this test command makes")
+    add("--html", type=Path, metavar="FILE", help="also write the report, with these verdicts")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -20,6 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     port, *more = arguments.port or [None]
     if more:
         raise api.WorkbenchError("a project's port is one folder; give --port once")
+    settings = options.settings_from(arguments, folder)
     with showing_progress() as progress:
         report = api.verify_project(
             folder,
@@ -28,8 +31,13 @@ def run(arguments: argparse.Namespace) -> int:
             programs=arguments.program or (),
             command=arguments.command,
             progress=progress,
-            settings=options.settings_from(arguments, folder),
+            settings=settings,
         )
+        if arguments.html:
+            from workbench.cli.report import write_page  # Other runs need no folder's converter.
+
+            page = api.report(folder, verification=report, progress=progress, settings=settings)
+            write_page(page, arguments.html)
     if arguments.json:
         print_json(report.to_json())
     else:

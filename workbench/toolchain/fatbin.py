@@ -61,7 +61,7 @@ def fat_binary_symbols(host_object: Path) -> list[str]:
 
 def relocatable_targets(binary: Path) -> set[str]:
     """The targets for which an object or an archive holds bitcode that awaits a device link."""
-    command = [find_toolchain().tool("llvm-objdump"), "--section-headers", binary]
+    command = [str(find_toolchain().tool("llvm-objdump")), "--section-headers", str(binary)]
     return set(_BITCODE_SECTION.findall(run_process(command, timeout=_SECONDS).stdout))
 
 

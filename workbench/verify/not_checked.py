@@ -24,7 +24,7 @@ def sampled(*runs: Observation) -> Sampled:
 def not_checked(
     original: Observation, port: Observation, coverage: Coverage, code: Code, args: Sequence[str]
 ) -> Iterator[str]:
-    yield from _not_run(coverage)
+    yield from never_ran(coverage)
     if original.trace.own_kernels is None and port.trace.own_kernels is None:
         yield "which kernels ran"
     yield from _faults(original, port)
@@ -55,7 +55,7 @@ def data_not_compared(original: Observation, port: Observation, tally: Tally) ->
         yield f"{counted(tally.left_out, 'further buffer')} left on the device"
 
 
-def _not_run(coverage: Coverage) -> Iterator[str]:
+def never_ran(coverage: Coverage) -> Iterator[str]:
     if names := coverage.kernels_not_run:
         yield f"{counted(len(names), 'kernel')} that never ran: {abridged(names)}"
     by_file = defaultdict(list)

@@ -1,13 +1,14 @@
 """Verify a project: each of its programs, or every run that a test command makes."""
 
+import contextlib
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from workbench.backends.registry import choose_backend
 from workbench.errors import WorkbenchError, unknown_name
-from workbench.findings import Finding, has_errors
+from workbench.findings import has_errors
 from workbench.progress import Progress, Step
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
 from workbench.project.products import compiled_sources
@@ -19,6 +20,8 @@ from workbench.settings import Settings
 from workbench.source.hip_switches import hip_switches, switched_off
 from workbench.targets import get_target
 from workbench.verify import Report, TargetVerdict, verify
+from workbench.verify.coverage import Code
+from workbench.verify.report import Line
 
 __all__ = ["ProjectReport", "verify_project"]
 
@@ -63,15 +66,39 @@ def verify_project(
     else:
         made, overall = _verify_lines(project, programs, lines, args, progress), ()
 
-    def shown(finding: Finding) -> Finding:
-        path = project.shown(finding.path)
-        return replace(finding, path=saved.shown(path) if port else path)
+    def shown(path: str) -> str:
+        return saved.shown(project.shown(path)) if port else project.shown(path)
 
-    def with_paths(one: Report) -> Report:
-        return replace(one, findings=tuple(map(shown, one.findings)))
+    used = {Path(source) for run in made for source in run.report.sources}
+    idle = [source for source in sources if source not in used]
+    return replace(
+        report,
+        runs=tuple(replace(run, report=_with_paths(run.report, shown)) for run in made),
+        overall=overall,
+        files_not_run=tuple(map(project.shown, idle)),
+        kernels_not_run=tuple(_kernels_only_in(project, idle, used)),
+    )
 
-    made = tuple(replace(run, report=with_paths(run.report)) for run in made)
-    return replace(report, runs=made, overall=overall)
+
+def _with_paths(report: Report, shown: Callable[[str], str]) -> Report:
+    def lines(own: Sequence[Line]) -> tuple[Line, ...]:
+        return tuple(replace(line, path=shown(line.path)) for line in own)
+
+    def moved(target: TargetVerdict) -> TargetVerdict:
+        ran, idle = lines(target.coverage.lines_run), lines(target.coverage.lines_not_run)
+        return replace(target, coverage=replace(target.coverage, lines_run=ran, lines_not_run=idle))
+
+    findings = tuple(replace(found, path=shown(found.path)) for found in report.findings)
+    return replace(report, findings=findings, targets=tuple(map(moved, report.targets)))
+
+
+def _kernels_only_in(project: Project, idle: Sequence[Path], used: set[Path]) -> Iterator[str]:
+    counted = {header for source in used for header in project.reach(source).headers}
+    for source in idle:
+        with contextlib.suppress(WorkbenchError):  # It is still listed as a file that did not run.
+            for function in Code([source], project.settings_for(source), "cuda").device_functions:
+                if function.is_kernel and function.name.file.path not in counted:
+                    yield function.name.text
 
 
 def _command_lines(programs: Sequence[Program], runs: Sequence[str]) -> list[list[str]]:

@@ -1,12 +1,16 @@
 """The verdicts on a project, as plain data."""
 
 import shlex
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from workbench.findings import Finding, has_errors
 from workbench.verify import Report, TargetVerdict, Verdict
-from workbench.wording import counted
+from workbench.verify.not_checked import never_ran
+from workbench.verify.report import Coverage
+from workbench.wording import abridged, counted
 
 FORMAT_VERSION = 1
 
@@ -32,23 +36,58 @@ class ProjectReport:
     """The saved port that was checked. With none, the project was converted afresh."""
     switches: tuple[str, ...] = ()
     """The macros that choose the project's own HIP branches."""
+    files_not_run: tuple[str, ...] = ()
+    """The sources that are in none of the programs that ran."""
+    kernels_not_run: tuple[str, ...] = ()
+    """The kernels of those sources."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         of_runs = (found for run in self.runs for found in run.report.findings)
         return tuple(dict.fromkeys([*self.own_findings, *of_runs]))
 
-    @property
+    @cached_property
     def targets(self) -> tuple[TargetVerdict, ...]:
-        """For each target, its worst verdict."""
-        verdicts = [*(found for run in self.runs for found in run.report.targets), *self.overall]
-        return tuple(
-            min(
-                (found for found in verdicts if found.arch == arch),
-                key=lambda found: _WORST_FIRST.index(found.verdict),
-            )
-            for arch in dict.fromkeys(found.arch for found in verdicts)
+        """For each target, its worst verdict, with what all the runs together cover."""
+        return tuple(map(self._total, dict.fromkeys(found.arch for found in self._verdicts)))
+
+    @property
+    def _verdicts(self) -> list[TargetVerdict]:
+        return [*(found for run in self.runs for found in run.report.targets), *self.overall]
+
+    def _total(self, arch: str) -> TargetVerdict:
+        own = [found for found in self._verdicts if found.arch == arch]
+        worst = min(own, key=lambda found: _WORST_FIRST.index(found.verdict))
+        idle = Coverage(kernels_not_run=self.kernels_not_run)
+        coverage = Coverage.merged([*(found.coverage for found in own), idle])
+        reason = worst.reason
+        if worst.verdict == "match":
+            runs = counted(len(self.runs), "run")
+            reason = "; ".join(filter(None, [str(coverage), f"the results are the same in {runs}"]))
+        return replace(
+            worst,
+            reason=reason,
+            coverage=coverage,
+            not_checked=(*never_ran(coverage), *self.other_gaps(arch)),
+            silenced=tuple(dict.fromkeys(item for found in own for item in found.silenced)),
         )
+
+    def other_gaps(self, arch: str) -> list[str]:
+        """What was not checked on this target, apart from kernels and lines."""
+        gaps = dict.fromkeys(
+            item
+            for found in self._verdicts
+            if found.arch == arch
+            for item in found.not_checked
+            if item not in set(never_ran(found.coverage))
+        )
+        return [*self._own_gaps(), *gaps]
+
+    def _own_gaps(self) -> Iterator[str]:
+        if files := self.files_not_run:
+            yield f"{counted(len(files), 'source')} in no program that ran: {abridged(files)}"
+        if self.port and self.runs:
+            yield "the port's own build (its files were read for sources and flags, but not run)"
 
     @property
     def ok(self) -> bool:
@@ -68,10 +107,13 @@ class ProjectReport:
         parts = [f"== {run.command}\n{run.report}" for run in self.runs]
         parts += map(str, self.own_findings)
         parts += (f"{found.arch}: {found.verdict}: {found.reason}" for found in self.overall)
-        totals = ", ".join(f"{target.arch}: {target.verdict}" for target in self.targets)
-        return "\n".join(
-            [*parts, f"== {counted(len(self.runs), 'run')} in all; {totals}", self.subject]
-        )
+        parts.append(f"== {counted(len(self.runs), 'run')} in all")
+        for target in self.targets:
+            headline = [target.arch, target.verdict, str(target.coverage)]
+            parts.append(": ".join(filter(None, headline)))
+            parts += (f"  not checked: {item}" for item in never_ran(target.coverage))
+        parts += (f"not checked: {item}" for item in self._own_gaps())
+        return "\n".join([*parts, self.subject])
 
     @property
     def subject(self) -> str:
