@@ -24,7 +24,8 @@ INCLUDE_DIR = Path(__file__).parent / "include"
 _RUNTIME_DIR = Path(__file__).parent / "runtime"
 _ENTROPY = Path(__file__).parents[2] / "simulator/runtime/host/entropy.h"
 _BUILTINS = "ascend_model/builtins.h"
-_PART_OF_THE_MODEL = ("ascendcl", "platform", "tiling_api", "runtime")
+_CUBE_ONLY = "ASCENDC_CUBE_ONLY"
+_PART_OF_THE_MODEL = ("ascendcl", "platform", "tiling_api", "runtime", "register")
 _LIBRARY_HEADER = re.compile(r"[a-z_]+|(?:std[a-z]+|math|string)\.h|(?:ATen|c10|torch)/[\w/]+\.h")
 
 
@@ -58,13 +59,14 @@ def compile_object(source: Path, target: Target, settings: Settings) -> Path:
             *commands.include_flags(settings),
             *_overlay_flags(files, folder),
         ]
+        violations = _read_device_code(source, arguments, files, folder)
         try:
             run_tool(
                 [*arguments, *dependency_flags(folder), "-c", source, "-o", folder / "o"], source
             )
         except CompileError as error:
-            raise explain(error, files[0]) from None
-        if violations := _check_device_code(source, arguments):
+            raise explain(error) from None
+        if violations:
             raise CompileError(violations)
         return read_dependencies(folder)
 
@@ -73,16 +75,41 @@ def compile_object(source: Path, target: Target, settings: Settings) -> Path:
     return cached("ascend-object", key, produce) / "o"
 
 
-def _check_device_code(source: Path, arguments: Sequence[str]) -> list[Finding]:
-    from workbench.backends.ascend.model.restrictions import check_device_code  # Loads libclang.
+def _read_device_code(
+    source: Path, arguments: Sequence[str], files: Sequence[SourceFile], folder: Path
+) -> list[Finding]:
+    """Adds the kernels' entries to the overlay, and returns what the device would refuse."""
+    # These load libclang, which a cached build does not need.
+    from workbench.backends.ascend.cursors import parse_command
+    from workbench.backends.ascend.model.entries import kernel_entries
+    from workbench.backends.ascend.model.restrictions import check_device_code
 
-    return check_device_code(source, arguments)
+    unit = parse_command([*arguments, str(source)])
+    violations = check_device_code(unit)
+    is_cube_only = any(_CUBE_ONLY in word for word in arguments) or any(
+        _CUBE_ONLY in file.names for file in files
+    )
+    entries = sorted(kernel_entries(unit, is_cube_only=is_cube_only), key=lambda one: -one.offset)
+    for number, file in enumerate(files):
+        copy = _overlay_copy(folder, number)
+        text = copy.read_bytes()
+        for entry in entries:
+            start = entry.offset + 1
+            if file.path.samefile(entry.path) and text[entry.offset : start] == b"{":
+                text = text[:start] + entry.code.encode() + text[start:]
+        copy.write_bytes(text)
+    return violations
+
+
+def _overlay_copy(folder: Path, number: int) -> Path:
+    return folder / f"source-{number}"
 
 
 def _command(target: Target) -> list[str]:
     return [
         *commands.cxx_command(),
         *("-xc++", "-O2", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"),
+        "-Wno-missing-template-arg-list-after-template-kw",  # The vendor's samples rely on it.
         *_instruction_flags(),
         *("-isystem", str(INCLUDE_DIR), "-fno-color-diagnostics"),
         f"-DASCEND_MODEL_UB_BYTES={target.shared_bytes}",
@@ -92,9 +119,9 @@ def _command(target: Target) -> list[str]:
 
 @cache
 def _instruction_flags() -> list[str]:
-    """Wider vectors and conversions to half, where this processor has them."""
+    """Wider vectors, fused multiply-adds and conversions to half, where this processor has them."""
     features = Path("/proc/cpuinfo").read_text().split()
-    return [f"-m{name}" for name in ("avx2", "f16c") if name in features]
+    return [f"-m{name}" for name in ("avx2", "f16c", "fma") if name in features]
 
 
 @cache
@@ -119,7 +146,7 @@ def _overlay_flags(files: Sequence[SourceFile], folder: Path) -> list[str]:
     """Has the compiler read each file with its launches rewritten, under the file's own name."""
     roots = []
     for number, file in enumerate(files):
-        copy, text = folder / f"source-{number}", as_plain_cxx(file)
+        copy, text = _overlay_copy(folder, number), as_plain_cxx(file)
         is_wide = file.form.encoding.startswith(("utf-16", "utf-32"))
         copy.write_bytes(text.encode() if is_wide else file.form.encode(text))
         name = os.path.abspath(file.path)  # noqa: PTH100

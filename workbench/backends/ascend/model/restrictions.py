@@ -1,7 +1,7 @@
 """What plain C++ allows in a function and the device's compiler does not."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from clang import cindex
@@ -38,9 +38,8 @@ _MODEL = Path(__file__).parent
 Violation = tuple[Cursor, str]
 
 
-def check_device_code(source: Path, arguments: Sequence[str]) -> list[Finding]:
-    """`arguments` is the compiler's command line for `source`, which compiles."""
-    unit = cursors.parse_command([*arguments, str(source)])
+def check_device_code(unit: cindex.TranslationUnit) -> list[Finding]:
+    """The findings hold only if the unit compiles."""
     walker = _Walker()
     for declaration in libclang.declarations_outside_system_headers(unit):
         if _is_users(declaration):

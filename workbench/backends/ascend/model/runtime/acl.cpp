@@ -163,9 +163,9 @@ aclError aclrtGetDeviceCount(uint32_t* count) {
   return status(count);
 }
 
-aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr, int64_t* value) {
+aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t* value) {
   if (!value) return ACL_ERROR_INVALID_PARAM;
-  *value = kVectorCores;
+  *value = attribute == ACL_DEV_ATTR_VECTOR_CORE_NUM ? kVectorCores : kCubeCores;
   return checkDevice(device);
 }
 

@@ -1,5 +1,6 @@
 // DataCopy and DataCopyPad.
-#include "core.h"
+#include "cube.h"
+#include "product.h"
 
 namespace ascend_model {
 namespace {
@@ -30,45 +31,29 @@ void requireElementAligned(const Call& call, const Global& tensor, const Pieces&
        pieces.elementBytes);
 }
 
-void fill(UnifiedBuffer& ub, int64_t address, int64_t bytes, const void* element,
+void fill(LocalMemory& local, int64_t address, int64_t bytes, const void* element,
           int elementBytes) {
   if (bytes == 0) return;
-  if (!element) return ub.markUnset(address, bytes);
+  if (!element) return local.markUnset(address, bytes);
   for (int64_t i = 0; i < bytes; i += elementBytes)
-    memcpy(ub.data(address + i), element, elementBytes);
-  ub.markSet(address, bytes);
+    memcpy(local.data(address + i), element, elementBytes);
+  local.markSet(address, bytes);
 }
 
 // Unset bytes may fill up a block, or go back to global memory as they came. Others are a fault.
-void forgetUnset(UnifiedBuffer& ub, const Call& call, int64_t address, int64_t bytes,
+void forgetUnset(LocalMemory& local, const Call& call, int64_t address, int64_t bytes,
                  uint8_t* target, Allocation* allocation) {
   for (int64_t i = 0; i < bytes; ++i) {
-    if (!*ub.unsetBits(address + i)) continue;
-    const Origin::Kind kind = ub.origin(address + i).kind;
+    if (!*local.unsetBits(address + i)) continue;
+    const Origin::Kind kind = local.origin(address + i).kind;
     const bool startsEmptyBlock =
-        i % kBlockBytes == 0 && ub.isWhollyUnset(address + i, std::min(kBlockBytes, bytes - i));
+        i % kBlockBytes == 0 && local.isWhollyUnset(address + i, std::min(kBlockBytes, bytes - i));
     const bool isPartOfBlock = bytes % kBlockBytes == 0 && !startsEmptyBlock;
     if (kind == Origin::kComputed || (kind == Origin::kNeverWritten && !isPartOfBlock)) {
-      ub.failUnset(call, address + i);
+      local.failUnset(call, address + i);
     }
     target[i] = kFreshByte;
     if (allocation) allocation->writers.erase(addressOf(target + i), addressOf(target + i + 1));
-  }
-}
-
-void copyOutAtomically(Core& core, const Step& step, const Global& dst, int64_t offset,
-                       int64_t address, int64_t bytes) {
-  core.ub.requireSet(step.call, address, bytes);
-  if (const Allocation* allocation = core.locate(step.call, dst, offset, bytes)) {
-    forEachUnwritten(*allocation, dst.address + offset, bytes, core.atomicBytes,
-                     [&](int64_t, int64_t) {
-                       fail(step.call, "unset-data",
-                            "atomically updates global memory that nothing has written");
-                     });
-  }
-  core.write(step, dst, offset, nullptr, bytes);
-  for (int64_t i = 0; i + core.atomicBytes <= bytes; i += core.atomicBytes) {
-    core.atomic(dst.address + offset + i, core.ub.data(address + i));
   }
 }
 
@@ -96,6 +81,11 @@ void copy(const Call& call, const Local& dst, const Global& src, const Pieces& p
           const Padding& padding) {
   Core& core = currentCore(call);
   if (pieces.bytes == 0) return;
+  if (memoryAt(dst.begin) == kL1) {
+    requireAccessToL1(call);
+  } else {
+    requireMemory(call, dst, kUb, "its destination in L1, or");
+  }
   requireAligned(call, dst);
   requireElementAligned(call, src, pieces);
   const Step step = core.ordering.issue(call, PIPE_MTE2);
@@ -106,17 +96,18 @@ void copy(const Call& call, const Local& dst, const Global& src, const Pieces& p
     const int64_t address = core.write(step, dst, piece * pieces.dstStep, total);
     const Allocation* allocation = core.read(step, src, piece * pieces.srcStep, pieces.bytes);
     const uint8_t* from = src.address + piece * pieces.srcStep;
-    memcpy(core.ub.data(address + left), from, pieces.bytes);
-    core.ub.markSet(address + left, pieces.bytes);
+    if (address >= kUbBytes) forgetSources(core.local, address, total);
+    memcpy(core.local.data(address + left), from, pieces.bytes);
+    core.local.markSet(address + left, pieces.bytes);
     const void* filler = padding.left + padding.right == 0 ? static_cast<const void*>(from)
                          : padding.hasValue                ? &padding.value
                          : core.padValue                   ? &*core.padValue
                                                            : nullptr;
-    fill(core.ub, address, left, filler, size);
-    fill(core.ub, address + used, total - used, filler, size);
+    fill(core.local, address, left, filler, size);
+    fill(core.local, address + used, total - used, filler, size);
     if (!allocation) continue;
     forEachUnwritten(*allocation, from, pieces.bytes, size, [&](int64_t offset, int64_t bytes) {
-      core.ub.markUnset(address + left + offset, bytes, {Origin::kCopiedIn, call});
+      core.local.markUnset(address + left + offset, bytes, {Origin::kCopiedIn, call});
     });
   }
 }
@@ -124,6 +115,7 @@ void copy(const Call& call, const Local& dst, const Global& src, const Pieces& p
 void copy(const Call& call, const Global& dst, const Local& src, const Pieces& pieces) {
   Core& core = currentCore(call);
   if (pieces.bytes == 0) return;
+  if (memoryAt(src.begin) != kL1) requireMemory(call, src, kUb, "its source in L1, or");
   requireAligned(call, src);
   requireElementAligned(call, dst, pieces);
   const Step step = core.ordering.issue(call, PIPE_MTE3);
@@ -131,19 +123,24 @@ void copy(const Call& call, const Global& dst, const Local& src, const Pieces& p
     const int64_t address = core.read(step, src, piece * pieces.srcStep, pieces.bytes);
     const int64_t offset = piece * pieces.dstStep;
     if (core.atomic) {
-      copyOutAtomically(core, step, dst, offset, address, pieces.bytes);
+      core.local.requireSet(call, address, pieces.bytes);
+      storeGlobal(core, step, dst, offset, core.local.data(address), pieces.bytes, core.atomic,
+                  core.atomicBytes);
       continue;
     }
-    Allocation* allocation = core.write(step, dst, offset, core.ub.data(address), pieces.bytes);
-    memcpy(dst.address + offset, core.ub.data(address), pieces.bytes);
-    if (core.ub.isSet(address, pieces.bytes)) continue;
-    forgetUnset(core.ub, call, address, pieces.bytes, dst.address + offset, allocation);
+    Allocation* allocation = core.write(step, dst, offset, core.local.data(address), pieces.bytes);
+    memcpy(dst.address + offset, core.local.data(address), pieces.bytes);
+    if (core.local.isSet(address, pieces.bytes)) continue;
+    forgetUnset(core.local, call, address, pieces.bytes, dst.address + offset, allocation);
   }
 }
 
 void copy(const Call& call, const Local& dst, const Local& src, const Pieces& pieces) {
   Core& core = currentCore(call);
   if (pieces.bytes == 0) return;
+  if (memoryAt(dst.begin) == kBiasTable) return copyBias(call, dst, src, pieces, false);
+  requireMemory(call, dst, kUb, "its destination");
+  requireMemory(call, src, kUb, "its source");
   requireAligned(call, dst);
   requireAligned(call, src);
   const Step step = core.ordering.issue(call, PIPE_V);
@@ -154,10 +151,10 @@ void copy(const Call& call, const Local& dst, const Local& src, const Pieces& pi
     if (overlap(from, pieces.bytes, to, pieces.bytes)) {
       fail(call, "overlap", "has a source and a destination that overlap in part");
     }
-    memcpy(core.ub.data(to), core.ub.data(from), pieces.bytes);
-    core.ub.markSet(to, pieces.bytes);
-    if (core.ub.isSet(from, pieces.bytes)) continue;
-    for (int64_t i = 0; i < pieces.bytes; ++i) core.ub.copyState(to + i, from + i);
+    memcpy(core.local.data(to), core.local.data(from), pieces.bytes);
+    core.local.markSet(to, pieces.bytes);
+    if (core.local.isSet(from, pieces.bytes)) continue;
+    for (int64_t i = 0; i < pieces.bytes; ++i) core.local.copyState(to + i, from + i);
   }
 }
 
@@ -184,6 +181,18 @@ void copyPadded(const Call& call, const Global& dst, const Local& src,
   copy(call, dst, src,
        {params.blockCount, bytes, roundUp(bytes, kBlockBytes) + params.srcStride * kBlockBytes,
         bytes + params.dstStride, elementBytes});
+}
+
+void fillGlobal(const Call& call, const Global& dst, int64_t count, const void* value,
+                int elementBytes) {
+  Core& core = coreOfKind(call, false);
+  const int64_t bytes = count * elementBytes;
+  core.locate(call, dst, 0, bytes);
+  std::vector<uint8_t> values(bytes);
+  for (int64_t i = 0; i < bytes; i += elementBytes) memcpy(&values[i], value, elementBytes);
+  core.write(core.ordering.issue(call, PIPE_MTE3), dst, 0, values.data(), bytes);
+  memcpy(dst.address, values.data(), bytes);
+  core.ordering.wait(PIPE_S, core.ordering.signal(PIPE_MTE3));
 }
 
 void setPadValue(const Call& call, uint64_t bits) { currentCore(call).padValue = bits; }

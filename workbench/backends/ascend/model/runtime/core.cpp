@@ -1,100 +1,72 @@
-// Running the blocks of a launch, and the checks on every access that a block makes.
+// The checks on every access that a core makes.
 #include "core.h"
-
-#include <cstdio>
-#include <memory>
-
-thread_local int64_t block_idx = 0;
-thread_local int64_t block_num = 0;
 
 namespace ascend_model {
 namespace {
 
-constexpr int64_t kMostBlocks = 65535;
 // A block's older accesses to global memory are forgotten past this, to bound the model's memory.
 constexpr size_t kMostGlobalSteps = 1 << 14;
 
-thread_local Core* running = nullptr;
-
-struct Running {
-  explicit Running(Core& core) { running = &core; }
-  ~Running() { running = nullptr; }
-};
-
-uint16_t writerNumber(const char* kernel) {
-  static std::map<std::string, uint16_t> numbers;
-  return numbers.emplace(kernel, kFirstKernel + numbers.size()).first->second;
-}
-
-std::string bufferLayout(const Core& core) {
-  static const char* const positions[] = {"GM", "VECIN", "VECOUT", "VECCALC"};
-  std::string json;
-  for (const Buffer& buffer : core.buffers) {
-    const auto position =
-        buffer.queue < 0 ? AscendC::TPosition::VECCALC : core.queues[buffer.queue].position;
-    json += format(R"(%s["%s", %ld, %ld, %d])", json.empty() ? "" : ", ", positions[int(position)],
-                   buffer.address, buffer.bytes, buffer.made.site.line);
-  }
-  return "[" + json + "]";
-}
-
-void checkEndOfBlock(const Core& core) {
-  if (core.flags.empty()) return;
-  fail(core.flags.begin()->second.set, "flag-misuse",
-       "has no WaitFlag, so the flag is still set when the next kernel starts");
-}
-
 }  // namespace
 
-bool inKernel() { return running; }
+thread_local Core* runningCore = nullptr;
 
-Core& currentCore(const Call& call) {
-  if (!running) fail(call, "outside-kernel", "is device code; launch the kernel with <<<...>>>");
-  return *running;
+Core::Core(Launch& launch, LocalMemory& local, int64_t block, bool isCube, int subBlock)
+    : launch(launch),
+      local(local),
+      block(block),
+      isCube(isCube),
+      subBlock(subBlock),
+      id{CoreId::kBlock, int32_t(block)} {
+  if (launch.mix && launch.mix->isMixed) {
+    id.kind = isCube ? CoreId::kCube : CoreId::kVector;
+    if (!isCube) id.index = block * launch.mix->vectors + subBlock;
+  }
+  local.markUnset(0, launch.mix ? kLocalBytes : kUbBytes);
 }
 
-void runKernel(const Call& call, const LaunchConfig& config, void (*body)(void*), void* context) {
-  const std::lock_guard lock(globalMemory().mutex);
-  if (running) fail(call, "launch", "is launched from device code");
-  if (config.blocks < 1 || config.blocks > kMostBlocks) {
-    fail(call, "launch", "is launched with %ld blocks; the count must be 1 to %ld", config.blocks,
-         kMostBlocks);
+bool inKernel() { return runningCore; }
+
+std::string describeRunningCore() {
+  const CoreId id = runningCore->id;
+  return id.name() + (id.kind == CoreId::kBlock ? format(" of %ld", block_num) : "");
+}
+
+Core& currentCore(const Call& call) {
+  if (!runningCore)
+    fail(call, "outside-kernel", "is device code; launch the kernel with <<<...>>>");
+  return *runningCore;
+}
+
+Core& coreOfKind(const Call& call, bool isCube) {
+  Core& core = currentCore(call);
+  if (core.isCube == isCube) return core;
+  const CoreMix mix = core.launch.mix.value_or(CoreMix{});
+  const char* kind = isCube ? "cube" : "vector";
+  if (mix.cubes && mix.vectors) {
+    fail(call, "wrong-core", "needs a %s core; put it under `if ASCEND_IS_%s`", kind,
+         isCube ? "AIC" : "AIV");
   }
-  if (config.dynamicBytes < 0 || config.dynamicBytes > kUbBytes) {
-    fail(call, "ub-overflow", "asks for %ld dynamic bytes; the Unified Buffer has %ld",
-         config.dynamicBytes, kUbBytes);
-  }
-  requireStream(call, config.stream);
-  traceEvent(format(R"({"event": "launch", "kernel": %s, "blocks": %ld})",
-                    quoted(call.name).c_str(), config.blocks));
-  static const auto ub = std::make_unique<UnifiedBuffer>();
-  Launch launch{call, config.stream, writerNumber(call.name), {}};
-  std::string layout;
-  block_num = config.blocks;
-  for (block_idx = 0; block_idx < config.blocks; ++block_idx) {
-    Core core(launch, *ub);
-    const Running scope(core);
-    ub->markUnset(0, kUbBytes);
-    body(context);
-    checkEndOfBlock(core);
-    if (block_idx == 0) layout = bufferLayout(core);
-  }
-  globalMemory().checkMargins(call);
-  fflush(stdout);
-  traceEvent(format(R"({"event": "done", "buffers": %s, "writes": %s})", layout.c_str(),
-                    launch.accesses.writtenRanges().c_str()));
+  fail(call, "wrong-core",
+       "needs a %s core, and this kernel has none; mark it __%s__ or __mix__(1, 2)", kind, kind);
+}
+
+void requireMemory(const Call& call, const Local& tensor, Memory memory, const char* role) {
+  if (tensor.limit == 0) fail(call, "out-of-bounds", "is given a LocalTensor that has no buffer");
+  if (memoryAt(tensor.begin) == memory) return;
+  fail(call, "wrong-position", "needs %s in %s, and is given a tensor in %s", role,
+       kMemories[memory].name, kMemories[memoryAt(tensor.begin)].name);
 }
 
 void requireAligned(const Call& call, const Local& tensor, int64_t alignment) {
   if (tensor.address % alignment == 0) return;
-  fail(call, "misaligned",
-       "is given a tensor that starts %ld bytes past a %ld-byte boundary of the "
-       "Unified Buffer",
-       tensor.address % alignment, alignment);
+  fail(call, "misaligned", "is given a tensor that starts %ld bytes past a %ld-byte boundary of %s",
+       tensor.address % alignment, alignment, kMemories[memoryAt(tensor.begin)].name);
 }
 
 int64_t Core::locate(const Call& call, const Local& tensor, int64_t offset, int64_t bytes) {
   if (tensor.limit == 0) fail(call, "out-of-bounds", "is given a LocalTensor that has no buffer");
+  if (isCube && tensor.begin < kUbBytes) coreOfKind(call, false);
   const int64_t address = tensor.address + offset;
   if (address < tensor.begin || address + bytes > tensor.limit) {
     fail(call, "out-of-bounds", "touches bytes %ld to %ld of a local buffer of %ld bytes",
@@ -147,7 +119,7 @@ Allocation* Core::read(const Step& step, const Global& tensor, int64_t offset, i
   Allocation* allocation = locate(step.call, tensor, offset, bytes);
   const int64_t address = addressOf(tensor.address + offset);
   ordering.read(globalHistory, step, address, address + bytes);
-  launch.accesses.read(step.call, tensor.address + offset, bytes);
+  launch.accesses.read(accessor(step), tensor.address + offset, bytes);
   return allocation;
 }
 
@@ -156,7 +128,12 @@ Allocation* Core::write(const Step& step, const Global& tensor, int64_t offset,
   Allocation* allocation = locate(step.call, tensor, offset, bytes);
   const int64_t address = addressOf(tensor.address + offset);
   if (values) ordering.write(globalHistory, step, address, address + bytes);
-  launch.accesses.write(step.call, tensor.address + offset, values, bytes);
+  if (launch.usesSystemWorkspace &&
+      overlap(address, bytes, addressOf(launch.systemWorkspace), kSystemWorkspaceBytes)) {
+    fail(step.call, "missing-workspace",
+         "writes in the system workspace; the kernel's own part starts at GetUserWorkspace");
+  }
+  launch.accesses.write(accessor(step), tensor.address + offset, values, bytes);
   if (allocation) {
     allocation->writers.assign(address, address + bytes, launch.writer);
     allocation->pending = {launch.stream, launch.call, true};
@@ -167,22 +144,24 @@ Allocation* Core::write(const Step& step, const Global& tensor, int64_t offset,
 void* exposeLocal(const Call& call, const Local& tensor) {
   Core& core = currentCore(call);
   const int64_t address = core.locate(call, tensor, 0, 0);
-  core.ub.markSet(address, tensor.limit - address);  // Writes through the pointer go unseen.
-  return core.ub.data(address);
+  core.local.markSet(address, tensor.limit - address);  // Writes through the pointer go unseen.
+  return core.local.data(address);
 }
 
 void readScalar(const Call& call, const Local& element, void* value, int bytes) {
   Core& core = currentCore(call);
+  requireMemory(call, element, kUb, "its tensor");
   const int64_t address = core.read(core.ordering.issue(call, PIPE_S), element, 0, bytes);
-  core.ub.requireSet(call, address, bytes);
-  memcpy(value, core.ub.data(address), bytes);
+  core.local.requireSet(call, address, bytes);
+  memcpy(value, core.local.data(address), bytes);
 }
 
 void writeScalar(const Call& call, const Local& element, const void* value, int bytes) {
   Core& core = currentCore(call);
+  requireMemory(call, element, kUb, "its tensor");
   const int64_t address = core.write(core.ordering.issue(call, PIPE_S), element, 0, bytes);
-  core.ub.markSet(address, bytes);
-  memcpy(core.ub.data(address), value, bytes);
+  core.local.markSet(address, bytes);
+  memcpy(core.local.data(address), value, bytes);
 }
 
 void readScalar(const Call& call, const Global& element, void* value, int bytes) {
@@ -198,9 +177,9 @@ void readScalar(const Call& call, const Global& element, void* value, int bytes)
 
 void writeScalar(const Call& call, const Global& element, const void* value, int bytes) {
   Core& core = currentCore(call);
-  core.write(core.ordering.issue(call, PIPE_S), element, 0, static_cast<const uint8_t*>(value),
-             bytes);
-  core.launch.accesses.writeThroughCache(call, element.address);
+  const Step step = core.ordering.issue(call, PIPE_S);
+  core.write(step, element, 0, static_cast<const uint8_t*>(value), bytes);
+  core.launch.accesses.writeThroughCache(core.accessor(step), element.address);
   memcpy(element.address, value, bytes);
 }
 

@@ -1,16 +1,18 @@
-// The state of the core that runs the current block.
+// The state of a core while it runs a block.
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "ascend_model/copy.h"
 #include "ascend_model/pipe.h"
+#include "ascend_model/vector.h"
 #include "global_memory.h"
+#include "local_memory.h"
 #include "ordering.h"
 #include "report.h"
-#include "unified_buffer.h"
 
 namespace ascend_model {
 
@@ -19,7 +21,10 @@ struct Launch {
   Call call;
   void* stream;
   uint16_t writer;
-  BlockAccesses accesses;
+  BlockAccesses accesses = {};
+  std::optional<CoreMix> mix = {};  // Empty for a plain vector kernel.
+  uint8_t* systemWorkspace = nullptr;
+  bool usesSystemWorkspace = false;
 };
 
 // One buffer of a queue, a TBuf, or a tensor from the allocator.
@@ -45,8 +50,11 @@ struct Flag {
   Call set;
 };
 
+struct MatmulWork;
+
 struct Core {
-  Core(Launch& launch, UnifiedBuffer& ub) : launch(launch), ub(ub) {}
+  Core(Launch& launch, LocalMemory& local, int64_t block, bool isCube, int subBlock);
+  Accessor accessor(const Step& step) const { return {id, step, known}; }
 
   // Checks that `bytes` from `offset` into `tensor` may be used, and returns their address.
   int64_t locate(const Call& call, const Local& tensor, int64_t offset, int64_t bytes);
@@ -61,18 +69,24 @@ struct Core {
                     int64_t bytes);
 
   Launch& launch;
-  UnifiedBuffer& ub;
+  LocalMemory& local;
+  const int64_t block;
+  const bool isCube;
+  const int subBlock;
+  CoreId id;
+  Knowledge known;
   Ordering ordering;
   History localHistory, globalHistory;
 
   void* pipe = nullptr;
   uint64_t pipeNumber = 0;
-  bool hasAllocator = false, socStateSet = false;
-  int64_t usedBytes = 0;
+  bool socStateSet = false;
+  std::array<bool, kMemoryCount> hasAllocator{};
+  std::array<int64_t, kMemoryCount> usedBytes{};
   std::vector<Buffer> buffers;
   std::vector<Queue> queues;
   std::map<std::array<int, 3>, Flag> flags;  // By first unit, waiting unit and id.
-  std::array<uint8_t, kUnits * kUnits> takenEventIds{};
+  std::array<uint8_t, 8 * kUnits> takenEventIds{};
 
   std::optional<uint64_t> padValue;
   std::optional<float> deqScale, lastSum;
@@ -80,11 +94,24 @@ struct Core {
   int atomicBytes = 0;
   uint8_t compareMask[16] = {}, compareMaskUnset[16] = {};
   bool hasCompareMask = false;
+  Mask mask;
+  bool isCounterMode = false;
+
+  uint32_t matricesCopied = 0;
+  RangeMap<int64_t> resultRows;  // By address in L0C: the rows, with padding, of the product there.
+  RangeMap<bool> unitFlags;      // The parts of L0C that Mmad has released to Fixpipe.
+  std::vector<std::shared_ptr<MatmulWork>> matmuls;
+  const MatmulWork* activeMatmul = nullptr;
 };
 
+// Null outside a kernel.
+extern thread_local Core* runningCore;
 // Fails outside a kernel.
 Core& currentCore(const Call& call);
 void requireAligned(const Call& call, const Local& tensor, int64_t alignment = kBlockBytes);
+Core& coreOfKind(const Call& call, bool isCube);
+// `role` names the tensor in the message.
+void requireMemory(const Call& call, const Local& tensor, Memory memory, const char* role);
 void requireStream(const Call& call, void* stream);
 
 inline bool overlap(int64_t a, int64_t aBytes, int64_t b, int64_t bBytes) {

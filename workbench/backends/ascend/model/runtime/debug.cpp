@@ -92,7 +92,10 @@ void dump(const Call& call, const Local& tensor, Type type, uint32_t tag, uint32
   Core& core = currentCore(call);
   requireAligned(call, tensor);
   const int64_t address = core.locate(call, tensor, 0, int64_t{count} * info(type).bits / 8);
-  printTensor("UB", address, core.ub.data(address), type, tag, count, shape);
+  static const char* const positions[] = {"UB", "L1", "L0A", "L0B", "L0C", "BIAS"};
+  const Memory memory = memoryAt(address);
+  printTensor(positions[memory], address - kMemories[memory].base, core.local.data(address), type,
+              tag, count, shape);
 }
 
 void dump(const Call& call, const Global& tensor, Type type, uint32_t tag, uint32_t count,

@@ -83,47 +83,68 @@ void GlobalMemory::synchronize(std::optional<void*> stream) {
   }
 }
 
-void BlockAccesses::read(const Call& call, const uint8_t* pointer, int64_t bytes) {
-  const int64_t begin = addressOf(pointer);
-  writes_.forEach(begin, begin + bytes, [&](int64_t, int64_t, const Access& other) {
-    if (other.block == block_idx) return;
-    fail(call, "block-race",
-         "reads global memory that block %ld writes, by %s; blocks run in no "
-         "order",
-         other.block, describe(other.call, call).c_str());
-  });
-  if (block_idx + 1 < block_num) reads_.assign(begin, begin + bytes, {block_idx, call, false});
+std::string CoreId::name() const {
+  static const char* const kinds[] = {"block", "cube core", "vector core"};
+  return format("%s %d", kinds[kind], index);
 }
 
-void BlockAccesses::write(const Call& call, const uint8_t* pointer, const uint8_t* values,
+BlockAccesses::Access::Access(const Accessor& by, bool atomic)
+    : core(by.core), step(by.step), atomic(atomic) {
+  if (core.kind == CoreId::kBlock) step.tick = 0;  // No flag can order it, and neighbours merge.
+}
+
+bool BlockAccesses::Access::precedes(const Accessor& next) const {
+  if (core.key() == next.core.key()) return true;
+  const auto found = next.known.find(core.key());
+  return found != next.known.end() && found->second[step.unit] >= step.tick;
+}
+
+void BlockAccesses::race(const Accessor& by, const char* does, const Access& other,
+                         const char* did) {
+  const std::string remedy =
+      other.core.kind == CoreId::kBlock
+          ? "blocks run in no order"
+          : format("put CrossCoreSetFlag on PIPE_%s after that, and CrossCoreWaitFlag before this",
+                   unitName(other.step.unit == PIPE_S ? PIPE_MTE3 : other.step.unit));
+  fail(by.step.call, "block-race", "%s global memory that %s %s, by %s; %s", does,
+       other.core.name().c_str(), did, describe(other.step.call, by.step.call).c_str(),
+       remedy.c_str());
+}
+
+void BlockAccesses::read(const Accessor& by, const uint8_t* pointer, int64_t bytes) {
+  const int64_t begin = addressOf(pointer);
+  writes_.forEach(begin, begin + bytes, [&](int64_t, int64_t, const Access& other) {
+    if (!other.precedes(by)) race(by, "reads", other, "writes");
+  });
+  const bool isLast = by.core.kind == CoreId::kBlock && block_idx + 1 == block_num;
+  if (!isLast) reads_.assign(begin, begin + bytes, by);
+}
+
+void BlockAccesses::write(const Accessor& by, const uint8_t* pointer, const uint8_t* values,
                           int64_t bytes) {
   const int64_t base = addressOf(pointer);
   for (const auto* accesses : {&writes_, &reads_}) {
     accesses->forEach(base, base + bytes, [&](int64_t begin, int64_t end, const Access& other) {
-      if (other.block == block_idx || (other.atomic && !values)) return;
+      if (other.precedes(by) || (other.atomic && !values)) return;
       const int64_t offset = begin - base;
       if (values && !other.atomic && !memcmp(pointer + offset, values + offset, end - begin))
         return;
-      fail(call, "block-race",
-           "changes global memory that block %ld %s, by %s; blocks run in no "
-           "order",
-           other.block, accesses == &reads_ ? "reads" : "also writes",
-           describe(other.call, call).c_str());
+      race(by, "changes", other, accesses == &reads_ ? "reads" : "also writes");
     });
   }
-  writes_.assign(base, base + bytes, {block_idx, call, !values});
+  writes_.assign(base, base + bytes, {by, !values});
 }
 
-void BlockAccesses::writeThroughCache(const Call& call, const uint8_t* pointer) {
+void BlockAccesses::writeThroughCache(const Accessor& by, const uint8_t* pointer) {
   const int64_t line = addressOf(pointer) / kCacheLine;
   cacheLines_.forEach(line, line + 1, [&](int64_t, int64_t, const Access& other) {
-    if (other.block == block_idx) return;
-    fail(call, "block-race",
-         "writes in a 64-byte cache line that block %ld also writes, so one "
+    if (other.core.key() == by.core.key()) return;
+    fail(by.step.call, "block-race",
+         "writes in a 64-byte cache line that %s also writes, so one "
          "block's value is lost; copy the value out with DataCopyPad",
-         other.block);
+         other.core.name().c_str());
   });
-  cacheLines_.assign(line, line + 1, {block_idx, call, false});
+  cacheLines_.assign(line, line + 1, by);
 }
 
 std::string BlockAccesses::writtenRanges() const {
@@ -132,7 +153,7 @@ std::string BlockAccesses::writtenRanges() const {
   writes_.forEach(0, INT64_MAX, [&](int64_t begin, int64_t end, const Access& access) {
     if (const Allocation* allocation = globalMemory().find(reinterpret_cast<void*>(begin))) {
       const int64_t base = addressOf(allocation->data);
-      json += format("%s[%ld, %ld, %ld]", json.empty() ? "" : ", ", access.block, begin - base,
+      json += format("%s[%d, %ld, %ld]", json.empty() ? "" : ", ", access.core.index, begin - base,
                      end - base);
     }
   });

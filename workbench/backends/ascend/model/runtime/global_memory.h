@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ascend_model/tensor.h"
+#include "ordering.h"
 #include "range_map.h"
 
 namespace ascend_model {
@@ -75,26 +76,47 @@ void forEachUnwritten(const Allocation& allocation, const uint8_t* pointer, int6
   gapUpTo(bytes);
 }
 
-// The blocks of a launch run in no order, so none may change what another reads or writes.
+// Names a core within its launch.
+struct CoreId {
+  enum Kind : uint8_t { kBlock, kCube, kVector } kind;  // The last two in a mixed kernel only.
+  int32_t index;                                        // What GetBlockIdx gives.
+  int64_t key() const { return int64_t{index} * 4 + kind; }
+  std::string name() const;
+};
+
+// Who makes an access, and what it knows of the other cores.
+struct Accessor {
+  CoreId core;
+  const Step& step;
+  const Knowledge& known;
+};
+
+// The cores of a launch run in no order, so none may change what another reads or writes, unless a
+// flag lies between the two.
 class BlockAccesses {
  public:
-  void read(const Call& call, const uint8_t* pointer, int64_t bytes);
+  void read(const Accessor& by, const uint8_t* pointer, int64_t bytes);
   // `values` is what will be stored; null for an atomic update.
-  void write(const Call& call, const uint8_t* pointer, const uint8_t* values, int64_t bytes);
-  void writeThroughCache(const Call& call, const uint8_t* pointer);
+  void write(const Accessor& by, const uint8_t* pointer, const uint8_t* values, int64_t bytes);
+  void writeThroughCache(const Accessor& by, const uint8_t* pointer);
   // The written ranges as JSON: the block, and the first and last byte in its allocation.
   std::string writtenRanges() const;
 
  private:
   struct Access {
-    int64_t block;
-    Call call;
-    bool atomic;
+    Access(const Accessor& by, bool atomic = false);
+    bool precedes(const Accessor& next) const;
     bool operator==(const Access& other) const {
-      return block == other.block && atomic == other.atomic &&
-             call.site.line == other.call.site.line;
+      return core.key() == other.core.key() && step == other.step && atomic == other.atomic &&
+             step.call.site.line == other.step.call.site.line;
     }
+    CoreId core;
+    Step step;
+    bool atomic;
   };
+  [[noreturn]] static void race(const Accessor& by, const char* does, const Access& other,
+                                const char* did);
+
   RangeMap<Access> reads_, writes_, cacheLines_;
 };
 

@@ -11,17 +11,17 @@ struct Input {
 };
 
 // Makes each element of the result unset if one of its inputs is.
-void passOnUnset(UnifiedBuffer& ub, const Call& call, const std::vector<Input>& inputs,
+void passOnUnset(LocalMemory& local, const Call& call, const std::vector<Input>& inputs,
                  int64_t address, int bits, int64_t count, bool bitwise) {
   std::vector<uint8_t> unset((count * bits + 7) / 8);
   std::optional<Origin> origin;
   for (const Input& input : inputs) {
     const int64_t bytes = (count * input.bits + 7) / 8;
-    const uint8_t* states = ub.unsetBits(input.address, bytes);
+    const uint8_t* states = local.unsetBits(input.address, bytes);
     for (int64_t byte = 0; byte < bytes; ++byte) {
       const uint8_t state = states[byte];
       if (!state) continue;
-      if (!origin) origin = ub.derivedOrigin(call, input.address + byte);
+      if (!origin) origin = local.derivedOrigin(call, input.address + byte);
       if (bitwise) {
         unset[byte] |= state;
       } else {
@@ -29,8 +29,8 @@ void passOnUnset(UnifiedBuffer& ub, const Call& call, const std::vector<Input>& 
       }
     }
   }
-  memcpy(ub.unsetBits(address, unset.size()), unset.data(), unset.size());
-  ub.setOrigin(address, unset.size(), *origin);
+  memcpy(local.unsetBits(address, unset.size()), unset.data(), unset.size());
+  local.setOrigin(address, unset.size(), *origin);
 }
 
 int64_t extentBytes(const Operand& operand, int64_t count) { return count * operand.bits / 8; }
@@ -58,17 +58,17 @@ void map(const Call& call, const Operand& dst, std::initializer_list<Operand> so
     unsetInputs.clear();
     for (size_t i = 0; i < operands.size(); ++i) {
       const int64_t address = runs.read(core, step, operands[i], run);
-      data[i] = core.ub.data(address);
-      if (!core.ub.isSet(address, Runs::bytes(operands[i], run))) {
+      data[i] = core.local.data(address);
+      if (!core.local.isSet(address, Runs::bytes(operands[i], run))) {
         unsetInputs.push_back({address, operands[i].bits});
       }
     }
     const int64_t address = runs.write(core, step, dst, run);
-    loop(context, core.ub.data(address), data, run.first, run.count);
+    loop(context, core.local.data(address), data, run.first, run.count);
     if (unsetInputs.empty()) {
-      core.ub.markSet(address, Runs::bytes(dst, run));
+      core.local.markSet(address, Runs::bytes(dst, run));
     } else {
-      passOnUnset(core.ub, call, unsetInputs, address, dst.bits, run.count, flags & kBitwise);
+      passOnUnset(core.local, call, unsetInputs, address, dst.bits, run.count, flags & kBitwise);
     }
   }
 }
@@ -77,7 +77,7 @@ void useWorkspace(const Call& call, const Local* tmp, std::initializer_list<Oper
                   int64_t count) {
   Core& core = currentCore(call);
   if (!tmp) {
-    if (core.usedBytes + kRepeatBytes <= kUbBytes) return;
+    if (core.usedBytes[kUb] + kRepeatBytes <= kUbBytes) return;
     fail(call, "ub-overflow",
          "works in the unallocated part of the Unified Buffer, and none is "
          "left; use smaller tiles");
@@ -89,7 +89,7 @@ void useWorkspace(const Call& call, const Local* tmp, std::initializer_list<Oper
       fail(call, "overlap", "is given a tmp tensor that overlaps an operand");
     }
   }
-  core.ub.markUnset(core.write(core.ordering.issue(call, PIPE_V), *tmp, 0, bytes), bytes);
+  core.local.markUnset(core.write(core.ordering.issue(call, PIPE_V), *tmp, 0, bytes), bytes);
 }
 
 }  // namespace ascend_model

@@ -3,16 +3,13 @@
 #include "report.h"
 
 namespace ascend_model {
-namespace {
 
 void join(Clock& clock, const Clock& other) {
   for (int unit = 0; unit < kUnits; ++unit) clock[unit] = std::max(clock[unit], other[unit]);
 }
 
-}  // namespace
-
 const char* unitName(pipe_t unit) {
-  static const char* const names[] = {"S", "V", "MTE2", "MTE3"};
+  static const char* const names[] = {"S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX"};
   return names[unit];
 }
 
@@ -26,6 +23,7 @@ Clock Ordering::signal(pipe_t unit) const {
   Clock clock = known_[unit];
   join(clock, known_[PIPE_S]);
   clock[unit] = issued_[unit];
+  clock[PIPE_S] = issued_[PIPE_S];
   return clock;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 
 #include "ascend_model/builtins.h"
 #include "range_map.h"
@@ -13,6 +14,11 @@ constexpr int kUnits = PIPE_ALL;
 
 // For each unit, how many of its calls are certain to have finished.
 using Clock = std::array<uint64_t, kUnits>;
+
+void join(Clock& clock, const Clock& other);
+
+// For each core of a launch, what of its work is certain to have finished.
+using Knowledge = std::map<int64_t, Clock>;
 
 // One call on one unit.
 struct Step {

@@ -12,23 +12,38 @@ constexpr int kMostBuffers = 64;
 constexpr int kMostBuffersAtPosition = 8;
 constexpr int kEventIds = 8;
 
+const char* overflowRule(Memory memory) { return memory == kUb ? "ub-overflow" : "cube-overflow"; }
+
 Local viewOf(const Buffer& buffer, int slot = -1) {
   const int64_t end = buffer.address + buffer.bytes;
   return {buffer.address, end, buffer.address, end, slot};
 }
 
-Buffer& addBuffer(Core& core, const Call& call, Buffer::State state, int64_t bytes) {
+Buffer& addBuffer(Core& core, const Call& call, Memory memory, Buffer::State state, int64_t bytes) {
   if (bytes == 0) fail(call, "buffer-misuse", "asks for a buffer of 0 bytes");
-  bytes = roundUp(bytes, kBlockBytes);
-  if (core.usedBytes + bytes > kUbBytes) {
-    fail(call, "ub-overflow",
-         "overflows the Unified Buffer: %ld bytes are in use, and a buffer of "
+  const MemoryInfo& info = kMemories[memory];
+  if (memory != kUb && !core.launch.mix) coreOfKind(call, true);
+  int64_t& used = core.usedBytes[memory];
+  bytes = roundUp(bytes, info.alignment);
+  if (used + bytes > info.bytes) {
+    fail(call, overflowRule(memory),
+         "overflows %s: %ld bytes are in use, and a buffer of "
          "%ld more passes the %ld that a core has; use smaller tiles",
-         core.usedBytes, bytes, kUbBytes);
+         info.name, used, bytes, info.bytes);
   }
-  core.buffers.push_back({state, core.usedBytes, bytes, call});
-  core.usedBytes += bytes;
+  core.buffers.push_back({state, info.base + used, bytes, call});
+  used += bytes;
   return core.buffers.back();
+}
+
+// The unit that fills the buffers of a queue, and the unit that empties them.
+std::pair<pipe_t, pipe_t> unitsOf(TPosition from, TPosition to, Memory memory) {
+  if (memory == kL1) return {PIPE_MTE2, PIPE_MTE1};
+  if (memory == kL0C) return {PIPE_M, PIPE_FIX};
+  if (memory != kUb) return {PIPE_MTE1, PIPE_M};
+  const bool isBound = from == TPosition::VECIN && to == TPosition::VECOUT;
+  return {from == TPosition::GM || isBound ? PIPE_MTE2 : PIPE_V,
+          to == TPosition::GM || isBound ? PIPE_MTE3 : PIPE_V};
 }
 
 Core& coreWithPipe(const Call& call, int64_t newBuffers) {
@@ -76,7 +91,8 @@ void openPipe(const Call& call, void* pipe) {
   if (core.pipe && core.pipe != pipe) {
     fail(call, "buffer-misuse", "makes a second live TPipe; Destroy the first, or pass it on");
   }
-  if (core.hasAllocator) fail(call, "buffer-misuse", "cannot be mixed with LocalMemAllocator");
+  if (core.hasAllocator != decltype(core.hasAllocator){})
+    fail(call, "buffer-misuse", "cannot be mixed with LocalMemAllocator");
   core.pipe = pipe;
   resetPipe(call);
 }
@@ -85,9 +101,12 @@ void resetPipe(const Call& call) {
   static uint64_t pipeCount = 0;
   Core& core = currentCore(call);
   core.ordering.barrier(PIPE_ALL);
-  if (core.usedBytes) core.ub.markUnset(0, core.usedBytes);
+  for (int memory = 0; memory < kMemoryCount; ++memory) {
+    if (core.usedBytes[memory])
+      core.local.markUnset(kMemories[memory].base, core.usedBytes[memory]);
+  }
   core.pipeNumber = ++pipeCount;
-  core.usedBytes = 0;
+  core.usedBytes = {};
   core.buffers.clear();
   core.queues.clear();
 }
@@ -103,32 +122,40 @@ void* livePipe(const Call& call) { return coreWithPipe(call, 0).pipe; }
 
 void initSocState(const Call& call) { currentCore(call).socStateSet = true; }
 
-void openAllocator(const Call& call) {
+void openAllocator(const Call& call, Memory memory) {
   Core& core = currentCore(call);
   if (core.pipeNumber) fail(call, "buffer-misuse", "cannot be mixed with TPipe");
-  if (core.hasAllocator) fail(call, "buffer-misuse", "is the kernel's second; it may have one");
-  core.hasAllocator = true;
+  if (core.hasAllocator[memory]) {
+    fail(call, "buffer-misuse", "is the kernel's second for %s; it may have one",
+         kMemories[memory].name);
+  }
+  core.hasAllocator[memory] = true;
 }
 
-Local allocate(const Call& call, int64_t bytes) {
+Local allocate(const Call& call, Memory memory, int64_t bytes) {
   Core& core = currentCore(call);
   if (!core.socStateSet) {
     fail(call, "buffer-misuse", "needs InitSocState() first, since no TPipe sets the core up");
   }
-  Local view = viewOf(addBuffer(core, call, Buffer::kScratch, bytes));
+  Local view = viewOf(addBuffer(core, call, memory, Buffer::kScratch, bytes));
   view.end = view.address + bytes;
   return view;
 }
 
-Local placeLocal(const Call& call, int64_t address, int64_t bytes) {
+Local placeLocal(const Call& call, Memory memory, int64_t offset, int64_t bytes) {
   Core& core = currentCore(call);
-  const Local view{address, address + bytes, address, roundUp(address + bytes, kBlockBytes)};
-  requireAligned(call, view);
-  if (view.limit > kUbBytes) {
-    fail(call, "ub-overflow", "ends at byte %ld and overflows the Unified Buffer, which has %ld",
-         view.end, kUbBytes);
+  const MemoryInfo& info = kMemories[memory];
+  if (memory != kUb && !core.launch.mix) coreOfKind(call, true);
+  if (offset + bytes > info.bytes) {
+    fail(call, overflowRule(memory), "ends at byte %ld and overflows %s, which has %ld",
+         offset + bytes, info.name, info.bytes);
   }
-  if (!core.pipe && !core.hasAllocator) core.usedBytes = std::max(core.usedBytes, view.limit);
+  const int64_t address = info.base + offset;
+  const Local view{address, address + bytes, address, roundUp(address + bytes, info.alignment)};
+  requireAligned(call, view, info.alignment);
+  if (!core.pipe && !core.hasAllocator[memory]) {
+    core.usedBytes[memory] = std::max(core.usedBytes[memory], view.limit - info.base);
+  }
   return view;
 }
 
@@ -136,10 +163,12 @@ Handle initQueue(const Call& call, TPosition from, TPosition to, int depth, int6
                  int64_t bytes) {
   Core& core = coreWithPipe(call, count);
   if (count <= 0) fail(call, "buffer-misuse", "asks for %ld buffers", count);
-  const bool isBound = from == TPosition::VECIN && to == TPosition::VECOUT;
-  const Queue queue{from == TPosition::GM ? to : from,
-                    from == TPosition::GM || isBound ? PIPE_MTE2 : PIPE_V,
-                    to == TPosition::GM || isBound ? PIPE_MTE3 : PIPE_V,
+  const TPosition position = from == TPosition::GM || memoryOf(to) != kUb ? to : from;
+  const Memory memory = memoryOf(position);
+  const auto [producer, consumer] = unitsOf(from, to, memory);
+  const Queue queue{position,
+                    producer,
+                    consumer,
                     depth,
                     static_cast<int>(core.buffers.size()),
                     static_cast<int>(count)};
@@ -153,7 +182,7 @@ Handle initQueue(const Call& call, TPosition from, TPosition to, int depth, int6
   }
   const int index = core.queues.size();
   core.queues.push_back(queue);
-  for (int i = 0; i < count; ++i) addBuffer(core, call, Buffer::kFree, bytes).queue = index;
+  for (int i = 0; i < count; ++i) addBuffer(core, call, memory, Buffer::kFree, bytes).queue = index;
   return {index, core.pipeNumber};
 }
 
@@ -167,7 +196,7 @@ Local allocTensor(const Call& call, Handle handle) {
     if (buffer.state != Buffer::kFree) continue;
     buffer.state = Buffer::kHeld;
     core.ordering.wait(queue.producer, buffer.handover);
-    core.ub.markUnset(buffer.address, buffer.bytes);
+    core.local.markUnset(buffer.address, buffer.bytes);
     return viewOf(buffer, slot);
   }
   fail(call, "queue-misuse", "finds no free buffer among the queue's %d; a FreeTensor is missing",
@@ -214,9 +243,9 @@ QueueState queueState(const Call& call, Handle handle) {
   return {static_cast<int>(queue.queued.size()), free};
 }
 
-Handle initScratch(const Call& call, int64_t bytes) {
+Handle initScratch(const Call& call, Memory memory, int64_t bytes) {
   Core& core = coreWithPipe(call, 1);
-  addBuffer(core, call, Buffer::kScratch, bytes);
+  addBuffer(core, call, memory, Buffer::kScratch, bytes);
   return {static_cast<int>(core.buffers.size()) - 1, core.pipeNumber};
 }
 

@@ -19,10 +19,10 @@ Elements<T> gather(Core& core, const Step& step, const Runs& runs, const Operand
   Elements<T> elements;
   for (const Run& run : runs) {
     const int64_t address = runs.read(core, step, src, run);
-    core.ub.requireSet(step.call, address, Runs::bytes(src, run));
+    core.local.requireSet(step.call, address, Runs::bytes(src, run));
     elements.values.resize(roundUp(run.first + run.count, runs.perRepeat()));
     elements.active.resize(elements.values.size());
-    memcpy(&elements.values[run.first], core.ub.data(address), Runs::bytes(src, run));
+    memcpy(&elements.values[run.first], core.local.data(address), Runs::bytes(src, run));
     std::fill_n(elements.active.begin() + run.first, run.count, true);
   }
   return elements;
@@ -74,7 +74,7 @@ void reduceAs(const Call& call, Reduction kind, const Local& dst, const Operand&
   if (elements.values.empty()) return;
   const int64_t repeats = elements.values.size() / runs.perRepeat();
   if (const int64_t bytes = workspaceBytes(kind, extent, repeats, sizeof(T), withIndex)) {
-    core.ub.markUnset(core.write(step, tmp, 0, bytes), bytes);
+    core.local.markUnset(core.write(step, tmp, 0, bytes), bytes);
   }
   T result[2];
   if (kind == Reduction::kSum) {
@@ -86,8 +86,8 @@ void reduceAs(const Call& call, Reduction kind, const Local& dst, const Operand&
   }
   const int64_t bytes = (withIndex ? 2 : 1) * sizeof(T);
   const int64_t address = core.write(step, dst, 0, bytes);
-  memcpy(core.ub.data(address), result, bytes);
-  core.ub.markSet(address, bytes);
+  memcpy(core.local.data(address), result, bytes);
+  core.local.markSet(address, bytes);
 }
 
 }  // namespace

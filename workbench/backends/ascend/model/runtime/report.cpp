@@ -78,7 +78,7 @@ void fail(const Call& call, const char* rule, const char* pattern, ...) {
   va_start(arguments, pattern);
   std::string message = std::string(call.name) + " " + formatList(pattern, arguments);
   va_end(arguments);
-  if (inKernel()) message += format(" (block %ld of %ld)", block_idx, block_num);
+  if (inKernel()) message += " (" + describeRunningCore() + ")";
   const Site& site = call.site;
   const std::string line =
       format("%s:%d:%d: error %s: %s", site.file, site.line, site.column, rule, message.c_str());

@@ -19,6 +19,9 @@ std::string quoted(const std::string& text);
 // Such as "DataCopy on line 12", with the file's name if it is not that of `from`.
 std::string describe(const Call& call, const Call& from);
 
+// Such as "block 3 of 8".
+std::string describeRunningCore();
+
 // Adds a JSON object to the trace, if the workbench asked for one.
 void traceEvent(const std::string& json);
 bool recordsReadbacks();

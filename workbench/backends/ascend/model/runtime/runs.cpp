@@ -17,33 +17,67 @@ void checkLongForm(const Call& call, const Extent& extent, int64_t perRepeat) {
          kMostRepeats);
   }
   bool tooWide = mask.count > uint64_t(perRepeat);
-  for (int64_t i = perRepeat; mask.isBitSet && i < 128; ++i) tooWide |= isActive(mask, i);
+  for (int64_t i = perRepeat; mask.isBitSet && !mask.isFull && i < 128; ++i)
+    tooWide |= isActive(mask, i);
   if (tooWide) {
     fail(call, "bad-parameter", "is given a mask beyond the %ld elements of a repeat", perRepeat);
   }
 }
 
+// The extent that a call has under the core's mask. A call that takes a count resets that mask.
+Extent underCoreMask(Core& core, const Call& call, Extent extent) {
+  if (!extent.isLong && extent.setsMask) {
+    core.mask = {};
+    core.isCounterMode = false;
+    return extent;
+  }
+  if (extent.setsMask) core.mask = extent.mask;
+  extent.mask = core.mask;
+  if (core.isCounterMode) {
+    extent.count = core.mask.isBitSet ? core.mask.words[0] : core.mask.count;
+    if (uint64_t(extent.count) > kUbBytes) {
+      fail(call, "bad-parameter",
+           "runs in counter mode with no count that fits; call SetVectorMask");
+    }
+  } else if (!extent.isLong) {
+    fail(call, "bad-parameter", "sets no mask, so it needs SetMaskCount and SetVectorMask first");
+  }
+  return extent;
+}
+
 }  // namespace
 
-Runs::Runs(const Call& call, const Extent& extent, const std::vector<Operand>& operands)
-    : isLong_(extent.isLong) {
+void setMask(const Call& call, Mask mask) { currentCore(call).mask = mask; }
+void setCounterMode(const Call& call, bool isOn) { currentCore(call).isCounterMode = isOn; }
+
+Runs::Runs(const Call& call, const Extent& given, const std::vector<Operand>& operands)
+    : isLong_(given.isLong) {
+  Core& core = coreOfKind(call, false);
   int widest = 16;
   bool strided = false;
   for (const Operand& operand : operands) {
+    requireMemory(call, operand.view, kUb, "its operands");
     requireAligned(call, operand.view);
     widest = std::max(widest, operand.bits);
     strided |= operand.blockStride != 1;
   }
   perRepeat_ = kRepeatBytes * 8 / widest;
+  Extent extent = underCoreMask(core, call, given);
   if (!isLong_) {
     if (extent.count < 0) fail(call, "bad-parameter", "is given a count of %ld", extent.count);
     if (extent.count > 0) runs_.push_back({0, 0, extent.count});
     return;
   }
-  checkLongForm(call, extent, perRepeat_);
+  int64_t total = INT64_MAX;
+  if (core.isCounterMode) {
+    total = extent.count;
+    extent = {Mask(), ceilDiv(total, perRepeat_)};
+  } else {
+    checkLongForm(call, extent, perRepeat_);
+  }
   const int64_t longest = strided ? perRepeat_ / 8 : perRepeat_;
   for (int64_t repeat = 0; repeat < extent.repeats; ++repeat) {
-    for (int64_t i = 0; i < perRepeat_; ++i) {
+    for (int64_t i = 0; i < std::min(perRepeat_, total - repeat * perRepeat_); ++i) {
       if (!isActive(extent.mask, i)) continue;
       if (i % longest && isActive(extent.mask, i - 1)) {
         ++runs_.back().count;
@@ -65,10 +99,10 @@ void Runs::requireSomeSet(Core& core, const Step& step, const Operand& source) c
   for (const Run& run : runs_) {
     const int64_t size = bytes(source, run);
     const int64_t address = core.locate(step.call, source.view, offset(source, run), size);
-    if (!core.ub.isWhollyUnset(address, size)) return;
+    if (!core.local.isWhollyUnset(address, size)) return;
   }
   if (runs_.empty()) return;
-  core.ub.failUnset(step.call, read(core, step, source, runs_.front()));
+  core.local.failUnset(step.call, read(core, step, source, runs_.front()));
 }
 
 void Runs::requireSameOrApart(const Call& call, const Operand& dst, const Operand& source) const {

@@ -64,21 +64,22 @@ struct Selection {
 };
 
 // An element of the result is unset if its bit is, or the element that the bit picks.
-void passOnSelected(UnifiedBuffer& ub, const Call& call, const Selection& it) {
+void passOnSelected(LocalMemory& local, const Call& call, const Selection& it) {
   const int64_t bytes = it.count * it.size;
-  if (ub.isSet(it.mask, (it.firstBit + it.count + 7) / 8) && ub.isSet(it.left, bytes) &&
-      (it.right < 0 || ub.isSet(it.right, bytes))) {
-    return ub.markSet(it.out, bytes);
+  if (local.isSet(it.mask, (it.firstBit + it.count + 7) / 8) && local.isSet(it.left, bytes) &&
+      (it.right < 0 || local.isSet(it.right, bytes))) {
+    return local.markSet(it.out, bytes);
   }
   for (int64_t i = 0; i < it.count; ++i) {
     const int64_t bit = it.firstBit + i, offset = i * it.size;
-    const int64_t source = getBit(ub.data(it.mask), bit) ? it.left : it.right;
-    if (getBit(ub.unsetBits(it.mask + bit / 8), bit % 8)) {
-      ub.markUnset(it.out + offset, it.size, ub.derivedOrigin(call, it.mask + bit / 8));
+    const int64_t source = getBit(local.data(it.mask), bit) ? it.left : it.right;
+    if (getBit(local.unsetBits(it.mask + bit / 8), bit % 8)) {
+      local.markUnset(it.out + offset, it.size, local.derivedOrigin(call, it.mask + bit / 8));
     } else if (source < 0) {
-      ub.markSet(it.out + offset, it.size);
+      local.markSet(it.out + offset, it.size);
     } else {
-      for (int64_t at = offset; at < offset + it.size; ++at) ub.copyState(it.out + at, source + at);
+      for (int64_t at = offset; at < offset + it.size; ++at)
+        local.copyState(it.out + at, source + at);
     }
   }
 }
@@ -100,11 +101,11 @@ void checkSelect(const Core& core, const Call& call, SELMODE mode, bool hasTenso
   if (hasTensor == (mode == SELMODE::VSEL_TENSOR_SCALAR_MODE)) {
     fail(call, "bad-parameter", "takes a scalar in VSEL_TENSOR_SCALAR_MODE, and in no other mode");
   }
-  if (mode != SELMODE::VSEL_CMPMASK_SPR && core.usedBytes > kUbBytes - kSelectScratchBytes) {
+  if (mode != SELMODE::VSEL_CMPMASK_SPR && core.usedBytes[kUb] > kUbBytes - kSelectScratchBytes) {
     fail(call, "ub-overflow",
          "needs the top 8 KiB of the Unified Buffer in this mode, and the "
          "buffers reach byte %ld of %ld",
-         core.usedBytes, kUbBytes);
+         core.usedBytes[kUb], kUbBytes);
   }
 }
 
@@ -113,7 +114,7 @@ void checkSelect(const Core& core, const Call& call, SELMODE mode, bool hasTenso
 void compare(const Call& call, Type type, CMPMODE mode, const Local* bits, const Operand& a,
              TensorOrScalar b, const Extent& extent) {
   Core& core = currentCore(call);
-  UnifiedBuffer& ub = core.ub;
+  LocalMemory& local = core.local;
   const std::vector<Operand> tensors = tensorsOf(a, b);
   const Runs runs(call, extent, tensors);
   checkCompare(call, type, mode, extent, runs.perRepeat());
@@ -133,24 +134,24 @@ void compare(const Call& call, Type type, CMPMODE mode, const Local* bits, const
     const int64_t right = b.tensor ? runs.read(core, step, *b.tensor, run) : left;
     if (bits) {
       core.write(step, *bits, run.first / 8, (run.first % 8 + run.count + 7) / 8);
-      result = ub.data(bits->address);
-      unset = ub.unsetBits(bits->address, (run.first + run.count + 7) / 8);
+      result = local.data(bits->address);
+      unset = local.unsetBits(bits->address, (run.first + run.count + 7) / 8);
     }
     const auto compareRun = type == Type::kF16   ? compareAs<half>
                             : type == Type::kF32 ? compareAs<float>
                                                  : compareAs<int32_t>;
-    compareRun(mode, ub.data(left), b.tensor ? ub.data(right) : b.scalar, b.tensor != nullptr, run,
-               result);
-    const bool allSet = ub.isSet(left, run.count * size) && ub.isSet(right, run.count * size);
+    compareRun(mode, local.data(left), b.tensor ? local.data(right) : b.scalar, b.tensor != nullptr,
+               run, result);
+    const bool allSet = local.isSet(left, run.count * size) && local.isSet(right, run.count * size);
     if (allSet && (run.first | run.count) % 8 == 0) {
       memset(unset + run.first / 8, 0, run.count / 8);
       continue;
     }
     for (int64_t i = 0; i < run.count; ++i) {
-      const int64_t cause = (ub.isSet(left + i * size, size) ? right : left) + i * size;
-      const bool isUnset = !ub.isSet(cause, size);
+      const int64_t cause = (local.isSet(left + i * size, size) ? right : left) + i * size;
+      const bool isUnset = !local.isSet(cause, size);
       if (isUnset && bits)
-        ub.setOrigin(bits->address + (run.first + i) / 8, 1, ub.derivedOrigin(call, cause));
+        local.setOrigin(bits->address + (run.first + i) / 8, 1, local.derivedOrigin(call, cause));
       setBit(unset, run.first + i, isUnset);
     }
   }
@@ -162,15 +163,15 @@ void getCompareMask(const Call& call, const Local& dst) {
   requireAligned(call, dst);
   const int64_t bytes = sizeof core.compareMask;
   const int64_t address = core.write(core.ordering.issue(call, PIPE_V), dst, 0, bytes);
-  memcpy(core.ub.data(address), core.compareMask, bytes);
-  memcpy(core.ub.unsetBits(address, bytes), core.compareMaskUnset, bytes);
-  core.ub.setOrigin(address, bytes, {Origin::kComputed, call});
+  memcpy(core.local.data(address), core.compareMask, bytes);
+  memcpy(core.local.unsetBits(address, bytes), core.compareMaskUnset, bytes);
+  core.local.setOrigin(address, bytes, {Origin::kComputed, call});
 }
 
 void select(const Call& call, SELMODE mode, const Operand& dst, const Local& bits, const Operand& a,
             TensorOrScalar b, const Extent& extent) {
   Core& core = currentCore(call);
-  UnifiedBuffer& ub = core.ub;
+  LocalMemory& local = core.local;
   checkSelect(core, call, mode, b.tensor);
   std::vector<Operand> tensors = tensorsOf(a, b);
   tensors.push_back(dst);
@@ -191,15 +192,15 @@ void select(const Call& call, SELMODE mode, const Operand& dst, const Local& bit
       const int64_t count = std::min(longest, whole.count - done),
                     maskBytes = (firstBit + count + 7) / 8;
       const int64_t mask = core.read(step, bits, 0, maskBytes);
-      if (ub.isWhollyUnset(mask, maskBytes)) ub.failUnset(call, mask);
+      if (local.isWhollyUnset(mask, maskBytes)) local.failUnset(call, mask);
       const Selection selection{
           mask,  firstBit, left + skipped, b.tensor ? right + skipped : -1, out + skipped,
           count, size};
-      passOnSelected(ub, call, selection);
+      passOnSelected(local, call, selection);
       (size == 2 ? selectAs<uint16_t>
-                 : selectAs<uint32_t>)(ub.data(mask), firstBit, ub.data(selection.left),
-                                       b.tensor ? ub.data(selection.right) : b.scalar,
-                                       b.tensor != nullptr, count, ub.data(selection.out));
+                 : selectAs<uint32_t>)(local.data(mask), firstBit, local.data(selection.left),
+                                       b.tensor ? local.data(selection.right) : b.scalar,
+                                       b.tensor != nullptr, count, local.data(selection.out));
     }
   }
 }

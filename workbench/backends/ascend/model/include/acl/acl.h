@@ -27,7 +27,11 @@ enum aclrtMemcpyKind {
   ACL_MEMCPY_DEVICE_TO_HOST,
   ACL_MEMCPY_DEVICE_TO_DEVICE
 };
-enum aclrtDevAttr { ACL_DEV_ATTR_VECTOR_CORE_NUM };
+enum aclrtDevAttr {
+  ACL_DEV_ATTR_AICORE_CORE_NUM = 101,
+  ACL_DEV_ATTR_CUBE_CORE_NUM,
+  ACL_DEV_ATTR_VECTOR_CORE_NUM = 201
+};
 
 #define ACL_SITE ascend_model::Site site = ascend_model::Site()
 

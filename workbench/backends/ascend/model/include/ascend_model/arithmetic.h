@@ -9,6 +9,9 @@ namespace ascend_model {
 template <typename T>
 using Wide = std::conditional_t<std::is_integral_v<T>, uint32_t, float>;
 
+template <typename T, typename U>
+using Same = std::enable_if_t<std::is_same_v<T, U>, T>;
+
 // The documentation leaves NaN open. Passing it on is the choice that hides nothing.
 template <typename T>
 T larger(T a, T b) {
@@ -38,6 +41,19 @@ T shiftedRight(T value, T places) {
   return int64_t(value) >> (std::make_unsigned_t<T>(places) >= kBits<T> ? kBits<T> : places);
 }
 
+// dst += a * b, where dst is as wide as the sources, or float for sources of half.
+template <typename T, typename U, typename... Sources>
+void accumulate(const Call& call, const Extent& extent, U scalar, const Operand& dst,
+                const Sources&... sources) {
+  static_assert(
+      kIsOneOf<T, half, float> && kIsOneOf<U, half, T>,
+      "Axpy and MulAddDst take only these types on dav-2201: half, float, and half into float");
+  mapElements<T, U>(
+      call, extent, kReadsDst,
+      [=](T d, U a, auto... b) -> T { return T(T(a) * (T(scalar) * ... * T(b))) + d; }, dst,
+      sources...);
+}
+
 }  // namespace ascend_model
 
 // In `result`, `d` is the old element of dst, `a` and `b` are those of the sources, `s` the scalar.
@@ -48,6 +64,8 @@ T shiftedRight(T value, T places) {
       [=]([[maybe_unused]] T d, T a, [[maybe_unused]] T b = T()) -> T { return result; }, \
       __VA_ARGS__)
 
+#define ASCEND_MODEL_LONG Extent(mask, repeats, isSetMask)
+
 #define ASCEND_MODEL_BINARY(Name, flags, result, ...)                                          \
   template <typename T>                                                                        \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \
@@ -55,40 +73,61 @@ T shiftedRight(T value, T places) {
     ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                                  \
     ASCEND_MODEL_MAP(Name, count, flags, result, dst, Operand(src0), Operand(src1));           \
   }                                                                                            \
-  template <typename T>                                                                        \
+  template <typename T, bool isSetMask = true>                                                 \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \
             ascend_model::Mask mask, int64_t repeats, const BinaryRepeatParams& params,        \
             ASCEND_MODEL_SITE) {                                                               \
     ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                                  \
-    ASCEND_MODEL_MAP(Name, Extent(mask, repeats), flags, result,                               \
+    ASCEND_MODEL_MAP(Name, ASCEND_MODEL_LONG, flags, result,                                   \
                      Operand(dst, params.dstBlkStride, params.dstRepStride),                   \
                      Operand(src0, params.src0BlkStride, params.src0RepStride),                \
                      Operand(src1, params.src1BlkStride, params.src1RepStride));               \
   }
 
 // `scalar` is a macro that gives the scalar's parameter, or nothing.
-#define ASCEND_MODEL_ONE_SOURCE(Name, scalar, flags, result, ...)                               \
-  template <typename T>                                                                         \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, scalar() int32_t count,       \
-            ASCEND_MODEL_SITE) {                                                                \
-    ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                                   \
-    ASCEND_MODEL_MAP(Name, count, flags, result, dst, Operand(src));                            \
-  }                                                                                             \
-  template <typename T>                                                                         \
+#define ASCEND_MODEL_ONE_SOURCE_LONG(Name, scalar, flags, result, ...)                          \
+  template <typename T, bool isSetMask = true>                                                  \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                               \
             scalar() ascend_model::Mask mask, int64_t repeats, const UnaryRepeatParams& params, \
             ASCEND_MODEL_SITE) {                                                                \
     ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                                   \
-    ASCEND_MODEL_MAP(Name, Extent(mask, repeats), flags, result,                                \
+    ASCEND_MODEL_MAP(Name, ASCEND_MODEL_LONG, flags, result,                                    \
                      Operand(dst, params.dstBlkStride, params.dstRepStride),                    \
                      Operand(src, params.srcBlkStride, params.srcRepStride));                   \
   }
 #define ASCEND_MODEL_NO_SCALAR()
 #define ASCEND_MODEL_A_SCALAR() T s,
-#define ASCEND_MODEL_UNARY(Name, ...) \
-  ASCEND_MODEL_ONE_SOURCE(Name, ASCEND_MODEL_NO_SCALAR, __VA_ARGS__)
-#define ASCEND_MODEL_WITH_SCALAR(Name, ...) \
-  ASCEND_MODEL_ONE_SOURCE(Name, ASCEND_MODEL_A_SCALAR, __VA_ARGS__)
+
+#define ASCEND_MODEL_UNARY(Name, flags, result, ...)                                     \
+  ASCEND_MODEL_ONE_SOURCE_LONG(Name, ASCEND_MODEL_NO_SCALAR, flags, result, __VA_ARGS__) \
+  template <typename T>                                                                  \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count,         \
+            ASCEND_MODEL_SITE) {                                                         \
+    ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                            \
+    ASCEND_MODEL_MAP(Name, count, flags, result, dst, Operand(src));                     \
+  }
+
+// The scalar's type may be named too, as in Adds<half, half>. It is never deduced here, so that
+// only such calls take the last two overloads.
+#define ASCEND_MODEL_WITH_SCALAR(Name, flags, result, ...)                                       \
+  ASCEND_MODEL_ONE_SOURCE_LONG(Name, ASCEND_MODEL_A_SCALAR, flags, result, __VA_ARGS__)          \
+  template <typename T, bool isSetMask = true>                                                   \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T s, int32_t count,            \
+            ASCEND_MODEL_SITE) {                                                                 \
+    ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                                    \
+    ASCEND_MODEL_MAP(Name, Extent(int64_t{count}, isSetMask), flags, result, dst, Operand(src)); \
+  }                                                                                              \
+  template <typename T, typename U, bool isSetMask = true>                                       \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_model::Same<T, U> s,    \
+            int32_t count, ASCEND_MODEL_SITE) {                                                  \
+    Name<T, isSetMask>(dst, src, s, count, site);                                                \
+  }                                                                                              \
+  template <typename T, typename U, bool isSetMask = true>                                       \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_model::Same<T, U> s,    \
+            ascend_model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,           \
+            ASCEND_MODEL_SITE) {                                                                 \
+    Name<T, isSetMask>(dst, src, s, mask, repeats, params, site);                                \
+  }
 
 namespace AscendC {
 
@@ -102,7 +141,6 @@ ASCEND_MODEL_BINARY(Min, kPlain, smaller(a, b), half, float, int16_t, int32_t)
 ASCEND_MODEL_BINARY(AddRelu, kPlain, larger<T>(a + b, 0), half, float, int16_t)
 ASCEND_MODEL_BINARY(SubRelu, kPlain, larger<T>(a - b, 0), half, float, int16_t)
 ASCEND_MODEL_BINARY(FusedMulAdd, kReadsDst, T(a * d) + b, half, float)
-ASCEND_MODEL_BINARY(MulAddDst, kReadsDst, T(a * b) + d, half, float)
 ASCEND_MODEL_BINARY(And, kBitwise, a & b, int16_t, uint16_t)
 ASCEND_MODEL_BINARY(Or, kBitwise, a | b, int16_t, uint16_t)
 
@@ -111,7 +149,6 @@ ASCEND_MODEL_WITH_SCALAR(Muls, kPlain, Wide<T>(a) * Wide<T>(s), half, float, int
 ASCEND_MODEL_WITH_SCALAR(Maxs, kPlain, larger(a, s), half, float, int16_t, int32_t)
 ASCEND_MODEL_WITH_SCALAR(Mins, kPlain, smaller(a, s), half, float, int16_t, int32_t)
 ASCEND_MODEL_WITH_SCALAR(LeakyRelu, kPlain, a < 0 ? a * s : a, half, float)
-ASCEND_MODEL_WITH_SCALAR(Axpy, kReadsDst, T(a * s) + d, half, float)
 ASCEND_MODEL_WITH_SCALAR(ShiftLeft, kPlain, shiftedLeft(a, s), int16_t, uint16_t, int32_t, uint32_t)
 ASCEND_MODEL_WITH_SCALAR(ShiftRight, kPlain, shiftedRight(a, s), int16_t, uint16_t, int32_t, uint32_t)
 
@@ -125,23 +162,38 @@ ASCEND_MODEL_UNARY(Relu, kPlain, larger<T>(a, 0), half, float, int32_t)
 ASCEND_MODEL_UNARY(Not, kBitwise, ~a, int16_t, uint16_t)
 // clang-format on
 
-inline void Axpy(const LocalTensor<float>& dst, const LocalTensor<half>& src, half scalar,
-                 ascend_model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,
-                 ASCEND_MODEL_SITE) {
+template <typename T, typename U>
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, U scalar, int32_t count,
+          ASCEND_MODEL_SITE) {
   using namespace ascend_model;
-  mapElements<float, half>(
-      {"Axpy", site}, Extent(mask, repeats), kReadsDst,
-      [=](float d, float a) { return d + a * float(scalar); },
-      Operand(dst, params.dstBlkStride, params.dstRepStride),
-      Operand(src, params.srcBlkStride, params.srcRepStride));
+  accumulate<T, U>({"Axpy", site}, count, scalar, dst, Operand(src));
 }
 
-inline void Axpy(const LocalTensor<float>& dst, const LocalTensor<half>& src, half scalar,
-                 int32_t count, ASCEND_MODEL_SITE) {
+template <typename T, typename U, bool isSetMask = true>
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, U scalar, ascend_model::Mask mask,
+          int64_t repeats, const UnaryRepeatParams& params, ASCEND_MODEL_SITE) {
   using namespace ascend_model;
-  mapElements<float, half>(
-      {"Axpy", site}, count, kReadsDst, [=](float d, float a) { return d + a * float(scalar); },
-      dst, Operand(src));
+  accumulate<T, U>({"Axpy", site}, ASCEND_MODEL_LONG, scalar,
+                   Operand(dst, params.dstBlkStride, params.dstRepStride),
+                   Operand(src, params.srcBlkStride, params.srcRepStride));
+}
+
+template <typename T, typename U>
+void MulAddDst(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,
+               int32_t count, ASCEND_MODEL_SITE) {
+  using namespace ascend_model;
+  accumulate<T, U>({"MulAddDst", site}, count, 1, dst, Operand(src0), Operand(src1));
+}
+
+template <typename T, typename U, bool isSetMask = true>
+void MulAddDst(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,
+               ascend_model::Mask mask, int64_t repeats, const BinaryRepeatParams& params,
+               ASCEND_MODEL_SITE) {
+  using namespace ascend_model;
+  accumulate<T, U>({"MulAddDst", site}, ASCEND_MODEL_LONG, 1,
+                   Operand(dst, params.dstBlkStride, params.dstRepStride),
+                   Operand(src0, params.src0BlkStride, params.src0RepStride),
+                   Operand(src1, params.src1BlkStride, params.src1RepStride));
 }
 
 #define ASCEND_MODEL_FILL(Name, result, ...)                                                 \
@@ -152,16 +204,37 @@ inline void Axpy(const LocalTensor<float>& dst, const LocalTensor<half>& src, ha
         {#Name, site}, count, ascend_model::kPlain,                                          \
         [=]([[maybe_unused]] int64_t i) -> T { return result; }, dst);                       \
   }                                                                                          \
-  template <typename T>                                                                      \
+  template <typename T, bool isSetMask = true>                                               \
   void Name(const LocalTensor<T>& dst, T s, ascend_model::Mask mask, int64_t repeats,        \
             uint16_t blockStride, uint8_t repeatStride, ASCEND_MODEL_SITE) {                 \
     ASCEND_MODEL_TAKES(Name, T, __VA_ARGS__);                                                \
-    ascend_model::mapElements<T, T>({#Name, site}, {mask, repeats}, ascend_model::kPlain,    \
+    ascend_model::mapElements<T, T>({#Name, site}, {mask, repeats, isSetMask},               \
+                                    ascend_model::kPlain,                                    \
                                     [=]([[maybe_unused]] int64_t i) -> T { return result; }, \
                                     {dst, blockStride, repeatStride});                       \
   }
 
 ASCEND_MODEL_FILL(Duplicate, s, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t)
 ASCEND_MODEL_FILL(CreateVecIndex, ascend_model::Wide<T>(s) + i, half, float, int16_t, int32_t)
+
+// An operator cannot have a default argument, so its right operand notes the place.
+template <typename T>
+struct RightOperand {
+  RightOperand(const LocalTensor<T>& tensor, ASCEND_MODEL_SITE) : tensor(tensor), site(site) {}
+  const LocalTensor<T>& tensor;
+  ascend_model::Site site;
+};
+
+#define ASCEND_MODEL_OPERATOR(sign, Name)                                                    \
+  template <typename T>                                                                      \
+  TensorOperation<T> operator sign(const LocalTensor<T>& a,                                  \
+                                   ascend_model::Same<RightOperand<T>, RightOperand<T>> b) { \
+    return {Name<T>, a, b.tensor, b.site};                                                   \
+  }
+
+ASCEND_MODEL_OPERATOR(+, Add)
+ASCEND_MODEL_OPERATOR(-, Sub)
+ASCEND_MODEL_OPERATOR(*, Mul)
+ASCEND_MODEL_OPERATOR(/, Div)
 
 }  // namespace AscendC

@@ -8,16 +8,26 @@
 #define __CCE_AICORE__ 220
 #define __global__ __attribute__((annotate("ascend_kernel")))
 #define __aicore__ __attribute__((annotate("ascend_device")))
-#define __vector__ __aicore__
+#define __vector__ __aicore__ __attribute__((annotate("ascend_only 0 1")))
+#define __cube__ __aicore__ __attribute__((annotate("ascend_only 1 0")))
+#define ASCEND_MODEL_MIX(cubes, vectors) \
+  __attribute__((annotate("ascend_mix " #cubes " " #vectors)))
+#define __mix__(cubes, vectors) __aicore__ ASCEND_MODEL_MIX(cubes, vectors)
+#define __kfc_workspace__ __attribute__((annotate("ascend_workspace")))
+#define __schedmode__(mode)
 #define __host__ __attribute__((annotate("ascend_host")))
 #define __gm__
 #define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
 #define GM_ADDR __gm__ uint8_t*
 
 using half = _Float16;
 using bfloat16_t = __bf16;
 
-enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_MTE1, PIPE_M, PIPE_FIX, PIPE_ALL };
 enum event_t {
   EVENT_ID0,
   EVENT_ID1,
@@ -71,6 +81,18 @@ struct LaunchConfig {
   int64_t dynamicBytes;
   void* stream;
 };
+
+// The cores that run each block of a kernel. Only those of a mixed kernel can signal each other.
+struct CoreMix {
+  int cubes = 0, vectors = 1;
+  bool isMixed = false;
+};
+
+// The build puts these two first in each kernel that needs them. A launch learns its cores from
+// the first call of enterKernel, which returns false.
+bool enterKernel(CoreMix mix, Site site = Site());
+// Returns the user's part of a workspace that starts with the system's.
+uint8_t* takeWorkspace(const void* workspace);
 
 void runKernel(const Call& call, const LaunchConfig& config, void (*body)(void*), void* context);
 

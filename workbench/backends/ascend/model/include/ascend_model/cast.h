@@ -112,13 +112,13 @@ void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode mo
   ascend_model::checkedCast<To, From>(site, mode, dst, src, count);
 }
 
-template <typename To, typename From>
+template <typename To, typename From, bool isSetMask = true>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode mode,
           ascend_model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,
           ASCEND_MODEL_SITE) {
   ascend_model::checkedCast<To, From>(site, mode, {dst, params.dstBlkStride, params.dstRepStride},
                                       {src, params.srcBlkStride, params.srcRepStride},
-                                      {mask, repeats});
+                                      {mask, repeats, isSetMask});
 }
 
 inline void SetDeqScale(half scale, ASCEND_MODEL_SITE) {

@@ -1,4 +1,4 @@
-// Copies between global memory and the Unified Buffer.
+// Copies between global memory and a core's own memories.
 #pragma once
 
 #include "ascend_model/tensor.h"
@@ -76,6 +76,8 @@ void copyPadded(const Call& call, const Local& dst, const Global& src,
                 const AscendC::DataCopyExtParams& params, int elementBytes, const Padding& padding);
 void copyPadded(const Call& call, const Global& dst, const Local& src,
                 const AscendC::DataCopyExtParams& params, int elementBytes);
+void fillGlobal(const Call& call, const Global& dst, int64_t count, const void* value,
+                int elementBytes);
 void setPadValue(const Call& call, uint64_t bits);
 void setAtomic(const Call& call, Combine combine, int elementBytes);
 
@@ -149,6 +151,24 @@ template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyParams& params, ascend_model::Site site = ascend_model::Site()) {
   DataCopyPad(dst, src, ascend_model::extended(params), site);
+}
+
+template <typename T>
+void Fill(const GlobalTensor<T>& dst, uint64_t count, T value,
+          ascend_model::Site site = ascend_model::Site()) {
+  fillGlobal({"Fill", site}, dst.view, count, &value, sizeof value);
+}
+
+template <typename T>
+void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, T value,
+                      ascend_model::Site site = ascend_model::Site()) {
+  fillGlobal({"InitGlobalMemory", site}, dst.view, count, &value, sizeof value);
+}
+
+template <typename T>
+void InitOutput(const GlobalTensor<T>& dst, uint32_t count, T value = 0,
+                ascend_model::Site site = ascend_model::Site()) {
+  fillGlobal({"InitOutput", site}, dst.view, count, &value, sizeof value);
 }
 
 template <typename T>

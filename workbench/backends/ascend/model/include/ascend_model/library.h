@@ -41,22 +41,21 @@ T power(T base, T exponent) {
 
 }  // namespace ascend_model
 
-#define ASCEND_MODEL_WITHOUT_TMP(Name, result)                                         \
-  template <typename T>                                                                \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,      \
-            ASCEND_MODEL_SITE) {                                                       \
-    ASCEND_MODEL_TAKES(Name, T, half, float);                                          \
-    ascend_model::routine(                                                             \
-        {#Name, site}, nullptr, count, [](float x) { return result; }, dst, src);      \
-  }                                                                                    \
-  template <typename T>                                                                \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, ASCEND_MODEL_SITE) { \
-    Name(dst, src, src.GetSize(), site);                                               \
+// The flags after the type choose among the vendor's methods. The model has one for all.
+#define ASCEND_MODEL_FLAGS typename T, bool isReuseSource = false
+#define ASCEND_MODEL_GELU_FLAGS typename T, bool highPrecision = false, bool highPerformance = false
+
+#define ASCEND_MODEL_WITHOUT_TMP(Name, FLAGS, result)                             \
+  template <ASCEND_MODEL_##FLAGS>                                                 \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, \
+            ASCEND_MODEL_SITE) {                                                  \
+    ASCEND_MODEL_TAKES(Name, T, half, float);                                     \
+    ascend_model::routine(                                                        \
+        {#Name, site}, nullptr, count, [](float x) { return result; }, dst, src); \
   }
 
-#define ASCEND_MODEL_ROUTINE(Name, result)                                                         \
-  ASCEND_MODEL_WITHOUT_TMP(Name, result)                                                           \
-  template <typename T>                                                                            \
+#define ASCEND_MODEL_WITH_TMP(Name, FLAGS, result)                                                 \
+  template <ASCEND_MODEL_##FLAGS>                                                                  \
   void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& tmp, \
             uint32_t count, ASCEND_MODEL_SITE) {                                                   \
     ASCEND_MODEL_TAKES(Name, T, half, float);                                                      \
@@ -64,19 +63,48 @@ T power(T base, T exponent) {
         {#Name, site}, &tmp.view, count, [](float x) { return result; }, dst, src);                \
   }
 
+// With no count, a routine takes all of its source.
+#define ASCEND_MODEL_WHOLE(Name)                                                       \
+  template <ASCEND_MODEL_FLAGS>                                                        \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, ASCEND_MODEL_SITE) { \
+    Name(dst, src, src.GetSize(), site);                                               \
+  }
+
+#define ASCEND_MODEL_COUNTED(Name, result)      \
+  ASCEND_MODEL_WITHOUT_TMP(Name, FLAGS, result) \
+  ASCEND_MODEL_WITH_TMP(Name, FLAGS, result)
+
+#define ASCEND_MODEL_ROUTINE(Name, result)                                                         \
+  ASCEND_MODEL_COUNTED(Name, result)                                                               \
+  ASCEND_MODEL_WHOLE(Name)                                                                         \
+  template <ASCEND_MODEL_FLAGS>                                                                    \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& tmp, \
+            ASCEND_MODEL_SITE) {                                                                   \
+    Name(dst, src, tmp, src.GetSize(), site);                                                      \
+  }
+
 // `...` is the function and the tensors that it reads.
 #define ASCEND_MODEL_TWO_OPERANDS(Name, A, B, takes, ...)                                       \
-  template <typename T>                                                                         \
+  template <ASCEND_MODEL_FLAGS>                                                                 \
   void Name(const LocalTensor<T>& dst, const A& a, const B& b, uint32_t count,                  \
             ASCEND_MODEL_SITE) {                                                                \
     takes;                                                                                      \
     ascend_model::routine({#Name, site}, nullptr, count, __VA_ARGS__);                          \
   }                                                                                             \
-  template <typename T>                                                                         \
+  template <ASCEND_MODEL_FLAGS>                                                                 \
   void Name(const LocalTensor<T>& dst, const A& a, const B& b, const LocalTensor<uint8_t>& tmp, \
             uint32_t count, ASCEND_MODEL_SITE) {                                                \
     takes;                                                                                      \
     ascend_model::routine({#Name, site}, &tmp.view, count, __VA_ARGS__);                        \
+  }                                                                                             \
+  template <ASCEND_MODEL_FLAGS>                                                                 \
+  void Name(const LocalTensor<T>& dst, const A& a, const B& b, ASCEND_MODEL_SITE) {             \
+    Name(dst, a, b, dst.GetSize(), site);                                                       \
+  }                                                                                             \
+  template <ASCEND_MODEL_FLAGS>                                                                 \
+  void Name(const LocalTensor<T>& dst, const A& a, const B& b, const LocalTensor<uint8_t>& tmp, \
+            ASCEND_MODEL_SITE) {                                                                \
+    Name(dst, a, b, tmp, dst.GetSize(), site);                                                  \
   }
 
 #define ASCEND_MODEL_POWER(A, B, ...)                                                        \
@@ -99,14 +127,17 @@ ASCEND_MODEL_ROUTINE(Atan, __builtin_atanf(x))
 ASCEND_MODEL_ROUTINE(Sinh, __builtin_sinhf(x))
 ASCEND_MODEL_ROUTINE(Cosh, __builtin_coshf(x))
 ASCEND_MODEL_ROUTINE(Log2, __builtin_log2f(x))
-ASCEND_MODEL_ROUTINE(Floor, __builtin_floorf(x))
-ASCEND_MODEL_ROUTINE(Ceil, __builtin_ceilf(x))
+ASCEND_MODEL_COUNTED(Floor, __builtin_floorf(x))
+ASCEND_MODEL_COUNTED(Ceil, __builtin_ceilf(x))
 ASCEND_MODEL_ROUTINE(Trunc, __builtin_truncf(x))
-ASCEND_MODEL_ROUTINE(Round, __builtin_rintf(x))
+ASCEND_MODEL_COUNTED(Round, __builtin_rintf(x))
 ASCEND_MODEL_ROUTINE(Sign, float((x > 0) - (x < 0)))
-ASCEND_MODEL_ROUTINE(Gelu, ascend_model::gelu(x))
-ASCEND_MODEL_WITHOUT_TMP(Log, __builtin_logf(x))
-ASCEND_MODEL_WITHOUT_TMP(Log10, __builtin_log10f(x))
+ASCEND_MODEL_WITHOUT_TMP(Gelu, GELU_FLAGS, ascend_model::gelu(x))
+ASCEND_MODEL_WITH_TMP(Gelu, GELU_FLAGS, ascend_model::gelu(x))
+ASCEND_MODEL_WITHOUT_TMP(Log, FLAGS, __builtin_logf(x))
+ASCEND_MODEL_WHOLE(Log)
+ASCEND_MODEL_WITHOUT_TMP(Log10, FLAGS, __builtin_log10f(x))
+ASCEND_MODEL_WHOLE(Log10)
 
 ASCEND_MODEL_POWER(LocalTensor<T>, LocalTensor<T>, ascend_model::power<T>, dst, a, b)
 ASCEND_MODEL_POWER(LocalTensor<T>, T, [=](T x) { return ascend_model::power(x, b); }, dst, a)

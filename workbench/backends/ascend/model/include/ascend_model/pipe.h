@@ -1,4 +1,4 @@
-// Sharing out the Unified Buffer, and ordering the units that work on it.
+// Sharing out a core's memories, and ordering the units that work on them.
 #pragma once
 
 #include "ascend_model/tensor.h"
@@ -16,8 +16,8 @@ void resetPipe(const Call& call);
 void closePipe(void* pipe);
 void* livePipe(const Call& call);
 void initSocState(const Call& call);
-void openAllocator(const Call& call);
-Local allocate(const Call& call, int64_t bytes);
+void openAllocator(const Call& call, Memory memory);
+Local allocate(const Call& call, Memory memory, int64_t bytes);
 
 Handle initQueue(const Call& call, AscendC::TPosition from, AscendC::TPosition to, int depth,
                  int64_t count, int64_t bytes);
@@ -30,7 +30,7 @@ struct QueueState {
 };
 QueueState queueState(const Call& call, Handle queue);
 
-Handle initScratch(const Call& call, int64_t bytes);
+Handle initScratch(const Call& call, Memory memory, int64_t bytes);
 // A negative size stands for all of it.
 Local scratchView(const Call& call, Handle scratch, int64_t offset, int64_t bytes);
 
@@ -44,33 +44,42 @@ void releaseEventId(const Call& call, int event, int id);
 
 namespace AscendC {
 
-// Each value is 4 times the unit that goes first, plus the unit that waits.
+// Each value is 8 times the unit that goes first, plus the unit that waits.
+#define ASCEND_MODEL_EVENT(first, second) first##_##second = 8 * PIPE_##first + PIPE_##second
+#define ASCEND_MODEL_EVENTS(a, b) ASCEND_MODEL_EVENT(a, b), ASCEND_MODEL_EVENT(b, a)
 enum class HardEvent {
-  S_V = 1,
-  S_MTE2,
-  S_MTE3,
-  V_S,
-  V_V,
-  V_MTE2,
-  V_MTE3,
-  MTE2_S,
-  MTE2_V,
-  MTE2_MTE3 = 11,
-  MTE3_S,
-  MTE3_V,
-  MTE3_MTE2
+  ASCEND_MODEL_EVENTS(S, V),
+  ASCEND_MODEL_EVENTS(S, MTE2),
+  ASCEND_MODEL_EVENTS(S, MTE3),
+  ASCEND_MODEL_EVENTS(V, MTE2),
+  ASCEND_MODEL_EVENTS(V, MTE3),
+  ASCEND_MODEL_EVENTS(MTE2, MTE3),
+  ASCEND_MODEL_EVENTS(MTE1, MTE2),
+  ASCEND_MODEL_EVENTS(MTE1, MTE3),
+  ASCEND_MODEL_EVENTS(M, MTE1),
+  ASCEND_MODEL_EVENTS(M, MTE2),
+  ASCEND_MODEL_EVENTS(FIX, M),
+  ASCEND_MODEL_EVENTS(FIX, MTE1),
+  ASCEND_MODEL_EVENTS(FIX, MTE2),
+  ASCEND_MODEL_EVENTS(FIX, MTE3),
+  ASCEND_MODEL_EVENT(V, V),
+  ASCEND_MODEL_EVENT(FIX, FIX),
+  ASCEND_MODEL_EVENT(M, S),
+  ASCEND_MODEL_EVENT(FIX, S)
 };
-enum class Hardware { UB };
+#undef ASCEND_MODEL_EVENTS
+#undef ASCEND_MODEL_EVENT
+enum class Hardware { UB, L1, L0A, L0B, L0C, BIAS };  // In the order of ascend_model::Memory.
 using TEventID = int8_t;
 
 template <HardEvent event>
 void SetFlag(int32_t id, ascend_model::Site site = ascend_model::Site()) {
-  ascend_model::setFlag({"SetFlag", site}, pipe_t(int(event) / 4), pipe_t(int(event) % 4), id);
+  ascend_model::setFlag({"SetFlag", site}, pipe_t(int(event) / 8), pipe_t(int(event) % 8), id);
 }
 
 template <HardEvent event>
 void WaitFlag(int32_t id, ascend_model::Site site = ascend_model::Site()) {
-  ascend_model::waitFlag({"WaitFlag", site}, pipe_t(int(event) / 4), pipe_t(int(event) % 4), id);
+  ascend_model::waitFlag({"WaitFlag", site}, pipe_t(int(event) / 8), pipe_t(int(event) % 8), id);
 }
 
 template <pipe_t unit>
@@ -105,6 +114,7 @@ class TQueBind {
   void FreeTensor(LocalTensor<T>& tensor, Site site = Site()) {
     freeTensor({"FreeTensor", site}, handle, tensor.view);
   }
+  void FreeAllEvent() {}  // The model keeps no events for a queue.
   int32_t GetTensorCountInQue(Site site = Site()) { return state(site).queued; }
   bool HasTensorInQue(Site site = Site()) { return state(site).queued > 0; }
   bool HasIdleBuffer(Site site = Site()) { return state(site).free > 0; }
@@ -119,8 +129,12 @@ class TQueBind {
 template <TPosition position, int32_t depth>
 class TQue : public TQueBind<position == TPosition::VECIN ? TPosition::GM : position,
                              position == TPosition::VECOUT ? TPosition::GM : position, depth> {
-  static_assert(position != TPosition::GM, "a queue lies at VECIN, VECOUT or VECCALC");
+  static_assert(position != TPosition::GM, "a queue cannot lie in global memory");
 };
+
+// A queue in L1, through which a vector core hands a matrix to its Matmul object.
+template <TPosition from, int32_t depth = 1>
+using TSCM = TQueBind<from, TPosition::TSCM, depth>;
 
 template <TPosition position = TPosition::VECCALC>
 class TBuf {
@@ -162,7 +176,8 @@ class TPipe {
   }
   template <TPosition position>
   bool InitBuffer(TBuf<position>& scratch, uint32_t bytes, Site site = Site()) {
-    scratch.handle = ascend_model::initScratch({"InitBuffer", site}, bytes);
+    scratch.handle =
+        ascend_model::initScratch({"InitBuffer", site}, ascend_model::memoryOf(position), bytes);
     return true;
   }
   void Init(Site site = Site()) { ascend_model::openPipe({"Init", site}, this); }
@@ -192,12 +207,13 @@ class LocalMemAllocator {
 
  public:
   LocalMemAllocator(Site site = Site()) {
-    ascend_model::openAllocator({"LocalMemAllocator", site});
+    ascend_model::openAllocator({"LocalMemAllocator", site}, ascend_model::Memory(memory));
   }
 
   template <typename T>
   LocalTensor<T> Alloc(uint32_t count, Site site = Site()) {
-    return LocalTensor<T>(ascend_model::allocate({"Alloc", site}, count * sizeof(T)));
+    return LocalTensor<T>(ascend_model::allocate({"Alloc", site}, ascend_model::Memory(memory),
+                                                 int64_t{count} * ascend_model::kBits<T> / 8));
   }
   template <typename T, uint32_t count>
   LocalTensor<T> Alloc(Site site = Site()) {

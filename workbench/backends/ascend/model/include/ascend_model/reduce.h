@@ -15,11 +15,12 @@ float lastSum(const Call& call);
 
 namespace AscendC {
 
-template <typename T>
+template <typename T, bool isSetMask = true>
 void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& tmp,
                int32_t count, ASCEND_MODEL_SITE) {
   ASCEND_MODEL_TAKES(ReduceSum, T, half, float);
-  reduce({"ReduceSum", site}, ascend_model::Reduction::kSum, dst.view, src, tmp.view, count, false);
+  reduce({"ReduceSum", site}, ascend_model::Reduction::kSum, dst.view, src, tmp.view,
+         ascend_model::Extent(int64_t{count}, isSetMask), false);
 }
 
 template <typename T>

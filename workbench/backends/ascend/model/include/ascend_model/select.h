@@ -54,21 +54,22 @@ void Compare(const LocalTensor<Bits>& bits, const LocalTensor<T>& a, const Local
                                         ascend_model::second(b), count);
 }
 
-template <typename T, typename Bits>
+template <typename T, typename Bits, bool isSetMask = true>
 void Compare(const LocalTensor<Bits>& bits, const LocalTensor<T>& a, const LocalTensor<T>& b,
              CMPMODE mode, ascend_model::Mask mask, int64_t repeats,
              const BinaryRepeatParams& params, ASCEND_MODEL_SITE) {
   ascend_model::checkedCompare<T, Bits>(
       {"Compare", site}, mode, &bits.view, {a, params.src0BlkStride, params.src0RepStride},
-      ascend_model::second({b, params.src1BlkStride, params.src1RepStride}), {mask, repeats});
+      ascend_model::second({b, params.src1BlkStride, params.src1RepStride}),
+      {mask, repeats, isSetMask});
 }
 
-template <typename T>
+template <typename T, bool isSetMask = true>
 void Compare(const LocalTensor<T>& a, const LocalTensor<T>& b, CMPMODE mode,
              ascend_model::Mask mask, const BinaryRepeatParams& params, ASCEND_MODEL_SITE) {
   ascend_model::checkedCompare<T, uint8_t>(
       {"Compare", site}, mode, nullptr, {a, params.src0BlkStride},
-      ascend_model::second({b, params.src1BlkStride}), {mask, 1});
+      ascend_model::second({b, params.src1BlkStride}), {mask, 1, isSetMask});
 }
 
 template <typename T>
@@ -83,13 +84,13 @@ void GetCmpMask(const LocalTensor<T>& dst, ASCEND_MODEL_SITE) {
     ascend_model::checkedCompare<T, Bits>({#Name, site}, mode, &bits.view, a, {nullptr, &b}, \
                                           count);                                            \
   }                                                                                          \
-  template <typename T, typename Bits>                                                       \
+  template <typename T, typename Bits, bool isSetMask = true>                                \
   void Name(const LocalTensor<Bits>& bits, const LocalTensor<T>& a, T b, CMPMODE mode,       \
             ascend_model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,       \
             ASCEND_MODEL_SITE) {                                                             \
     ascend_model::checkedCompare<T, Bits>({#Name, site}, mode, &bits.view,                   \
                                           {a, params.srcBlkStride, params.srcRepStride},     \
-                                          {nullptr, &b}, {mask, repeats});                   \
+                                          {nullptr, &b}, {mask, repeats, isSetMask});        \
   }
 
 ASCEND_MODEL_COMPARE_SCALAR(Compares)
@@ -108,23 +109,24 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<Bits>& bits, const Loca
   ascend_model::checkedSelect<T, Bits>(site, mode, dst, bits.view, a, {nullptr, &b}, count);
 }
 
-template <typename T, typename Bits>
+template <typename T, typename Bits, bool isSetMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<Bits>& bits, const LocalTensor<T>& a,
             const LocalTensor<T>& b, SELMODE mode, ascend_model::Mask mask, int64_t repeats,
             const BinaryRepeatParams& params, ASCEND_MODEL_SITE) {
   ascend_model::checkedSelect<T, Bits>(
       site, mode, {dst, params.dstBlkStride, params.dstRepStride}, bits.view,
       {a, params.src0BlkStride, params.src0RepStride},
-      ascend_model::second({b, params.src1BlkStride, params.src1RepStride}), {mask, repeats});
+      ascend_model::second({b, params.src1BlkStride, params.src1RepStride}),
+      {mask, repeats, isSetMask});
 }
 
-template <typename T, typename Bits>
+template <typename T, typename Bits, bool isSetMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<Bits>& bits, const LocalTensor<T>& a, T b,
             SELMODE mode, ascend_model::Mask mask, int64_t repeats,
             const BinaryRepeatParams& params, ASCEND_MODEL_SITE) {
   ascend_model::checkedSelect<T, Bits>(site, mode, {dst, params.dstBlkStride, params.dstRepStride},
                                        bits.view, {a, params.src0BlkStride, params.src0RepStride},
-                                       {nullptr, &b}, {mask, repeats});
+                                       {nullptr, &b}, {mask, repeats, isSetMask});
 }
 
 }  // namespace AscendC

@@ -1,4 +1,4 @@
-// Views of global memory and of the Unified Buffer.
+// Views of global memory and of a core's own memories.
 #pragma once
 
 #include <type_traits>
@@ -8,7 +8,7 @@
 
 namespace AscendC {
 
-enum class TPosition { GM, VECIN, VECOUT, VECCALC };
+enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM };
 using QuePosition = TPosition;
 
 struct int4b_t {
@@ -25,7 +25,17 @@ constexpr bool kIsOneOf = (std::is_same_v<T, Allowed> || ...);
 template <typename T>
 constexpr int kBits = std::is_same_v<T, AscendC::int4b_t> ? 4 : 8 * sizeof(T);
 
-// Byte addresses in the Unified Buffer.
+constexpr Memory memoryOf(AscendC::TPosition position) {
+  using P = AscendC::TPosition;
+  if (position == P::A1 || position == P::B1 || position == P::C1 || position == P::TSCM)
+    return kL1;
+  if (position == P::A2) return kL0A;
+  if (position == P::B2) return kL0B;
+  if (position == P::C2) return kBiasTable;
+  return position == P::CO1 ? kL0C : kUb;
+}
+
+// Byte addresses in a core's own memories.
 struct Local {
   int64_t address = 0;
   int64_t end = 0;    // Of the view.
@@ -40,7 +50,7 @@ struct Global {
   int64_t bytes = -1;       // From `base`; negative if no size was given.
 };
 
-Local placeLocal(const Call& call, int64_t address, int64_t bytes);
+Local placeLocal(const Call& call, Memory memory, int64_t address, int64_t bytes);
 void* exposeLocal(const Call& call, const Local& tensor);
 void readScalar(const Call& call, const Local& element, void* value, int bytes);
 void writeScalar(const Call& call, const Local& element, const void* value, int bytes);
@@ -52,6 +62,18 @@ void writeScalar(const Call& call, const Global& element, const void* value, int
 namespace AscendC {
 
 template <typename T>
+class LocalTensor;
+
+// What `a + b` gives: assigning it to a tensor computes it there.
+template <typename T>
+struct TensorOperation {
+  void (*compute)(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<T>&, int32_t,
+                  ascend_model::Site);
+  const LocalTensor<T>&a, &b;
+  ascend_model::Site site;
+};
+
+template <typename T>
 class LocalTensor {
   using Site = ascend_model::Site;
   static constexpr int64_t bytesOf(int64_t count) { return count * ascend_model::kBits<T> / 8; }
@@ -61,9 +83,13 @@ class LocalTensor {
 
   LocalTensor() = default;
   explicit LocalTensor(const ascend_model::Local& view) : view(view) {}
-  LocalTensor(TPosition, uint32_t address, uint32_t count, Site site = Site())
-      : view(ascend_model::placeLocal({"LocalTensor", site}, address, bytesOf(count))) {}
+  LocalTensor(TPosition position, uint32_t address, uint32_t count, Site site = Site())
+      : view(ascend_model::placeLocal({"LocalTensor", site}, ascend_model::memoryOf(position),
+                                      address, bytesOf(count))) {}
 
+  void operator=(const TensorOperation<T>& it) const {
+    it.compute(*this, it.a, it.b, GetSize(), it.site);
+  }
   LocalTensor operator[](int64_t offset) const {
     LocalTensor result = *this;
     result.view.address += bytesOf(offset);
@@ -105,11 +131,11 @@ class GlobalTensor {
   }
   void SetGlobalBuffer(T* pointer, uint64_t count) {
     SetGlobalBuffer(pointer);
-    view.bytes = count * sizeof(T);
+    view.bytes = (count * ascend_model::kBits<T> + 7) / 8;
   }
   GlobalTensor operator[](int64_t offset) const {
     GlobalTensor result = *this;
-    result.view.address += offset * static_cast<int64_t>(sizeof(T));
+    result.view.address += offset * ascend_model::kBits<T> / 8;
     return result;
   }
   T GetValue(int64_t index, Site site = Site()) const {
@@ -121,7 +147,8 @@ class GlobalTensor {
     writeScalar({"SetValue", site}, (*this)[index].view, &value, sizeof value);
   }
   uint64_t GetSize() const {
-    return view.bytes < 0 ? 0 : (view.base + view.bytes - view.address) / sizeof(T);
+    return view.bytes < 0 ? 0
+                          : (view.base + view.bytes - view.address) * 8 / ascend_model::kBits<T>;
   }
   T* GetPhyAddr(int64_t offset = 0) const { return reinterpret_cast<T*>(view.address) + offset; }
   template <typename U>
@@ -132,14 +159,9 @@ class GlobalTensor {
   ascend_model::Global view;
 };
 
-inline int64_t GetBlockIdx() { return block_idx; }
-inline int64_t GetBlockNum() { return block_num; }
-
 constexpr int32_t ONE_BLK_SIZE = ascend_model::kBlockBytes;
+constexpr int32_t DEFAULT_C0_SIZE = ascend_model::kBlockBytes;
+constexpr int32_t BLOCK_CUBE = ascend_model::kFractalRows;
 constexpr int32_t ONE_REPEAT_BYTE_SIZE = ascend_model::kRepeatBytes;
 
 }  // namespace AscendC
-
-// Every block of a vector kernel runs on a vector core, so the choice has no effect here.
-enum KernelMetaType { KERNEL_TYPE_AIV_ONLY };
-#define KERNEL_TASK_TYPE_DEFAULT(type) static_cast<void>(KernelMetaType{type})

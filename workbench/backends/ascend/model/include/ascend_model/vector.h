@@ -29,25 +29,32 @@ struct BinaryRepeatParams {
   uint8_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
 };
 
+enum class MaskMode { NORMAL, COUNTER };
+constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {};
+
 }  // namespace AscendC
 
 namespace ascend_model {
 
 // Which elements of each repeat take part: a count of leading ones, or a bit set.
 struct Mask {
+  Mask() : isBitSet(true), isFull(true), words{~0ul, ~0ul} {}
   Mask(uint64_t count) : count(count) {}
   template <typename Word, typename = std::enable_if_t<std::is_same_v<Word, uint64_t>>>
   Mask(const Word* words) : isBitSet(true), words{words[0], words[1]} {}
-  bool isBitSet = false;
+  bool isBitSet = false, isFull = false;
   uint64_t count = 0;
   uint64_t words[2] = {};
 };
 
 // A count of elements, or the long form's mask and repeats.
 struct Extent {
-  Extent(int64_t count) : count(count) {}
-  Extent(Mask mask, int64_t repeats) : isLong(true), mask(mask), repeats(repeats) {}
+  Extent(int64_t count, bool setsMask = true) : setsMask(setsMask), count(count) {}
+  Extent(Mask mask, int64_t repeats, bool setsMask = true)
+      : isLong(true), setsMask(setsMask), mask(mask), repeats(repeats) {}
   bool isLong = false;
+  bool setsMask;  // If not, the call works under what SetVectorMask has set.
   int64_t count = 0;
   Mask mask = Mask(uint64_t{0});
   int64_t repeats = 0;
@@ -61,6 +68,10 @@ struct Operand {
   int bits;
   int blockStride, repeatStride;  // In blocks.
 };
+
+void setMask(const Call& call, Mask mask);
+// In counter mode, the mask is the number of elements in all repeats together.
+void setCounterMode(const Call& call, bool isOn);
 
 enum MapFlags { kPlain = 0, kReadsDst = 1, kBitwise = 2, kKeepApart = 4 };
 
@@ -98,3 +109,28 @@ void mapElements(const Call& call, const Extent& extent, int flags, const Functi
                 #Name " takes only these types on dav-2201: " #__VA_ARGS__)
 
 #define ASCEND_MODEL_SITE ascend_model::Site site = ascend_model::Site()
+
+namespace AscendC {
+
+template <typename T, MaskMode = MaskMode::NORMAL>
+void SetVectorMask(int32_t count, ASCEND_MODEL_SITE) {
+  ascend_model::setMask({"SetVectorMask", site}, count);
+}
+
+template <typename T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(uint64_t high, uint64_t low, ASCEND_MODEL_SITE) {
+  const uint64_t words[] = {low, high};
+  ascend_model::setMask({"SetVectorMask", site}, mode == MaskMode::COUNTER
+                                                     ? ascend_model::Mask(low)
+                                                     : ascend_model::Mask(words));
+}
+
+inline void ResetMask(ASCEND_MODEL_SITE) { ascend_model::setMask({"ResetMask", site}, {}); }
+inline void SetMaskCount(ASCEND_MODEL_SITE) {
+  ascend_model::setCounterMode({"SetMaskCount", site}, true);
+}
+inline void SetMaskNorm(ASCEND_MODEL_SITE) {
+  ascend_model::setCounterMode({"SetMaskNorm", site}, false);
+}
+
+}  // namespace AscendC

@@ -1,10 +1,11 @@
-// The Unified Buffer's bytes, and which of their bits hold a value.
+// The bytes of a core's own memories, and which of their bits hold a value.
 //
 // Vector calls often run past the valid data to a block or repeat boundary, which is harmless. So
 // an unset input only makes the output unset, and the call is blamed if that output is ever used.
 #pragma once
 
 #include <cstring>
+#include <vector>
 
 #include "ascend_model/builtins.h"
 #include "ascend_model/limits.h"
@@ -21,7 +22,14 @@ struct Origin {
   }
 };
 
-class UnifiedBuffer {
+// Where in a matrix a block of L1, or a fractal of L0A or L0B, was taken from.
+struct Source {
+  uint32_t matrix = 0;  // Counts the matrices that were copied in as ND; 0 if it is not known.
+  uint16_t row = 0, column = 0;
+  bool isTransposed = false;
+};
+
+class LocalMemory {
  public:
   uint8_t* data(int64_t address) { return data_ + address; }
   // One bit for each bit of the range. They can be changed until the next markSet or markUnset.
@@ -44,6 +52,12 @@ class UnifiedBuffer {
   void requireSet(const Call& call, int64_t address, int64_t bytes);
   [[noreturn]] void failUnset(const Call& call, int64_t address);
 
+  // For an address outside the Unified Buffer.
+  Source& source(int64_t address) {
+    sources_.resize(kLocalBytes / kBlockBytes);
+    return sources_[address / kBlockBytes];
+  }
+
  private:
   // Most pages are set or unset as a whole. Only the others keep their bits in `unset_`.
   enum State : uint8_t { kSet = 0, kMixed = 1, kUnset = 0xff };
@@ -52,10 +66,11 @@ class UnifiedBuffer {
   void fill(int64_t address, int64_t bytes, State state);
   bool isAll(int64_t address, int64_t bytes, State state) const;
 
-  alignas(64) uint8_t data_[kUbBytes];
-  alignas(64) uint8_t unset_[kUbBytes];
-  State pages_[kUbBytes / kPageBytes];
+  alignas(64) uint8_t data_[kLocalBytes];
+  alignas(64) uint8_t unset_[kLocalBytes];
+  State pages_[kLocalBytes / kPageBytes];
   RangeMap<Origin> origins_;
+  std::vector<Source> sources_;
 };
 
 }  // namespace ascend_model

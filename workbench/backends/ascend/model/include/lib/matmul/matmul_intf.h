@@ -1,0 +1,4 @@
+// The Matmul object, under the header's other name.
+#pragma once
+
+#include "ascend_model/matmul.h"

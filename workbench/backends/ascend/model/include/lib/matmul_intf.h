@@ -1,0 +1,4 @@
+// The Matmul object.
+#pragma once
+
+#include "ascend_model/matmul.h"
