@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.backends.ascend.marks import marked_faults
 from workbench import api
 from workbench.backends.ascend.model.build import build_program
 from workbench.backends.ascend.model.run import run_program
@@ -15,11 +16,7 @@ from workbench.targets import get_target
 
 CASES = Path(__file__).parent / "cases"
 FAULTS = CASES / "faults.asc"
-MARKED = [
-    (number, found[1])
-    for number, line in enumerate(FAULTS.read_text().splitlines(), 1)
-    if (found := re.search(r";  // ([a-z-]+)$", line))
-]
+MARKED = marked_faults(FAULTS)
 HEAD = """\
 #include <cmath>
 #include "acl/acl.h"
@@ -77,6 +74,13 @@ def test_calls_give_the_documented_results():
     }
     assert "desc=7" in output
     assert output.endswith("position=GM, dump_size=3\n[[0.500000,1.500000],\n[-2.500000,-]]\n")
+
+
+def test_calls_take_the_vendors_template_arguments():
+    outcome = api.run(CASES / "signatures.asc")
+    assert not outcome.trace.faults
+    shown = re.findall(r"^\[.*\]$", outcome.process.stdout, re.MULTILINE)
+    assert list(map(json.loads, shown)) == [[10, 10, 10], [14, 14, 10], [15, 14, 10], [8, 8, 8]]
 
 
 def findings_by_line(tmp_path, lines):
@@ -137,10 +141,9 @@ def test_what_only_the_host_may_do(tmp_path):
 @pytest.mark.parametrize(
     ("code", "name"),
     [
-        ("__global__ __cube__ void k() {}", "__cube__ (cube.asc:5)"),
         (
-            "__global__ __aicore__ void k() { AscendC::Mmad(); }",
-            "cube (matrix) unit is unsupported on the CPU model: Mmad",
+            "__global__ __cube__ void k() { AscendC::LoadData3DParamsV2<half> p; }",
+            "LoadData3DParamsV2",
         ),
         ("__global__ __vector__ void k() { AscendC::MrgSort(); }", "MrgSort"),
     ],

@@ -228,7 +228,9 @@ class MixedLaunch {
   }
 
   [[noreturn]] void failDeadlock(bool hasMoreBlocks) {
-    Task& task = tasks_.front();
+    // A core at SyncAll is usually the victim of one that waits for a flag.
+    Task& task = *std::ranges::min_element(tasks_, {},
+                                           [](const Task& it) { return it.flag >= kSyncAllFlag; });
     const Running scope(task.core);
     const std::string flag =
         task.flag < kSyncAllFlag ? format("set flag %d", task.flag) : "get here";
