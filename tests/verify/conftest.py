@@ -21,3 +21,26 @@ def verdict(scenarios, tmp_path):
         return target
 
     return run
+
+
+@pytest.fixture
+def unseen():
+    return Path(__file__).parent / "unseen.cu"
+
+
+@pytest.fixture
+def report(unseen, tmp_path):
+    """The report on one of the programs in unseen.cu."""
+
+    def run(*args, options=None, **settings):
+        chosen = Settings(**{"runner": "sim", **settings})
+        return verify([unseen], chosen, args, cwd=tmp_path, **(options or {}))
+
+    return run
+
+
+@pytest.fixture
+def marked(unseen):
+    """The lines of unseen.cu that end with a comment."""
+    lines = list(enumerate(unseen.read_text().splitlines(), 1))
+    return lambda comment: [number for number, text in lines if text.endswith(f"// {comment}")]

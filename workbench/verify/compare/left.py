@@ -111,9 +111,10 @@ class LeftComparer:
         if _steps(self.original) != _steps(self.port):
             return _excused("workspace of a port that takes other steps to its results", ours)
         loose = replace(self.context, rtol=self.context.rtol * _GROWN_ROUNDING)
-        if not self._compare(ours, theirs, varied, loose).differences:
-            return _excused("rounding in values that later kernels take in", ours)
-        return tally
+        tally = self._compare(ours, theirs, varied, loose)
+        if tally.differences:
+            return tally
+        return _excused("rounding in values that later kernels take in", ours)
 
     def _compare(
         self, ours: Leftover, theirs: Leftover | None, varied: Sequence[_Varied], context: Context
