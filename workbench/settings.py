@@ -31,4 +31,4 @@ class Settings:
 
     @property
     def targets(self) -> tuple[Target, ...]:
-        return tuple(get_target(name) for name in dict.fromkeys(self.arch))
+        return tuple(dict.fromkeys(map(get_target, self.arch)))

@@ -10,7 +10,7 @@ from typing import Any
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.files import SourceText, read_source, write_atomically
 from workbench.settings import Settings
-from workbench.targets import get_target
+from workbench.targets import NATIVE, get_target
 
 FILE_NAME = "workbench.toml"
 VERSION = 1
@@ -70,7 +70,20 @@ def with_options(settings: Settings, options: Mapping[str, Any]) -> Settings:
         raise WorkbenchError(f"rule '{both[0]}' is both enabled and disabled")
     values["enable"] = (*(rule for rule in settings.enable if rule not in disable), *enable)
     values["disable"] = (*(rule for rule in settings.disable if rule not in enable), *disable)
-    return _valid(replace(settings, **values))
+    return _valid(_with_native_targets(replace(settings, **values)))
+
+
+def _with_native_targets(settings: Settings) -> Settings:
+    """`native` stands for the GPUs that programs would run on."""
+    if NATIVE not in (*settings.arch, settings.reference_arch):
+        return settings
+    from workbench.toolchain.gpus import native_targets
+
+    if settings.reference_arch == NATIVE:
+        settings = replace(settings, reference_arch=native_targets(("nvidia",), settings)[0])
+    found = native_targets(("amd", "nvidia"), settings) if NATIVE in settings.arch else []
+    names = (name for given in settings.arch for name in (found if given == NATIVE else [given]))
+    return replace(settings, arch=tuple(dict.fromkeys(names)))
 
 
 def _checked(table: Mapping[str, Any]) -> dict[str, Any]:

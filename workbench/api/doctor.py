@@ -50,6 +50,7 @@ def examine() -> Iterator[Check]:
         _try("cache", _cache, "set WORKBENCH_CACHE to a folder that you can write in"),
     ]
     yield from basics
+    yield from _newer_rocm()
     if all(check.state == "ok" for check in basics):
         afresh = f"delete {cache_dir()} and {locate.home()}, then {_SET_UP}"
         with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
@@ -96,6 +97,15 @@ def _rocm() -> str:
         raise WorkbenchError(f"not installed in {locate.home()}{remark}")
     ability = "can run programs on a GPU" if rocm.can_run else "for compiling and linking"
     return f"{rocm.version} in {rocm.root}, {ability}{remark}"
+
+
+def _newer_rocm() -> Iterator[Check]:
+    tested = ".".join(map(str, locate.TESTED_ROCM))
+    for root in dict.fromkeys(locate.rocm_candidates()):
+        if (version := locate.hip_version(root)) and version > locate.TESTED_ROCM:
+            use = "it is used all the same" if locate.rocm_at(root) else "it is not used"
+            found = f"{root} has HIP {version[0]}.{version[1]}"
+            yield Check("ROCm", "note", f"{found}, newer than the {tested} that was tested; {use}")
 
 
 def _cache() -> str:

@@ -16,7 +16,7 @@ from workbench.binary.kernels import Kernel, read_kernels
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding, Severity
 from workbench.table import text_table
-from workbench.targets import TARGETS
+from workbench.targets import TARGETS, get_target
 from workbench.targets.occupancy import Occupancy, occupancy
 
 FORMAT_VERSION = 1
@@ -138,7 +138,7 @@ _Contents = list[list[tuple[str, list[Kernel]]]]
 def _read(module: Module) -> Iterator[tuple[str, list[Kernel]]]:
     for image, label in zip_longest(module.images, module.labels):
         arch, kernels = read_kernels(image)
-        yield arch or label or "an unnamed target", kernels
+        yield arch or (label or "").partition(":")[0] or "an unnamed target", kernels
 
 
 def _by_target(modules: list[Module], contents: _Contents) -> tuple[CodeObject, ...]:
@@ -165,6 +165,15 @@ def _demangled(symbols: set[str]) -> dict[str, str]:
         batch = ordered[start : start + _NAMES_AT_ONCE]
         names += tool_output(["llvm-cxxfilt", *batch], "/").splitlines()
     return dict(zip(ordered, names, strict=True))
+
+
+def _serves(present: str, wanted: str) -> bool:
+    """Code that leaves a feature open runs with either setting of it."""
+    processor, *features = present.split(":")
+    target, asked = TARGETS.get(processor), get_target(wanted)
+    opposed = {own[:-1] for own in features if own not in asked.features}
+    is_excluded = any(feature[:-1] in opposed for feature in asked.features)
+    return bool(target and target.runs_on(asked.processor)) and not is_excluded
 
 
 def _problems(
@@ -197,10 +206,12 @@ def _problems(
                 f"{', '.join(dict(content))} but not for {', '.join(lacking)}, as other parts do; "
                 "its launches fail there. Compile every file for the same targets",
             )
-    for arch in (arch for arch in wanted if arch not in present):
+    # Only a bundle's labels have the features.
+    labels = list(dict.fromkeys(label for module in modules for label in module.labels)) or present
+    for arch in (arch for arch in wanted if not any(_serves(one, arch) for one in labels)):
         yield (
             "missing-target",
             "error",
-            f"there is no code for {arch}, only for {', '.join(present) or 'the host'}; launches "
+            f"there is no code for {arch}, only for {', '.join(labels) or 'the host'}; launches "
             f"fail with 'invalid device function' or 'no kernel image'. Build with --arch {arch}",
         )

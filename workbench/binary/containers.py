@@ -104,7 +104,7 @@ def _in_bundles(data: bytes, origin: str) -> Iterator[Module]:
 def _bundled(origin: str, entries: dict[str, bytes]) -> Module:
     entries = {name: data for name, data in entries.items() if data and "gfx" in name}
     relocatable = any(entry.startswith(_BITCODE) for entry in entries.values())
-    labels = tuple(name[name.index("gfx") :].partition(":")[0] for name in entries)
+    labels = tuple(name[name.index("gfx") :] for name in entries)
     return Module(origin, tuple(map(_compiled, entries.values())), relocatable, labels)
 
 

@@ -29,11 +29,11 @@ def _simd(target: Target) -> _Simd:
     if target.vendor == "nvidia":
         waves = target.threads_per_multiprocessor // target.wave_size // _SIMDS
         return _Simd(512, 8, waves, target.shared_bytes)
-    if target.version[0] >= 11:
+    if target.processor in ("gfx1100", "gfx1101", "gfx1151") or target.version[0] >= 12:
         return _Simd(1536, 24, 16, 128 * KIB)
-    if target.version[0] == 10:
+    if target.version[0] >= 10:
         return _Simd(1024, 16, 16, 128 * KIB)
-    if target.name in ("gfx906", "gfx908"):
+    if target.processor in ("gfx906", "gfx908", "gfx9-generic"):
         return _Simd(256, 4, 10, target.shared_bytes)
     return _Simd(512, 8, 8, target.shared_bytes)
 

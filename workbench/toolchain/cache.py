@@ -17,6 +17,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from workbench.errors import WorkbenchError
+from workbench.toolchain.locate import cache_dir as cache_dir
 from workbench.toolchain.locate import find_toolchain
 
 _FORMAT = 1
@@ -27,11 +28,6 @@ _IN_USE_SECONDS = 600
 
 Producer = Callable[[Path], Iterable[Path] | None]
 """Fills the given folder, and returns the files that it read and that the key does not cover."""
-
-
-def cache_dir() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("WORKBENCH_CACHE") or Path(base) / "workbench").absolute()
 
 
 def digest(*parts: object) -> str:

@@ -37,7 +37,8 @@ def gpu_command(target: Target) -> list[str]:
     return [
         *cxx_command(),
         "-xhip",
-        f"--rocm-path={rocm.root}",
+        # Clang also searches `include` under this path, which must not be a distribution's /usr.
+        f"--rocm-path={rocm.include_dir.parent}",
         f"--hip-version={rocm.version}",
         f"--rocm-device-lib-path={rocm.device_libraries}",
         *runtime_header_flags(target),

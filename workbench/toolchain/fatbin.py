@@ -20,11 +20,13 @@ _FAT_BINARY_SYMBOL = re.compile(r"__hip_(?:fatbin|gpubin_handle)_[0-9a-f]+")
 
 def device_link_command(target: Target, bitcode: Iterable[Path], output: Path) -> list[str]:
     """Links and optimises bitcode as a whole, into one AMD code object."""
+    features = ",".join(feature[-1] + feature[:-1] for feature in target.features)
     return [
         str(find_toolchain().tool("ld.lld")),
         *("-m", "elf64_amdgpu", "--no-undefined", "-shared", "--threads=1"),
         "-plugin-opt=-amdgpu-internalize-symbols",
-        f"-plugin-opt=mcpu={target.name}",
+        f"-plugin-opt=mcpu={target.processor}",
+        *([f"-plugin-opt=-mattr={features}"] if features else []),
         *("-plugin-opt=O3", "--lto-CGO3"),
         *map(str, bitcode),
         *("-o", str(output)),

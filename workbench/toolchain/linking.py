@@ -38,6 +38,8 @@ def library_flags(target: Target, settings: Settings) -> list[str]:
     return [
         *(flag for flag in settings.flags if flag.startswith(("-Wl,", "-fopenmp"))),
         *own_folders,
+        # A distribution's ROCm lies beside its C library, which must not hide the toolchain's.
+        *(f"-L{toolchain.sysroot / name}" for name in ("usr/lib64", "lib64")),
         *(f"-L{folder}" for folder in folders),
         *run_path,
         *(f"-l{name}" for name in named),

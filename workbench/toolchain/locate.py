@@ -1,12 +1,14 @@
 """Where the compilers and headers are."""
 
+import contextlib
+import hashlib
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
@@ -15,7 +17,10 @@ from workbench.toolchain.requirements import missing_specs
 STAMP = ".workbench-complete"
 """The file that marks a folder of ours as whole. It is written last."""
 
-_ROCM_MAJOR = "7"
+TESTED_ROCM = (7, 2)
+"""The newest version of HIP that the tests have run with."""
+
+_ROCM_HEADERS = re.compile(r"hip|roc|rccl|thrust$|hsa$|miopen$|amd_")
 _ROCM_VERSION = re.compile(r"HIP_VERSION_(?:MAJOR|MINOR)[= ]+(\d+)")
 _BITCODE_PATTERNS = (
     "amdgcn/bitcode",
@@ -33,6 +38,22 @@ def home() -> Path:
     return Path(os.environ.get("WORKBENCH_HOME") or Path(data) / "workbench").absolute()
 
 
+def cache_dir() -> Path:
+    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("WORKBENCH_CACHE") or Path(base) / "workbench").absolute()
+
+
+def _only_rocm_headers(shared: Path) -> Path:
+    """A folder of links to ROCm's folders in `shared`."""
+    view = cache_dir() / "roots" / hashlib.sha256(bytes(shared)).hexdigest()[:12] / "include"
+    view.mkdir(parents=True, exist_ok=True)
+    for folder in shared.iterdir():
+        if _ROCM_HEADERS.match(folder.name) and folder.is_dir():
+            with contextlib.suppress(FileExistsError):
+                (view / folder.name).symlink_to(folder)
+    return view
+
+
 @dataclass(frozen=True)
 class Rocm:
     root: Path
@@ -40,9 +61,14 @@ class Rocm:
     device_libraries: Path
     library_dir: Path
 
-    @property
+    @cached_property
     def include_dir(self) -> Path:
-        return self.root / "include"
+        """ROCm's headers, and no others.
+
+        A distribution puts them beside its C library's, which must not hide the toolchain's own.
+        """
+        folder = self.root / "include"
+        return _only_rocm_headers(folder) if (folder / "stdio.h").exists() else folder
 
     @property
     def can_run(self) -> bool:
@@ -122,15 +148,20 @@ def rocm_candidates() -> Iterator[Path]:
     yield Path("/opt/rocm")
 
 
-def rocm_at(root: Path) -> Rocm | None:
-    """The ROCm 7 at `root`, if it has the headers, the device libraries and the runtime."""
+def hip_version(root: Path) -> tuple[int, int] | None:
     try:
-        version = _ROCM_VERSION.findall((root / "include/hip/hip_version.h").read_text())[:2]
+        major, minor, *_ = _ROCM_VERSION.findall((root / "include/hip/hip_version.h").read_text())
     except (OSError, ValueError):
         return None
+    return int(major), int(minor)
+
+
+def rocm_at(root: Path) -> Rocm | None:
+    """The ROCm 7 at `root`, if it has the headers, the device libraries and the runtime."""
+    version = hip_version(root)
     bitcode = (path for pattern in _BITCODE_PATTERNS for path in root.glob(f"{pattern}/ocml.bc"))
     runtimes = (root / folder / "libamdhip64.so" for folder in _LIBRARY_FOLDERS)
     ocml, runtime = next(bitcode, None), next(filter(Path.exists, runtimes), None)
-    if len(version) < 2 or version[0] != _ROCM_MAJOR or not ocml or not runtime:
+    if not version or version[0] != TESTED_ROCM[0] or not ocml or not runtime:
         return None
     return Rocm(root, f"{version[0]}.{version[1]}.0", ocml.parent, runtime.parent)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from workbench.backends.gpu.devices import Device, selection
+from workbench.backends.gpu.devices import selection
 from workbench.backends.native_code import NATIVE, has_toolchain
 from workbench.backends.outcome import Conditions, Outcome
 from workbench.backends.porting import RealCompiler
@@ -18,6 +18,7 @@ from workbench.settings import Settings
 from workbench.targets import Language, Target
 from workbench.toolchain.compile import compile_program
 from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.gpus import Device
 from workbench.toolchain.launcher import launch, run_folder
 from workbench.toolchain.process import OnOutput
 

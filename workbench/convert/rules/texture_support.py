@@ -17,7 +17,7 @@ _CREATORS = tuple(
     f"{prefix}Create{kind}Object" for prefix in ("cuda", "hip") for kind in ("Texture", "Surface")
 )
 _WITHOUT = When(target=lambda target: not target.has_textures)
-_WITH = [t.name for t in TARGETS.values() if t.vendor == "amd" and t.has_textures]
+_WITH = [t.name for t in TARGETS.values() if t.vendor == "amd" and t.has_textures and not t.members]
 
 
 @rule("texture-support", "report", triggers={*_FETCHES, *_CREATORS})

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from workbench import classroom
-from workbench.backends.gpu.devices import NoDevice, find_devices
 from workbench.classroom.lessons import WALKTHROUGH
 from workbench.convert.choices import choices_path
 from workbench.errors import WorkbenchError
@@ -24,6 +23,7 @@ from workbench.project.walk import is_generated
 from workbench.settings import Settings
 from workbench.settings_file import load_settings
 from workbench.targets import Vendor
+from workbench.toolchain.gpus import NoDevice, find_devices
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.process import run_process
 

@@ -35,7 +35,7 @@ __device__ inline bool& thread_carry() {
 
 // Nanoseconds, from the constant-rate counter: 25 MHz up to gfx90a, and 100 MHz since.
 __device__ inline uint64_t globaltimer() {
-#if defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__)
+#if defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx9_generic__)
   return wall_clock64() * 40;
 #else
   return wall_clock64() * 10;
