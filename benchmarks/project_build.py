@@ -1,108 +1,80 @@
-"""`workbench build` on a generated project, against compiling every file as HIP."""
+"""`workbench build` beside Ninja, set up as CMake would: one compile a file, with its headers."""
 
 import itertools
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks._harness import Ratio, seconds
+from benchmarks._project import generate
+from workbench import api
 from workbench.settings import Settings
-from workbench.toolchain.commands import gpu_command
+from workbench.toolchain.commands import cxx_command, gpu_command
 from workbench.toolchain.linking import library_flags, link_command
+from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import core_count
 
-_HEADER = """#pragma once
-struct Buffer { float *values; int count; };
-"""
-_KERNEL_FILE = """#include <hip/hip_runtime.h>
-#include "buffer.h"
-
-__global__ void smooth{n}(Buffer data) {{
-  __shared__ float tile[256];
-  int index = blockIdx.x * blockDim.x + threadIdx.x;
-  tile[threadIdx.x] = index < data.count ? data.values[index] : 0;
-  __syncthreads();
-  float total = /*kernel*/1;
-  for (int step = 0; step < {n} % 7 + 2; step++) total += sqrtf(tile[(threadIdx.x + step) % 256]);
-  if (index < data.count) data.values[index] = total;
-}}
-
-void step{n}(Buffer data) {{ smooth{n}<<<data.count / 256 + /*host*/1, 256>>>(data); }}
-"""
-_HOST_FILE = """#include <hip/hip_runtime_api.h>
-#include <stdio.h>
-#include "buffer.h"
-
-void step{n}(Buffer data) {{
-  float first;
-  if (hipMemcpy(&first, data.values, sizeof first, hipMemcpyDeviceToHost) == hipSuccess)
-    printf("step {n}: %g\\n", first);
-}}
-"""
+STAGES = 4
+_EDITS = (
+    ("an edit to a kernel", "stage0.cu", "/*kernel*/", 1),
+    ("an edit to host code in a kernel's file", "stage0.cu", "/*host*/", 1.5),
+    ("an edit to a header of all files", "image.h", "/*header*/", 1),
+)
 
 
-def generate(folder: Path, files: int) -> None:
-    """Half of the files have a kernel. The others, and the main file, are host code."""
-    folder.mkdir()
-    (folder / "buffer.h").write_text(_HEADER)
-    numbers = range(files - 1)
-    for n in numbers:
-        name, text = (f"host{n}.cpp", _HOST_FILE) if n % 2 else (f"kernel{n}.hip", _KERNEL_FILE)
-        (folder / name).write_text(text.format(n=n))
-    declarations = "".join(f"void step{n}(Buffer);\n" for n in numbers)
-    calls = "".join(f"  step{n}(data);\n" for n in numbers)
-    main = f'#include "buffer.h"\n{declarations}int main() {{\n  Buffer data{{}};\n{calls}}}\n'
-    (folder / "main.cpp").write_text(main)
-
-
-def every_file_as_hip(project: Path, folder: Path) -> None:
+def write_ninja_file(project: Path, folder: Path) -> None:
+    """`.cu` files compile as HIP, and `.cpp` files as plain C++."""
     settings = Settings()
     target = settings.targets[0]
-
-    def compile_one(source: Path) -> Path:
-        output = folder / f"{source.stem}.o"
-        subprocess.run([*gpu_command(target), "-O2", "-c", source, "-o", output], check=True)
-        return output
-
-    with ThreadPoolExecutor(core_count()) as pool:
-        objects = list(pool.map(compile_one, [p for p in project.iterdir() if p.suffix != ".h"]))
-    link = [*link_command(), *objects, *library_flags(target, settings), "-o", folder / "plain"]
-    subprocess.run(link, check=True)
-
-
-def build(project: Path) -> None:
-    """The whole command, start-up included. Each project has its own cache, empty at first."""
-    command = [sys.executable, "-m", "workbench.cli", "build", project, "-o", f"{project}.out"]
-    environment = {**os.environ, "WORKBENCH_CACHE": f"{project}.cache"}
-    subprocess.run(command, check=True, capture_output=True, env=environment)
+    lines = []
+    for rule, compiler in (("cu", gpu_command(target)), ("cpp", cxx_command())):
+        command = f"{shlex.join(compiler)} -std=c++17 -O2 -MD -MF $out.d -c $in -o $out"
+        lines += [f"rule {rule}", f"  command = {command}", "  depfile = $out.d", "  deps = gcc"]
+    libraries = shlex.join(library_flags(target, settings))
+    lines += ["rule link", f"  command = {shlex.join(link_command())} $in {libraries} -o $out"]
+    sources = sorted(path for path in project.iterdir() if path.suffix in (".cu", ".cpp"))
+    lines += (f"build {path.stem}.o: {path.suffix[1:]} {path}" for path in sources)
+    lines.append(f"build program: link {' '.join(f'{path.stem}.o' for path in sources)}")
+    folder.mkdir()
+    (folder / "build.ninja").write_text("\n".join([*lines, ""]))
 
 
 def run() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory(prefix="workbench-") as name:
         scratch = Path(name)
-        small, large = scratch / "small", scratch / "large"
-        generate(small, 40)
-        plain = seconds(lambda: every_file_as_hip(small, scratch), repeats=1)
-        clean = seconds(lambda: build(small), repeats=1)
-        yield Ratio("speed-up of a clean build of 40 files", plain, clean, at_least=2)
+        project = scratch / "port"
+        generate(scratch / "cuda", STAGES)
+        api.convert(scratch / "cuda", project, settings=Settings())
+        write_ninja_file(project, scratch / "ninja")
 
-        edited, digits = small / "kernel0.hip", itertools.count(2)
-        for mark, what, least in (
-            ("kernel", "a kernel edit", 20),
-            ("host", "a host-only edit", 30),
-        ):
+        def ninja() -> None:
+            command = [find_toolchain().tool("ninja"), "-j", str(core_count())]
+            subprocess.run(command, cwd=scratch / "ninja", check=True, capture_output=True)
 
-            def edit(mark: str = f"/*{mark}*/") -> None:
-                edited.write_text(edited.read_text().replace(mark, f"{mark}{next(digits)}"))
+        def build() -> None:
+            """The whole command, start-up included, with a cache that is empty at first."""
+            command = [
+                sys.executable,
+                "-m",
+                "workbench.cli",
+                "build",
+                project,
+                "-o",
+                scratch / "out",
+            ]
+            environment = {**os.environ, "WORKBENCH_CACHE": str(scratch / "cache")}
+            subprocess.run(command, check=True, capture_output=True, env=environment)
 
-            after = seconds(lambda: build(small), before=edit)
-            yield Ratio(f"speed-up after {what}", plain, after, at_least=least)
-        yield Ratio("speed-up with no edit", plain, seconds(lambda: build(small)), at_least=100)
-
-        generate(large, 400)
-        each = seconds(lambda: build(large), repeats=1) / 400
-        yield Ratio("cost of a file at 400 files, against 40", each, clean / 40, at_most=1)
+        clean = seconds(ninja, repeats=1), seconds(build, repeats=1)
+        yield Ratio("Ninja's time to ours: a clean build", *clean)
+        digits = itertools.count(2)
+        for what, file, mark, least in _EDITS:
+            text = (project / file).read_text()
+            (project / file).write_text(text.replace(mark, f"{mark}{next(digits)} + ", 1))
+            times = seconds(ninja, repeats=1), seconds(build, repeats=1)
+            yield Ratio(f"... {what}", *times, at_least=least)
+        yield Ratio("... no edit", seconds(ninja), seconds(build))

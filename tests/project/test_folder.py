@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from workbench import api
+from workbench.files import MAX_SOURCE_BYTES
 
 BODY = "".join(f"// line {n}\n" for n in range(8))
 SOURCE = f'#include "util.h"\nvoid a(void *p) {{ cudaFree(p); }}\n{BODY}int last = 1;\n'
@@ -130,6 +131,15 @@ def test_one_bad_file_does_not_stop_the_rest(project, port, cli):
     found = {(Path(f["path"]).name, f["rule"]) for f in json.loads(result.stdout)["findings"]}
     assert found == {("bad.cu", "unreadable"), ("loop", "symlink-loop"), ("self", "symlink-loop")}
     assert result.returncode == 1
+    assert "hipFree" in (port / "src/a.cu").read_text()
+
+
+def test_files_past_the_limit_are_named_and_the_rest_convert(project, port):
+    for name, start in {"long.cu": "", "long.cpp": "#include <cuda.h>\n", "table.h": ""}.items():
+        (project / name).write_text(start + " " * (MAX_SOURCE_BYTES + 1))
+    findings = api.convert(project, port).findings
+    assert sorted(Path(finding.path).name for finding in findings) == ["long.cpp", "long.cu"]
+    assert all("over the limit of 16 MiB" in finding.message for finding in findings)
     assert "hipFree" in (port / "src/a.cu").read_text()
 
 

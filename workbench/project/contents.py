@@ -1,6 +1,5 @@
 """Which of a project's files hold code for the GPU, whatever they are called."""
 
-import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -37,6 +36,8 @@ def is_converted(project: Project, path: Path) -> bool:
         return False
     if path.suffix.lower() in (*GPU_SUFFIXES, ".cuh") or _GPU_WORD.search(project.text(path)):
         return True
+    if not project.text(path):  # If it is too long to read, its conversion says so.
+        return _first_cuda_line(path) is not None
     headers = (spelling[1:-1] for spelling in include_spellings(project.text(path)))
     return any(is_library_header(header) or unmirrored_header(header) for header in headers) or any(
         map(library_of_name, set(re.findall(r"\w+(?:::)?", project.code(path))))
@@ -67,15 +68,19 @@ def unconverted_cuda(project: Project, converted: Iterable[str]) -> Iterator[Fin
         is_prose = path.suffix.lower() in _NOT_BUILT or path.name.upper().startswith("README")
         if _is_code(path) or is_prose or kind_of_build_file(name) == "make":
             continue
-        with (
-            contextlib.suppress(OSError),
-            path.open("rb") as file,
-        ):  # Copying it says what is wrong.
+        if line := _first_cuda_line(path):
+            message = "this is CUDA, but the file is not C++, so it is copied unconverted"
+            yield Finding(str(path), line, 1, "unconverted", "warning", message)
+
+
+def _first_cuda_line(path: Path) -> int | None:
+    try:
+        with path.open("rb") as file:
             data = file.read(_MOST_BYTES_LOOKED_AT)
-            if b"\0" not in data and (found := _CUDA_CODE.search(data)):
-                message = "this is CUDA, but the file is not C++, so it is copied unconverted"
-                line = data.count(b"\n", 0, found.start()) + 1
-                yield Finding(str(path), line, 1, "unconverted", "warning", message)
+    except OSError:  # Copying it says what is wrong.
+        return None
+    found = None if b"\0" in data else _CUDA_CODE.search(data)
+    return data.count(b"\n", 0, found.start()) + 1 if found else None
 
 
 def allowing_for_templates(project: Project, findings: Iterable[Finding]) -> Iterator[Finding]:

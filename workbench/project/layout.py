@@ -32,7 +32,7 @@ GPU_SUFFIXES = (".cu", ".hip")
 SOURCE_SUFFIXES = (*GPU_SUFFIXES, ".cpp", ".cc", ".cxx", ".c")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp", ".ipp")
 
-_NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_NOT_CODE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _MAIN = re.compile(r"\b(?:int|auto|void)\s+main\s*\([^;{]*\{")
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
 

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -227,7 +228,9 @@ class SourceFile:
 
     def _limit_size(self) -> None:
         """Counts roughly, at a fraction of the cost of scanning."""
-        if len(self.text) > MAX_TOKENS and len(_ROUGH_TOKEN.findall(self.text)) > MAX_TOKENS:
+        if len(self.text) > MAX_TOKENS and any(
+            islice(_ROUGH_TOKEN.finditer(self.text), MAX_TOKENS, None)
+        ):
             raise WorkbenchError(f"{self.path} is over the limit of {MAX_TOKENS:,} tokens a file")
 
     def _scan(self) -> None:
