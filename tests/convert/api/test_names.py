@@ -153,3 +153,9 @@ def test_switches_over_all_statuses_compile(port, compile_port):
     assert "case HIPSOLVER_STATUS_INTERNAL_ERROR: return 3" in conversion.main.converted
     assert conversion.findings == ()
     assert all("always false" in warning.message for warning in compile_port(conversion))
+
+
+def test_what_is_new_in_cuda_13_is_known_to_have_no_counterpart(port):
+    findings = port("void f(void* p) { cudaMemPrefetchBatchAsync(p); }").findings
+    (found,) = (finding for finding in findings if finding.rule == "missing-api")
+    assert (found.severity, "has no counterpart" in found.message) == ("error", True)

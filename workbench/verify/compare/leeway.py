@@ -42,7 +42,7 @@ class Leeway:
     ) -> None:
         """`expected` is the same as `base`, unless it comes from a real GPU."""
         self.variation, self._context = variation, context
-        self._expected, self._base, self._varied = expected, base, varied
+        self._base, self._varied = base, varied
         pairs = list(paired_lines(base, varied))
         self._varied_index = {one: other for one, other in pairs if one is not None}
         self._base_index = _corresponding(expected, base)
