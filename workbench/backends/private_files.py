@@ -4,6 +4,7 @@ The work is done by `native/private_files`, on the machine that runs the program
 """
 
 import contextlib
+import errno
 import hashlib
 import os
 import re
@@ -18,6 +19,9 @@ from workbench.settings import Settings
 from workbench.toolchain.launcher import run_folder
 
 _LARGEST_KEPT_BYTES = 256 << 20
+_OPAQUE = "user.overlay.opaque"
+_IN_MEMORY = Path("/dev/shm")
+_LEAST_ROOM_BYTES = 8 << 30
 _NOT_RESULTS = re.compile(r"/\.nv/|/\.cache/comgr/|/__KMP_REGISTERED_LIB_")
 """What drivers and OpenMP keep for themselves."""
 
@@ -104,12 +108,24 @@ class PrivateFiles:
 
 @contextlib.contextmanager
 def private_files(cwd: Path, settings: Settings) -> Iterator[PrivateFiles]:
-    with run_folder(settings) as scratch:
+    with run_folder(settings, _memory_folder()) as scratch:
         yield PrivateFiles(scratch, cwd.resolve())
 
 
+def _memory_folder() -> Path | None:
+    """Overlays need some dozens of folders, and a disk can take 2 ms to remove each."""
+    try:
+        room = os.statvfs(_IN_MEMORY)
+        os.getxattr(_IN_MEMORY, _OPAQUE)
+    except OSError as error:  # Only "no such attribute" shows that it could hold one.
+        if error.errno != errno.ENODATA:
+            return None
+    is_fit = room.f_bavail * room.f_frsize >= _LEAST_ROOM_BYTES and not room.f_flag & os.ST_NOEXEC
+    return _IN_MEMORY if is_fit and os.access(_IN_MEMORY, os.W_OK) else None
+
+
 def _is_opaque(folder: Path) -> bool:
-    return "user.overlay.opaque" in os.listxattr(folder)
+    return _OPAQUE in os.listxattr(folder)
 
 
 def _content(path: Path) -> bytes:

@@ -32,9 +32,9 @@ _FAR_SIDE = ': >"$1" && seconds=$2 && shift 2 && exec timeout -k 1 "$seconds" en
 
 
 @contextlib.contextmanager
-def run_folder(settings: Settings) -> Iterator[Path]:
+def run_folder(settings: Settings, local_parent: Path | None = None) -> Iterator[Path]:
     """A temporary folder that the program can reach. Nodes share the cache, but not `/tmp`."""
-    parent = cache_dir() if settings.launcher else None
+    parent = cache_dir() if settings.launcher else local_parent
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="workbench-run-", dir=parent)).resolve()

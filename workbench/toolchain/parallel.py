@@ -1,9 +1,10 @@
 """Run steps side by side, so that a failure or an interrupt ends the processes of all of them."""
 
+import contextlib
 import contextvars
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -26,3 +27,14 @@ def in_parallel(steps: Iterable[Callable[[], T]]) -> list[T]:
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def in_background(step: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Gives a function that waits for the step's result. Leaving the block ends its processes."""
+    stop = threading.Event()
+    with cancelled_by(stop), ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(contextvars.copy_context().run, step).result
+        finally:
+            stop.set()

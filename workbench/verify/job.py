@@ -1,17 +1,21 @@
 """One verification: the original's run, and the verdict on each port beside it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from workbench.backends.protocol import Backend, Port, Unsupported
+from workbench.backends.faults import located
+from workbench.backends.protocol import Backend, Executable, Port, Unsupported
+from workbench.backends.registry import choose_backend
+from workbench.convert import enabled_rules
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.source.hip_switches import switched_off
 from workbench.targets import Target, get_target
 from workbench.toolchain.diagnostics import CompileError
-from workbench.verify import faults, judge, not_checked
+from workbench.toolchain.parallel import in_parallel
+from workbench.verify import faults, judge, not_checked, references
 from workbench.verify.attempt import Attempt, compile_errors
 from workbench.verify.cause import find_cause
 from workbench.verify.compare import Context, Tally, compare
@@ -27,15 +31,21 @@ from workbench.verify.random_numbers import (
     draws_random_numbers,
     with_original_numbers,
 )
-from workbench.verify.report import Coverage, TargetVerdict
+from workbench.verify.report import Coverage, Report, TargetVerdict
+from workbench.verify.saved_port import SavedPort, port_in_files, targets_to_verify
 from workbench.wording import counted
 
-OnProgress = Callable[[str], None]
+Original = tuple[Target, Backend, Callable[[], Executable]]
+"""The last waits for its build, and raises `CompileError` or `Unsupported`."""
 
 
 class Job:
     def __init__(
-        self, sources: Sequence[Path], settings: Settings, call: Invocation, progress: OnProgress
+        self,
+        sources: Sequence[Path],
+        settings: Settings,
+        call: Invocation,
+        progress: Callable[[str], None],
     ) -> None:
         self._sources, self._settings = sources, settings
         self._call, self._progress = call, progress
@@ -46,10 +56,41 @@ class Job:
         self._reference: Reference | None = None
         self._is_saved = False
 
-    def run_original(self, target: Target, backend: Backend) -> None:
+    def verify(self, original: Original | Path, port: Sequence[Path] | SavedPort | None) -> Report:
+        """`original` is being built, or is a saved reference."""
+        sources, settings = self._sources, self._settings
+        enabled_rules(settings)  # An unknown rule is an error, also where nothing is converted.
+        saved = (
+            port if isinstance(port, SavedPort) else port_in_files(port, settings) if port else None
+        )
+        targets = targets_to_verify(settings, saved)
+        attempts = [Attempt(target, choose_backend(target, settings)) for target in targets]
+        if isinstance(original, Path):
+            self._is_saved = True
+            self._take(loaded := references.load(original, sources, settings, self._call.args))
+            arch, runner, steps = loaded.arch, loaded.runner, []
+        else:
+            arch, runner = original[0].name, original[1].runner
+            steps = [partial(self._run_original, *original)]
+
+        def prepare(attempt: Attempt) -> None:
+            self._progress(f"building the port for {attempt.target.name}")
+            attempt.prepare(sources, settings, saved)
+
+        in_parallel([*steps, *(partial(prepare, attempt) for attempt in attempts)])
+        # One run at a time: each uses every core, and has its own time limit.
+        verdicts = tuple(map(self._finish, attempts))
+        given = [*sources, *(saved.own.sources if saved else ())]
+        findings = _as_given(self._all_findings(attempts), given)
+        names = tuple(map(str, sources))
+        return Report(names, arch, runner, settings.rtol, settings.atol, findings, verdicts)
+
+    def _run_original(
+        self, target: Target, backend: Backend, built: Callable[[], Executable]
+    ) -> None:
         self._progress(f"running the original as {target.name} on {backend.ran_on}")
         try:
-            self._take(record(self._sources, target, self._as_cuda, backend, self._call))
+            self._take(record(built(), target, self._as_cuda, backend, self._call))
         except CompileError as error:
             self._findings += error.findings
             reason = f"the original does not compile for {target.name}"
@@ -58,11 +99,7 @@ class Job:
             self._findings += error.findings
             self._ruling = Ruling("unsupported", str(error))
 
-    def take_saved(self, reference: Reference) -> None:
-        self._is_saved = True
-        self._take(reference)
-
-    def finish(self, attempt: Attempt) -> TargetVerdict:
+    def _finish(self, attempt: Attempt) -> TargetVerdict:
         """Run the port, unless something has settled the verdict already."""
         ruling = self._ruling or attempt.ruling
         if not ruling and self._reference:
@@ -71,7 +108,7 @@ class Job:
         notice = attempt.backend.notice
         return replace(verdict, reason=f"{verdict.reason} ({notice})") if notice else verdict
 
-    def findings(self, attempts: Sequence[Attempt]) -> list[Finding]:
+    def _all_findings(self, attempts: Sequence[Attempt]) -> list[Finding]:
         ports = {one.target.name: one.faults for one in attempts if one.faults}
         # A port has the errors of an original that does not compile.
         is_broken = self._ruling and self._ruling.verdict == "compile-error"
@@ -231,3 +268,13 @@ def _headline(verdict: TargetVerdict, coverage: Coverage, silenced: Sequence[Fin
         return f"{limits}; {verdict.reason}"
     is_partial = coverage.kernels_not_run or coverage.lines_not_run or errors
     return f"{verdict.reason} ({limits})" if is_partial else verdict.reason
+
+
+def _as_given(findings: Iterable[Finding], sources: Sequence[Path]) -> tuple[Finding, ...]:
+    """Each finding once, with the paths that the user gave."""
+    names = {str(path.absolute()): str(path) for path in sources}
+
+    def named(finding: Finding) -> Finding:
+        return replace(finding, path=names.get(finding.path, finding.path))
+
+    return tuple(dict.fromkeys(located(one, named) for one in findings))

@@ -30,10 +30,8 @@ class Reference:
 
 
 def record(
-    sources: Sequence[Path], target: Target, settings: Settings, backend: Backend, call: Invocation
+    executable: Executable, target: Target, settings: Settings, backend: Backend, call: Invocation
 ) -> Reference:
-    """Raises `CompileError` or `Unsupported`."""
-    executable = backend.build(sources, target, settings, record=True)
     observed = call.observe(backend, executable, settings, PINNED)
     repeat = None
     if not backend.steerable and not observed.process.abnormal_end:
