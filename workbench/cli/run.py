@@ -8,6 +8,7 @@ from workbench import api
 from workbench.backends.registry import exit_status, problems
 from workbench.cli import options
 from workbench.cli.output import print_findings, remark
+from workbench.errors import unknown_name
 from workbench.toolchain.process import Stream
 
 
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="the program's sources")
     options.add_source_options(parser)
     options.add_code_options(parser)
+    options.add_rule_options(parser)
     options.add_run_options(parser)
     parser.epilog = "The program's own arguments follow --. It runs with your rights."
 
@@ -24,6 +26,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise api.WorkbenchError("run takes one --arch; verify takes several")
     first = arguments.files[0]
     settings = options.settings_from(arguments, first)
+    if named := [*(arguments.enable or ()), *(arguments.disable or ())]:
+        known = [rule.id for rule in api.rules()]
+        for unknown in set(named).difference(known):
+            raise unknown_name("rule", unknown, known)
     try:
         outcome = api.run(
             arguments.files,

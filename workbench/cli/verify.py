@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run_options(parser)
     options.add_json_option(parser)
     verify_project.add_arguments(parser)
-    parser.epilog = "The program's own arguments follow --. It runs with your rights."
+    parser.epilog = "The program's own arguments follow --. Your files stay as they are."
 
 
 def run(arguments: argparse.Namespace) -> int:
