@@ -30,6 +30,10 @@ class Conditions:
     """Fills `Launch.written`."""
     watch_lanes: int | None = None
     """Fills `Trace.exchanges` for the launch with this index."""
+    fresh_zeros: bool = False
+    """Memory that nothing has written holds zeros."""
+    checks_all: bool = False
+    """The checkers take no samples."""
     only_checks: bool = False
     """A program that was built to record is checked, but its data is not kept."""
     files: PrivateFiles | None = None

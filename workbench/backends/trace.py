@@ -134,6 +134,10 @@ class Trace:
     """Empty unless the run was recorded."""
     faults: tuple[Finding, ...] = ()
     """Device faults, failed launches and the checkers' reports."""
+    suspects: tuple[Finding, ...] = ()
+    """Uses of unwritten memory that are faults only if the program's output depends on them."""
+    undecided: bool = False
+    """Whether a check needs a run with `Conditions.checks_all`."""
     unsupported: tuple[str, ...] = ()
     """The names of what the program reached and the simulator lacks."""
     printed: tuple[tuple[str, ...], ...] = ()

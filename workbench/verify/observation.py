@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from workbench.backends.faults import Locate, split_silenced, unmoved
@@ -78,6 +79,15 @@ class Invocation:
         conditions: Conditions,
         locate: Locate = unmoved,
     ) -> Observation:
+        run = partial(self._run, backend, executable, settings)
+        observed = run(conditions)
+        if conditions == Conditions(pinned=True):  # Other runs only explain a difference.
+            observed = _decided(observed, run, conditions)
+        return observed.with_silenced(settings, locate)
+
+    def _run(
+        self, backend: Backend, executable: Executable, settings: Settings, conditions: Conditions
+    ) -> Observation:
         with private_files(self.cwd, settings) as view, self.stdin.opened() as stdin:
             private = replace(conditions, files=view)
             outcome = executable(self.args, settings, conditions=private, cwd=self.cwd, stdin=stdin)
@@ -93,4 +103,27 @@ class Invocation:
             removed=changes.removed,
             is_guarded=changes.is_guarded,
             is_checked=backend.runner == "sim",
-        ).with_silenced(settings, locate)
+        )
+
+
+def _decided(
+    first: Observation, run: Callable[[Conditions], Observation], conditions: Conditions
+) -> Observation:
+    """`first`, after the further runs that the checkers need to decide what they only suspect."""
+    if first.trace.undecided:
+        first = run(replace(conditions, checks_all=True))
+    trace = first.trace
+    if not trace.suspects or any(fault.rule == trace.suspects[0].rule for fault in trace.faults):
+        return first
+    shown = _shown(first)
+    if _shown(run(replace(conditions, fresh_zeros=True))) == shown:
+        return first
+    if _shown(run(conditions)) != shown:  # The output changes anyway.
+        return first
+    return replace(first, trace=replace(trace, faults=(*trace.faults, *trace.suspects)))
+
+
+def _shown(run: Observation) -> tuple[object, ...]:
+    lines = [text.splitlines() for text in (run.process.stdout, run.process.stderr)]
+    ordered = list(map(sorted, lines)) if run.trace.has_host_threads else lines
+    return run.process.status, ordered, run.files

@@ -14,7 +14,7 @@ CHECKED = {
     "heap-overrun": "out-of-bounds",
     "heap-after-free": "use-after-free",
     "shared-overrun": "out-of-bounds",
-    "host-pointer": "out-of-bounds",
+    "host-pointer": "host-pointer",
     "wild-pointer": "out-of-bounds",
     "wild-indices": "out-of-bounds",
     "stored-index": "out-of-bounds",
@@ -40,6 +40,7 @@ ALWAYS_REPORTED = {
     "deadlock": "deadlock",
     "assert": "assert",
     "wild-pointer": "illegal-address",
+    "host-pointer": "host-pointer",
     "stack-overflow": "stack-overflow",
     "host-crash": "crash",
     "unsupported": "unsupported",
@@ -79,6 +80,7 @@ def test_fault_needs_no_checker(simulated, name, arch):
         ("assert", "sm_80", 710),
         ("assert", "gfx942", 719),
         ("wild-pointer", "sm_80", 700),
+        ("host-pointer", "gfx942", 700),
         ("stack-overflow", "sm_80", 700),
         ("smash", "sm_80", 700),
     ],
@@ -105,9 +107,11 @@ def test_lock_within_a_warp_deadlocks_only_in_lockstep(simulated):
     assert "lockstep" in fault.message
 
 
-def test_host_pointer_is_a_warning_without_checkers(simulated):
-    [fault] = simulated(SOURCE, "sm_80", "host-pointer").trace.faults
-    assert (fault.rule, fault.severity) == ("host-pointer", "warning")
+def test_small_overrun_works_in_a_plain_run_as_on_a_gpu(simulated):
+    outcome = simulated(SOURCE, "sm_80", "global-overrun")
+    [fault] = outcome.trace.faults
+    assert (fault.rule, fault.severity) == ("out-of-bounds", "warning")
+    assert outcome.process.stdout == "status 0\n"
 
 
 @pytest.mark.parametrize(("arch", "slots"), [("sm_80", "16 of 32"), ("gfx942", "48 of 64")])

@@ -16,6 +16,8 @@ from workbench.toolchain.parallel import core_count
 from workbench.toolchain.process import OnOutput, ProcessResult
 
 _MOST_DEVICE_MEMORY = 16 << 30
+_FRESH_BYTES = 0x7A3D7B59
+"""Large as an integer, a float and a half, but finite, so that `fmax` does not pass over it."""
 
 
 def run(
@@ -59,8 +61,11 @@ def _describe(program: Program, conditions: Conditions) -> dict[str, int | str]:
         "threads": core_count(),
         "record": int(program.record or program.sanitize),
         "keep_results": int(program.record and not conditions.only_checks),
-        "checks": int(program.sanitize),
-        "checks_all": int(program.sanitize),
+        "checks": int(program.record or program.sanitize),
+        "checks_all": int(program.sanitize or conditions.checks_all),
+        "can_repeat": int(program.record),
+        "counts_idle_lanes": int(program.sanitize),
+        "fresh_bytes": 0 if conditions.fresh_zeros else _FRESH_BYTES,
         "pinned": int(conditions.pinned),
         "clock_scale": int(conditions.clock_scale),
         "reverse_order": int(conditions.reverse_order),

@@ -16,6 +16,11 @@ from workbench.toolchain.diagnostics import CompileError, run_tool, system_folde
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
 
+BOUNDS_CHECKERS = frozenset(
+    {"out-of-bounds", "use-after-free", "host-pointer", "misaligned-access"}
+)
+"""Even a plain run has these, to give the target's errors, unless all are disabled."""
+
 # nvcc's host compiler does not optimise by default, so programs get away with what these allow.
 _FORGIVING = (
     "-fno-finite-loops",
@@ -81,7 +86,11 @@ def build(
         "is_nvidia": target.vendor == "nvidia",
         "has_fnuz_fp8": target.has_fnuz_fp8,
         "record": record or settings.sanitize,
-        "sanitize": settings.sanitize,
+        "checks_bounds": record
+        or settings.sanitize
+        or not set(settings.disable) >= BOUNDS_CHECKERS,
+        "checks": record or settings.sanitize,
+        "screens": settings.sanitize,
     }
     objects = [str(result.output) for result in passes[len(units) :]]
 

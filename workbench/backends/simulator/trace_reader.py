@@ -55,6 +55,10 @@ def read_trace(folder: Path, program: Program) -> Trace:
     files = [file for event in events("kernel_files") for file in event["files"]]
     is_recorded = "kernel_files" in by_kind
     left.sort(key=lambda one: one[0]["address"])
+    faults = [event for event in events("fault") if not event.get("is_suspect")]
+    suspects = [event for event in events("fault") if event.get("is_suspect")]
+    lines = [row for event in events("coverage") for row in event["lines"]]
+    lines_run = frozenset((path, line) for path, line, has_run in lines if has_run)
     return Trace(
         kernels=kernels,
         own_kernels=_own_kernels(kernels, files) if is_recorded else None,
@@ -62,7 +66,13 @@ def read_trace(folder: Path, program: Program) -> Trace:
         left=tuple(_leftover(*one) for one in left) if is_recorded else None,
         launches=tuple(launches),
         readbacks=tuple(readbacks),
-        faults=_findings([*events("fault"), *map(_as_fault, events("unsupported"))], program),
+        faults=_findings([*faults, *map(_as_fault, events("unsupported"))], program),
+        suspects=_findings(suspects, program),
+        undecided="undecided" in by_kind,
+        lines_run=lines_run,
+        lines_not_run=frozenset((path, line) for path, line, _ in lines) - lines_run,
+        blocks_run=sum(event["blocks"] for event in events("sample")),
+        blocks_sampled=sum(event["sampled"] for event in events("sample")),
         unsupported=tuple(dict.fromkeys(event["what"] for event in events("unsupported"))),
         printed=tuple(tuple(event["threads"]) for event in events("printed")),
         exchanges=tuple(Exchange(*row) for event in events("exchanges") for row in event["rows"]),

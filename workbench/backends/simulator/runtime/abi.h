@@ -71,6 +71,16 @@ struct Location {
   u64 line, column;
   const char* inside;  // The header that the code itself came from, or "".
   u64 is_in_library;   // It is, or was inlined from, a library of parallel algorithms.
+  u64 is_users;        // False in a library's own kernels, which have no place in the user's files.
+};
+
+// Where an undefined value came from, or 0 for a defined one. See checkers/definedness.h.
+using Origin = u32;
+constexpr Origin kComputed = 1;  // Set once the value is more than a copy.
+
+// An access passes with no call to the checkers if `address - start < limit`.
+struct Window {
+  u64 start, limit;
 };
 
 // Constant while a block runs.
@@ -79,6 +89,8 @@ struct BlockInfo {
   u32 static_shared_bytes, dynamic_shared_bytes;
   u32 writer;
   u32* grid_workspace;  // Null unless the launch is cooperative.
+  Window* windows;      // One for each access point.
+  u8* reached;          // One for each mark of Module::lines.
   // AMD's code reads sizes from these two at fixed offsets.
   alignas(8) u8 implicit_arguments[256];
   alignas(8) u8 dispatch_packet[64];
@@ -90,13 +102,14 @@ struct Exchange {
   u32 value[kLaneStride];
   u32 source[kLaneStride];
   u32 result[kLaneStride];
+  Origin value_origin[kLaneStride], result_origin[kLaneStride];
   u32 past_barriers[kLaneStride];              // The lane has written in code that follows these.
   u32 carry[kLaneStride];                      // PTX's carry flag.
   u64 registers[kKeptRegisters][kLaneStride];  // PTX's that outlive their asm statement.
   u64 wide[kLaneStride];
   u64 group[kLaneStride];
   u64 collected[kLaneStride];
-  u64 addresses[kAddressRows][kLaneStride];  // What a Screen's inspector found.
+  u64 addresses[kAddressRows][kLaneStride];  // What an inspector found.
   u32 progress;                              // Set when a polling loop changes memory.
 };
 
@@ -124,18 +137,24 @@ struct ScreenedAccess {
   Claim claim;  // None if an earlier access of each lane covers this one.
 };
 
-// A call to the checkers for each access is slow. So a region with no loop first has its
-// `inspector` list its addresses. If those show that nothing can be wrong, `unchecked` runs in its
-// place.
-struct Screen {
-  Region *inspector, *unchecked;
-  Table<ScreenedAccess> accesses;  // In program order.
+// The forms of one region. A call to the checkers for each access is slow, so there are two ways
+// around it.
+struct Code {
+  // For blocks outside the sample. It first works out bounds for all its addresses, and runs
+  // `unchecked` if they lie in their windows. Null in kernels that run as fibers.
+  Region* quick;
+  Region* checked;
+  // For sampled blocks: this lists the lanes' addresses. If those show that nothing can be wrong,
+  // `unchecked` runs. Null if the addresses cannot be known beforehand.
+  Region* inspector;
+  Region* unchecked;
+  u64 needs_checkers;              // Otherwise `checked` only follows the origins of values.
+  Table<ScreenedAccess> accesses;  // Those that the inspector lists, in program order.
 };
 
 // Sites are numbered in program order, so lanes at a lower site are further behind.
 struct Site {
-  Region* resume;        // Null in kernels that run as fibers.
-  const Screen* screen;  // Or null.
+  const Code* resume;
   Op op;
   const Location* where;
   u64 skip_bit;  // For a barrier that lanes can go around, its bit in Exchange::past_barriers.
@@ -146,8 +165,13 @@ struct AccessPoint {
   u64 number;
   const Location* where;
   Access kind;
+  u64 size;  // 0 if it varies.
+  u64 alignment;
+  u64 shared_variable;  // One more than the offset of the one that it must stay in, or 0.
   u64 is_volatile;
-  u64 has_value;  // It is a plain store of at most 8 bytes, and shows what it stores.
+  u64 is_copy;                   // It moves bytes of no type, each of which may be defined or not.
+  u64 is_bit_field;              // It reads a word only to change some of its bits.
+  u64 is_followed;               // The code tracks where the value that it reads goes.
   u64 is_uncontested_in_shared;  // No write to its variable lies between the same barriers.
 
   bool reads() const { return kind != Access::Write && kind != Access::AtomicWrite; }
@@ -177,10 +201,10 @@ struct Kernel {
   u64 unit;  // The source file, counted from 0.
   const char* name;
   const Location* where;
-  Region* start;
-  const Screen* screen;  // Or null.
-  u64 has_sites, needs_fibers, has_atomics, has_polls, uses_heap;
+  const Code* start;
+  u64 has_sites, needs_fibers, has_atomics, has_signals, has_polls, uses_heap;
   u64 frame_bytes;
+  u64 origins_offset;         // The rest of the frame has the origins of the lanes' values.
   u64 shared_bytes;           // As the real target counts it.
   u64 dynamic_shared_offset;  // Where `extern __shared__` starts.
   u64 max_threads;
@@ -203,12 +227,27 @@ struct Variable {
   void** managed_slot;       // For CUDA's __managed__: device code reaches it through this.
 };
 
+// Data of the device code that the host cannot name, such as strings and virtual tables.
+struct OwnData {
+  const char* start;
+  u64 size;
+};
+
+// A line of the user's device code has run if any of its marks has been reached.
+struct MarkedLine {
+  const char* file;
+  u64 line, mark;
+};
+
 struct Module {
   Table<const char*> units;  // What each file's host code registers in place of its GPU binary.
   Table<Kernel> kernels;
   Table<Variable> variables;
   Table<Site> sites;
   Table<AccessPoint> access_points;
+  Table<OwnData> own_data;
+  Table<MarkedLine> lines;
+  u64 marks;
 };
 
 }  // namespace sim

@@ -25,6 +25,21 @@ constexpr FloatFormat kSingle{8, 23, 127, FloatFormat::kIeee};
 constexpr FloatFormat kE4m3{4, 3, 7, FloatFormat::kOneNan};
 constexpr FloatFormat kE5m2{5, 2, 15, FloatFormat::kIeee};
 
+// The answer to an access that was shown to the checkers.
+struct Checked {
+  const char* address;  // The one to use: scratch memory takes the place of a bad one.
+  Origin origin;        // Of what is read.
+  u32 undefined_bytes;  // One bit for each of the first 32.
+};
+
+// What an undefined value has come to.
+enum class Sink : u32 { Branch, Address, Unknown };
+
+// The least and the greatest of some values, and all the bits that any of them has.
+struct Spread {
+  i64 least, greatest, bits;
+};
+
 extern "C" {
 // Within a region these become its parameters. Other functions call them.
 [[gnu::const]] const BlockInfo* sim_info();
@@ -65,7 +80,14 @@ void sim_sample(u64 texture, bool fetches, u32 x, u32 y, u32 z, u32 layer, u32* 
 
 // Recording and checking.
 void sim_record_copy(void* destination, const void* source, u64 size);
-void sim_access(u32 point, u32 lane, const char* address, u64 size, u64 stored);
+Checked sim_access(u32 point, u32 lane, const char* address, u64 size, const char* stored);
+// Whether these bytes are all in bounds for the point. Its window then holds them.
+bool sim_open_window(u32 point, const char* start, const char* end);
+void sim_spread(const char* values, u32 bytes_each, u32 count, Spread* spread);
+void sim_private_overrun(const Location* where, u32 lane, i64 offset, i64 size, i64 capacity);
+void sim_store_undefined(const char* address, u64 size, Origin origin);
+void sim_copy_undefined(const char* to, const char* from, u64 size, Origin origin);
+void sim_use_undefined(Sink sink, const Location* where, Origin origin);
 void sim_fence();
 void sim_divided_by_zero(const Location* where, u32 lane);
 }

@@ -29,6 +29,18 @@ class Bits {
     while (!gaps && (index + 1) * 64 < first + limit) gaps = ~words_[++index];
     return std::min(limit, index * 64 + __builtin_ctzg(gaps, 64) - first);
   }
+  // Calls `visit(first, count)` for each row of set bits among the first `limit`.
+  template <typename Visit>
+  void for_runs(u64 limit, Visit visit) const {
+    for (u64 at = 0; at < limit;) {
+      u64 rest = words_[at / 64] >> at % 64;
+      at = rest ? at + __builtin_ctzl(rest) : (at | 63) + 1;
+      if (!rest) continue;
+      u64 count = leading(at, limit - at);
+      visit(at, count);
+      at += count;
+    }
+  }
 
  private:
   template <typename Visit>
@@ -38,7 +50,7 @@ class Bits {
       apply(words_[index++], mask);
       for (mask = ~0ul; index < end / 64; index++) apply(words_[index], ~0ul);
     }
-    apply(words_[index], mask & ((1ul << end % 64) - 1));
+    if (end % 64) apply(words_[index], mask & ((1ul << end % 64) - 1));
   }
 
   u64* words_;

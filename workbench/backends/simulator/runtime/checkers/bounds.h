@@ -1,41 +1,22 @@
-// Accesses outside any live allocation or shared variable.
+// Accesses that are misaligned, or lie outside every live allocation and shared variable.
+//
+// A checked run reports such an access, skips it, and goes on. Any other run does what the target
+// does: a small overrun works, and the rest end the kernel.
 #pragma once
 
-#include "checkers.h"
+#include "block_observer.h"
 
 namespace sim {
 
-class BoundsChecker : public Observer {
- public:
-  // The live allocation or shared variable that holds all these bytes, or null.
-  const Range* find(const Block& block, const AccessPoint& point, const char* address, u64 size) {
-    Range& last = ranges_[point.number];
-    return last.holds(address, size) || look_up(block, point, address, size, last) ? &last
-                                                                                   : nullptr;
-  }
+// The allocation, heap block or shared variable that an access at `address` must stay in, if any.
+Range range_around(const Block& block, const AccessPoint& point, const char* address);
+Range own_data_around(const char* address);
 
-  // Sets `access.allocation` too. Null for private and constant memory. An access that is out of
-  // bounds is reported and ends the kernel.
-  const Range* check(MemoryAccess& access) {
-    if (access.size == 0) return nullptr;
-    const Range* range = find(access.block, access.point, access.address, access.size);
-    if (range)
-      access.allocation = range->allocation;
-    else
-      refuse_unless_unchecked(access);
-    return range;
-  }
-
-  void on_launch(const Launch&) override { ranges_.assign(ranges_.size(), {}); }
-  void on_free_by_device() override { ranges_.assign(ranges_.size(), {}); }
-
- private:
-  static bool look_up(const Block& block, const AccessPoint& point, const char* address, u64 size,
-                      Range& found);
-  static void refuse_unless_unchecked(const MemoryAccess& access);
-
-  // Where each access point's last access fell. The next one is likely to fall there too.
-  std::vector<Range> ranges_{sim_module.access_points.size};
-};
+// Returns the address to use.
+const char* check_outside(const Block& block, const AccessPoint& point, u32 lane,
+                          const char* address, u64 size);
+void check_misaligned(const Block& block, const AccessPoint& point, u32 lane, const char* address,
+                      u64 size);
+void count_bad_accesses_anew();
 
 }  // namespace sim

@@ -1,41 +1,31 @@
-// A shuffle that reads a lane which takes no part, and a mask that leaves out its own lane.
-#include <cstring>
-
-#include "checkers.h"
+// A mask that leaves out its own lane.
+#include "reports.h"
 
 namespace sim {
 namespace {
 
-class MaskChecker : public Observer {
-  void on_meeting(const Meeting& meeting) override {
-    Op op = meeting.site.op;
-    if (op < Op::Sync || op > Op::Collect || meeting.is_whole_wave) return;
-    const Exchange& exchange = *meeting.block.exchange;
-    for_lanes(meeting.lanes, [&](u32 lane) {
-      u32 i = meeting.first_lane + lane, source = exchange.source[i];
-      u64 mask = config().device.is_nvidia && exchange.mask[i] ? exchange.mask[i] : ~0ul;
-      if (!(mask >> lane & 1))
-        complain(meeting, lane, format("is not in its own mask 0x%08lx", mask));
-      else if (op == Op::Gather && source != kNoLane && !((mask & meeting.lanes) >> source & 1))
-        complain(meeting, lane,
-                 format("reads lane %u, which takes no part in the shuffle; the value is undefined",
-                        source));
-    });
-  }
+class MaskChecker : public BlockObserver {
+  using BlockObserver::BlockObserver;
 
-  static void complain(const Meeting& meeting, u32 lane, const std::string& problem) {
-    // Libraries shuffle past the end of their data on purpose, and drop the result.
-    const Location* where = meeting.site.where;
-    bool is_hips_own = !strcmp(where->inside, "amd_device_functions.h");  // Its block votes.
-    if (where->is_in_library || is_hips_own || !is_first_report("absent-lane", where)) return;
-    report("absent-lane", Severity::Error, where,
-           format("%s (lane %u) %s", meeting.block.describe(meeting.first_lane + lane).c_str(),
-                  lane, problem.c_str()));
+  void on_meeting(const Meeting& meeting) override {
+    const Site& site = meeting.site;
+    if (site.op < Op::Sync || site.op > Op::Collect || meeting.is_whole_wave ||
+        site.where->is_in_library)
+      return;
+    for_lanes(meeting.lanes, [&](u32 lane) {
+      u32 mask = block_.exchange->mask[meeting.first_lane + lane];
+      if (mask && !(mask >> lane & 1) && is_first_report("absent-lane", site.where))
+        report_in_kernel("absent-lane", Severity::Error, site.where,
+                         format("%s (lane %u) is not in its own mask 0x%08x",
+                                block_.describe(meeting.first_lane + lane).c_str(), lane, mask));
+    });
   }
 };
 
 }  // namespace
 
-Observer* check_masks() { return new MaskChecker; }
+BlockObserver* check_masks(Block& block) {
+  return config().device.is_nvidia ? new MaskChecker(block) : nullptr;
+}
 
 }  // namespace sim

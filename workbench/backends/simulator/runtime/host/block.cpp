@@ -8,9 +8,9 @@
 #include <string_view>
 #include <utility>
 
+#include "../checkers/watch.h"
 #include "../services.h"
 #include "fibers.h"
-#include "observer.h"
 #include "trace.h"
 
 namespace sim {
@@ -54,9 +54,9 @@ Block::Block()
     : wave_size(config().device.wave_size),
       exchange(reinterpret_cast<Exchange*>(reserve(sizeof(Exchange)))),
       shared(reserve_shared()),
+      watch(std::make_unique<Watch>(*this)),
       is_lockstep_(!config().device.is_nvidia),
-      is_reversed_(config().reverse_order),
-      is_observed_(!observers().empty()) {}
+      is_reversed_(config().reverse_order) {}
 
 Block::~Block() = default;
 
@@ -71,6 +71,8 @@ void Block::prepare(const Launch& next, u32* grid_workspace) {
           u32(next.shared_bytes),
           next.writer(),
           grid_workspace,
+          watch->windows(),
+          watch->reached(),
           {},
           {}};
   write_amd_sizes(info);
@@ -81,9 +83,16 @@ void Block::prepare(const Launch& next, u32* grid_workspace) {
   if (kernel.needs_fibers && !fibers_) fibers_ = std::make_unique<Fibers>(*this);
   std::fill(exchange->site + threads, exchange->site + waves() * wave_size, kFinished);
   std::fill_n(at_barrier, std::size(at_barrier), 0);
+  if (config().checks) clear_origins();
 }
 
-void Block::start(u64 block_number) {
+void Block::clear_origins() {
+  std::fill(frame_ + launch->kernel->origins_offset, frame_ + launch->kernel->frame_bytes, 0);
+  std::fill_n(exchange->value_origin, threads, 0);
+  std::fill_n(exchange->result_origin, threads, 0);
+}
+
+void Block::start(u64 block_number, bool in_sample) {
   number = block_number;
   if (info.grid.y == 1 && info.grid.z == 1)
     info.index = {u32(number), 0, 0};
@@ -91,24 +100,25 @@ void Block::start(u64 block_number) {
     info.index = {u32(number % info.grid.x), u32(number / info.grid.x % info.grid.y),
                   u32(number / info.grid.x / info.grid.y)};
   const Kernel& kernel = *launch->kernel;
-  // A GPU leaves old data here. Zeros make a run repeatable.
-  if (u64 used = kernel.dynamic_shared_offset + launch->shared_bytes) memset(shared, 0, used);
+  if (u64 used = kernel.dynamic_shared_offset + launch->shared_bytes) make_fresh(shared, used);
   std::fill_n(early_arrivals_, std::size(early_arrivals_), 0);
   running.block = this;
-  if (is_observed_) notify(&Observer::on_block, *this);
+  if (in_sample || is_sampled) watch->start_block(in_sample);
   if (kernel.needs_fibers) {
     for (u32 lane = 0; lane < threads; lane++) fibers_->start(lane);
   } else {
-    run_lanes(kernel.start, kernel.screen, 0, threads);
+    run_lanes(*kernel.start, 0, threads);
   }
 }
 
-void Block::run_lanes(Region* region, const Screen* screen, u32 lane, u32 count) {
+void Block::run_lanes(const Code& code, u32 lane, u32 count) {
+  Region* region =
+      is_sampled && (code.needs_checkers || watch->holds_undefined) ? code.checked : code.quick;
   if (is_reversed_) {
     while (count--) run_region(region, lane + count, 1);
   } else {
-    bool is_cleared = screen && passes_screen(*this, *screen, lane, count);
-    run_region(is_cleared ? screen->unchecked : region, lane, count);
+    bool is_cleared = is_sampled && code.inspector && watch->passes_screen(code, lane, count);
+    run_region(is_cleared ? code.unchecked : region, lane, count);
   }
 }
 
@@ -131,7 +141,7 @@ void Block::resume(u32 site, u32 lane, u32 count) {
   if (launch->kernel->needs_fibers) {
     while (count--) fibers_->resume(lane++);
   } else {
-    run_lanes(sim_module.sites.rows[site].resume, sim_module.sites.rows[site].screen, lane, count);
+    run_lanes(*sim_module.sites.rows[site].resume, lane, count);
   }
 }
 

@@ -8,6 +8,7 @@
 namespace sim {
 
 class Fibers;
+class Watch;
 
 class Block {
  public:
@@ -18,7 +19,7 @@ class Block {
 
   void prepare(const Launch& launch, u32* grid_workspace);
   // Runs each lane of block `number` to its first site.
-  void start(u64 number);
+  void start(u64 number, bool is_sampled);
   // Runs on. False if the block is not done, because some lanes wait for other blocks.
   bool advance();
   // Runs `count` lanes of `region`.
@@ -39,6 +40,8 @@ class Block {
   u64 live_lanes(u32 wave) const;
   // Whether all lanes are at one site.
   bool is_together() const;
+  // Makes all the values that the lanes hold count as defined.
+  void clear_origins();
 
   const Launch* launch = nullptr;
   BlockInfo info{};
@@ -48,6 +51,8 @@ class Block {
   Exchange* const exchange;
   char* const shared;
   u64 at_barrier[kMaxLanes / 32] = {};  // By wave.
+  bool is_sampled = false;              // Observers see it.
+  const std::unique_ptr<Watch> watch;
 
  private:
   bool advance_together();
@@ -56,13 +61,13 @@ class Block {
   u64 lanes_at(u32 wave, u32 site) const;
   u64 ready_lanes(u32 wave, u64 at_site, u64 live) const;
   void meet(u32 wave, u32 site, u64 lanes);
-  void run_lanes(Region* region, const Screen* screen, u32 first_lane, u32 count);
+  void run_lanes(const Code& code, u32 first_lane, u32 count);
   void resume(u32 site, u32 first_lane, u32 count);
   void resume_lanes(u32 wave, u64 lanes);
   bool release_barriers();
   bool release_counting_barrier(u32 barrier);
 
-  const bool is_lockstep_, is_reversed_, is_observed_;
+  const bool is_lockstep_, is_reversed_;
   char* frame_ = nullptr;
   u64 frame_capacity_ = 0;
   u32 early_arrivals_[16] = {};  // By barrier.

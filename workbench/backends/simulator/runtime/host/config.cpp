@@ -60,6 +60,8 @@ Config* read_config() {
   SIM_READ((*read), top, keep_results);
   SIM_READ((*read), top, checks);
   SIM_READ((*read), top, checks_all);
+  SIM_READ((*read), top, can_repeat);
+  SIM_READ((*read), top, counts_idle_lanes);
   SIM_READ((*read), top, fresh_bytes);
   SIM_READ((*read), top, pinned);
   SIM_READ((*read), top, clock_scale);

@@ -24,6 +24,7 @@ enum Status {
   kAssert = 710,
   kAlreadyRegistered = 712,
   kNotRegistered = 713,
+  kMisalignedAddress = 716,
   kLaunchFailure = 719,
   kCooperativeTooLarge = 720,
   kNotSupported = 801,
@@ -44,7 +45,9 @@ struct Config {
   u64 keep_results;  // What comes back to the host goes in the trace.
   u64 checks;        // The checkers run.
   u64 checks_all;    // They take no samples.
-  u64 fresh_bytes;   // What memory holds before it is written.
+  u64 can_repeat;    // A second run can decide what this one only suspects.
+  u64 counts_idle_lanes;
+  u64 fresh_bytes;  // What memory holds before it is written.
   u64 pinned, clock_scale, reverse_order, watch_launches;
   u64 watch_lanes;  // The number of a launch, from 1, or 0.
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "../checkers/definedness.h"
 #include "observer.h"
 #include "results.h"
 #include "trace.h"
@@ -61,6 +62,7 @@ void copy(Pitched to, Pitched from, Extent extent) {
     record_readback(*source, from, extent, to.start);
   for (u64 i = 0; i < extent.height * extent.depth; i++) {
     char *into = row(to, extent, i), *out_of = row(from, extent, i);
+    note_copy(into, out_of, extent.width);
     memmove(into, out_of, extent.width);
     u16 *marks = shadow_of(into, extent.width), *old_marks = shadow_of(out_of, extent.width);
     if (marks && old_marks && to_device && source && source->is_on_device())
@@ -70,7 +72,6 @@ void copy(Pitched to, Pitched from, Extent extent) {
     if (target) notify(&Observer::on_copied_to, *target, into, extent.width);
   }
   if (!to_device || !from_device) return;
-  target->written_prefix = std::min<u64>(target->written_prefix, to.start - target->start);
   inherit_tag(*target, to.start, *source, from.start);
 }
 

@@ -6,10 +6,9 @@
 
 #include <atomic>
 #include <cstring>
-#include <mutex>
-#include <set>
 #include <utility>
 
+#include "../checkers/reports.h"
 #include "../services.h"
 #include "block.h"
 #include "observer.h"
@@ -45,10 +44,8 @@ void use_signal_stack() {
                        place + " overflowed its stack; look for endless recursion");
   raise_device_fault(
       kIllegalAddress, "illegal-address", kernel.where,
-      place +
-          (info.si_code == SI_KERNEL ? " used an illegal address"
-                                     : format(" used the illegal address %p", address)) +
-          (config().checks ? "" : "; --sanitize finds the line"));
+      place + (info.si_code == SI_KERNEL ? " used an illegal address"
+                                         : format(" used the illegal address %p", address)));
 }
 
 void on_signal(int number, siginfo_t* info, void* context) {
@@ -126,9 +123,11 @@ void raise_device_fault(Status status, const char* rule, const Location* where,
                         const std::string& message) {
   static std::atomic<u64> reported_for = 0;
   if (reported_for.exchange(launch_count()) != launch_count())
-    report(rule, Severity::Error, where, message);
-  siglongjmp(*std::exchange(escape, nullptr), status);
+    report_in_kernel(rule, Severity::Error, where, message);
+  leave_kernel(status);
 }
+
+void leave_kernel(Status status) { siglongjmp(*std::exchange(escape, nullptr), status); }
 
 bool is_on_device_stack(const void* address) {
   return address > __builtin_frame_address(0) && address < escape;
@@ -164,8 +163,7 @@ void sim_assert_failed(const Location* where, u32 lane, const char* condition, c
 void sim_unsupported(const Location* where, const char* what) { unsupported(what, where); }
 
 void sim_divided_by_zero(const Location* where, u32 lane) {
-  std::lock_guard lock(forever<std::mutex>());
-  if (forever<std::set<const Location*>>().insert(where).second)
+  if (is_first_report("division-by-zero", where))
     report("division-by-zero", Severity::Warning, where,
            running.block->describe(lane) +
                " divides an integer by zero; the simulator gives all ones, as NVIDIA does, and an "

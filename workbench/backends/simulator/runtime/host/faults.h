@@ -25,6 +25,9 @@ void after_faulting_instruction(void (*action)());
 [[noreturn]] void raise_device_fault(Status status, const char* rule, const Location* where,
                                      const std::string& message);
 
+// Ends the kernel, whose fault has been reported.
+[[noreturn]] void leave_kernel(Status status);
+
 // Whether `address` is on the part of this thread's stack that device code uses.
 bool is_on_device_stack(const void* address);
 

@@ -16,7 +16,7 @@ Fibers::Fibers(Block& block)
 
 void Fibers::run_lane() {
   Block& block = *running.block;
-  block.run_region(block.launch->kernel->start, running.lane, 1);
+  block.run_region(block.launch->kernel->start->checked, running.lane, 1);
   active->suspend(kFinished);
 }
 

@@ -9,9 +9,10 @@
 #include <thread>
 #include <unordered_set>
 
+#include "../checkers/sample.h"
+#include "../checkers/watch.h"
 #include "block.h"
 #include "faults.h"
-#include "observer.h"
 
 namespace sim {
 namespace {
@@ -79,7 +80,7 @@ class BlockPool {
 
 class Grid {
  public:
-  explicit Grid(const Launch& launch) : launch_(launch), blocks_(launch.blocks()) {
+  explicit Grid(const Launch& launch) : launch_(launch), blocks_(launch.blocks()), sample_(launch) {
     if (!launch.is_cooperative) return;
     static void* workspace = allocate(kPageBytes, Space::Device);
     if (!find_allocation(workspace)) workspace = allocate(kPageBytes, Space::Device);
@@ -91,13 +92,18 @@ class Grid {
   Status run() {
     forever<BlockPool>().return_all();
     const Kernel& kernel = *launch_.kernel;
+    Watch::start_launch(launch_);
     if (kernel.has_polls) {
       guard([&] { take_turns(); });
     } else {
-      bool keeps_order = !observers().empty() || (config().pinned && kernel.has_atomics);
+      // The checkers tell by the time what a fence orders.
+      bool keeps_order = (config().pinned && kernel.has_atomics) ||
+                         (config().checks && (kernel.has_signals || kernel.uses_heap)) ||
+                         config().watch_lanes;
       guard([&] { work(!keeps_order); });
       forever<Helpers>().finish();
     }
+    Watch::end_launch();
     return status_;
   }
 
@@ -109,8 +115,9 @@ class Grid {
     }
   }
 
-  u64 in_order(u64 position) const {
-    return config().reverse_order ? blocks_ - 1 - position : position;
+  void start(Block& block, u64 position) {
+    u64 number = config().reverse_order ? blocks_ - 1 - position : position;
+    block.start(number, sample_.takes(number));
   }
 
   void work(bool may_ask_for_help) {
@@ -118,14 +125,17 @@ class Grid {
     u64 began = __rdtsc(), largest = std::max<u64>(blocks_ / (config().threads * 64), 1);
     for (u64 share = 1, first; (first = next_.fetch_add(share)) < blocks_;
          share = std::min(2 * share, largest)) {
-      if (may_ask_for_help && first + share < blocks_ && __rdtsc() - began >= kCyclesBeforeHelp) {
+      if (may_ask_for_help && first + share < blocks_ && !sample_.needs_order() &&
+          __rdtsc() - began >= kCyclesBeforeHelp) {
         may_ask_for_help = false;
+        Watch::is_parallel = true;
         forever<Helpers>().start([this] { guard([this] { work(false); }); });
       }
       for (u64 i = first; i < std::min(first + share, blocks_) && !status_; i++)
-        for (block.start(in_order(i)); !block.advance();) {
+        for (start(block, i); !block.advance();) {
         }
     }
+    block.watch->notify(&BlockObserver::on_pause);
   }
 
   // Blocks that may wait for each other share one thread. More start only when those that run are
@@ -143,7 +153,7 @@ class Grid {
         if (spare.empty()) spare.push_back(&forever<BlockPool>().take(launch_, workspace_));
         resident.push_back(spare.back());
         spare.pop_back();
-        resident.back()->start(in_order(next_++));
+        start(*resident.back(), next_++);
       }
       bool progress = false;
       std::erase_if(resident, [&](Block* block) {
@@ -175,6 +185,7 @@ class Grid {
 
   const Launch& launch_;
   const u64 blocks_;
+  Sample sample_;
   u32* workspace_ = nullptr;
   std::atomic<u64> next_ = 0;
   std::atomic<Status> status_ = kSuccess;

@@ -2,25 +2,29 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
+#include "../checkers/watch.h"
 #include "../services.h"
-#include "observer.h"
 
 namespace sim {
 namespace {
 
 constexpr u64 kAlignment = 16;
-// So many blocks of a checked run become allocations of their own, at the cost of a page each.
-constexpr u64 kCheckedBlocks = 4096;
+// In a checked run blocks lie apart, and are used again only when all the room has been used.
+constexpr u64 kCheckedGap = 32, kCheckedRoom = 4;
 
 struct Heap {
   std::mutex mutex;
   char *start = nullptr, *next = nullptr, *end = nullptr;
-  std::map<void*, u64> sizes;
-  std::multimap<u64, void*> freed;
-  std::map<void*, void*> stand_ins;  // For each such allocation, the block that keeps its room.
-  u64 checked = 0;
+  u64 unused = 0;
+  std::map<const char*, HeapBlock> blocks;
+  std::multimap<u64, char*> freed;  // By their room.
 };
+
+u64 room_for(u64 size) {
+  return (std::max<u64>(size, 1) + kAlignment - 1) / kAlignment * kAlignment;
+}
 
 }  // namespace
 
@@ -35,50 +39,56 @@ void prepare_device_heap() {
   // An AMD device's heap grows as it is used.
   u64 size = config().device.is_nvidia ? device_heap_bytes()
                                        : std::max(device_heap_bytes(), config().memory_bytes / 8);
+  heap.unused = size;
+  if (config().checks && config().device.is_nvidia) size *= kCheckedRoom;
   heap.start = heap.next = static_cast<char*>(allocate(size, Space::Device));
   heap.end = heap.next ? heap.next + size : nullptr;
-  heap.sizes.clear();
+  heap.blocks.clear();
   heap.freed.clear();
-  heap.stand_ins.clear();
 }
 
 bool is_device_heap(const char* allocation_start) {
   return allocation_start == forever<Heap>().start;
 }
 
-void* sim_malloc(u64 wanted) {
+const HeapBlock* heap_block_before(const char* address) {
+  auto& blocks = forever<Heap>().blocks;
+  auto after = blocks.upper_bound(address);
+  return after == blocks.begin() ? nullptr : &std::prev(after)->second;
+}
+
+void* sim_malloc(u64 size) {
   Heap& heap = forever<Heap>();
   std::lock_guard lock(heap.mutex);
-  if (wanted >= 1ul << 40) return nullptr;
-  u64 size = (std::max<u64>(wanted, 1) + kAlignment - 1) / kAlignment * kAlignment;
-  auto reusable = heap.freed.lower_bound(size);
-  bool has_room = size <= u64(heap.end - heap.next);
-  void* block = nullptr;
-  // The checkers would take two threads' uses of one block for a race.
+  if (size >= 1ul << 40 || room_for(size) > heap.unused) return nullptr;
+  u64 room = room_for(size) + (config().checks ? kCheckedGap : 0);
+  auto reusable = heap.freed.lower_bound(room);
+  bool has_room = room <= u64(heap.end - heap.next);
+  char* block;
   if (reusable != heap.freed.end() &&
-      ((reusable->first == size && !config().checks) || !has_room)) {
-    std::tie(size, block) = *reusable;
+      ((reusable->first == room && !config().checks) || !has_room)) {
+    std::tie(room, block) = *reusable;
     heap.freed.erase(reusable);
+    mark_written(block, room, 0);
+    find_allocation(block)->history.reset();  // Its earlier users do not race with this one.
   } else if (has_room) {
-    block = heap.next;
-    heap.next += size;
+    block = std::exchange(heap.next, heap.next + room);
+  } else {
+    return nullptr;
   }
-  if (!block) return nullptr;
-  heap.sizes[block] = size;
-  if (config().checks && wanted && heap.checked++ < kCheckedBlocks)
-    if (void* own = allocate(wanted, Space::Device)) return heap.stand_ins[own] = block, own;
+  heap.unused -= room_for(size);
+  heap.blocks[block] = {block, size, room, false};
   return block;
 }
 
 void sim_free(void* pointer) {
   Heap& heap = forever<Heap>();
   std::lock_guard lock(heap.mutex);
-  if (auto own = heap.stand_ins.extract(pointer)) {
-    if (Allocation* allocation = find_allocation(pointer)) release(*allocation);
-    notify(&Observer::on_free_by_device);
-    pointer = own.mapped();
-  }
-  if (auto block = heap.sizes.extract(pointer)) heap.freed.emplace(block.mapped(), pointer);
+  auto found = heap.blocks.find(static_cast<char*>(pointer));
+  if (found == heap.blocks.end() || std::exchange(found->second.is_freed, true)) return;
+  heap.unused += room_for(found->second.size);
+  heap.freed.emplace(found->second.room, static_cast<char*>(pointer));
+  if (config().checks) Watch::forget_ranges();
 }
 
 }  // namespace sim

@@ -11,4 +11,12 @@ u64& device_heap_bytes();
 void prepare_device_heap();
 bool is_device_heap(const char* allocation_start);
 
+struct HeapBlock {
+  const char* start;
+  u64 size, room;
+  bool is_freed;
+};
+// The last block that starts at or before `address`, or null.
+const HeapBlock* heap_block_before(const char* address);
+
 }  // namespace sim

@@ -15,7 +15,7 @@
 namespace sim {
 namespace {
 
-u64 launches = 0;
+u64 launches = 0, refused_launches = 0;
 
 struct Refusal {
   Status status = kSuccess;
@@ -69,19 +69,6 @@ void write_launch_event(const char* kind, std::string_view name, Dim3 grid, Dim3
   Event(kind).text("kernel", name).json("grid", list(grid)).json("block", list(block)).write();
 }
 
-// The CPU can follow such a pointer, but a GPU cannot.
-void warn_of_host_pointers(const Launch& launch) {
-  for (const PointerArgument& argument : launch.kernel->pointers) {
-    char* pointer = launch.pointer(argument);
-    if (strpbrk(argument.name, ".[") || !is_host_memory(pointer)) continue;
-    if (!forever<std::set<const PointerArgument*>>().insert(&argument).second) continue;
-    report("host-pointer", Severity::Warning, nullptr,
-           format("argument '%s' of kernel %s points to ordinary host memory; a GPU faults if the "
-                  "kernel uses it, and the simulator does not (--sanitize checks)",
-                  argument.name, launch.kernel->name));
-  }
-}
-
 [[gnu::constructor(104)]] void list_kernels() {
   std::string names;
   for (const Kernel& kernel : sim_module.kernels)
@@ -127,6 +114,7 @@ Status check_launch(const Launch& launch) {
   Refusal refusal = check_shape(launch, device);
   if (!refusal.status) refusal = check_resources(launch, device);
   if (refusal.status) {
+    refused_launches++;
     write_launch_event("refused", launch.kernel->name, launch.grid, launch.block);
     std::string message = format("the launch of %s fails on %s: %s", launch.kernel->name,
                                  device.arch.c_str(), refusal.reason.c_str());
@@ -142,7 +130,6 @@ void run_launch(const Launch& launch) {
   write_launch_event("launch", launch.kernel->name, launch.grid, launch.block);
   if (launch.kernel->uses_heap) prepare_device_heap();
   note_launch(launch);
-  if (!config().checks) warn_of_host_pointers(launch);
   notify(&Observer::on_launch, launch);
   Status status = run_grid(launch);
   notify(&Observer::on_launch_end, launch);
@@ -166,5 +153,6 @@ u16 note_library_call(const std::string& name) {
 }
 
 u64 launch_count() { return launches; }
+u64 refused_launch_count() { return refused_launches; }
 
 }  // namespace sim

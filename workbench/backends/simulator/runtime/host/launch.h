@@ -42,6 +42,7 @@ u64 blocks_per_multiprocessor(const Device& device, const Kernel& kernel, u64 th
 Status check_launch(const Launch& launch);
 void run_launch(const Launch& launch);
 u64 launch_count();
+u64 refused_launch_count();
 
 // Traces the work of a GPU library as a launch called `name`. Returns the mark for what it writes.
 u16 note_library_call(const std::string& name);

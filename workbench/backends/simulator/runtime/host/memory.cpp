@@ -1,10 +1,12 @@
 #include "memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "../checkers/definedness.h"
 #include "../services.h"
 #include "observer.h"
 #include "results.h"
@@ -17,6 +19,11 @@ namespace {
 constexpr u64 kArenaStart = 1ul << 36, kArenaEnd = kShadowedBytes - (1ul << 30);
 // As on a GPU, a small overrun stays in mapped memory and a wild pointer does not.
 constexpr u64 kMappingStep = 2 << 20;
+
+// An overrun must not land in the next allocation, where it would pass for an access to that one.
+constexpr u64 kLeastGap = 64 << 10, kGreatestGap = 256 << 20;
+// A larger allocation is filled as it is used, since a program may use little of it.
+constexpr u64 kMostFilledBytes = 256 << 20, kPatternBytes = 8 << 20;
 
 // How far a kernel may write from a pointer to memory that has no shadow.
 constexpr u64 kUnshadowedBytes = 64ul << 30;
@@ -62,6 +69,20 @@ bool is_in_arena(const void* address) {
   return u64(address) >= kArenaStart && u64(address) < kArenaEnd;
 }
 
+void map_fresh_pages(char* start, u64 size) {
+  static int pattern = [] {
+    int file = memfd_create("fresh memory", MFD_CLOEXEC);
+    std::vector<u32> words(kPatternBytes / 4, config().fresh_bytes);
+    return write(file, words.data(), kPatternBytes) == kPatternBytes ? file : -1;
+  }();
+  for (u64 at = 0; at < size; at += kPatternBytes) {
+    u64 bytes = std::min(kPatternBytes, size - at);
+    if (mmap(start + at, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
+             pattern, 0) == MAP_FAILED)
+      make_fresh(start + at, bytes);
+  }
+}
+
 [[gnu::constructor(102)]] void map_arena() { forever<Arena>(); }
 
 }  // namespace
@@ -78,7 +99,8 @@ Allocation* find_allocation(const void* address) {
 void* allocate(u64 size, Space space) {
   Arena& arena = forever<Arena>();
   if (size > config().memory_bytes - arena.used) return nullptr;
-  char* start = arena.find_room(round_up(size, kPageBytes) + kPageBytes);
+  char* start =
+      arena.find_room(round_up(size + std::clamp(size, kLeastGap, kGreatestGap), kPageBytes));
   if (!start) return nullptr;
   if (u64 end = round_up(arena.next, kMappingStep) + kMappingStep; end > arena.mapped_to) {
     mprotect(reinterpret_cast<void*>(arena.mapped_to), end - arena.mapped_to,
@@ -89,6 +111,7 @@ void* allocate(u64 size, Space space) {
     madvise(start, size, MADV_HUGEPAGE);
     if (u16* shadow = shadow_of(start, size)) madvise(shadow, 2 * size, MADV_HUGEPAGE);
   }
+  if (space != Space::Pinned) (size > kMostFilledBytes ? map_fresh_pages : make_fresh)(start, size);
   arena.used += size;
   notify(&Observer::on_allocation, adopt(start, size, space));
   return start;
@@ -100,6 +123,7 @@ Allocation& adopt(void* start, u64 size, Space space) {
 }
 
 void release(Allocation& allocation) {
+  judge_leftovers(allocation);
   record_left(allocation);
   if (is_in_arena(allocation.start)) {
     u64 size = round_up(allocation.size, kPageBytes);
@@ -117,6 +141,15 @@ void release(Allocation& allocation) {
 bool has_own_pages(const Allocation& allocation) { return is_in_arena(allocation.start); }
 
 u64 allocated_bytes() { return forever<Arena>().used; }
+
+[[gnu::target_clones("avx512f", "avx2", "default")]] static void fill_words(u32* words, u64 count,
+                                                                            u32 value) {
+  for (u64 i = 0; i < count; i++) words[i] = value;
+}
+
+void make_fresh(char* start, u64 size) {
+  fill_words(reinterpret_cast<u32*>(start), (size + 3) / 4, config().fresh_bytes);
+}
 
 bool is_host_memory(const void* address) {
   auto* byte = static_cast<const char*>(address);

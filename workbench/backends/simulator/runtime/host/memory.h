@@ -27,6 +27,8 @@ struct Allocation {
   bool is_freed = false;
   u64 written_prefix = 0;  // At least this many bytes, from the start, have been written.
   u64 writable_in = 0;     // The last launch that may write to it.
+  u64 undefined_in = 0;    // The last that left undefined results in it, which nothing has read.
+  u32 history_start = 0;   // The last launch that has a history here.
   std::shared_ptr<History> history = {};
 
   bool holds(const void* address, u64 bytes) const {
@@ -45,13 +47,15 @@ Allocations& allocations();
 // The live allocation that holds `address`, or null.
 Allocation* find_allocation(const void* address);
 
-// Zeroed, with whole pages to itself. Null if the device is out of memory.
+// It has whole pages to itself. Null if the device is out of memory.
 void* allocate(u64 size, Space space);
 void release(Allocation& allocation);
 // Makes memory that the program already has known to the device.
 Allocation& adopt(void* start, u64 size, Space space);
 bool has_own_pages(const Allocation& allocation);
 u64 allocated_bytes();
+// Gives memory the arbitrary contents that a GPU's has, in whole words.
+void make_fresh(char* start, u64 size);
 // Whether `address` is in the host's heap or stack, and unknown to the device.
 bool is_host_memory(const void* address);
 

@@ -1,4 +1,4 @@
-// Checkers watch a run through this interface. With any present, blocks run one at a time.
+// Checkers watch what the host does through this interface.
 #pragma once
 
 #include <vector>
@@ -8,26 +8,13 @@
 
 namespace sim {
 
-// Lanes of one wave, `first_lane` and up, that go on together from `site`.
-struct Meeting {
-  Block& block;
-  const Site& site;
-  u32 first_lane;
-  u64 lanes;
-  bool is_whole_wave;  // All of its lanes take part, and on NVIDIA targets all name each other.
-};
-
 class Observer {
  public:
   virtual ~Observer() = default;
   virtual void on_launch(const Launch&) {}
   virtual void on_launch_end(const Launch&) {}
   virtual void on_refused_launch(const Launch&) {}
-  virtual void on_block(Block&) {}
-  virtual void on_meeting(const Meeting&) {}
-  virtual void on_barrier(Block&) {}  // Just before the lanes that wait at one go on.
   virtual void on_allocation(Allocation&) {}
-  virtual void on_free_by_device() {}
   virtual void on_written_by_device(Allocation&) {}  // The shadow says which bytes.
   virtual void on_copied_to(Allocation&, const char* /*start*/, u64 /*size*/) {}
   virtual void on_synchronize() {}
@@ -40,10 +27,6 @@ class Observer {
 
 // Those that the conditions of this run ask for. Defined in checkers/checkers.cpp.
 const std::vector<Observer*>& observers();
-
-// Whether the checkers have seen all that they need of these lanes' next region, which can then run
-// unchecked. Defined in checkers/screening.cpp.
-bool passes_screen(Block& block, const Screen& screen, u32 first_lane, u32 count);
 
 template <typename Method, typename... Arguments>
 void notify(Method method, Arguments&&... arguments) {

@@ -7,8 +7,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "../checkers/reports.h"
+#include "../checkers/watch.h"
 #include "block.h"
-#include "observer.h"
 #include "trace.h"
 
 namespace sim {
@@ -95,9 +96,9 @@ bool Block::advance_together() {
       continue;
     }
     if (op == Op::Barrier) {
-      if (is_observed_) notify(&Observer::on_barrier, *this);
+      if (is_sampled) watch->notify(&BlockObserver::on_barrier);
       std::fill_n(at_barrier, waves(), 0);
-    } else if (op > Op::Join || (op == Op::Join && is_observed_)) {
+    } else if (op > Op::Join || (op == Op::Join && is_sampled)) {
       for (u32 wave = 0; wave < waves(); wave++)
         meet(wave, site, low_lanes(std::min(wave_size, threads - wave * wave_size)));
     }
@@ -182,10 +183,10 @@ void Block::meet(u32 wave, u32 site, u64 lanes) {
   } else if (op == Op::Arrive) {
     early_arrivals_[e.source[first + __builtin_ctzl(lanes)]] += __builtin_popcountl(lanes);
   }
-  if (!is_observed_ || op == Op::Pause) return;
+  if (!is_sampled || op == Op::Pause) return;
   bool is_whole_wave = lanes == low_lanes(wave_size) &&
                        (is_lockstep_ || lanes_equal(e.mask + first, wave_size, ~0u) == lanes);
-  notify(&Observer::on_meeting, Meeting{*this, site_at(site), first, lanes, is_whole_wave});
+  watch->notify(&BlockObserver::on_meeting, Meeting{site_at(site), first, lanes, is_whole_wave});
 }
 
 void Block::resume_lanes(u32 wave, u64 lanes) {
@@ -216,7 +217,7 @@ bool Block::release_barriers() {
     return released;
   }
   if (!all_arrived) return false;
-  if (is_observed_) notify(&Observer::on_barrier, *this);
+  if (is_sampled) watch->notify(&BlockObserver::on_barrier);
   if (is_together()) {
     std::fill_n(at_barrier, waves(), 0);
     resume(exchange->site[0], 0, threads);
@@ -246,7 +247,7 @@ bool Block::release_counting_barrier(u32 barrier) {
       arrived < std::min(wanted ? wanted : whole_block, whole_block + early_arrivals_[barrier]))
     return false;
   early_arrivals_[barrier] = 0;
-  if (is_observed_) notify(&Observer::on_barrier, *this);
+  if (is_sampled) watch->notify(&BlockObserver::on_barrier);
   for (u32 wave = 0; wave < waves(); wave++) {
     for_lanes(present[wave], [&](u32 lane) { exchange->result[wave * wave_size + lane] = votes; });
     at_barrier[wave] &= ~present[wave];
@@ -276,9 +277,10 @@ void Block::report_deadlock() const {
     cause =
         "spins, and the other lanes of its wavefront, which move in lockstep with it, cannot go on "
         "until it stops; let one lane take a lock, or do the work and release it inside the loop";
-  report("deadlock", Severity::Error, site_at(site).where,
-         format("deadlock on %s: in %s %s", config().device.arch.c_str(), describe(lane).c_str(),
-                cause));
+  report_in_kernel("deadlock", Severity::Error, site_at(site).where,
+                   format("deadlock on %s: in %s %s", config().device.arch.c_str(),
+                          describe(lane).c_str(), cause));
+  flush_kernel_reports();
   stop_program();
 }
 

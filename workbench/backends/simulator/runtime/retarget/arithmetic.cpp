@@ -41,9 +41,11 @@ Value* define_division(IRBuilder<>& builder, BinaryOperator& division, const Opt
     unsafe = builder.CreateOr(unsafe, builder.CreateAnd(builder.CreateICmpEQ(dividend, least),
                                                         builder.CreateICmpEQ(divisor, all_ones)));
   }
-  if ((options.record || options.sanitize) && !options.is_nvidia && !type->isVectorTy()) {
+  if (options.checks && !options.is_nvidia && !type->isVectorTy()) {
     IRBuilder<> report(SplitBlockAndInsertIfThen(by_zero, division.getIterator(), false));
     report.SetCurrentDebugLocation(division.getDebugLoc());
+    // The branch is not the user's.
+    report.GetInsertBlock()->getSinglePredecessor()->getTerminator()->setDebugLoc({});
     call(report, "sim_divided_by_zero", report.getVoidTy(),
          {call(report, "sim_here", report.getPtrTy()), context(report, "sim_lane")});
     builder.SetInsertPoint(&division);

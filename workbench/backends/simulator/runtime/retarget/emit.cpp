@@ -39,6 +39,15 @@ void target_this_cpu(Module& module) {
   module.setDataLayout(machine().createDataLayout());
 }
 
+struct NotePrivate : PassInfoMixin<NotePrivate> {
+  const Options& options;
+
+  PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
+    note_private_accesses(options, function);
+    return PreservedAnalyses::allInSet<CFGAnalyses>();
+  }
+};
+
 void run_passes(Program& program, StringRef pipeline) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
@@ -55,6 +64,12 @@ void run_passes(Program& program, StringRef pipeline) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  builder.registerPipelineParsingCallback(
+      [&](StringRef name, FunctionPassManager& passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name != "note-private") return false;
+        if (program.options.checks_bounds) passes.addPass(NotePrivate{{}, program.options});
+        return true;
+      });
   ModulePassManager passes;
   if (Error problem = builder.parsePassPipeline(passes, pipeline))
     fail(toString(std::move(problem)));

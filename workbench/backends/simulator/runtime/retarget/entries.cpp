@@ -59,6 +59,15 @@ bool concerns_lanes(const Instruction& instruction) {
   });
 }
 
+bool concerns_checkers(const Instruction& instruction) {
+  return is_line_mark(instruction) || any_of(instruction.operands(), [](const Value* operand) {
+           auto* global = operand->getType()->isPointerTy()
+                              ? dyn_cast<GlobalVariable>(getUnderlyingObject(operand))
+                              : nullptr;
+           return global && !global->isConstant();
+         });
+}
+
 bool is_recursive(Function& function) {
   for (Function* callee : reachable_from(function))
     for (User* user : function.users())
@@ -90,12 +99,11 @@ void mark_for_inlining(Program& program) {
   SetVector<Function*> marked;
   for (Function& function : *program.module) {
     function.removeFnAttr(Attribute::NoInline);
-    bool touches_memory =
-        program.options.sanitize && any_of(function.args(), [](Argument& parameter) {
-          return parameter.getType()->isPointerTy();
-        });
-    if (!function.isDeclaration() &&
-        (touches_memory || any_of(instructions(function), concerns_lanes)))
+    bool takes_pointers = any_of(
+        function.args(), [](Argument& parameter) { return parameter.getType()->isPointerTy(); });
+    bool is_checked = program.options.checks_bounds &&
+                      (takes_pointers || any_of(instructions(function), concerns_checkers));
+    if (!function.isDeclaration() && (is_checked || any_of(instructions(function), concerns_lanes)))
       marked.insert(&function);
   }
   for (size_t next = 0; next < marked.size(); next++)

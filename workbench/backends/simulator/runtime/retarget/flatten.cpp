@@ -103,11 +103,15 @@ void clean(Instruction& instruction, const Options& options) {
   } else if (auto* update = dyn_cast<AtomicRMWInst>(&instruction); update && options.is_nvidia) {
     update->setOrdering(AtomicOrdering::Monotonic);  // Clang asks for more than CUDA promises.
   } else if (auto* fence = dyn_cast<FenceInst>(&instruction)) {
+    // A wave moves in lockstep, so a fence is all that HIP's own tile.sync() needs to be.
+    bool is_at_barrier = any_of(*fence->getParent(), is_amd_barrier);
+    if (IRBuilder<> builder(fence); !options.is_nvidia && !is_at_barrier)
+      call(builder, "sim_meet", builder.getVoidTy(), {builder.getInt64(uint64_t(sim::Op::Join))});
     // A block stays on one thread, where fences within it are needed only by the checkers.
     // Those around a barrier add nothing to it, and must not pass for an order between blocks.
     StringRef scope = fence->getContext().getSyncScopeName(fence->getSyncScopeID()).value_or("");
     if ((scope.starts_with("workgroup") || scope.starts_with("wavefront")) &&
-        (!options.sanitize || any_of(*fence->getParent(), is_amd_barrier)))
+        (!options.checks || is_at_barrier))
       fence->eraseFromParent();
   }
 }

@@ -2,6 +2,8 @@
 
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "checks.h"
+
 namespace retarget {
 namespace {
 
@@ -129,7 +131,7 @@ bool is_invariant_load(const Instruction& instruction) {
   return object && (is_call_to(object, "sim_info") || is_call_to(object, "sim_arguments"));
 }
 
-Frame build_frame(Function& kernel, const Resumes& resumes) {
+Frame build_frame(const Program& program, Function& kernel, const Resumes& resumes) {
   Frame frame;
   if (resumes.empty()) return frame;
   for (Instruction& instruction : instructions(kernel))
@@ -156,8 +158,17 @@ Frame build_frame(Function& kernel, const Resumes& resumes) {
         saved.uniform_in.insert(resume);
     frame.values.push_back(std::move(saved));
   }
+  DenseSet<Value*> followed = maybe_undefined(program, kernel);
   for (auto [value, saved] : zip(crossing, frame.values))
     saved.slot = add_slot(frame, DemoteRegToStack(*value));
+  frame.origins_offset = frame.bytes;
+  for (auto [value, saved] : zip(crossing, frame.values)) {
+    if (!followed.contains(value)) continue;
+    Type* type = origin_type(saved.slot.variable->getAllocatedType());
+    saved.origins = {nullptr, alignTo(frame.bytes, 64),
+                     kernel.getDataLayout().getTypeAllocSize(type)};
+    frame.bytes = saved.origins->offset + saved.origins->stride * sim::kLaneStride;
+  }
   return frame;
 }
 

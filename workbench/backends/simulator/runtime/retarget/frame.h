@@ -16,19 +16,20 @@ struct SavedValue {
   FrameSlot slot;
   BasicBlock* defined_in;
   DenseSet<BasicBlock*> live_in;
-  DenseSet<BasicBlock*> uniform_in;  // The resumes at which a row of lanes all have one value.
+  DenseSet<BasicBlock*> uniform_in;       // The resumes at which a row of lanes all have one value.
+  std::optional<FrameSlot> origins = {};  // If the value may be undefined.
 };
 
 struct Frame {
   std::vector<FrameSlot> arrays;  // Private memory, which regions use in place.
   std::vector<SavedValue> values;
-  uint64_t bytes = 0;
+  uint64_t bytes = 0, origins_offset = 0;
 };
 
 // The blocks that follow a kernel's sites, with the operation of each.
 using Resumes = DenseMap<BasicBlock*, sim::Op>;
 
-Frame build_frame(Function& kernel, const Resumes& resumes);
+Frame build_frame(const Program& program, Function& kernel, const Resumes& resumes);
 
 // A load of something that cannot change while a block runs.
 bool is_invariant_load(const Instruction& instruction);

@@ -1,88 +1,16 @@
-// Makes accesses to memory record who wrote what, and show themselves to the checkers.
-#include "program.h"
+// Finds the accesses to memory and the branches that the checkers must know of, and tags them.
+#include <llvm/IR/PatternMatch.h>
+
+#include "checks.h"
 
 namespace retarget {
 namespace {
 
+using namespace PatternMatch;
 using sim::Access;
-using sim::StoreKind;
 
-StoreKind kind_of(Type* type) {
-  type = type->getScalarType();
-  if (type->isPointerTy()) return StoreKind::Pointer;
-  if (type->isHalfTy()) return StoreKind::F16;
-  if (type->isBFloatTy()) return StoreKind::BF16;
-  if (type->isFloatTy()) return StoreKind::F32;
-  if (type->isDoubleTy()) return StoreKind::F64;
-  if (type->isIntegerTy(16)) return StoreKind::I16;
-  if (type->isIntegerTy(32)) return StoreKind::I32;
-  return type->isIntegerTy(64) ? StoreKind::I64 : StoreKind::Unknown;
-}
-
-// Addresses with no shadow land on the spare room past its end. Where that is decided once for a
-// kernel's argument, adjacent lanes are seen to have adjacent marks.
-Value* shadow_address(IRBuilder<>& builder, Value* pointer) {
-  Value* root = getUnderlyingObject(pointer, 0);
-  if (!argument_offset(root)) root = pointer;
-  auto number = [&](Value* value) { return builder.CreatePtrToInt(value, builder.getInt64Ty()); };
-  Value* start = builder.CreateBinaryIntrinsic(Intrinsic::umin, number(root),
-                                               builder.getInt64(sim::kShadowedBytes));
-  return builder.CreateGEP(
-      builder.getInt16Ty(),
-      builder.CreateIntToPtr(builder.getInt64(sim::kShadowBase), builder.getPtrTy()),
-      builder.CreateAdd(start, builder.CreateSub(number(pointer), number(root))));
-}
-
-void record_write(IRBuilder<>& builder, Instruction& instruction, const MemoryUse& use) {
-  if (!use.type) {
-    auto* copy = dyn_cast<MemTransferInst>(&instruction);
-    Value* source = copy ? copy->getRawSource() : ConstantPointerNull::get(builder.getPtrTy());
-    call(builder, "sim_record_copy", builder.getVoidTy(),
-         {use.pointer, source, builder.CreateZExt(use.size, builder.getInt64Ty())});
-    return;
-  }
-  // Floats that an atomic loop or a wide store handles as integers are still floats.
-  Value* value = use.stored;
-  if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
-    value = exchange->getNewValOperand();
-  auto* cast = dyn_cast_or_null<BitCastInst>(value);
-  StoreKind kind = kind_of(cast ? cast->getSrcTy() : use.type);
-
-  Value* field = builder.CreateConstGEP1_64(builder.getInt8Ty(), context(builder, "sim_info"),
-                                            offsetof(sim::BlockInfo, writer));
-  Value* mark = builder.CreateOr(builder.CreateLoad(builder.getInt16Ty(), field),
-                                 uint64_t(kind) << sim::kWriterBits);
-  Value* shadow = shadow_address(builder, use.pointer);
-  uint64_t size = llvm::cast<ConstantInt>(use.size)->getZExtValue();
-  if (size > 8 || !isPowerOf2_64(size)) {
-    builder.CreateAlignedStore(builder.CreateVectorSplat(size, mark), shadow, Align(2));
-    return;
-  }
-  // Only loops that store scalars are vectorised.
-  Type* part = builder.getIntNTy(16 * std::min<uint64_t>(size, 4));
-  Value* marks =
-      builder.CreateMul(builder.CreateZExt(mark, part),
-                        builder.CreateTrunc(builder.getInt64(0x0001'0001'0001'0001), part));
-  for (uint64_t index = 0; index * 4 < size; index++)
-    builder.CreateAlignedStore(marks, builder.CreateConstGEP1_64(part, shadow, index), Align(2));
-}
-
-void show_to_checkers(Program& program, IRBuilder<>& builder, Instruction& instruction,
-                      const MemoryUse& use) {
-  Value* stored = builder.getInt64(0);
-  bool has_value = use.stored && use.type->getPrimitiveSizeInBits() - 1 < 64;
-  if (has_value) {
-    Value* bits =
-        builder.CreateBitCast(use.stored, builder.getIntNTy(use.type->getPrimitiveSizeInBits()));
-    stored = builder.CreateZExt(bits, builder.getInt64Ty());
-  }
-  call(builder, "sim_access", builder.getVoidTy(),
-       {builder.getInt32(program.access_points.size()), context(builder, "sim_lane"), use.pointer,
-        builder.CreateZExt(use.size, builder.getInt64Ty()), stored});
-  program.access_points.push_back({location_of(program, instruction), use.access,
-                                   instruction.isVolatile(), has_value,
-                                   program.uncontested_in_shared.contains(&instruction)});
-}
+// No instruction of a GPU needs more.
+constexpr uint64_t kGreatestAlignment = 16;
 
 bool releases(const Instruction& instruction) {
   if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
@@ -94,13 +22,141 @@ bool releases(const Instruction& instruction) {
   return isa<FenceInst>(instruction);
 }
 
+uint64_t alignment_of(Instruction& step, const MemoryUse& use) {
+  MaybeAlign given;
+  if (isa<LoadInst, StoreInst>(step)) given = getLoadStoreAlignment(&step);
+  if (auto* bytes = dyn_cast<MemIntrinsic>(&step))
+    given = use.operand ? cast<MemTransferInst>(bytes)->getSourceAlign() : bytes->getDestAlign();
+  if (step.isAtomic()) given = Align(PowerOf2Ceil(cast<ConstantInt>(use.size)->getZExtValue()));
+  return std::min(given.valueOrOne().value(), kGreatestAlignment);
+}
+
+// See AccessPoint::shared_variable. shared_memory.cpp has given each variable one address.
+uint64_t shared_variable_of(Value* pointer) {
+  for (GetElementPtrInst* element; (element = dyn_cast<GetElementPtrInst>(pointer));) {
+    if (element->hasMetadata(kSharedSection))
+      return cast<ConstantInt>(element->getOperand(1))->getZExtValue() + 1;
+    pointer = element->getPointerOperand();
+  }
+  return 0;
+}
+
+bool is_bit_field(Instruction& step) {
+  if (!isa<LoadInst>(step) || !step.hasOneUse() ||
+      !match(step.user_back(), m_And(m_Value(), m_ConstantInt())))
+    return false;
+  auto is_stored_back = [&](User* user) {
+    return match(user, m_Store(m_Value(), m_Specific(step.getOperand(0))));
+  };
+  return any_of(step.user_back()->users(), [&](User* user) {
+    return is_stored_back(user) ||
+           (match(user, m_Or(m_Value(), m_Value())) && any_of(user->users(), is_stored_back));
+  });
+}
+
+// As in `if (x > *best) atomicMax(best, x)`, where a stale value only costs a needless update.
+bool only_spares_an_atomic(Instruction& step, const DominatorTree& dominators) {
+  if (!isa<LoadInst>(step) || !all_of(step.users(), IsaPred<CmpInst>)) return false;
+  Address read = take_apart(step.getOperand(0), step.getDataLayout());
+  for (DomTreeNode* node : depth_first(dominators.getNode(step.getParent())))
+    for (Instruction& other : *node->getBlock()) {
+      auto* update = dyn_cast<AtomicRMWInst>(&other);
+      if (!update || update->getParent() == step.getParent() ||
+          is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub, AtomicRMWInst::FAdd},
+                       update->getOperation()))
+        continue;
+      if (getUnderlyingObject(update->getPointerOperand(), 0) == read.base) return true;
+    }
+  return false;
+}
+
+class Tagger {
+ public:
+  Tagger(Program& program, Function& function, bool is_followed)
+      : program_(program),
+        function_(function),
+        dominators_(function),
+        loops_(dominators_),
+        is_followed_(is_followed),
+        has_updates_(any_of(instructions(function), IsaPred<AtomicRMWInst>)) {}
+
+  void tag() {
+    for (Instruction* step : in_program_order(function_)) {
+      if (program_.options.checks && releases(*step)) {
+        IRBuilder<> builder(step);
+        call(builder, "sim_fence", builder.getVoidTy());
+      }
+      if (is_followed_ && step->isTerminator() && step->getNumSuccessors() > 1) tag_branch(*step);
+      SmallVector<int64_t, 2> points;
+      for (const MemoryUse& use : uses_of(*step)) points.push_back(point_for(*step, use));
+      if (any_of(points, [](int64_t point) { return point >= 0; }))
+        set_tag(*step, kPointsTag, points);
+    }
+  }
+
+ private:
+  int64_t point_for(Instruction& step, const MemoryUse& use) {
+    if (is_hidden_memory(use.pointer)) {
+      if (is_followed_) tag_exchange(step, use);
+      check_private_access(program_, step, use);
+      return -1;
+    }
+    auto* size = dyn_cast<ConstantInt>(use.size);
+    bool is_relaxed =
+        has_updates_ && use.access == Access::Read && only_spares_an_atomic(step, dominators_);
+    program_.access_points.push_back(
+        {.where = location_of(program_, step),
+         .kind = is_relaxed ? Access::AtomicRead : use.access,
+         .size = size ? size->getZExtValue() : 0,
+         .alignment = alignment_of(step, use),
+         .shared_variable = shared_variable_of(use.pointer),
+         .is_volatile = step.isVolatile(),
+         .is_copy = !use.type,
+         .is_bit_field = is_bit_field(step),
+         .is_followed = is_followed_,
+         .is_uncontested_in_shared = program_.uncontested_in_shared.contains(&step),
+         .is_recorded = use.writes() && !is_shared(use.pointer)});
+    return program_.access_points.size() - 1;
+  }
+
+  // What lanes give to a shuffle and get from it keeps its origin.
+  static void tag_exchange(Instruction& step, const MemoryUse& use) {
+    Address address = take_apart(use.pointer, step.getDataLayout());
+    if (!is_call_to(address.base, "sim_exchange") || !use.type) return;
+    if (address.offset == offsetof(sim::Exchange, value))
+      set_tag(step, kOriginAtTag,
+              {offsetof(sim::Exchange, value_origin) - offsetof(sim::Exchange, value)});
+    if (address.offset == offsetof(sim::Exchange, result))
+      set_tag(step, kOriginAtTag,
+              {offsetof(sim::Exchange, result_origin) - offsetof(sim::Exchange, result)});
+  }
+
+  // A library's own branches, as in a math function, only compute.
+  void tag_branch(Instruction& branch) {
+    const DILocation* place = branch.getDebugLoc().get();
+    if (!place || !is_users(program_.options, *place)) return;
+    int64_t way_out = -1;
+    if (Loop* loop = loops_.getLoopFor(branch.getParent()); loop && isa<BranchInst>(branch))
+      for (unsigned way : {0, 1})
+        if (!loop->contains(branch.getSuccessor(way))) way_out = way;
+    set_tag(branch, kBranchTag, {int64_t(program_.branches.size()), way_out});
+    program_.branches.push_back(location_of(program_, branch));
+  }
+
+  Program& program_;
+  Function& function_;
+  DominatorTree dominators_;
+  LoopInfo loops_;
+  const bool is_followed_, has_updates_;
+};
+
 }  // namespace
 
 SmallVector<MemoryUse, 2> uses_of(Instruction& instruction) {
   auto typed = [&](Value* pointer, Type* type, Access access, Value* stored = nullptr) {
     Value* size = ConstantInt::get(Type::getInt64Ty(type->getContext()),
                                    instruction.getDataLayout().getTypeStoreSize(type));
-    return MemoryUse{pointer, size, access, type, stored};
+    return MemoryUse{pointer, isa<StoreInst>(instruction), size, access, type, stored};
   };
   bool is_plain = !instruction.isAtomic() && !instruction.isVolatile();
   if (auto* load = dyn_cast<LoadInst>(&instruction))
@@ -117,16 +173,16 @@ SmallVector<MemoryUse, 2> uses_of(Instruction& instruction) {
     return {typed(exchange->getPointerOperand(), exchange->getNewValOperand()->getType(),
                   Access::AtomicCompare)};
   if (auto* copy = dyn_cast<MemTransferInst>(&instruction))
-    return {{copy->getRawSource(), copy->getLength(), Access::Read},
-            {copy->getRawDest(), copy->getLength(), Access::Write}};
+    return {{copy->getRawSource(), 1, copy->getLength(), Access::Read},
+            {copy->getRawDest(), 0, copy->getLength(), Access::Write}};
   if (auto* fill = dyn_cast<MemSetInst>(&instruction))
-    return {{fill->getRawDest(), fill->getLength(), Access::Write}};
+    return {{fill->getRawDest(), 0, fill->getLength(), Access::Write}};
   return {};
 }
 
 // An overrun must not land in the next variable, where it would pass for an access to that one.
 void separate_variables(Program& program) {
-  if (!program.options.sanitize) return;
+  if (!program.options.checks_bounds) return;
   Constant* gap = Constant::getNullValue(ArrayType::get(Type::getInt8Ty(program.context), 4096));
   for (const Variable& variable : program.variables) {
     GlobalVariable* global = program.module->getNamedGlobal(variable.name);
@@ -135,22 +191,25 @@ void separate_variables(Program& program) {
   }
 }
 
+void list_own_data(Program& program) {
+  if (!program.options.checks_bounds) return;
+  StringSet<> named;
+  for (const Variable& variable : program.variables) named.insert(variable.name);
+  for (GlobalVariable& global : program.module->globals())
+    if (!global.isDeclaration() && global.getSection() != kSharedSection &&
+        !named.contains(global.getName()))
+      program.own_data.push_back(&global);
+}
+
 void instrument(Program& program) {
-  const Options& options = program.options;
-  if (!options.record && !options.sanitize) return;
-  std::vector<Instruction*> originals;
+  if (!program.options.checks_bounds) return;
+  // A library's kernels are large, and many never run. What they read is checked, but not followed.
+  DenseSet<Function*> librarys;
+  for (const Kernel& kernel : program.kernels)
+    if (program.options.is_system_file(kernel.file)) librarys.insert(kernel.body);
   for (Function& function : *program.module)
-    for (Instruction& instruction : instructions(function))
-      if (instruction.mayReadOrWriteMemory()) originals.push_back(&instruction);
-  for (Instruction* instruction : originals) {
-    IRBuilder<> builder(instruction);
-    if (options.sanitize && releases(*instruction)) call(builder, "sim_fence", builder.getVoidTy());
-    for (const MemoryUse& use : uses_of(*instruction)) {
-      if (is_hidden_memory(use.pointer)) continue;
-      if (options.sanitize) show_to_checkers(program, builder, *instruction, use);
-      if (use.writes() && !is_shared(use.pointer)) record_write(builder, *instruction, use);
-    }
-  }
+    if (!function.isDeclaration())
+      Tagger(program, function, program.options.checks && !librarys.contains(&function)).tag();
 }
 
 }  // namespace retarget

@@ -83,7 +83,8 @@ static void note_variable(Program& program, GlobalVariable& global, unsigned uni
 
 // The host never names a function's static variable, but the checkers must know its bounds.
 static bool is_checked_static(const Program& program, const GlobalVariable& global) {
-  return program.options.sanitize && !global.isConstant() && global.getName().starts_with("_ZZ");
+  return program.options.checks_bounds && !global.isConstant() &&
+         global.getName().starts_with("_ZZ");
 }
 
 static void note_symbols(Program& program, Module& module, unsigned unit) {

@@ -18,7 +18,8 @@ static Options read_options(StringRef path) {
       !fields.map("system_folders", o.system_folders) || !fields.map("library", o.library) ||
       !fields.map("output", o.output) || !fields.map("wave_size", wave_size) ||
       !fields.map("is_nvidia", o.is_nvidia) || !fields.map("has_fnuz_fp8", o.has_fnuz_fp8) ||
-      !fields.map("record", o.record) || !fields.map("sanitize", o.sanitize))
+      !fields.map("record", o.record) || !fields.map("checks_bounds", o.checks_bounds) ||
+      !fields.map("checks", o.checks) || !fields.map("screens", o.screens))
     fail(toString(root.getError()));
   o.wave_size = wave_size;
   return o;
@@ -26,6 +27,7 @@ static Options read_options(StringRef path) {
 
 static void run(Program& program) {
   load_units(program);
+  mark_lines(program);
   std::unique_ptr<Module> library = load_library(program);
   flatten(program, *library);
   define_arithmetic(program);
@@ -34,13 +36,17 @@ static void run(Program& program) {
 
   // Until the sites are placed, only passes that leave alone which lanes run together.
   mark_for_inlining(program);
-  run_passes(program, "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce");
+  run_passes(program,
+             "globaldce,cgscc(inline,function(mem2reg,note-private,sroa,early-cse,simplifycfg)),"
+             "globaldce");
   fuse_multiply_adds(program);
   run_passes(program,
              "function(instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,indvars,"
              "loop-unroll-full),sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,"
              "loop-simplify),globaldce");
 
+  list_own_data(program);
+  settle_private_notes(program);
   find_writes(program);
   place_shared_memory(program);
   place_sites(program);
@@ -48,7 +54,7 @@ static void run(Program& program) {
   instrument(program);
   StripDebugInfo(*program.module);
   split_kernels(program);
-  add_screens(program);
+  make_forms(program);
   copy_for_passed_guards(program);
   loop_over_rows(program);
   expand_narrow_atomics(program);

@@ -14,7 +14,9 @@ struct Options {
   std::vector<std::string> system_folders;  // Code from these is not the user's.
   std::string library, output;
   unsigned wave_size = 32;
-  bool is_nvidia = false, has_fnuz_fp8 = false, record = false, sanitize = false;
+  bool is_nvidia = false, has_fnuz_fp8 = false, record = false;
+  // Each of these needs those before it.
+  bool checks_bounds = false, checks = false, screens = false;
 
   bool is_system_file(StringRef file) const {
     return any_of(system_folders, [&](StringRef folder) { return file.starts_with(folder); });
@@ -33,10 +35,13 @@ struct SharedVariable {
   uint64_t offset, size;
 };
 
-// The code from a kernel's start, or from a site, to the next sites. The rest is its sim::Screen.
+// The code from a kernel's start, or from a site, to the next sites, in the forms of sim::Code.
 struct Region {
-  Function *code = nullptr, *inspector = nullptr, *unchecked = nullptr;
+  Function *code = nullptr, *quick = nullptr, *inspector = nullptr, *unchecked = nullptr;
+  Function* proof = nullptr;  // Tells `quick` whether the lanes need no checks.
   std::vector<sim::ScreenedAccess> accesses = {};
+  SmallVector<uint64_t, 0> marks_of_all = {};  // Those that `unchecked` always reaches.
+  bool is_librarys = false, needs_checkers = false;
 };
 
 // `name` is unique in the module. `symbol` and `unit` are what host code registers.
@@ -51,9 +56,10 @@ struct Kernel : Symbol {
   std::vector<PointerArgument> pointers;
   std::vector<sim::Argument> arguments;
   std::vector<SharedVariable> shared_variables;
-  uint64_t argument_bytes = 0, shared_bytes = 0, dynamic_shared_offset = 0, frame_bytes = 0;
-  bool has_sites = false, needs_fibers = false, has_atomics = false, has_polls = false,
-       uses_heap = false, writes_anywhere = false, writes_symbols = false;
+  uint64_t argument_bytes = 0, shared_bytes = 0, dynamic_shared_offset = 0, frame_bytes = 0,
+           origins_offset = 0;
+  bool has_sites = false, needs_fibers = false, has_atomics = false, has_signals = false,
+       has_polls = false, uses_heap = false, writes_anywhere = false, writes_symbols = false;
   bool skips_optimiser = false;
   SmallVector<uint64_t, 0> written_arguments;
   Function* body = nullptr;  // The kernel with its arguments loaded and its calls inlined.
@@ -76,15 +82,24 @@ struct Site {
 struct AccessPoint {
   Constant* where;
   sim::Access kind;
-  bool is_volatile, has_value, is_uncontested_in_shared;
+  uint64_t size, alignment, shared_variable;
+  bool is_volatile, is_copy, is_bit_field, is_followed, is_uncontested_in_shared, is_recorded;
+};
+
+struct MarkedLine {
+  std::string file;
+  unsigned line, mark;
 };
 
 struct MemoryUse {
-  Value *pointer, *size;
+  Value* pointer;
+  unsigned operand;  // Which of the instruction's the pointer is.
+  Value* size;
   sim::Access access;
   Type* type = nullptr;     // Null for a copy or a fill.
   Value* stored = nullptr;  // What a plain store writes.
 
+  bool reads() const { return access != sim::Access::Write && access != sim::Access::AtomicWrite; }
   bool writes() const { return access != sim::Access::Read && access != sim::Access::AtomicRead; }
 };
 
@@ -96,6 +111,10 @@ struct Program {
   std::vector<Variable> variables;
   std::vector<Site> sites;
   std::vector<AccessPoint> access_points;
+  std::vector<Constant*> branches;  // Their places.
+  std::vector<GlobalVariable*> own_data;
+  std::vector<MarkedLine> lines;
+  unsigned marks = 0;
   DenseSet<const Instruction*> uncontested_in_shared;
   std::vector<std::pair<std::string, unsigned>> kept_registers;  // With their widths.
   StringMap<WeakVH> strings;
@@ -113,6 +132,9 @@ std::unique_ptr<Module> load_library(Program& program);
 // source_types.cpp
 void describe_arguments(Function& function, Kernel& kernel);
 std::string describe_variable(GlobalVariable& variable);
+// coverage.cpp
+void mark_lines(Program& program);
+bool is_line_mark(const Instruction& instruction);
 // flatten.cpp
 void flatten(Program& program, const Module& library);
 // arithmetic.cpp
@@ -128,6 +150,9 @@ bool define_wmma(Function& intrinsic);
 // entries.cpp
 void add_entries(Program& program);
 void mark_for_inlining(Program& program);
+// private_arrays.cpp
+void note_private_accesses(const Options& options, Function& function);
+void settle_private_notes(Program& program);
 // writes.cpp
 void find_writes(Program& program);
 // shared_memory.cpp
@@ -138,20 +163,22 @@ void place_sites(Program& program);
 // skips.cpp
 void mark_skipped_barriers(Program& program);
 // instrument.cpp
+void list_own_data(Program& program);
 void instrument(Program& program);
 void separate_variables(Program& program);
 SmallVector<MemoryUse, 2> uses_of(Instruction& instruction);
 // split.cpp
 void split_kernels(Program& program);
 std::vector<Region*> all_regions(Program& program);
-// screens.cpp
-void add_screens(Program& program);
+// checks.cpp
+void make_forms(Program& program);
 // guards.cpp
 void copy_for_passed_guards(Program& program);
 // rows.cpp
 void loop_over_rows(Program& program);
 // tables.cpp
 Constant* string_constant(Program& program, StringRef text);
+bool is_users(const Options& options, const DILocation& place);
 Constant* location_of(Program& program, const Instruction& instruction);
 void write_tables(Program& program);
 // emit.cpp

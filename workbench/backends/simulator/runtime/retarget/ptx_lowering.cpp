@@ -142,7 +142,7 @@ bool PtxLowering::lower(const PtxInstruction& instruction) {
   } else if (opcode == "bra" && instruction.operands.size() == 1) {
     jump_away(label(instruction.operands[0].name));
   } else if (opcode == "membar" || opcode == "fence") {
-    if (!instruction.has("cta") || program_.options.sanitize)
+    if (!instruction.has("cta") || program_.options.checks)
       builder_.CreateFence(AtomicOrdering::SequentiallyConsistent);
   } else if (opcode == "exit") {
     call(builder_, "sim_exit", builder_.getVoidTy());

@@ -53,13 +53,18 @@ bool PtxLowering::load_or_store(const PtxInstruction& instruction) {
   bool is_volatile = instruction.has("volatile") || instruction.has("relaxed") ||
                      instruction.has("cv") || orders_memory(instruction);
   if (stores && orders_memory(instruction)) builder_.CreateFence(AtomicOrdering::Release);
-  for (auto [index, element] : enumerate(elements_of(instruction.operands[stores]))) {
+  ArrayRef<PtxOperand> elements = elements_of(instruction.operands[stores]);
+  for (auto [index, element] : enumerate(elements)) {
     Value* pointer = builder_.CreateConstGEP1_32(type, base, index);
+    // A vector is aligned as a whole.
+    uint64_t size = type->getPrimitiveSizeInBits() / 8;
+    Align alignment = commonAlignment(Align(PowerOf2Ceil(size * elements.size())), index * size);
     if (stores)
-      builder_.CreateStore(from_bits(read(element, mode.type), type), pointer, is_volatile);
+      builder_.CreateAlignedStore(from_bits(read(element, mode.type), type), pointer, alignment,
+                                  is_volatile);
     else
-      write(element,
-            to_bits(builder_.CreateLoad(type, pointer, is_volatile), ptx::is_signed(mode.type)));
+      write(element, to_bits(builder_.CreateAlignedLoad(type, pointer, alignment, is_volatile),
+                             ptx::is_signed(mode.type)));
   }
   return true;
 }

@@ -8,7 +8,13 @@
 namespace retarget {
 
 // Those of sim::Region. Its last, the number of rows, is added by rows.cpp.
-enum Parameter { kInfo, kArguments, kShared, kExchange, kFrame, kLane, kCount, kX, kY, kZ };
+enum Parameter { kInfo, kArguments, kShared, kExchange, kFrame, kLane, kCount, kX, kY, kZ, kRows };
+
+constexpr StringLiteral kRegionAttribute = "sim-region", kStepName = "sim.step";
+
+inline bool is_region(const Function& function) {
+  return function.hasFnAttribute(kRegionAttribute);
+}
 
 inline bool is_real_call(Instruction& step) {
   return isa<CallInst>(step) && !isa<IntrinsicInst>(step) &&

@@ -1,6 +1,6 @@
 // Puts each region inside a loop over the rows of a block. A row is often a single vector, for
 // which a call and its set-up cost as much as the work.
-#include "region.h"
+#include "checks.h"
 
 namespace retarget {
 namespace {
@@ -42,7 +42,7 @@ BasicBlock* add_loop(Function& rows, BasicBlock* before, Function& one_row, Valu
   return loop;
 }
 
-Function* with_rows(Function& one_row) {
+Function* with_rows(Function& one_row, bool is_checked) {
   LLVMContext& context = one_row.getContext();
   SmallVector<Type*> types(one_row.getFunctionType()->params());
   types.push_back(Type::getInt32Ty(context));
@@ -55,7 +55,7 @@ Function* with_rows(Function& one_row) {
   IRBuilder<> builder(entry);
   Value *count = rows->getArg(kCount), *width = builder.getInt32(kTileWidth);
   BasicBlock* any_width = add_loop(*rows, entry, one_row, count);
-  if (works_on_tiles(one_row))
+  if (!is_checked && works_on_tiles(one_row))
     builder.CreateCondBr(builder.CreateICmpEQ(count, width), add_loop(*rows, entry, one_row, width),
                          any_width);
   else
@@ -63,12 +63,32 @@ Function* with_rows(Function& one_row) {
   return rows;
 }
 
+Function* choose_by_proof(const Region& region) {
+  Function* quick = Function::Create(region.code->getFunctionType(), GlobalValue::InternalLinkage,
+                                     region.code->getName(), region.code->getParent());
+  SmallVector<Value*> arguments(make_pointer_range(quick->args()));
+  IRBuilder<> builder(BasicBlock::Create(quick->getContext(), "", quick));
+  Value* form = builder.CreateSelect(builder.CreateCall(region.proof, arguments), region.unchecked,
+                                     region.code);
+  for (Function* callee : {region.unchecked, region.code}) callee->addFnAttr(Attribute::NoInline);
+  builder.CreateCall(quick->getFunctionType(), form, arguments);
+  builder.CreateRetVoid();
+  return quick;
+}
+
 }  // namespace
 
 void loop_over_rows(Program& program) {
-  for (Region* region : all_regions(program))
-    for (Function** code : {&region->code, &region->inspector, &region->unchecked})
-      if (*code) *code = with_rows(**code);
+  for (Region* region : all_regions(program)) {
+    if (region->code) region->code = with_rows(*region->code, program.options.checks_bounds);
+    for (Function** form : {&region->inspector, &region->unchecked})
+      if (*form) *form = with_rows(**form, false);
+    if (region->unchecked) store_marks(*region->unchecked, region->marks_of_all);
+    if (!region->code) region->code = region->unchecked;
+    region->quick = region->proof                                  ? choose_by_proof(*region)
+                    : region->unchecked && !region->needs_checkers ? region->unchecked
+                                                                   : region->code;
+  }
 }
 
 }  // namespace retarget

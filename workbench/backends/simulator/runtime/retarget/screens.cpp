@@ -1,11 +1,11 @@
-// Gives a checked region its Screen (see abi.h): a copy that only works out its addresses, and one
-// that runs with no checks. Neither calls the checkers, so both can be vectorised.
+// Gives a region its inspector (see Code in abi.h): a copy that only works out its addresses. It
+// does not call the checkers, so it can be vectorised.
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "region.h"
+#include "checks.h"
 
 namespace retarget {
 namespace {
@@ -13,44 +13,25 @@ namespace {
 // Larger regions would take long to compile three times.
 constexpr size_t kMaxChecks = 512;
 
-// A call of sim_access.
-struct Check {
-  CallInst* call;
-
-  uint64_t point() const { return cast<ConstantInt>(call->getArgOperand(0))->getZExtValue(); }
-  Value* lane() const { return call->getArgOperand(1); }
-  Value* pointer() const { return call->getArgOperand(2); }
-  ConstantInt* size() const { return dyn_cast<ConstantInt>(call->getArgOperand(3)); }
-};
-
-std::vector<Instruction*> in_program_order(Function& function) {
-  std::vector<Instruction*> order;
-  for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function))
-    append_range(order, make_pointer_range(*block));
-  return order;
-}
-
 bool may_reach_checkers(const CallBase& site) {
   auto* callee = dyn_cast<Function>(site.getCalledOperand());
   return !callee || any_of(reachable_from(*callee), [](Function* function) {
-    return is_contained({"sim_access", "sim_fence", "sim_free", "sim_suspend"},
-                        function->getName());
+    return is_contained({kPrivateCheck.data(), "sim_fence", "sim_free", "sim_suspend"},
+                        function->getName()) ||
+           any_of(instructions(*function),
+                  [](Instruction& step) { return step.hasMetadata(kPointsTag); });
   });
 }
 
-// In program order. Empty if the region needs more of the checkers than its addresses.
-std::vector<Check> plain_checks(const Program& program, Function& region) {
+// In program order. None if the region needs more of the checkers than its addresses.
+std::optional<std::vector<Check>> plain_checks(const Program& program, Function& region) {
   std::vector<Check> checks;
   for (Instruction* step : in_program_order(region)) {
-    auto* site = dyn_cast<CallInst>(step);
-    if (!site) continue;
-    if (is_call_to(site, "sim_access")) {
-      Check check = checks.emplace_back(site);
-      if (!check.size() || check.size()->isZero() ||
-          program.access_points[check.point()].kind > sim::Access::Write)
-        return {};
-    } else if (may_reach_checkers(*site)) {
-      return {};
+    if (auto* site = dyn_cast<CallInst>(step); site && may_reach_checkers(*site)) return {};
+    for (const Check& check : checks_of(*step)) {
+      const AccessPoint& point = program.access_points[check.point];
+      if (!point.size || point.kind > sim::Access::Write) return {};
+      checks.push_back(check);
     }
   }
   return checks;
@@ -69,14 +50,14 @@ std::vector<sim::ScreenedAccess> arrange(const Program& program, Function& regio
   std::vector<sim::ScreenedAccess> accesses;
   uint64_t rows = 0;
   for (Check check : checks) {
-    bool writes = program.access_points[check.point()].kind == sim::Access::Write;
-    sim::ScreenedAccess access{check.point(), rows, 0, check.size()->getZExtValue(),
+    bool writes = program.access_points[check.point].kind == sim::Access::Write;
+    sim::ScreenedAccess access{check.point, rows, 0, program.access_points[check.point].size,
                                writes ? sim::Claim::Write : sim::Claim::Read};
     for (auto [other, earlier] : zip(checks, accesses)) {
       std::optional<APInt> apart = evolution.computeConstantDifference(
-          evolution.getSCEV(check.pointer()), evolution.getSCEV(other.pointer()));
-      if (!apart || !dominators.dominates(other.call, check.call)) continue;
-      if (access.row == rows && other.call->getParent() == check.call->getParent())
+          evolution.getSCEV(check.use.pointer), evolution.getSCEV(other.use.pointer));
+      if (!apart || !dominators.dominates(other.instruction, check.instruction)) continue;
+      if (access.row == rows && other.instruction->getParent() == check.instruction->getParent())
         access.row = earlier.row, access.offset = earlier.offset + apart->getSExtValue();
       if (apart->isZero() && earlier.size == access.size && earlier.claim != sim::Claim::None)
         earlier.claim = std::max(earlier.claim, std::exchange(access.claim, sim::Claim::None));
@@ -92,7 +73,7 @@ GlobalVariable* unknown_value(Module& module) {
 }
 
 // What the region would have computed through an effect is read from `sim_unknown` instead.
-void remove_effects(Function& region) {
+void remove_effects(Function& region, const DenseSet<Instruction*>& originals) {
   DenseSet<const Value*> written;
   auto objects_of = [](const Value* pointer) {
     SmallVector<const Value*> objects;
@@ -102,7 +83,7 @@ void remove_effects(Function& region) {
   auto is_written = [&](const Value* object) { return written.contains(object); };
   SmallVector<Instruction*> removed;
   for (Instruction* step : in_program_order(region)) {
-    if (is_call_to(step, "sim_access") || step->isTerminator()) continue;
+    if (step->isTerminator() || !originals.contains(step)) continue;
     if (auto* load = dyn_cast<LoadInst>(step); load && load->isSimple()) {
       if (none_of(objects_of(load->getPointerOperand()), is_written)) continue;
     } else if (!step->mayHaveSideEffects() && !step->mayReadFromMemory()) {
@@ -110,7 +91,8 @@ void remove_effects(Function& region) {
     }
     removed.push_back(step);
     for (Value* operand : step->operands())
-      if (operand->getType()->isPointerTy()) written.insert_range(objects_of(operand));
+      if (operand->getType()->isPointerTy() && !is_line_mark(*step))
+        written.insert_range(objects_of(operand));
   }
   for (Instruction* step : removed) {
     if (!step->use_empty())
@@ -126,14 +108,14 @@ void store_addresses(Function& region, ArrayRef<Check> checks,
   LaneLoop loop = *only_loop(region);
   IRBuilder<> entry(&region.front().front()), head(&*loop.head->getFirstNonPHIIt()),
       latch(loop.latch->getTerminator());
-  Value* lane = latch.CreateZExt(checks[0].lane(), latch.getInt64Ty());
+  Value* lane = latch.CreateZExt(lane_at(latch), latch.getInt64Ty());
   std::vector<AllocaInst*> rows;
   for (auto [check, access] : zip(checks, accesses)) {
     if (access.row < rows.size()) continue;
     AllocaInst* address = rows.emplace_back(entry.CreateAlloca(entry.getInt64Ty()));
     head.CreateStore(head.getInt64(sim::kNoAddress), address);
-    IRBuilder<> here(check.call);
-    here.CreateStore(here.CreatePtrToInt(check.pointer(), here.getInt64Ty()), address);
+    IRBuilder<> here(check.instruction);
+    here.CreateStore(here.CreatePtrToInt(check.use.pointer, here.getInt64Ty()), address);
     Value* row = latch.CreateConstInBoundsGEP1_64(
         latch.getInt8Ty(), region.getArg(kExchange),
         offsetof(sim::Exchange, addresses) + access.row * sizeof(*sim::Exchange::addresses));
@@ -150,42 +132,32 @@ void store_addresses(Function& region, ArrayRef<Check> checks,
       step.setMetadata(LLVMContext::MD_access_group, cast<MDNode>(parallel->getOperand(1)));
 }
 
-void remove_checks(Function& region) {
-  for (Instruction& step : make_early_inc_range(instructions(region)))
-    if (is_call_to(&step, "sim_access")) step.eraseFromParent();
-}
-
 void add_inspector(const Program& program, Region& region) {
   if (!only_loop(*region.code)) return;
-  std::vector<Check> checks = plain_checks(program, *region.code);
-  if (checks.size() > kMaxChecks) return;
-  region.accesses = arrange(program, *region.code, checks);
-  if (region.accesses.empty()) return;
+  std::optional<std::vector<Check>> checks = plain_checks(program, *region.code);
+  if (!checks || checks->empty() || checks->size() > kMaxChecks) return;
+  region.accesses = arrange(program, *region.code, *checks);
+  if (region.accesses.size() != checks->size()) return;
   ValueToValueMapTy copies;
-  region.inspector = CloneFunction(region.code, copies);
-  for (Check& check : checks) check.call = cast<CallInst>(copies[check.call]);
-  remove_effects(*region.inspector);
-  store_addresses(*region.inspector, checks, region.accesses);
-  remove_checks(*region.inspector);
+  Function& inspector = *(region.inspector = CloneFunction(region.code, copies));
+  DenseSet<Instruction*> originals(from_range, make_pointer_range(instructions(inspector)));
+  store_addresses(inspector, *plain_checks(program, inspector), region.accesses);
+  remove_effects(inspector, originals);
 }
 
 }  // namespace
 
-void add_screens(Program& program) {
-  if (!program.options.sanitize) return;
+void add_inspectors(Program& program) {
+  if (!program.options.screens) return;
   std::vector<Region*> regions = all_regions(program);
   for (Region* region : regions) add_inspector(program, *region);
   run_passes(program, "function(adce)");
   DenseSet<Function*> blind;
   GlobalVariable* unknown = unknown_value(*program.module);
   for (User* user : unknown->users()) blind.insert(cast<Instruction>(user)->getFunction());
-  for (Region* region : regions) {
+  for (Region* region : regions)
     if (blind.contains(region->inspector))
       std::exchange(region->inspector, nullptr)->eraseFromParent();
-    if (!region->inspector) continue;
-    ValueToValueMapTy copies;
-    remove_checks(*(region->unchecked = CloneFunction(region->code, copies)));
-  }
   unknown->eraseFromParent();
 }
 

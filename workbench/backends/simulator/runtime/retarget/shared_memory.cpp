@@ -48,9 +48,12 @@ void relocate(Function& function, ArrayRef<Use*> uses, const Layout& layout,
     auto* variable = cast<GlobalVariable>(use->get());
     uint64_t offset = variable->isDeclaration() ? dynamic_offset : layout.offsets.lookup(variable);
     Value*& address = addresses[variable];
-    if (!address)
+    if (!address) {
       address =
           builder.CreateConstGEP1_64(builder.getInt8Ty(), context(builder, "sim_shared"), offset);
+      cast<Instruction>(address)->setMetadata(kSharedSection,
+                                              MDNode::get(function.getContext(), {}));
+    }
     use->set(address);
   }
 }
@@ -65,7 +68,7 @@ bool is_shared(const Value* pointer) {
 
 void place_shared_memory(Program& program) {
   Uses uses = find_uses(*program.module);
-  bool gaps = program.options.sanitize;
+  bool gaps = program.options.checks_bounds;
   // A function that was not inlined needs its variables in one place for all kernels.
   Layout common;
   std::vector<Function*> helpers;

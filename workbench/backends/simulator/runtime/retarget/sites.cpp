@@ -83,7 +83,7 @@ Value* made_progress(IRBuilder<>& builder, Instruction& instruction) {
         return builder.getTrue();
     }
   }
-  if (isa<LoadInst, FenceInst>(instruction) || is_site(instruction) ||
+  if (isa<LoadInst, FenceInst>(instruction) || is_site(instruction) || is_line_mark(instruction) ||
       !instruction.mayWriteToMemory())
     return nullptr;
   const Value* pointer = accessed_pointer(instruction);
@@ -254,6 +254,9 @@ void describe(const Options& options, Kernel& kernel) {
       if (talks_to_other_threads(instruction) && instruction.isAtomic() &&
           !is_shared(accessed_pointer(instruction)))
         kernel.has_atomics = true;
+      if (isa<FenceInst>(instruction) ||
+          (talks_to_other_threads(instruction) && !is_shared(accessed_pointer(instruction))))
+        kernel.has_signals = true;
       if (is_call_to(&instruction, "sim_malloc")) kernel.uses_heap = kernel.has_atomics = true;
       if (function != kernel.body && is_call_to(&instruction, "sim_exit"))
         kernel.has_sites = kernel.needs_fibers = true;

@@ -46,7 +46,7 @@ void mark_skips(Program& program, Function& kernel) {
 }  // namespace
 
 void mark_skipped_barriers(Program& program) {
-  if (!program.options.sanitize) return;
+  if (!program.options.checks) return;
   for (Kernel& kernel : program.kernels)
     if (kernel.has_sites && !program.options.is_system_file(kernel.file))
       mark_skips(program, *kernel.body);

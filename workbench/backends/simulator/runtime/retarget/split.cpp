@@ -1,10 +1,9 @@
 // Cuts each kernel into regions, and compiles each as a loop over lanes (see abi.h).
 #include <llvm/Analysis/VectorUtils.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "checks.h"
 #include "frame.h"
-#include "region.h"
 
 namespace retarget {
 namespace {
@@ -21,6 +20,7 @@ Function* create_region(Module& module, const Kernel& kernel) {
                        GlobalValue::InternalLinkage, kernel.symbol + ".region", module);
   region->addFnAttr(Attribute::NullPointerIsValid);
   region->addFnAttr("probe-stack", "inline-asm");
+  region->addFnAttr(kRegionAttribute);
   region->setDoesNotThrow();
   if (kernel.skips_optimiser)
     for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) region->addFnAttr(kind);
@@ -77,7 +77,7 @@ class RegionBuilder {
     IRBuilder<>(done).CreateRetVoid();
 
     builder_.SetInsertPoint(head);
-    PHINode* step = builder_.CreatePHI(builder_.getInt32Ty(), 2);
+    PHINode* step = builder_.CreatePHI(builder_.getInt32Ty(), 2, kStepName);
     lane_ = builder_.CreateAdd(first_lane, step, "", true, true);
     x_ = builder_.CreateAdd(first_x, step, "", true, true);
     IRBuilder<> latch(next_lane_);
@@ -98,7 +98,15 @@ class RegionBuilder {
   // Vectors of i1 are packed in memory, unlike arrays of them, so a condition is kept as a byte.
   Type* stored_type(Type* type) { return type->isIntegerTy(1) ? builder_.getInt8Ty() : type; }
 
-  Value* load_for_first_lane(const FrameSlot& slot, Type* type) {
+  static Instruction* tagged(Instruction* access, const SavedValue& saved) {
+    set_tag(*access, kSavedTag, {int64_t(saved.slot.offset), int64_t(saved.slot.stride)});
+    if (saved.origins)
+      set_tag(*access, kOriginSlotTag,
+              {int64_t(saved.origins->offset), int64_t(saved.origins->stride)});
+    return access;
+  }
+
+  LoadInst* load_for_first_lane(const FrameSlot& slot, Type* type) {
     IRBuilder<> entry(region_->getEntryBlock().getTerminator());
     Value* offset =
         entry.CreateAdd(entry.getInt64(slot.offset),
@@ -131,10 +139,10 @@ class RegionBuilder {
       locals_.push_back(entry.CreateAlloca(type));
       copies_[saved.slot.variable] = locals_.back();
       if (!is_live) continue;
-      Value* kept = saved.uniform_in.contains(start)
-                        ? load_for_first_lane(saved.slot, stored_type(type))
-                        : builder_.CreateLoad(stored_type(type), lane_part(saved.slot));
-      builder_.CreateStore(builder_.CreateTrunc(kept, type), locals_.back());
+      LoadInst* kept = saved.uniform_in.contains(start)
+                           ? load_for_first_lane(saved.slot, stored_type(type))
+                           : builder_.CreateLoad(stored_type(type), lane_part(saved.slot));
+      builder_.CreateStore(builder_.CreateTrunc(tagged(kept, saved), type), locals_.back());
     }
     // With no sites, private memory is used by one lane after another.
     for (Instruction& instruction : instructions(*kernel_.body))
@@ -148,7 +156,9 @@ class RegionBuilder {
       if (!saved.live_in.contains(resume) || !blocks_.contains(saved.defined_in)) continue;
       Type* type = saved.slot.variable->getAllocatedType();
       Value* value = builder_.CreateLoad(type, copies_[saved.slot.variable]);
-      builder_.CreateStore(builder_.CreateZExt(value, stored_type(type)), lane_part(saved.slot));
+      tagged(builder_.CreateStore(builder_.CreateZExt(value, stored_type(type)),
+                                  lane_part(saved.slot)),
+             saved);
     }
   }
 
@@ -244,8 +254,7 @@ class RegionBuilder {
                   hint("llvm.loop.unroll.disable")});
     loop->replaceOperandWith(0, loop);
     next_lane_->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
-    // A block stays on one thread.
-    for (AtomicRMWInst* update : block_atomics_) lowerAtomicRMWInst(update);
+    for (AtomicRMWInst* update : block_atomics_) set_tag(*update, kBlockAtomicTag, {});
   }
 
   const Kernel& kernel_;
@@ -275,11 +284,16 @@ void split(Program& program, Kernel& kernel) {
     resumes[resume] = site.op;
     std::exchange(site.call, nullptr)->eraseFromParent();
   }
-  Frame frame = build_frame(*kernel.body, resumes);
+  Frame frame = build_frame(program, *kernel.body, resumes);
   kernel.frame_bytes = frame.bytes;
-  kernel.start.code = RegionBuilder(kernel, frame, ends).build(&kernel.body->getEntryBlock());
-  for (auto [resume, site] : starts)
-    site->resume.code = RegionBuilder(kernel, frame, ends).build(resume);
+  kernel.origins_offset = frame.origins_offset;
+  bool is_librarys = program.options.is_system_file(kernel.file);
+  auto region_from = [&](BasicBlock* start) {
+    return Region{.code = RegionBuilder(kernel, frame, ends).build(start),
+                  .is_librarys = is_librarys};
+  };
+  kernel.start = region_from(&kernel.body->getEntryBlock());
+  for (auto [resume, site] : starts) site->resume = region_from(resume);
 }
 
 // Sites outside a kernel's own body suspend a fiber. So do the other sites of such a kernel.
@@ -327,7 +341,7 @@ std::vector<Region*> all_regions(Program& program) {
   std::vector<Region*> regions;
   for (Kernel& kernel : program.kernels) regions.push_back(&kernel.start);
   for (Site& site : program.sites)
-    if (site.resume.code) regions.push_back(&site.resume);
+    if (site.resume.code || site.resume.unchecked) regions.push_back(&site.resume);
   return regions;
 }
 

@@ -37,23 +37,21 @@ void append_table(Program& program, Row& outer, const Items& items, RowOf row_of
 
 Constant* location(Program& program, const std::string& file, unsigned line, unsigned column,
                    const std::string& inside, bool is_in_library = false) {
+  bool is_users = !file.empty() && !program.options.is_system_file(file);
   Constant*& known = program.locations[{file, line, column, inside, is_in_library}];
   if (!known)
-    known = fields(program,
-                   {string_constant(program, file), number(program, line), number(program, column),
-                    string_constant(program, inside), number(program, is_in_library)});
+    known = fields(program, {string_constant(program, file), number(program, line),
+                             number(program, column), string_constant(program, inside),
+                             number(program, is_in_library), number(program, is_users)});
   return known;
 }
 
-bool is_users(const Program& program, const DILocation& place) {
-  StringRef file = place.getFilename();
-  return place.getLine() && !file.contains("cuda_compat/") && !program.options.is_system_file(file);
-}
-
-Constant* screen_of(Program& program, const Region& region) {
-  if (!region.inspector) return or_null(program, nullptr);
+Constant* code_of(Program& program, const Region& region) {
   auto n = [&](uint64_t value) { return number(program, value); };
-  Row row = {region.inspector, region.unchecked};
+  Row row;
+  for (Function* form : {region.quick, region.code, region.inspector, region.unchecked})
+    row.push_back(or_null(program, form));
+  row.push_back(n(region.needs_checkers));
   append_table<sim::ScreenedAccess>(program, row, region.accesses, [&](sim::ScreenedAccess access) {
     return Row{n(access.point), n(access.row), n(access.offset), n(access.size),
                n(uint64_t(access.claim))};
@@ -64,14 +62,23 @@ Constant* screen_of(Program& program, const Region& region) {
 Row kernel_row(Program& program, const Kernel& kernel) {
   auto n = [&](uint64_t value) { return number(program, value); };
   auto text = [&](StringRef value) { return string_constant(program, value); };
-  Row row = {text(kernel.symbol),       n(kernel.unit),
-             text(kernel.display_name), location(program, kernel.file, kernel.line, 1, ""),
-             kernel.start.code,         screen_of(program, kernel.start),
-             n(kernel.has_sites),       n(kernel.needs_fibers),
-             n(kernel.has_atomics),     n(kernel.has_polls),
-             n(kernel.uses_heap),       n(kernel.frame_bytes),
-             n(kernel.shared_bytes),    n(kernel.dynamic_shared_offset),
-             n(kernel.max_threads),     n(kernel.argument_bytes)};
+  Row row = {text(kernel.symbol),
+             n(kernel.unit),
+             text(kernel.display_name),
+             location(program, kernel.file, kernel.line, 1, ""),
+             code_of(program, kernel.start),
+             n(kernel.has_sites),
+             n(kernel.needs_fibers),
+             n(kernel.has_atomics),
+             n(kernel.has_signals),
+             n(kernel.has_polls),
+             n(kernel.uses_heap),
+             n(kernel.frame_bytes),
+             n(kernel.origins_offset),
+             n(kernel.shared_bytes),
+             n(kernel.dynamic_shared_offset),
+             n(kernel.max_threads),
+             n(kernel.argument_bytes)};
   append_table<sim::Argument>(program, row, kernel.arguments, [&](sim::Argument argument) {
     return Row{n(argument.offset), n(argument.size)};
   });
@@ -110,13 +117,18 @@ Constant* string_constant(Program& program, StringRef text) {
   return cast<Constant>(known);
 }
 
+bool is_users(const Options& options, const DILocation& place) {
+  StringRef file = place.getFilename();
+  return place.getLine() && !file.contains("cuda_compat/") && !options.is_system_file(file);
+}
+
 Constant* location_of(Program& program, const Instruction& instruction) {
   const DILocation* innermost = instruction.getDebugLoc().get();
   if (!innermost) return location(program, "", 1, 1, "");
   const DILocation* place = innermost;
   static const Regex kLibraries("/(cub|thrust|rocprim|hipcub|cooperative_groups)/");
   bool is_in_library = false;
-  for (; !is_users(program, *place); place = place->getInlinedAt()) {
+  for (; !is_users(program.options, *place); place = place->getInlinedAt()) {
     is_in_library |= kLibraries.match(place->getFilename());
     if (!place->getInlinedAt()) break;
   }
@@ -135,17 +147,32 @@ void write_tables(Program& program) {
     return variable_row(program, variable);
   });
   append_table<sim::Site>(program, row, program.sites, [&](const Site& site) {
-    return Row{or_null(program, site.resume.code), screen_of(program, site.resume),
-               number(program, uint64_t(site.op)), site.where, number(program, site.skip_bit)};
+    return Row{code_of(program, site.resume), number(program, uint64_t(site.op)), site.where,
+               number(program, site.skip_bit)};
   });
   uint64_t next_point = 0;
-  append_table<sim::AccessPoint>(
-      program, row, program.access_points, [&](const AccessPoint& point) {
-        return Row{
-            number(program, next_point++),         point.where,
-            number(program, uint64_t(point.kind)), number(program, point.is_volatile),
-            number(program, point.has_value),      number(program, point.is_uncontested_in_shared)};
-      });
+  auto n = [&](uint64_t value) { return number(program, value); };
+  append_table<sim::AccessPoint>(program, row, program.access_points,
+                                 [&](const AccessPoint& point) {
+                                   return Row{n(next_point++),
+                                              point.where,
+                                              n(uint64_t(point.kind)),
+                                              n(point.size),
+                                              n(point.alignment),
+                                              n(point.shared_variable),
+                                              n(point.is_volatile),
+                                              n(point.is_copy),
+                                              n(point.is_bit_field),
+                                              n(point.is_followed),
+                                              n(point.is_uncontested_in_shared)};
+                                 });
+  append_table<sim::OwnData>(program, row, program.own_data, [&](GlobalVariable* data) {
+    return Row{data, n(data->getDataLayout().getTypeAllocSize(data->getValueType()))};
+  });
+  append_table<sim::MarkedLine>(program, row, program.lines, [&](const MarkedLine& line) {
+    return Row{string_constant(program, line.file), n(line.line), n(line.mark)};
+  });
+  row.push_back(n(program.marks));
   // Device symbols have the same names as the host's handles for them, so all are hidden.
   for (GlobalVariable& global : program.module->globals()) {
     if (global.isDeclaration() && !global.use_empty())

@@ -91,7 +91,7 @@ DenseSet<Instruction*> contested_reads(Function& body) {
 }  // namespace
 
 void find_writes(Program& program) {
-  if (!program.options.sanitize) return;
+  if (!program.options.checks) return;
   for (Kernel& kernel : program.kernels) {
     Objects written;
     DenseSet<Instruction*> contested = contested_reads(*kernel.body);

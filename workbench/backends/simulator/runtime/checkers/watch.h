@@ -1,0 +1,70 @@
+// All the checking of one running block: the bounds of each access, and the observers.
+#pragma once
+
+#include "../services.h"
+#include "block_observer.h"
+
+namespace sim {
+
+class Screener;
+
+class Watch {
+ public:
+  explicit Watch(Block& block);
+  ~Watch();
+
+  static void start_launch(const Launch& launch);
+  static void end_launch();
+  static void forget_ranges();             // Some memory is no longer in bounds.
+  static inline bool is_parallel = false;  // Blocks of this launch run on several cores.
+
+  Window* windows() { return windows_.data(); }
+  u8* reached() { return reached_.data(); }
+
+  void start_block(bool is_sampled);
+  Checked check(const AccessPoint& point, u32 lane, const char* address, u64 size,
+                const char* stored);
+  bool open_window(const AccessPoint& point, const char* start, const char* end);
+  // Whether the observers have admitted these lanes' next region, which can then run unchecked.
+  bool passes_screen(const Code& code, u32 first_lane, u32 count);
+
+  template <typename Method, typename... Arguments>
+  void notify(Method method, Arguments&&... arguments) {
+    for (auto& observer : observers_) (observer.get()->*method)(arguments...);
+  }
+
+  // Lanes may hold undefined values, which only the checked form of a region follows.
+  bool holds_undefined = false;
+  BlockObserver* definedness = nullptr;  // Device code calls this one itself.
+
+ private:
+  friend class Screener;
+
+  // The allocation or shared variable that holds all these bytes, or null.
+  const Range* find(const AccessPoint& point, const char* address, u64 size) {
+    Range& last = ranges_[point.number];
+    return last.holds(address, size) || look_up(point, address, size) ? &last : nullptr;
+  }
+  bool look_up(const AccessPoint& point, const char* address, u64 size);
+  bool is_in_window(const AccessPoint& point, const char* start, const char* end) const {
+    auto [first, limit] = windows_[point.number];
+    return u64(start) - first < limit && u64(end) - point.size - first < limit;
+  }
+  void set_window(const AccessPoint& point, const char* start, u64 size);
+  void close_window(const AccessPoint& point);
+  void close_windows();
+  void close_all();
+
+  Block& block_;
+  std::vector<std::unique_ptr<BlockObserver>> observers_;
+  std::vector<BlockObserver*> access_observers_;
+  // By access point. Its next access is likely to fall where its last one did.
+  std::vector<Range> ranges_;
+  std::vector<Window> windows_;
+  std::vector<u32> with_range_, with_window_;
+  std::vector<u8> reached_;
+  u64 accesses_ = 0;
+  std::unique_ptr<Screener> screener_;
+};
+
+}  // namespace sim
