@@ -23,7 +23,7 @@ class Settings:
     rtol: float = 1e-4
     atol: float = 1e-5
     thorough: bool = False
-    """Whether rules parse every file, and not only those whose tokens show a candidate."""
+    """Whether what is left of CUDA in a HIP file is a finding, though a conversion renames it."""
     sanitize: bool = False
     runner: str = "auto"
     launcher: str = ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections import OrderedDict
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
 from functools import cache
@@ -23,17 +22,8 @@ from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.passes import pass_command
 from workbench.toolchain.precompiled import precompiled_header_flags
 
-Side = Literal["device", "host"]
-
-NARROWING = "c++11-narrowing"
-"""The errors of this group are wanted in CUDA too, where the compile lets them pass."""
-
-_DETAILED_RECORD, _PRECOMPILED_PREAMBLE, _KEEP_GOING = 0x1, 0x4, 0x200
-_PREAMBLES_IN_MEMORY = 0x4
-_KEPT_UNITS = 4
+_DETAILED_RECORD, _KEEP_GOING = 0x1, 0x200
 _READERS = {1: "clang_EvalResult_getAsLongLong", 2: "clang_EvalResult_getAsDouble"}
-
-_recent: OrderedDict[tuple[bytes, ...], cindex.TranslationUnit] = OrderedDict()
 
 
 class _UnsavedFile(ctypes.Structure):
@@ -48,15 +38,6 @@ class _String(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("flags", c_uint))
 
 
-class _IndexOptions(ctypes.Structure):
-    _fields_ = (
-        ("size", c_uint),
-        ("priorities", ctypes.c_ubyte * 2),
-        ("flags", ctypes.c_ushort),
-        ("paths", c_char_p * 2),
-    )
-
-
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "Cursor_Evaluate": (c_void_p, cindex.Cursor),
     "EvalResult_dispose": (None, c_void_p),
@@ -65,7 +46,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "EvalResult_getKind": (c_int, c_void_p),
     "getCursorBinaryOperatorKind": (c_int, cindex.Cursor),
     "getCursorUnaryOperatorKind": (c_int, cindex.Cursor),
-    "createIndexWithOptions": (cindex.c_object_p, c_void_p),
     "disposeSourceRangeList": (None, POINTER(_RangeList)),
     "disposeString": (None, _String),
     "getCString": (c_char_p, _String),
@@ -78,7 +58,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
         *(c_int, cindex.Index, c_char_p, c_void_p, c_int),
         *(c_void_p, c_uint, c_uint, c_void_p),
     ),
-    "reparseTranslationUnit": (c_int, cindex.TranslationUnit, c_uint, c_void_p, c_uint),
 }
 
 
@@ -101,9 +80,8 @@ def _library() -> ctypes.CDLL:
 
 @cache
 def _index() -> cindex.Index:
-    """Compiled includes stay in memory, so a killed process leaves no files behind."""
-    options = _IndexOptions(size=ctypes.sizeof(_IndexOptions), flags=_PREAMBLES_IN_MEMORY)
-    return cindex.Index(_library().clang_createIndexWithOptions(byref(options)))
+    _library()
+    return cindex.Index.create()
 
 
 def encode(text: str) -> bytes:
@@ -114,45 +92,31 @@ def _name(file: SourceFile) -> bytes:
     return os.fsencode(file.path.absolute())
 
 
-def _command(main: SourceFile, language: Language, side: Side, settings: Settings) -> list[str]:
+def parse(
+    files: Sequence[SourceFile], language: Language, settings: Settings
+) -> cindex.TranslationUnit:
+    """The device pass over the first of `files`."""
     target = get_target(settings.reference_arch if language == "cuda" else DEFAULT_ARCH)
-    command = pass_command(main.path, target, side, settings)
-    return [
-        *command,
-        *precompiled_header_flags(command, target, main.text, settings),
+    command = pass_command(files[0].path, target, "device", settings)
+    command += precompiled_header_flags(command, target, files[0].text, settings)
+    command += [
         *commands.include_flags(settings),
         f"-idirafter{INCLUDE_DIR}",
         "-ferror-limit=0",
-        "-fno-spell-checking",
         "-w",
-        f"-Werror={NARROWING}",
     ]
-
-
-def parse(
-    files: Sequence[SourceFile], language: Language, side: Side, settings: Settings
-) -> cindex.TranslationUnit:
-    """Parsing a file again reuses its compiled includes, and ends the life of its earlier tree."""
-    library, main = _library(), files[0]
-    arguments = (*map(os.fsencode, _command(main, language, side, settings)), _name(main))
+    arguments = (*map(os.fsencode, command), _name(files[0]))
     spell = respell if language == "cuda" else str
     texts = [(_name(file), encode(spell(file.text))) for file in files]
     unsaved = (_UnsavedFile * len(texts))(*[_UnsavedFile(*pair, len(pair[1])) for pair in texts])
-    parsed = _recent.pop(arguments, None)
-    if not parsed or library.clang_reparseTranslationUnit(parsed, len(texts), unsaved, 0):
-        handle = cindex.c_object_p()
-        status = library.clang_parseTranslationUnit2FullArgv(
-            *(_index(), None, (c_char_p * len(arguments))(*arguments), len(arguments)),
-            *(unsaved, len(texts), _DETAILED_RECORD | _PRECOMPILED_PREAMBLE | _KEEP_GOING),
-            byref(handle),
-        )
-        if status:
-            raise WorkbenchError(f"libclang could not parse {main.path} (error {status})")
-        parsed = cindex.TranslationUnit(handle, _index())
-    _recent[arguments] = parsed
-    while len(_recent) > _KEPT_UNITS:
-        _recent.popitem(last=False)
-    return parsed
+    handle = cindex.c_object_p()
+    status = _library().clang_parseTranslationUnit2FullArgv(
+        *(_index(), None, (c_char_p * len(arguments))(*arguments), len(arguments)),
+        *(unsaved, len(texts), _DETAILED_RECORD | _KEEP_GOING, byref(handle)),
+    )
+    if status:
+        raise WorkbenchError(f"libclang could not parse {files[0].path} (error {status})")
+    return cindex.TranslationUnit(handle, _index())
 
 
 def parse_command(command: Sequence[str]) -> cindex.TranslationUnit:
@@ -209,13 +173,6 @@ def declarations_outside_system_headers(unit: cindex.TranslationUnit) -> list[ci
     is_system = cindex.conf.lib.clang_Location_isInSystemHeader
     cursors = (found for found in unit.cursor.get_children() if not is_system(found.location))
     return [cursor for cursor in cursors if not cursor.kind.is_preprocessing()]
-
-
-def overloads(cursor: cindex.Cursor) -> list[cindex.Cursor]:
-    library = cindex.conf.lib
-    count = library.clang_getNumOverloadedDecls(cursor)
-    found = (library.clang_getOverloadedDecl(cursor, index) for index in range(count))
-    return [cindex.Cursor.from_cursor_result(result, cursor) for result in found]
 
 
 def template_of(cursor: cindex.Cursor) -> cindex.Cursor | None:

@@ -97,8 +97,8 @@ class Node:
     """Of any node: `dependent` (in a template as it is written), `instance` (in an instance), and
     `macro` (partly from a macro's body). Of declarations: `library` (first declared outside the
     user's files), `support`, `global`, `device`, `host`, `shared`, `constant`, `static`, `extern`,
-    `local`, `constexpr`, `defined`, `specialized`, `member`, `implicit` and `invalid`. Of
-    expressions: `arrow`, `postfix`, `braces`, and `elided` for a list that has no braces."""
+    `local`, `constexpr`, `defined`, `specialized`, `member`, `friend`, `implicit` and `invalid`.
+    Of expressions: `arrow`, `postfix`, `braces`, and `elided` for a list that has no braces."""
     value: int | None
     """Of an integer constant, unless it comes from `warpSize`. For a field, its offset."""
     parent: Node | None
@@ -110,8 +110,7 @@ class Node:
     library has parameters and template arguments, but no body and no place."""
 
     def __repr__(self) -> str:
-        where = self.span and f" {self.span.file.path.name}:{self.span.tokens[0].line}"
-        return f"<{self.kind} {self.name}{where or ''}>"
+        return f"<{self.kind} {self.name} at {self.span}>"
 
     @property
     def span(self) -> Span | None:
@@ -161,6 +160,18 @@ class Node:
     def function(self) -> Node | None:
         """The innermost function or lambda that holds it."""
         return next((node for node in self.ancestors() if node.kind in FUNCTIONS), None)
+
+    @property
+    def may_run_on_host(self) -> bool:
+        return all("host" in node.flags for node in self.ancestors() if node.kind in FUNCTIONS)
+
+    @property
+    def unconverted(self) -> Node:
+        """The expression as it is written, before all implicit conversions and copies."""
+        node = self
+        while node.children and node.children[0]._places[:6] == node._places[:6]:
+            node = node.children[0]
+        return node
 
     def ancestors(self) -> Iterator[Node]:
         node = self.parent

@@ -1,26 +1,25 @@
 """Parse a source as its compiler would: with its flags, and with nvcc's leniency."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from workbench.analysis import reader
-from workbench.analysis.program import Diagnostic, Mend, Program
-from workbench.analysis.views import View
-from workbench.libraries.headers import (
-    HIP_RUNTIME,
-    is_hip_header,
-    is_library_header,
-    is_vendored_library,
-)
-from workbench.libraries.support import FOLDER, INCLUDE_DIR, support_name
+from workbench.analysis.program import Diagnostic, Mend, Passes, Program
+from workbench.analysis.views import Patch, View
+from workbench.libraries.headers import HIP_RUNTIME
+from workbench.libraries.support import FOLDER, INCLUDE_DIR
 from workbench.settings import Settings
-from workbench.source.tokens import SourceFile, Span
-from workbench.targets import DEFAULT_ARCH, Language, get_target
+from workbench.source.tokens import Directive, SourceFile, Span
+from workbench.targets import Language, get_target
 from workbench.toolchain import commands
 from workbench.toolchain.dialect.repairs import MOST_ROUNDS, Spot, repair
 from workbench.toolchain.dialect.text import respell
-from workbench.toolchain.passes import Side, pass_command
+from workbench.toolchain.parallel import in_parallel
+from workbench.toolchain.passes import Side, is_plain_text, pass_command
 
 NARROWING = "c++11-narrowing"
 """The errors of this group are wanted in CUDA too, where a compile lets them pass."""
@@ -32,26 +31,67 @@ _STANDARD = """
 """.split()  # noqa: SIM905
 """Slow to parse. They are precompiled together, so that all files share one header."""
 
-_STEERS_HEADERS = re.compile(r"_.*|NDEBUG|(?:CUDA|HIP|THRUST|CUB|CCCL|LIBCUDACXX|ROC)\w*_\w+")
+_SLOW = re.compile(
+    r"thrust/|(?:hip)?cub/|cuda/|cooperative_groups|hip/hip_(?:cooperative|fp|bf)|cuda_(?:fp|bf)"
+    r"|cublas|hipblas/|curand|hiprand/|mma\.h|cuda_compat/(?:coop|cub_|libcu|half_|wmma|fp8)"
+)
+"""The headers of libraries that take too long to parse after each keystroke."""
+
+_STEERS = re.compile(
+    r"NDEBUG|_GLIBCXX_\w+|_[A-Z]+_SOURCE|_FILE_OFFSET_BITS|__(?:CUDA|HIP)_NO_\w+|_CG_\w+"
+    r"|(?:CUDA|HIP)_(?:API_PER|NO_|ENABLE_|DISABLE_|FORCE_)\w+|_?(?:THRUST|CUB|CCCL|LIBCUDACXX)_\w+"
+    r"|QUALIFIERS|__HIP_PLATFORM\w+"
+)
+"""The macros that change what the headers of libraries declare."""
+
+_HIP_ARCH = "gfx90a"
+"""It has all that some targets lack. What they lack, rules report by target."""
+
+_STAND_INS = Path(__file__).with_name("stand_ins")
+_SIDE_MACROS = ("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__", "CUDA_COMPAT_ARCH")
+_HEADER = re.compile(r'[<"](?:\.\./)*([\w./]+)[>"]')
 _CLASH = re.compile(r"reference to .* is ambiguous|redefinition of|conflict|.* is not a class")
 _WAY_TO_SUPPORT = re.compile(rf'"((?:\.\./)+){FOLDER}/')
 
 
-def compile_command(
-    main: SourceFile, language: Language, side: Side, settings: Settings
-) -> list[str]:
-    """All flags of a parse but those that name the user's folders."""
-    target = get_target(settings.reference_arch if language == "cuda" else DEFAULT_ARCH)
-    quiet = ("-ferror-limit=0", "-fno-spell-checking", "-w", f"-Werror={NARROWING}")
-    return [*pass_command(main.path, target, side, settings), *quiet]
-
-
 def parse(
-    files: Sequence[SourceFile], language: Language, side: Side, settings: Settings, *, mend: bool
+    files: Sequence[SourceFile],
+    language: Language,
+    settings: Settings,
+    patches: Sequence[Patch] | None = None,
+) -> Passes:
+    """The first of `files` includes the others.
+
+    With `patches`, clang reads the files with those changes, and all places are still those of
+    `files`. Without, it mends what only nvcc accepts, and notes how.
+    """
+    sides: list[Side] = ["device"]
+    indices = (token for file in files for token in file.named("threadIdx"))
+    if is_plain_text(files[0].path, files[0].text) and all(
+        t.branch or t.directive for t in indices
+    ):
+        sides = ["plain"]
+    elif any(name in file.names for file in files for name in _SIDE_MACROS):
+        sides.append("host")
+    passes = [partial(_parse, files, language, side, settings, patches) for side in sides]
+    return Passes(in_parallel(passes) if len(passes) > 1 else [passes[0]()])
+
+
+def _command(main: SourceFile, language: Language, side: Side, settings: Settings) -> list[str]:
+    target = get_target(settings.reference_arch if language == "cuda" else _HIP_ARCH)
+    quiet = ("-ferror-limit=0", "-fno-spell-checking", "-w", f"-Werror={NARROWING}")
+    folders = (f"-idirafter{folder}" for folder in (INCLUDE_DIR, _STAND_INS))
+    return [*pass_command(main.path, target, side, settings), *quiet, *folders]
+
+
+def _parse(
+    files: Sequence[SourceFile],
+    language: Language,
+    side: Side,
+    settings: Settings,
+    patches: Sequence[Patch] | None,
 ) -> Program:
-    """The first of `files` includes the others. With `mend`, it takes what nvcc takes."""
-    command = compile_command(files[0], language, side, settings)
-    command += [*commands.include_flags(settings), f"-idirafter{INCLUDE_DIR}"]
+    command = [*_command(files[0], language, side, settings), *commands.include_flags(settings)]
     if language == "hip" and side != "plain":
         command += ["-include", HIP_RUNTIME]
     as_nvcc = language == "cuda" and side != "plain"
@@ -59,17 +99,19 @@ def parse(
     mends: list[Mend] = []
 
     def read(flags: Sequence[str]) -> Program:
-        patches = [patch for found in mends for patch in found.patches]
-        views = [View(f, texts[f], (p for p in patches if p[0].file is f)) for f in files]
+        by_file = defaultdict(list)
+        for where, text in patches or (patch for found in mends for patch in found.patches):
+            by_file[where.file].append((where, _with_support(text)))
+        views = [View(file, texts[file], by_file[file]) for file in files]
         data = {str(view.file.path.absolute()): view.data for view in views}
         return Program(views, reader.read([*command, *flags], data))
 
     try:
-        flags = _precompiled_flags(files, language, side, settings)
+        flags = _precompiled_flags(files, language, side, settings, patches or ())
         program = read(flags)
         if flags and any(map(_may_come_from_precompiling, program.errors)):
             program = read(flags := [])
-        for _ in range(MOST_ROUNDS if mend and side != "plain" else 0):
+        for _ in range(MOST_ROUNDS if patches is None and side != "plain" else 0):
             if not (more := list(_mends(program.errors, files, mends))):
                 break
             mends += more
@@ -86,45 +128,41 @@ def _with_support(text: str) -> str:
 
 
 def _precompiled_flags(
-    files: Sequence[SourceFile], language: Language, side: Side, settings: Settings
+    files: Sequence[SourceFile],
+    language: Language,
+    side: Side,
+    settings: Settings,
+    patches: Sequence[Patch],
 ) -> list[str]:
     """One header has the runtime and the standard library, and a second the GPU's libraries."""
     if files[0].suffix == ".c":
         return []
-    steering = (
-        found for found in settings.defines if _STEERS_HEADERS.fullmatch(found.split("=")[0])
-    )
-    command = compile_command(files[0], language, side, replace(settings, defines=tuple(steering)))
+    steering = tuple(one for one in settings.defines if _STEERS.fullmatch(one.partition("=")[0]))
+    command = _command(files[0], language, side, replace(settings, defines=steering))
     directives = [found for file in files for found in file.directives]
-    included = [found.header for found in directives if found.header and not found.branch]
-    runtime = (
-        [HIP_RUNTIME] if HIP_RUNTIME in included or (language == "hip" and side != "plain") else []
-    )
-    is_slow = any(found.header in _STANDARD for found in directives)
-    common = [*runtime, *(_STANDARD if is_slow else ())]
+    included = list(_sure_includes(directives, patches))
+    runtime = "cuda_runtime.h" if language == "cuda" else HIP_RUNTIME
+    common = [runtime] if side != "plain" or runtime in included else []
+    common += _STANDARD if any(found.header in _STANDARD for found in directives) else ()
     header = reader.precompile(command, common, None)
+    libraries = [name for name in dict.fromkeys(included) if _SLOW.match(name)]
     # The program's macros may choose what those libraries declare.
-    macros = (
-        found.macro for found in directives if found.macro and not _is_guard(found.macro.text)
-    )
-    libraries = [name for name in dict.fromkeys(map(_library, included)) if name]
-    if libraries and not any(_STEERS_HEADERS.fullmatch(macro.text) for macro in macros):
-        header = (
-            reader.precompile([*command, f"-idirafter{INCLUDE_DIR}"], libraries, header) or header
-        )
+    macros = (found.macro.text for found in directives if found.macro)
+    if libraries and not any(_STEERS.fullmatch(name) for name in macros):
+        header = reader.precompile(command, libraries, header) or header
     return reader.precompiled_flags(header)
 
 
-def _is_guard(macro: str) -> bool:
-    return bool(re.search(r"_(?:H|HPP|CUH|CU|INCLUDED)_*$|CHECK|CALL", macro, re.IGNORECASE))
-
-
-def _library(header: str) -> str | None:
-    """`header`, if it is one of a GPU library's that no pass has by itself."""
-    if re.fullmatch(r"cuda(?:_runtime(?:_api)?)?\.h|hip/hip_runtime(?:_api)?\.h", header):
-        return None
-    is_known = is_library_header(header) or is_hip_header(header) or is_vendored_library(header)
-    return header if is_known else support_name(header)
+def _sure_includes(directives: Sequence[Directive], patches: Sequence[Patch]) -> Iterator[str]:
+    """The headers that are included under no condition, once the patches are in place."""
+    changed = set()
+    for where, text in patches:
+        token = where.file.token_at(where.start)
+        changed.add(token.directive if token and where.end > where.start else None)
+        if not (token and token.branch):
+            yield from _HEADER.findall(text) if "#include" in text or text[:1] in '<"' else ()
+    kept = (found for found in directives if not found.branch and found not in changed)
+    yield from filter(None, (found.header for found in kept))
 
 
 def _may_come_from_precompiling(error: Diagnostic) -> bool:
@@ -145,6 +183,8 @@ def _mends(
             for part in (error, *error.notes)
             if (at := part.place)
         ]
+        if (at := error.spelled) and at != error.place:
+            spots.append(Spot(str(at.file.path), at.file.text, at.start, "expanded from", texts))
         if error.place and (found := repair(spots[0], spots[1:])):
             made = ((Span(by_path[p.path], p.start, p.end), p.text) for p in found.patches)
             if patches := [patch for patch in made if patch not in done]:

@@ -11,8 +11,8 @@ from typing import Any
 
 from workbench.analysis.nodes import CALLS, NO_TYPE, Node, Type
 from workbench.analysis.reader import Reading
-from workbench.analysis.views import View
-from workbench.source.tokens import SourceFile, Span, Token
+from workbench.analysis.views import Patch, View
+from workbench.source.tokens import Directive, SourceFile, Span, Token
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Mend:
     kind: str
     reason: str
     place: Span
-    patches: Sequence[tuple[Span, str]]
+    patches: Sequence[Patch]
 
 
 class Program:
@@ -55,6 +55,7 @@ class Program:
         self._reading = defaultdict(list, reading or {})
         self.failure = failure
         self.mends: list[Mend] = []
+        self._by_token: dict[str, dict[Token | None, list[Node]]] = {}
         self.errors = [self._diagnostic(*parts) for parts in self._reading["errors"]]
 
     def of(self, *kinds: str) -> list[Node]:
@@ -62,11 +63,16 @@ class Program:
         return [node for kind in kinds for node in self._by_kind.get(kind, ())]
 
     def calls(self, *names: str) -> list[Node]:
-        return [node for name in names for node in self._calls.get(name, ())]
+        named = (node for name in names for node in self._by_name.get(name, ()))
+        return [node for node in named if node.kind in CALLS]
 
     def at(self, token: Token) -> list[Node]:
         """The nodes that `token` names: one for each use of its macro, and each instance."""
-        return self._by_token.get(token, [])
+        if token.text not in self._by_token:
+            places = self._by_token[token.text] = defaultdict(list)
+            for node in self._by_name.get(token.text, ()):
+                places[node.token].append(node)
+        return self._by_token[token.text].get(token, [])
 
     def is_users(self, token: Token) -> bool | None:
         """Whether the user declares what `token` names. None if the compiler never looked it up."""
@@ -74,11 +80,14 @@ class Program:
 
     def skips(self, token: Token) -> bool:
         """Whether this pass leaves `token` out."""
-        ranges = self._skipped.get(token.file)
-        if ranges is None or not token.branch:
-            return ranges is None
-        index = bisect_right(ranges, (token.branch.end,)) - 1
-        return index >= 0 and token.branch.end < ranges[index][1]
+        return self.skips_branch(token.file, token.branch)
+
+    def skips_branch(self, file: SourceFile, branch: Directive | None) -> bool:
+        ranges = self._skipped.get(file)
+        if ranges is None or not branch:
+            return ranges is None and bool(self._views)
+        index = bisect_right(ranges, (branch.end,)) - 1
+        return index >= 0 and branch.end < ranges[index][1]
 
     @cached_property
     def roots(self) -> list[Node]:
@@ -113,6 +122,15 @@ class Program:
         return own
 
     @cached_property
+    def declarations(self) -> dict[str, list[Node]]:
+        """What the user declares, and no library did before, by name."""
+        found = defaultdict(list)
+        for node in self.of(*(kind for kind in self._by_kind if kind.endswith("Decl"))):
+            if "library" not in node.flags and not node.kind.startswith("Using"):
+                found[node.name].append(node)
+        return found
+
+    @cached_property
     def _by_kind(self) -> dict[str, list[Node]]:
         found = defaultdict(list)
         for node in self.nodes:
@@ -120,18 +138,11 @@ class Program:
         return found
 
     @cached_property
-    def _calls(self) -> dict[str, list[Node]]:
-        found = defaultdict(list)
-        for node in self.of(*CALLS):
-            found[node.name].append(node)
-        return found
-
-    @cached_property
-    def _by_token(self) -> dict[Token, list[Node]]:
+    def _by_name(self) -> dict[str, list[Node]]:
         found = defaultdict(list)
         for node in self.nodes:
-            if node.name and node.kind != "ImplicitCastExpr" and (token := node.token):
-                found[token].append(node)
+            if node.name and node.kind != "ImplicitCastExpr":
+                found[node.name].append(node)
         return found
 
     @cached_property
@@ -165,6 +176,47 @@ class Program:
         place, spelled, subject = (self._locate(*place) for place in places)
         described = [self._diagnostic(note) for note in notes]
         return Diagnostic(message, group, in_library, place, spelled, subject, described)
+
+
+class Passes:
+    """The passes over one side of a program: the device's, and the host's if that differs."""
+
+    def __init__(self, programs: Sequence[Program] = ()) -> None:
+        self.programs = programs or [Program()]
+        self.errors = [error for program in self.programs for error in program.errors]
+        self._spelled: dict[str, dict[Span | None, list[Node]]] = {}
+
+    def of(self, *kinds: str) -> list[Node]:
+        return [node for program in self.programs for node in program.of(*kinds)]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [node for program in self.programs for node in program.nodes]
+
+    def calls(self, *names: str) -> list[Node]:
+        return [node for program in self.programs for node in program.calls(*names)]
+
+    def skips(self, token: Token) -> bool:
+        return all(program.skips(token) for program in self.programs)
+
+    def at(self, token: Token) -> list[Node]:
+        return [node for program in self.programs for node in program.at(token)]
+
+    def declarations(self, name: str) -> list[Node]:
+        return [node for program in self.programs for node in program.declarations.get(name, ())]
+
+    def is_users(self, token: Token) -> bool | None:
+        answers = (program.is_users(token) for program in self.programs)
+        return next((answer for answer in answers if answer is not None), None)
+
+    def spelling(self, kind: str, like: Node) -> list[Node]:
+        """The nodes of a kind with the very text of `like`, in all instances and macros."""
+        if kind not in self._spelled:
+            groups = self._spelled[kind] = defaultdict(list)
+            for found in self.of(kind):
+                if "dependent" not in found.flags:
+                    groups[found.spelled].append(found)
+        return self._spelled[kind].get(like.spelled, [])
 
 
 def _types(rows: Iterable[list[Any]]) -> list[Type]:

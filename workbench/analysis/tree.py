@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-from bisect import bisect_left
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 from clang import cindex
 from clang.cindex import Cursor, CursorKind
 
 from workbench.analysis import libclang
+from workbench.analysis.views import View
 from workbench.settings import Settings
 from workbench.source.tokens import SourceFile, Span, Token
 from workbench.targets import Language
@@ -20,31 +18,19 @@ from workbench.targets import Language
 __all__ = ["Cursor", "CursorKind", "Tree", "parse"]
 
 
-def parse(
-    files: list[SourceFile], language: Language, side: libclang.Side, settings: Settings
-) -> Tree:
-    return Tree(libclang.parse(files, language, side, settings), files)
-
-
-def _is_narrowing(diagnostic: cindex.Diagnostic) -> bool:
-    return str(diagnostic.option).startswith(f"-W{libclang.NARROWING}")
+def parse(files: list[SourceFile], language: Language, settings: Settings) -> Tree:
+    return Tree(libclang.parse(files, language, settings), files)
 
 
 class _ParsedFile:
     """libclang counts the bytes of UTF-8, and tokens count characters."""
 
     def __init__(self, source: SourceFile, handle: Any) -> None:
-        self.source, self.handle = source, handle
-        self._bytes: list[int] | None = None
-        if not source.text.isascii():
-            sizes = (len(libclang.encode(character)) for character in source.text)
-            self._bytes = list(accumulate(sizes, initial=0))
+        self.source, self.handle, self.view = source, handle, View(source, source.text)
 
     def to_bytes(self, offset: int) -> int:
-        return self._bytes[offset] if self._bytes else offset
-
-    def to_characters(self, offset: int) -> int:
-        return bisect_left(self._bytes, offset) if self._bytes else offset
+        text = self.source.text
+        return offset if text.isascii() else len(libclang.encode(text[:offset]))
 
 
 class Tree:
@@ -98,24 +84,10 @@ class Tree:
         found = libclang.declarations_outside_system_headers(self.unit)
         return [cursor for cursor in found if self.in_users_file(cursor)]
 
-    def walk(self, cursor: Cursor | None = None) -> Iterator[Cursor]:
-        """All nodes under `cursor`, or of the user's files, each before its children."""
-        pending = [cursor] if cursor is not None else self.declarations()[::-1]
-        while pending:
-            node = pending.pop()
-            yield node
-            pending += reversed(list(node.get_children()))
-
     @cached_property
     def errors(self) -> list[tuple[Span | None, str]]:
         found = (item for item in self.unit.diagnostics if item.severity >= cindex.Diagnostic.Error)
-        fatal = (item for item in found if not _is_narrowing(item))
-        return [(self.place(item.location), item.spelling) for item in fatal]
-
-    @property
-    def narrowings(self) -> list[cindex.Diagnostic]:
-        """Clang rejects these, and nvcc does not. They leave the tree whole."""
-        return list(filter(_is_narrowing, self.unit.diagnostics))
+        return [(self.place(item.location), item.spelling) for item in found]
 
     def skips(self, token: Token) -> bool:
         """Whether this pass leaves `token` out."""
@@ -127,29 +99,10 @@ class Tree:
         offset = file.to_bytes(token.branch.end)
         return any(start < offset < end for start, end in self._skipped[token.file])
 
-    def is_users(self, token: Token) -> bool | None:
-        """Whether the user declares what `token` names. None if the tree does not say."""
-        cursor = self.cursor_at(token)
-        target = cursor.referenced if cursor is not None else None
-        if target is None:
-            return None
-        is_set = target.kind == CursorKind.OVERLOADED_DECL_REF
-        targets = libclang.overloads(target) if is_set else [target]
-        named = (found for found in targets if found.spelling == token.text)
-        answers = {self._is_first_declared_by_user(found) for found in named}
-        return answers.pop() if len(answers) == 1 else None
-
-    def _is_first_declared_by_user(self, cursor: Cursor) -> bool:
-        template = libclang.template_of(cursor)
-        return self.in_users_file((cursor if template is None else template).canonical)
-
     def place(self, location: cindex.SourceLocation) -> Span | None:
         """The empty span at `location`, if that is in one of the user's files."""
         name, offset = libclang.file_location(location)
         if name not in self._by_name:
             self._by_name[name] = self._by_path.get(os.path.realpath(name)) if name else None
         file = self._by_name[name]
-        if not file:
-            return None
-        start = file.to_characters(offset)
-        return Span(file.source, start, start)
+        return file.view.locate(offset, offset) if file else None

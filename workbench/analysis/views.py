@@ -6,15 +6,16 @@ from collections.abc import Iterable
 
 from workbench.source.tokens import SourceFile, Span
 
+Patch = tuple[Span, str]
+"""Text that takes the place of a span."""
+
 _WIDE = re.compile(r"[^\x00-\x7f]")
 
 
 class View:
     """`text`, which has the offsets of `file`, with `patches` in place and in UTF-8."""
 
-    def __init__(
-        self, file: SourceFile, text: str, patches: Iterable[tuple[Span, str]] = ()
-    ) -> None:
+    def __init__(self, file: SourceFile, text: str, patches: Iterable[Patch] = ()) -> None:
         self.file = file
         # Each piece that differs in length: its start and end in the bytes, and in the file.
         self._pieces: list[tuple[int, int, int, int]] = []

@@ -108,16 +108,26 @@ class Application:
         for result in self.applied.values():
             reports += (_collision(loser, winner) for loser, winner in result.collisions)
         replaced = {file: _Coverage(result.replaced) for file, result in self.applied.items()}
+        explained = {
+            _line(f.span) for _, f in reports if f.severity == "error" and not f.unless_reported
+        }
         findings = set()
         for rule, found in reports:
             file = found.span.file
             line, column = file.position(found.span.start)
             is_mended = found.unless_edited and file in replaced and replaced[file].has(found.span)
-            if not is_mended and not is_silenced(file, line, rule):
+            is_news = str(file.path) in self._order and explained.isdisjoint(
+                map(_line, found.unless_reported)
+            )
+            if is_news and not is_mended and not is_silenced(file, line, rule):
                 targets = filter(found.when.target, choice.targets)
                 message = found.message.replace("{targets}", ", ".join(t.name for t in targets))
                 findings.add(Finding(str(file.path), line, column, rule, found.severity, message))
         return tuple(sorted(findings, key=lambda finding: (self._order[finding.path], finding)))
+
+
+def _line(where: Span) -> tuple[SourceFile, int]:
+    return where.file, where.file.position(where.start)[0]
 
 
 class _Coverage:

@@ -1,6 +1,7 @@
 """Run the rules on a unit, and keep what they yield in a form that is ready to apply."""
 
 import hashlib
+import re
 import traceback
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,8 @@ from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.libraries.support import relative_name, support_name
 from workbench.source.tokens import SourceFile, Span
+
+_VENDOR = re.compile("CUDA|NVCC|NVIDIA|HIP|ROCM|AMD")
 
 
 @dataclass
@@ -27,10 +30,11 @@ class Collected:
     def run(self, rule: Rule, unit: Unit) -> None:
         if unit.language not in rule.reads or (rule.triggers and not unit.has(*rule.triggers)):
             return
-        files = set(unit.files)
         try:
-            for result in list(rule.check(unit)):
-                if _file_of(result) in files and not _is_settled(result, rule, unit):
+            # The instances of a template, and the two passes, may each give the same result.
+            for result in dict.fromkeys(rule.check(unit)):
+                is_early = isinstance(result, Report) and not unit.is_parsed
+                if not is_early and not _is_settled(result, rule, unit):
                     self._add(rule.id, result, unit)
         except WorkbenchError:
             raise
@@ -77,7 +81,11 @@ def _is_settled(result: Result, rule: Rule, unit: Unit) -> bool:
         return False
     file = _file_of(result)
     token = isinstance(result, Change) and file.token_at(result.replacements[0].span.start)
-    is_for_nvidia = token and unit.conditions.is_active(token.branch) is False
+    is_for_nvidia = (
+        token
+        and any(map(_VENDOR.search, token.tested_names))
+        and (unit.is_inactive(token) or not unit.is_parsed)
+    )
     return bool(is_for_nvidia) or is_one_source(file)
 
 

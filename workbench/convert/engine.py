@@ -4,31 +4,33 @@ import gc
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
+from workbench.analysis.views import Patch
 from workbench.convert.application import Application, Choice
 from workbench.convert.choices import Choices, load_choices, with_hand_edits
 from workbench.convert.collect import Collected
 from workbench.convert.model import Conversion
-from workbench.convert.port import default_port
 from workbench.convert.rules import all_rules, enabled_rules
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 from workbench.source.includes import find_sources
+from workbench.source.tokens import Span
 from workbench.targets import Language
 
 _one_at_a_time = threading.RLock()
-"""Parsed files are kept for the next parse, and libclang's trees are not thread-safe."""
+"""libclang's trees are not thread-safe."""
 
 
 class Analysis:
     """What every rule would do to one file and its local headers."""
 
-    def __init__(self, unit: Unit, collected: Collected) -> None:
+    def __init__(self, unit: Unit, collected: Collected, skip: Collection[Path]) -> None:
         self.language: Language = unit.language
-        self._sources, self._files, self._collected = unit.sources, unit.files, collected
+        self._sources, self._collected = unit.sources, collected
+        headers = (file for file in unit.files[1:] if not skip or file.path.resolve() not in skip)
+        self._files = [unit.main, *headers]
 
     @property
     def rules(self) -> frozenset[str]:
@@ -75,7 +77,7 @@ def _limits(path: Path) -> Iterator[None]:
 
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
-    """Hold this while the trees of a unit are in use."""
+    """Hold this while `Unit.tree` is in use."""
     with _one_at_a_time, _limits(path):
         yield
 
@@ -87,20 +89,37 @@ def analyze(
     text: str | None = None,
     root: Path | None = None,
     skip: Collection[Path] = (),
+    parse: bool = True,
 ) -> Analysis:
     """Run every rule on a file, or on `text` as if it were that file.
 
     With `root`, output names mirror that folder. The headers in `skip`, by resolved path, are
-    read but not converted.
+    read but not converted. Without `parse`, the result is a quick first one for a person who is
+    typing: it has the changes that tokens decide, and no findings.
     """
     enabled_rules(settings)
-    with parsing(Path(path)):
-        unit = Unit(find_sources(Path(path), text, settings, root), settings, skip)
+    with _limits(Path(path)):
+        unit = Unit(find_sources(Path(path), text, settings, root), settings, is_parsed=parse)
         collected = Collected()
-        unit.port = cache(lambda: default_port(unit, collected))
+        unit.port = lambda: _default_port(unit, collected)
         for rule in sorted(all_rules(), key=lambda rule: rule.kind == "report"):
-            collected.run(rule, unit)
-        return Analysis(unit, collected)
+            if parse or rule.kind != "report":
+                collected.run(rule, unit)
+        return Analysis(unit, collected, skip)
+
+
+def _default_port(unit: Unit, collected: Collected) -> list[Patch]:
+    """For a parse in the place of the input, where local headers keep their names."""
+    applied = Application(unit.sources, unit.files, collected, Choice.of(Settings())).applied
+    return [
+        (
+            Span(file, edit.source_start, edit.source_end),
+            port.text[edit.output_start : edit.output_end],
+        )
+        for file, port in applied.items()
+        for edit in port.edits
+        if edit.rule != "local-headers"
+    ]
 
 
 def convert(path: Path | str, settings: Settings, *, text: str | None = None) -> Conversion:

@@ -69,6 +69,8 @@ class Report:
     message: str
     when: When = ALWAYS
     unless_edited: bool = False
+    unless_reported: tuple[Span, ...] = ()
+    """It is dropped if another rule has an error on the line of one of these."""
 
 
 Result = Change | Requirement | Report

@@ -61,7 +61,7 @@ BFLOATS = _names("{,__}nv_bfloat16{,2}")
 LACKING_OVERLOADS: list[tuple[list[str], list[str], str]] = [
     (["atomicAdd"], _HALVES + BFLOATS, "cuda_compat/half_atomics.h"),
     (_names("atomicAdd{,_system}"), ["float2", "float4"], "cuda_compat/atomics.h"),
-    (_names("atomic{And,Or,Xor}{,_system}"), ["long"], "cuda_compat/atomics.h"),
+    (_names("atomic{And,Or,Xor}{,_system}"), ["long long"], "cuda_compat/atomics.h"),
     (["__ldg"], BFLOATS, "cuda_compat/half_conversions.h"),
 ]
 """Common functions that HIP has, the types for which it lacks them, and the header for those."""

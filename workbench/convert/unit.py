@@ -2,77 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence, Set
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.analysis import parsing
-from workbench.analysis.program import Program
+from workbench.analysis.nodes import Node
+from workbench.analysis.program import Passes, Program
+from workbench.analysis.views import Patch
+from workbench.convert.names.twin import as_cuda
 from workbench.convert.ownership import Ownership
 from workbench.convert.prologue import is_one_source
-from workbench.libraries.headers import HIP_HEADERS, defined_guards, hip_header, is_hip_header
+from workbench.libraries.headers import HIP_HEADERS, is_hip_header
 from workbench.settings import Settings
-from workbench.source.conditions import Conditions
+from workbench.source.hip_switches import hip_switches, switched_off, switched_on
 from workbench.source.includes import Sources
-from workbench.source.tokens import Directive, SourceFile, Span, Token, Where
+from workbench.source.tokens import Directive, SourceFile, Token
 from workbench.targets import Language
-from workbench.toolchain.system_headers import is_on_system
 
 if TYPE_CHECKING:
     from workbench.analysis.tree import Tree
 
 T = TypeVar("T")
 
-_TOOLKIT_MACROS = {
-    "CUDA_VERSION": 12090,
-    "CUDART_VERSION": 12090,
-    "__CUDACC_VER_MAJOR__": 12,
-    "__CUDACC_VER_MINOR__": 9,
-}
-_SIDE_MACROS = ("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__")
-
-
-@dataclass(frozen=True)
-class Port:
-    """The default conversion of a CUDA unit."""
-
-    unit: Unit
-    to_port: Callable[[Where], Span]
-    to_source: Callable[[Where], Span]
-
 
 class Unit:
-    """Everything here is cheap, except the trees: each is parsed when it is first asked for."""
+    """Each parse is made when it is first asked for. Without `is_parsed`, all are empty."""
 
-    port: Callable[[], Port]
-    """For rules that only report, since it needs the changes of all the others."""
+    port: Callable[[], Sequence[Patch]]
+    """The changes of all the rules that are on by default."""
 
-    def __init__(
-        self,
-        sources: Sources,
-        settings: Settings,
-        skip: Collection[Path] = (),
-        language: Language | None = None,
-    ) -> None:
-        self.sources = sources
-        self.settings = settings
+    def __init__(self, sources: Sources, settings: Settings, *, is_parsed: bool = True) -> None:
+        self.sources, self.settings = sources, settings
         self.main = sources.files[0]
-        self.all_files = sources.files
-        headers = (
-            file for file in sources.files[1:] if not skip or file.path.resolve() not in skip
-        )
-        self.files = [self.main, *headers]
-        """Those to edit and to report on. In a folder, each header belongs to one unit."""
-        self.language: Language = language or _language(sources.files)
-        self.ownership = Ownership(self)
+        self.files = self.all_files = sources.files
+        self.language = _language(sources.files)
+        self.is_parsed = is_parsed and bool(self.main.tokens)
         self._memo: dict[object, Any] = {}
 
     @cached_property
+    def passes(self) -> Passes:
+        """The input, in its own language."""
+        return self.parse(self.language)
+
+    @property
+    def program(self) -> Program:
+        """As the device pass sees the input. It has the host functions too."""
+        return self.passes.programs[0]
+
+    def nodes(self, *kinds: str) -> list[Node]:
+        return self.passes.of(*kinds)
+
+    @cached_property
+    def cuda(self) -> Passes:
+        """The input if it is CUDA. HIP from another tool is renamed back."""
+        if self.language == "cuda":
+            return self.passes
+        patches = as_cuda(self.files)
+        mends = [patch for mend in self.program.mends for patch in mend.patches]
+        return Passes() if patches is None else self.parse("cuda", [*patches, *mends])
+
+    @cached_property
+    def hip(self) -> Passes:
+        """The input if it is HIP, or else its port, with the places of the input.
+
+        Only rules that report may use it, since it needs the changes of all the others.
+        """
+        return self.passes if self.language == "hip" else self.parse("hip", self.port())
+
+    def parse(self, language: Language, patches: Sequence[Patch] | None = None) -> Passes:
+        if not self.is_parsed:
+            return Passes()
+        settings = switched_off(self.settings)
+        if language == "hip":
+            settings = switched_on(self.settings, hip_switches([file.text for file in self.files]))
+        return parsing.parse(self.files, language, settings, patches)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """libclang's cursors, for the conversion to Ascend C."""
+        from workbench.analysis.tree import parse  # Loading libclang takes a while.
+
+        return parse(self.files, self.language, self.settings)
+
+    @cached_property
     def names(self) -> Set[str]:
-        """Every identifier in `all_files`."""
-        return set[str]().union(*(file.names for file in self.all_files))
+        """Every identifier in the files."""
+        return set[str]().union(*(file.names for file in self.files))
 
     def has(self, *names: str) -> bool:
         return not self.names.isdisjoint(names)
@@ -85,65 +101,40 @@ class Unit:
         """The occurrences of these names that do not mean a declaration of the user's."""
         return [token for token in self.named(*names) if not self.is_users(token)]
 
+    @cached_property
+    def ownership(self) -> Ownership:
+        return Ownership(self.files, self.macros, self.passes)
+
     def is_users(self, token: Token) -> bool:
         return self.ownership.is_users(token)
 
     def declares(self, name: str) -> bool:
-        """Whether the user's files may declare or define `name`. Needs no parse."""
-        return name in self.macros or bool(self.ownership.declarations(name))
+        """Whether the user's files may declare or define `name`."""
+        return self.ownership.declares(name)
+
+    @cached_property
+    def directives(self) -> list[Directive]:
+        return [directive for file in self.files for directive in file.directives]
 
     @cached_property
     def macros(self) -> dict[str, list[Directive]]:
         """The user's `#define`s in all branches, by name."""
         found: dict[str, list[Directive]] = {}
-        for file in self.all_files:
-            for directive in file.directives:
-                if macro := directive.macro:
-                    found.setdefault(macro.text, []).append(directive)
+        for directive in self.directives:
+            if macro := directive.macro:
+                found.setdefault(macro.text, []).append(directive)
         return found
 
     def includes(self, *headers: str) -> list[Directive]:
-        """The directives in `files` that include one of these, other than a local namesake."""
-        directives = (directive for file in self.files for directive in file.directives)
+        """The directives that include one of these, other than a local namesake."""
         local = self.sources.included
-        return [found for found in directives if found.header in headers and found not in local]
-
-    @cached_property
-    def conditions(self) -> Conditions:
-        return Conditions(self.language, self.settings.defines, self.macros)
+        return [one for one in self.directives if one.header in headers and one not in local]
 
     def is_inactive(self, token: Token) -> bool:
         """Whether neither the device pass nor the host pass compiles `token`."""
-        is_active = self.conditions.is_active(token.branch)
-        if is_active is None:
-            return self.tree.skips(token) and self.host_tree.skips(token)
-        return not is_active
+        return self.passes.skips(token)
 
-    def is_likely_inactive(self, token: Token) -> bool:
-        """Needs no parse: it takes macros that the user's files do not define as undefined."""
-        return self.likely_conditions.is_active(token.branch) is False
-
-    @cached_property
-    def likely_conditions(self) -> Conditions:
-        guesses: dict[str, int | None] = dict.fromkeys(_TOOLKIT_MACROS)
-        if self.language == "cuda":
-            guesses = dict(_TOOLKIT_MACROS)
-            guesses |= {name: int(is_on) or None for name, is_on in self.defined_guards.items()}
-        return Conditions(
-            self.language, self.settings.defines, self.macros, guesses, self._has_header
-        )
-
-    def _has_header(self, header: str) -> int:
-        """Whether the port is likely to find it."""
-        is_local = any(found.header == header for found in self.sources.included)
-        return int(is_local or is_on_system(hip_header(header) or header))
-
-    @cached_property
-    def defined_guards(self) -> dict[str, bool]:
-        """Whether the user's files include the header behind each of CUDA's include guards."""
-        directives = (found for file in self.all_files for found in file.directives)
-        external = (found.header for found in directives if found not in self.sources.included)
-        return defined_guards(set(filter(None, external)))
+    is_likely_inactive = is_inactive
 
     def memo(self, compute: Callable[[Unit], T]) -> T:
         """`compute(self)`, worked out once for all rules."""
@@ -151,32 +142,6 @@ class Unit:
             self._memo[compute] = compute(self)
         found: T = self._memo[compute]
         return found
-
-    @cached_property
-    def program(self) -> Program:
-        """As the device pass sees it. It has the host functions too."""
-        return parsing.parse(self.all_files, self.language, "device", self.settings, mend=True)
-
-    @cached_property
-    def tree(self) -> Tree:
-        """As the device pass sees it. It has the host functions too."""
-        from workbench.analysis.tree import parse
-
-        return parse(self.all_files, self.language, "device", self.settings)
-
-    @cached_property
-    def host_tree(self) -> Tree:
-        from workbench.analysis.tree import parse
-
-        return (
-            parse(self.all_files, self.language, "host", self.settings)
-            if self.has(*_SIDE_MACROS)
-            else self.tree
-        )
-
-    @property
-    def is_parsed(self) -> bool:
-        return "tree" in self.__dict__
 
 
 def _language(files: list[SourceFile]) -> Language:

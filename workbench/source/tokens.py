@@ -95,6 +95,15 @@ class Token:
         return bool(body and self.index >= body[0].index)
 
     @property
+    def tested_names(self) -> list[str]:
+        """The words in the conditions of all the conditionals around it."""
+        words, branch = list[str](), self.branch
+        while branch:
+            words += (word.text for test in branch.chain for word in test.tokens)
+            branch = branch.branch
+        return words
+
+    @property
     def line(self) -> int:
         return self.file.position(self.start)[0]
 
@@ -212,6 +221,15 @@ class SourceFile:
         """The blanks that start the line of `where`."""
         text = self.line_text(self.position(where.start)[0])
         return text[: len(text) - len(text.lstrip(" \t"))]
+
+    @cached_property
+    def undefinitions(self) -> dict[str, list[int]]:
+        """Where `#undef` ends each macro."""
+        found: dict[str, list[int]] = {}
+        for directive in self.directives:
+            if directive.name == "undef" and directive.tokens:
+                found.setdefault(directive.tokens[0].text, []).append(directive.end)
+        return found
 
     @cached_property
     def newline(self) -> str:

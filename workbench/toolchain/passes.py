@@ -47,7 +47,11 @@ class PassResult:
 
 def is_plain_cxx(source: Path) -> bool:
     """Whether `source` is a C or C++ file with no sign of device code."""
-    return source.suffix in _PLAIN_SUFFIXES and not _DEVICE_CODE.search(read_source(source).text)
+    return source.suffix in _PLAIN_SUFFIXES and is_plain_text(source, read_source(source).text)
+
+
+def is_plain_text(source: Path, text: str) -> bool:
+    return source.suffix in _PLAIN_SUFFIXES and not _DEVICE_CODE.search(text)
 
 
 def run_pass(

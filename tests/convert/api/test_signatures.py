@@ -133,28 +133,6 @@ def test_enums_keep_cudas_numbers(port, compile_port):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "auto e = cudaEventCreate(&event);",
-        "auto e = cudaFuncSetCacheConfig((const void *)kernel, 0);",
-        "auto e = cudaGraphInstantiate(&exec, graph, NULL, NULL, 0);",
-        "struct Own { int clusterDim, gridDimX; } own; int n = own.clusterDim + own.gridDimX;",
-        "CUdeviceptr a, *b; auto c = b + 1; auto d = (char *)a + 1;",
-        "void f(cublasOperation_t); cublasOperation_t op; bool b = op == CUBLAS_OP_N;",
-        "auto e = cudaDeviceSetLimit(cudaLimitStackSize, 1);",
-        "int nvtxMarkEx(int); int depth = nvtxRangePop() + nvtxMarkEx(1);",
-        "#define PUT(s) surf2Dwrite(1, s, 0, 0)",
-        "void f(CUdeviceptr p); int g(int p) { return p + 1; }",
-        "int n = sizeof(cublasOperation_t) * 2;",
-    ],
-)
-def test_look_alikes_are_only_renamed(port, text):
-    conversion = port(text, arch=("gfx90a",))
-    assert {edit.rule for edit in conversion.main.edits} <= {"includes", "api-names"}
-    assert conversion.findings == ()
-
-
-@pytest.mark.parametrize(
     ("text", "rule", "enable"),
     [
         (

@@ -96,7 +96,7 @@ def test_a_tree_converts_each_header_once_and_goes_on_after_a_bad_file(tmp_path)
     files = {
         "inc/h.h": "cudaStream_t s;",
         "a.cu": "#include <h.h>",
-        "bad.cu": "\0\1",
+        "bad.cu": "\x7fELF\0\0\1",
         "src/b.cu": "#include <h.h>",
     }
     for name, text in files.items():

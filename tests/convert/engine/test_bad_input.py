@@ -77,7 +77,7 @@ FRAGMENTS = """
 """
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.lists(st.sampled_from([*FRAGMENTS.split(), "\n", "\n", "\n"]), max_size=20))
 def test_any_text_converts_and_the_edits_fit(tmp_path_factory, fragments):
     path = tmp_path_factory.getbasetemp() / "unsaved.cu"

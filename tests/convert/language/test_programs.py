@@ -28,7 +28,7 @@ def test_the_original_prints_what_is_expected():
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
 def test_the_port_prints_the_same(tmp_path, arch):
-    conversion = convert(DIFFERENCES, Settings(arch=(arch,), thorough=True))
+    conversion = convert(DIFFERENCES, Settings(arch=(arch,)))
     assert not [found for found in conversion.findings if found.severity != "note"]
     write_conversion(conversion, tmp_path / "port.hip")
     expected = DIFFERENCES.with_suffix(".expected").read_text()

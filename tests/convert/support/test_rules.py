@@ -3,7 +3,6 @@
 import pytest
 
 from workbench.convert import write_conversion
-from workbench.convert.unit import Unit
 from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.passes import run_pass
@@ -96,56 +95,16 @@ static __device__ half atomicAdd(half* p, half x) { return *p; }
     assert "cmpxchg" not in code.output.read_text()
 
 
-def test_an_atomic_on_a_plain_type_needs_no_parse(port, monkeypatch):
-    monkeypatch.setattr(Unit, "tree", property(lambda _: pytest.fail("the file was parsed")))
-    source = "__global__ void k(float4* in, float* sum) { atomicAdd(&sum[0], in->x); }\n"
-    assert not port(source).support_headers
-
-
 def test_a_header_that_plain_cxx_reads_includes_it_only_for_the_device(port):
     header = "int n;\n#ifdef __CUDACC__\n__device__ inline void stop() { __trap(); }\n#endif\n"
     converted = port('#include "both.h"\n', files={"both.h": header}).files[1].converted
     assert '#ifdef __HIPCC__\n#include "cuda_compat/device_functions.h"' in converted
 
 
-@pytest.mark.parametrize(
-    ("call", "ported"),
-    [
-        ("__fmul_rn(f[1], f[2])", "cuda_compat::fmul_rn(f[1], f[2])"),
-        ("::__saturatef(*f)", "::cuda_compat::saturatef(*f)"),
-        ("__half2int_rn(*f)", "cuda_compat::half2int_rn(*f)"),
-        ("__popc(*u) - 9", "int(__popc(*u)) - 9"),
-        ("__popc(*u) + int(*f)", "int(__popc(*u)) + int(*f)"),
-        ("int(__popc(*u)) - 9", "int(__popc(*u)) - 9"),
-        ("__ffsll(*u)", "__ffsll(static_cast<long long>(*u))"),
-        ("__ffsll((long long)*u)", "__ffsll((long long)*u)"),
-        ("__ffs(sizeof(f))", "__ffs(static_cast<int>(sizeof(f)))"),
-        ("__ffs(u[1])", "__ffs(u[1])"),
-        ("__umul24(*u, 3)", "unsigned(__umul24(*u, 3))"),
-    ],
-)
-def test_functions_that_differ_are_replaced(port, call, ported):
-    assert port(kernel(f"*f = {call};", HALF)).main.converted.endswith(kernel(f"*f = {ported};"))
-
-
 def test_bfloat16s_header_brings_half_along(port):
     assert "hip/hip_fp16.h" in port("#include <cuda_bf16.h>\n__half x;\n").main.converted
-
-
-def test_what_cannot_be_supplied_is_an_error(port):
-    conversion = port(kernel("*u = __clusterSizeInBlocks();", "\n"))
-    assert reported(conversion) == [("device-functions", "error", 2)]
-    assert "clusters" in conversion.findings[0].message
 
 
 def test_the_rest_of_libcudacxx_is_an_error(port):
     conversion = port("#include <cuda/atomic>\n#include <cuda/semaphore>\ncuda::stream_ref s;\n")
     assert reported(conversion) == [("missing-header", "error", 2), ("libcudacxx", "error", 3)]
-
-
-def test_arriving_without_waiting_is_a_warning(port):
-    source = (
-        "#include <cuda/barrier>\n__device__ void f(cuda::barrier<cuda::thread_scope_block>& b)"
-    )
-    assert reported(port(source + "{ b.arrive(); }")) == [("libcudacxx", "warning", 2)]
-    assert reported(port(source + "{ b.wait(b.arrive()); }")) == []

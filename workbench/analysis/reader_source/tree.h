@@ -6,8 +6,9 @@
 
 #define FLAGS(X)                                                                                 \
   X(instance)                                                                                    \
-  X(dependent) X(library) X(support) X(global) X(device) X(host) X(shared) X(constant) X(static) \
-      X(extern) X(local) X(constexpr) X(defined) X(specialized) X(member) X(implicit) X(invalid) \
+  X(dependent)                                                                                   \
+  X(library) X(support) X(global) X(device) X(host) X(shared) X(constant) X(static) X(extern)    \
+      X(local) X(constexpr) X(defined) X(specialized) X(member) X(friend) X(implicit) X(invalid) \
           X(macro) X(arrow) X(postfix) X(braces) X(elided)
 
 enum FlagBit {
@@ -132,7 +133,9 @@ class Tree {
                FLAG(static, function->isStatic()) | FLAG(constexpr, function->isConstexpr()) |
                FLAG(defined, function->isThisDeclarationADefinition()) |
                FLAG(specialized, function->isFunctionTemplateSpecialization()) |
-               FLAG(instance, function->isTemplateInstantiation());
+               FLAG(instance, function->isTemplateInstantiation()) |
+               FLAG(friend,
+                    function->getLexicalDeclContext()->isRecord() && !function->isCXXClassMember());
     } else if (auto* variable = dyn_cast<VarDecl>(node)) {
       found |= FLAG(static, variable->getStorageClass() == SC_Static) |
                FLAG(extern, variable->hasExternalStorage()) |
@@ -212,6 +215,12 @@ class Tree {
       int row = open("LaunchBounds", at, "", bounds->getRange(), bounds->getLocation());
       statement(bounds->getMaxThreads(), row, "argument");
       statement(bounds->getMinBlocks(), row, "argument");
+    }
+    if (auto* threads = function->getAttr<AMDGPUFlatWorkGroupSizeAttr>()) {
+      int row = open("LaunchBounds", at, "", threads->getRange(), threads->getLocation());
+      statement(threads->getMax(), row, "argument");
+      auto* waves = function->getAttr<AMDGPUWavesPerEUAttr>();
+      statement(waves ? waves->getMin() : nullptr, row, "argument");
     }
     if (!function->doesThisDeclarationHaveABody() || function->isImplicit()) return;
     if (auto* constructor = dyn_cast<CXXConstructorDecl>(function)) {
@@ -327,6 +336,8 @@ class Tree {
       row.name = text(plainName(argument->getParameter()));
     } else if (auto* trait = dyn_cast<UnaryExprOrTypeTraitExpr>(node)) {
       row.name = text(getTraitSpelling(trait->getKind()));
+    } else if (auto* atomic = dyn_cast<AtomicExpr>(node)) {
+      row.name = text(atomic->getOpAsString());
     } else if (auto* assembly = dyn_cast<GCCAsmStmt>(node)) {
       row.name = text(assembly->getAsmString());
     } else if (auto* jump = dyn_cast<GotoStmt>(node)) {

@@ -15,7 +15,8 @@ inline std::string plainName(const NamedDecl* named) {
 inline std::string scopeName(const Decl* inner) {
   std::string scope;
   for (auto* outer = inner->getDeclContext(); outer; outer = outer->getParent()) {
-    if (outer->isInlineNamespace() || !isa<NamespaceDecl, TagDecl>(outer)) continue;
+    auto* space = dyn_cast<NamespaceDecl>(outer);
+    if (space ? space->isInline() || space->isAnonymousNamespace() : !isa<TagDecl>(outer)) continue;
     scope = plainName(cast<NamedDecl>(outer)) + (scope.empty() ? "" : "::") + scope;
   }
   return scope;

@@ -1,17 +1,16 @@
-"""Faults with the handles, streams and data of ROCm's libraries. The unit is always HIP."""
+"""Faults with the handles, streams and data of ROCm's libraries."""
 
 import re
 from collections.abc import Iterator
 
+from workbench.analysis.nodes import CALLS, Node
 from workbench.convert.language.library_facts import HANDLES, REMOVED
+from workbench.convert.names import hip_name
 from workbench.convert.rule import Report, report
-from workbench.convert.rules._usage import variables_of_type
 from workbench.convert.unit import Unit
-from workbench.convert.warps.variables import Variable, variable_of
-from workbench.source.syntax import Call, call_at, function_at, launches
-from workbench.source.tokens import Span, Token
+from workbench.source.syntax import call_at
 
-_ALL_HANDLES = {name: prefix for prefix, names in HANDLES.items() for name in names}
+_LIBRARY_OF = {name: prefix for prefix, names in HANDLES.items() for name in names}
 _NO_WORK = re.compile(r"Create|Destroy|[SG]et[A-Z_]|Plan|[bB]ufferSize|create|destroy|_[sg]et_")
 _WAITS = re.compile(r"hip\w*Synchronize|hipStreamWaitEvent")
 _GEMM_EX = re.compile(r"hipblasGemm\w*Ex(?:_64)?")
@@ -19,14 +18,23 @@ _DATA_TYPE = re.compile(r"HIP(?:BLAS)?_[RC]_\d+\w+")
 
 
 def handle_faults(unit: Unit) -> Iterator[Report]:
-    names = (name for name in unit.names if name.startswith(tuple(HANDLES)))
-    for call in filter(None, map(call_at, unit.named(*names))):
-        first = call.arguments[0].tokens if call.arguments else []
-        is_plain = len(first) == 1 or (len(first) == 2 and first[0].text == "&")
-        if is_plain and (handle := variable_of(unit, first[-1])):
-            yield from _wrong_handle(call, handle)
-            yield from _wrong_stream(unit, call, handle)
-    for token in unit.named("hipfftHandle"):
+    ordered = any(re.search("SetStream|set_stream", name) for name in unit.names)
+    for call in unit.hip.of("CallExpr"):
+        library = next((prefix for prefix in HANDLES if call.name.startswith(prefix)), None)
+        handle = call.arguments[0].bare if library and call.arguments else None
+        given = handle and next((one for one in handle.type.aliases if one in _LIBRARY_OF), None)
+        if not library or not handle or not handle.span or not given:
+            continue
+        if _LIBRARY_OF[given] != library and (library, given) != ("hipblasLt", "hipblasHandle_t"):
+            yield report(
+                handle.span,
+                "error",
+                f"{call.name} needs a {HANDLES[library][0]}, not a {given}; many of these are void "
+                "pointers, so it may compile and then fail on every target; create its own handle",
+            )
+        if not ordered and handle.target and handle.target.kind == "VarDecl":
+            yield from _wrong_stream(unit, call, handle.target)
+    for token in unit.named("hipfftHandle", "cufftHandle"):
         value = token.next.next.next
         is_number = value.text == "-" or (value.kind == "number" and value.text != "0")
         if token.next.next.text == "=" and is_number:
@@ -34,78 +42,33 @@ def handle_faults(unit: Unit) -> Iterator[Report]:
             yield report(value, "error", f"this does not compile for any target: {message}")
 
 
-def texture_faults(unit: Unit) -> Iterator[Report]:
-    for token in unit.named(*variables_of_type(unit, "hipTextureObject_t", "hipSurfaceObject_t")):
-        if (
-            token.next.text in ("&", "|", "^", "<<", ">>", "|=", "&=")
-            and token.previous.text != ")"
-        ):
-            yield report(
-                token,
-                "error",
-                "a texture or surface object is an integer in CUDA and a pointer in HIP, so this "
-                "compiles for no target; cast it to unsigned long long and back",
-            )
-
-
-def _wrong_handle(call: Call, handle: Variable) -> Iterator[Report]:
-    library = next(prefix for prefix in HANDLES if call.name.text.startswith(prefix))
-    given = next((word for word in handle.words if word in _ALL_HANDLES), None)
-    is_plan = library == "hipfft" and re.search("Plan|Exec|Destroy|Create", call.name.text)
-    if (
-        given
-        and _ALL_HANDLES[given] != library
-        and {library, given[:7]} != {"hipblasLt", "hipblas"}
-    ):
-        yield report(
-            call.arguments[0],
-            "error",
-            f"{call.name.text} needs a {HANDLES[library][0]}, not a {given}; many of these are "
-            "void pointers, so it may compile and then fail on every target; create its own handle",
-        )
-    elif is_plan and "int" in handle.words:
-        message = "cufftHandle is an int, but hipfftHandle is a pointer; declare a hipfftHandle"
-        yield report(call.arguments[0], "error", f"this compiles for no target: {message}")
-
-
-def _wrong_stream(unit: Unit, call: Call, handle: Variable) -> Iterator[Report]:
+def _wrong_stream(unit: Unit, call: Node, handle: Node) -> Iterator[Report]:
     """Work on a fresh handle's null stream, right after work on a stream that ignores it."""
-    function = function_at(call.name)
-    if not function or handle.place != "local" or _NO_WORK.search(call.name.text):
+    streams = unit.memo(_non_blocking_streams)
+    if not streams or not handle.function or not call.span or _NO_WORK.search(call.name):
         return
-    if handle.words.isdisjoint(_ALL_HANDLES) or not unit.has("hipStreamNonBlocking"):
-        return
-    if any(re.search("SetStream|set_stream", name) for name in unit.names):
-        return
-    earlier = Span(call.name.file, function.body.start, call.name.start)
-    waited = max((t.start for t in earlier.tokens if _WAITS.fullmatch(t.text)), default=0)
-    for stream in _streams_with_work(earlier):
-        if stream.start > waited and _is_non_blocking(unit, stream):
-            yield report(
-                call.name,
-                "warning",
-                f"{call.name.text} runs on the null stream, which does not wait for the work on "
-                f"{stream.text} (line {stream.line}), so on any target it may read unfinished "
-                "data; give the handle that stream with the library's SetStream",
-            )
-            return
+    busy = None
+    for node in handle.function.walk():
+        if node is call:
+            break
+        if node.kind in CALLS and _WAITS.fullmatch(node.name):
+            busy = None
+        elif node.role == "configuration" or (node.kind in CALLS and node.name.endswith("Async")):
+            busy = next((one.bare for one in node.arguments if one.bare.target in streams), busy)
+    if busy and busy.token:
+        yield report(
+            call.span,
+            "warning",
+            f"{call.name} runs on the null stream, which does not wait for the work on {busy.name} "
+            f"(line {busy.token.line}), so on any target it may read unfinished data; give the "
+            "handle that stream with the library's SetStream",
+        )
 
 
-def _streams_with_work(code: Span) -> Iterator[Token]:
-    for launch in launches(code.file):
-        if code.contains(launch.kernel):
-            yield from (part.tokens[0] for part in launch.configuration[3:] if part.tokens)
-    for token in code.tokens:
-        is_launch = token.text == "hipLaunchKernelGGL"
-        if (is_launch or token.text.endswith("Async")) and (call := call_at(token)):
-            parts = call.arguments[4:5] if is_launch else call.arguments[-1:]
-            yield from (part.tokens[0] for part in parts if part.tokens)
-
-
-def _is_non_blocking(unit: Unit, stream: Token) -> bool:
-    creators = unit.named("hipStreamCreateWithFlags", "hipStreamCreateWithPriority")
-    words = ({t.text for t in call.span.tokens} for call in filter(None, map(call_at, creators)))
-    return any({stream.text, "hipStreamNonBlocking"} <= found for found in words)
+def _non_blocking_streams(unit: Unit) -> set[Node]:
+    calls = unit.hip.calls("hipStreamCreateWithFlags", "hipStreamCreateWithPriority")
+    made = (call.arguments[0] for call in calls if call.arguments[1:] and call.arguments[1].value)
+    return {node.target for address in made for node in address.walk() if node.target}
 
 
 def data_faults(unit: Unit) -> Iterator[Report]:
@@ -120,15 +83,12 @@ def data_faults(unit: Unit) -> Iterator[Report]:
                 f"cuBLAS also takes a data type as the type to compute in, but {call.name.text} "
                 "does not, on any target; pass a HIPBLAS_COMPUTE_ value",
             )
-    yield from _random_numbers(unit)
-
-
-def _random_numbers(unit: Unit) -> Iterator[Report]:
     for file in unit.files:
-        is_pseudo = any(name.startswith("HIPRAND_RNG_PSEUDO") for name in file.names)
-        sources = file.named("hiprandCreateGenerator", "hiprandCreateGeneratorHost")
-        seeded = [] if any("Sobol" in name for name in file.names) else file.named("hiprand_init")
-        for token in [*(sources if is_pseudo else []), *seeded][:1]:
+        names = {name: hip_name(name) or name for name in file.names if "rand" in name.lower()}
+        is_pseudo = any(name.startswith("HIPRAND_RNG_PSEUDO") for name in names.values())
+        starts = ["hiprandCreateGenerator", "hiprandCreateGeneratorHost"] * is_pseudo
+        starts += ["hiprand_init"] * all("Sobol" not in name for name in names)
+        for token in file.named(*(name for name in names if names[name] in starts))[:1]:
             yield report(
                 token,
                 "warning",
@@ -136,6 +96,6 @@ def _random_numbers(unit: Unit) -> Iterator[Report]:
                 "target; compare results statistically, and regenerate any stored ones",
             )
         for call in filter(None, map(call_at, file.named("fread", "fwrite"))):
-            if any(token.text.startswith("hiprandState") for token in call.span.tokens):
+            if any(names.get(t.text, "").startswith("hiprandState") for t in call.span.tokens):
                 message = "hipRAND's states have another layout than cuRAND's on every target"
                 yield report(call.name, "warning", f"{message}; files of states do not carry over")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from workbench.analysis.program import Program
 from workbench.convert.ptx.layout import lay_out
 from workbench.convert.ptx.nodes import PtxError
 from workbench.convert.ptx.parser import looks_like_ptx
@@ -16,7 +17,6 @@ from workbench.convert.ptx.values import NAMESPACE
 from workbench.convert.rule import Change, Replacement, Result, after, before, replacement, report
 from workbench.convert.rules._usage import severity_at
 from workbench.convert.unit import Unit
-from workbench.source.conditions import Conditions
 from workbench.source.syntax import Function, enclosing, function_at
 from workbench.source.tokens import SourceFile
 
@@ -103,14 +103,14 @@ def _is_kept_from_hip(statement: AsmStatement, unit: Unit) -> bool:
     branch = statement.keyword.branch
     while branch:
         tests_hip = any("__HIP" in word.text for test in branch.chain for word in test.tokens)
-        if tests_hip and unit.memo(_as_hip).is_active(branch) is False:
+        if tests_hip and unit.memo(_as_hip).skips_branch(branch.hash.file, branch):
             return True
         branch = branch.branch
     return False
 
 
-def _as_hip(unit: Unit) -> Conditions:
-    return Conditions("hip", unit.settings.defines, unit.macros)
+def _as_hip(unit: Unit) -> Program:
+    return unit.parse("hip", ()).programs[0]
 
 
 def _changes(group: _Group, carry_is_local: bool) -> Iterator[Change]:
@@ -166,6 +166,6 @@ def _findings(group: _Group, unit: Unit) -> Iterator[Result]:
             yield report(whole.statement.keyword, "warning", message)
     for statement, message in group.failures:
         keyword = statement.keyword
-        if severity_at(unit, keyword) and not unit.is_inactive(keyword):
+        if severity_at(unit, keyword):
             has_other = keyword.branch and len(keyword.branch.chain) > 2
             yield report(keyword, "error", message + (_OTHER_BRANCH if has_other else ""))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from workbench.convert.unit import Unit
-from workbench.source.syntax import call_at, function_at
+from workbench.source.syntax import call_at
 from workbench.source.tokens import Directive, Span, Token, span
 
 KEYWORDS = ("asm", "__asm", "__asm__")
@@ -16,7 +16,6 @@ _ESCAPE = re.compile(r"\\(\r\n|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "r": "\n", "t": "\t", "\n": "", "\r\n": "", "\r": ""}
 _RAW_STRING = re.compile(r'R"([^(]*)\((.*)\)\1"', re.DOTALL)
 _CASTS = ("reinterpret_cast", "static_cast", "const_cast", "sizeof")
-_LONG_INTEGERS = ("long", "uint64_t", "int64_t", "size_t")
 _MAX_MACRO_DEPTH = 8
 
 
@@ -26,6 +25,7 @@ class Binding:
 
     constraint: str
     expression: Span
+    is_integer_variable: bool = False
 
     @property
     def is_output(self) -> bool:
@@ -55,19 +55,10 @@ class Binding:
         """Whether evaluating it twice may differ from evaluating it once."""
         return self.has_macro_parameter or any(map(_has_effect, self.expression.tokens))
 
-    @cached_property
+    @property
     def may_be_pointer(self) -> bool:
-        """A 64-bit operand may be, unless its function shows that it is an integer variable."""
-        if self.letter != "l" or self.integer is not None:
-            return False
-        name, *rest = self.expression.tokens
-        function = None if rest or name.directive else function_at(name)
-        start = function.head.start if function else name.start
-        earlier = (
-            token for token in name.file.named(name.text) if start <= token.start < name.start
-        )
-        before = {token.previous.text for token in earlier}
-        return not before.intersection(_LONG_INTEGERS) or not before.isdisjoint(("*", "auto"))
+        """A 64-bit operand may be, unless the compiler says that it is an integer."""
+        return self.letter == "l" and self.integer is None and not self.is_integer_variable
 
     @cached_property
     def outer_signs(self) -> set[str]:
@@ -150,7 +141,9 @@ def _read_bindings(statement: AsmStatement, tokens: list[Token], unit: Unit) -> 
     for token in tokens:
         if token.text == "(" and constraint and token.partner and token.partner is not token.next:
             expression = span(token.next, token.partner.previous)
-            statement.bindings.append(Binding(constraint, expression))
+            nodes = unit.passes.at(token.next) if len(expression.tokens) == 1 else []
+            is_integer = bool(nodes) and all(node.type.is_integer for node in nodes)
+            statement.bindings.append(Binding(constraint, expression, is_integer))
             constraint = ""
         elif (text := _string(token, unit)) is not None:
             constraint += text

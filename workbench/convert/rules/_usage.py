@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from workbench.convert.declarations import may_declare
 from workbench.convert.names.unknown import unknown_constants
 from workbench.convert.unit import Unit
 from workbench.findings import Severity
-from workbench.source.syntax import Call, call_at, enclosing, function_at, split
+from workbench.source.syntax import Call, call_at, enclosing, function_at
 from workbench.source.tokens import Span, Token
 
 
@@ -47,47 +46,16 @@ def calls(unit: Unit, *names: str) -> Iterator[Call]:
             yield call
 
 
-def uses_of_type(unit: Unit, *types: str) -> list[Token]:
-    """The uses of the variables and fields that are declared as objects of these types."""
-    files = unit.all_files
-    declared = {
-        name for file in files for token in file.named(*types) for name in _declarators(token)
-    }
-    uses = unit.named(*sorted({name.text for name in declared}))
-    candidates = ((use, unit.ownership.possible_declarations(use)) for use in uses)
-    return [
-        use
-        for use, found in candidates
-        if found and declared.issuperset(found) and use not in declared
-    ]
-
-
-def variables_of_type(unit: Unit, *types: str) -> set[str]:
-    """The names of those that are used."""
-    return {token.text for token in uses_of_type(unit, *types)}
-
-
 def is_of_type(unit: Unit, argument: Span, *types: str) -> bool:
-    return bool(argument.tokens) and argument.tokens[-1] in uses_of_type(unit, *types)
-
-
-def _declarators(type_name: Token) -> Iterator[Token]:
-    first = end = type_name.next
-    while end.text not in (";", ")", "{", "") or end.previous.text == "=":
-        end = ((end.text in ("(", "[", "{") and end.partner) or end).next
-    parts = split(type_name, end) if end.text == ";" else []
-    for name in [part.tokens[0] for part in parts if part.tokens] or [first]:
-        name = name.next if name.text == "&" else name
-        if name.kind == "name" and name.next.text not in ("[", "(") and may_declare(name):
-            yield name
+    """Whether the argument names an object of one of these types, or calls what returns one."""
+    names = (token for token in argument.tokens if token.kind == "name")
+    nodes = (node for token in names for node in unit.passes.at(token))
+    return any(node.spelled == argument and node.type.is_named(*types) for node in nodes)
 
 
 def severity_at(unit: Unit, token: Token) -> Severity | None:
     """How much a fault at `token` matters: not at all if the code is never compiled."""
-    is_active = unit.likely_conditions.is_active(token.branch)
-    if is_active is False or not _is_expanded(unit, token):
-        return None
-    return "error" if is_active else "warning"
+    return "error" if not unit.is_inactive(token) and _is_expanded(unit, token) else None
 
 
 def _is_expanded(unit: Unit, token: Token) -> bool:

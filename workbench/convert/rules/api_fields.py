@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from workbench.convert.rule import Result, replace, report, rule
-from workbench.convert.rules._usage import severity_at, uses_of_type
+from workbench.convert.rules._usage import severity_at
 from workbench.convert.unit import Unit
 
 _RENAMED = {
@@ -51,10 +51,10 @@ def api_fields(unit: Unit) -> Iterator[Result]:
     int sparse(const hipDeviceProp_t &properties) { return properties.sparseHipArraySupported; }
     ```
     """
-    nodes = set(uses_of_type(unit, "CUDA_KERNEL_NODE_PARAMS"))
     for token in unit.named(*_RENAMED, *_DIMENSIONS, *_MISSING):
         name, is_field = token.text, token.previous.text in (".", "->")
-        if is_field and name in _DIMENSIONS and token.previous.previous in nodes:
+        owners = (node.target.scope for node in unit.passes.at(token) if node.target)
+        if name in _DIMENSIONS and any(o.startswith("CUDA_KERNEL_NODE_PARAMS") for o in owners):
             yield replace(token, _DIMENSIONS[name], reason="HIP keeps these dimensions in a dim3.")
         elif not is_field or name in _DIMENSIONS or unit.is_users(token):
             continue

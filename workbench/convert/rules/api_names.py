@@ -26,9 +26,9 @@ def api_names(unit: Unit) -> Iterator[Result]:
     calls. NCCL's names are RCCL's too, and launches with `<<<...>>>` are valid HIP.
 
     Names in macros and in inactive `#if` branches are renamed as well. Strings, comments and
-    whatever you declare yourself stay as they are, even under one of CUDA's names. Where you
-    overload one of CUDA's functions and call it from a macro or a template, the number of
-    arguments decides which is meant, and a warning says so.
+    whatever you declare yourself stay as they are, even under one of CUDA's names. In code
+    that is not compiled, the number of arguments decides which of two such functions is meant, and
+    a warning says so.
 
     ## Example
 
@@ -79,6 +79,6 @@ def _guessed(unit: Unit, token: Token) -> Result:
     meant = "yours, and left" if unit.is_users(token) else "CUDA's, and renamed"
     message = (
         f"both you and CUDA declare {token.text}, and the compiler cannot tell which is meant; "
-        f"by its number of arguments it is taken for {meant}"
+        f"it is taken for {meant}"
     )
     return report(token, "warning", message)

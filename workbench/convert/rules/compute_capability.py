@@ -1,16 +1,10 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.results import is_compiled
+from workbench.analysis.nodes import CALLS, CASTS, Node
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.statements import statement_at
-from workbench.convert.warps.values import integer
-from workbench.convert.warps.variables import operand_start, variable_of
-from workbench.source.syntax import call_at, enclosing
-from workbench.source.tokens import Token
 from workbench.targets import DEFAULT_ARCH, get_target
 
-_PROPERTIES = ("cudaDeviceProp", "hipDeviceProp_t")
 _ATTRIBUTES = (
     "cudaDevAttrComputeCapabilityMajor",
     "hipDeviceAttributeComputeCapabilityMajor",
@@ -18,13 +12,13 @@ _ATTRIBUTES = (
 )
 _QUERIES = ("cuDeviceComputeCapability", "hipDeviceComputeCapability")
 _ORDERINGS = ("<", "<=", ">", ">=")
-_ENDS_OPERAND = frozenset({"", ";", ",", "?", ":", "&&", "||", "==", "!=", "}", "]", *_ORDERINGS})
+_ARITHMETIC = ("+", "-", "*", "|", "<<")
 _LOWEST_ON_AMD = 9
 _NO_DEVICE = 9999
 _DEEPEST = 4
 
 
-@rule("compute-capability", "report", triggers={*_PROPERTIES, *_ATTRIBUTES, *_QUERIES})
+@rule("compute-capability", "report", triggers={"major", *_ATTRIBUTES, *_QUERIES})
 def compute_capability(unit: Unit) -> Iterator[Result]:
     """Finds decisions that take a device's `major` and `minor` for NVIDIA's generation.
 
@@ -41,8 +35,8 @@ def compute_capability(unit: Unit) -> Iterator[Result]:
     gets a warning.
     """
     major, minor = get_target(DEFAULT_ARCH).version
-    by_line = {(use.file, use.line): use for use in _deciding(unit, list(_reads(unit)), 0)}
-    for use in by_line.values():
+    uses = filter(None, (use.token for use in _deciding(list(_reads(unit)), 0)))
+    for use in {(use.file, use.line): use for use in uses}.values():
         yield report(
             use,
             "warning",
@@ -52,84 +46,71 @@ def compute_capability(unit: Unit) -> Iterator[Result]:
         )
 
 
-def _reads(unit: Unit) -> Iterator[Token]:
-    for token in unit.named("major"):
-        if token.previous.text in (".", "->"):
-            owner = variable_of(unit, token.previous.previous)
-            if not owner or owner.words.intersection((*_PROPERTIES, "auto")):
-                yield token
-    for token in unit.named(*_ATTRIBUTES, *_QUERIES):
-        opening = token.next if token.text in _QUERIES else enclosing(token)
-        if opening and opening.next.text == "&":
-            result = opening.next.next
-            yield from _later_uses(unit, result)
+def _reads(unit: Unit) -> Iterator[Node]:
+    for node in unit.nodes("MemberExpr"):
+        if node.name == "major" and node.target and "DeviceProp" in node.target.scope:
+            yield node
+    for call in unit.nodes("CallExpr") if unit.has(*_ATTRIBUTES, *_QUERIES) else ():
+        if call.name in _QUERIES or any(one.bare.name in _ATTRIBUTES for one in call.arguments[1:]):
+            address = call.arguments[0].bare
+            yield from _later_uses(address.children[0]) if address.name == "&" else ()
 
 
-def _later_uses(unit: Unit, written: Token) -> list[Token]:
-    variable = variable_of(unit, written)
-    uses = variable.uses if variable else []
-    return [use for use in uses if use.start > written.start and use.previous.text != "&"]
+def _later_uses(written: Node) -> list[Node]:
+    """Of the variable that `written` declares or names, in its function."""
+    nodes = list(written.function.walk()) if written.function and written.target else [written]
+    return [node for node in nodes[nodes.index(written) + 1 :] if node.target is written.target]
 
 
-def _deciding(unit: Unit, reads: list[Token], depth: int) -> Iterator[Token]:
+def _deciding(reads: list[Node], depth: int) -> Iterator[Node]:
     """Those of `reads`, or of the variables made from them, on which a wrong decision rests."""
     for read in reads:
-        if not is_compiled(unit, read) or read.next.text == "=" or _is_printed(read):
+        value = read.wrapped
+        while (user := value.parent) and (
+            user.kind in CASTS or (user.kind == "BinaryOperator" and user.name in _ARITHMETIC)
+        ):
+            value = user.wrapped
+        if not user or user.kind == "ReturnStmt" or user.name == "&" or _is_printed(value):
             continue
-        first, end = _operand(read)
-        bound = integer(end.next.text)
-        if end.text in _ORDERINGS:
-            is_alone = not depth and end is read.next
-            if bound is not None and _lowest_major(bound, end, is_alone) >= _LOWEST_ON_AMD:
+        bound = user.children[-1]
+        if user.name in _ORDERINGS:
+            is_alone = not depth and value is read.wrapped
+            if (
+                bound.value is not None
+                and _lowest_major(bound, user.name, is_alone) >= _LOWEST_ON_AMD
+            ):
                 yield read
-        elif end.text in ("==", "!="):
-            if bound is not None and 0 < bound != _NO_DEVICE and not _is_part_of_ordering(read):
+        elif user.name in ("==", "!="):
+            if 0 < (bound.value or 0) != _NO_DEVICE and not _is_part_of_ordering(user):
                 yield read
-        elif first.previous.text == "=":
-            uses = _later_uses(unit, first.previous.previous) if depth < _DEEPEST else []
-            yield from _deciding(unit, uses, depth + 1)
-        elif first.previous.text not in (*_ORDERINGS, "==", "!=", "return"):
+        elif user.name == "=" or user.kind == "VarDecl":
+            variable = user if user.kind == "VarDecl" else user.children[0]
+            if value is bound and depth < _DEEPEST:
+                yield from _deciding(_later_uses(variable), depth + 1)
+        else:
             yield read
 
 
-def _operand(read: Token) -> tuple[Token, Token]:
-    """The first token of the arithmetic around `read`, and the token after it."""
-    first, end = operand_start(read), read.next
-    while True:
-        while end.text not in _ENDS_OPERAND and end.text != ")":
-            end = ((end.text in ("(", "[") and end.partner) or end).next
-        while first.previous.text in ("+", "-", "*", "|", "<<") and first.previous.previous.text:
-            first = operand_start(first.previous.previous)
-        opening = first.previous
-        if opening.text != "(" or end.partner is not opening or opening.previous.kind == "name":
-            return first, end
-        first, end = opening, end.next
-
-
-def _lowest_major(bound: int, sign: Token, is_alone: bool) -> int:
+def _lowest_major(bound: Node, sign: str, is_alone: bool) -> int:
     """The lowest that passes a test of `major` alone, or of a number such as 70, 700 or 0x70."""
-    if is_alone or bound < 10:
-        return bound + (sign.text in (">", "<="))
-    if sign.next.text.lower().startswith("0x"):
-        return bound >> 4
-    return bound // 10 if bound < 200 else bound // 100
+    number = bound.value or 0
+    if is_alone or number < 10:
+        return number + (sign in (">", "<="))
+    if bound.token and bound.token.text.lower().startswith("0x"):
+        return number >> 4
+    return number // 10 if number < 200 else number // 100
 
 
-def _is_part_of_ordering(read: Token) -> bool:
+def _is_part_of_ordering(test: Node) -> bool:
     """As in `major > 6 || (major == 6 && minor >= 1)`."""
-    line = read.file.named(read.text)
-    return any(abs(t.line - read.line) <= 1 and t.next.text in _ORDERINGS for t in line)
+    choices = (node for node in test.ancestors() if node.name == "||")
+    return any(part.name in _ORDERINGS for node in choices for part in node.walk())
 
 
-def _is_printed(read: Token) -> bool:
-    opening = enclosing(read)
-    while opening and opening.text == "(":
-        call = call_at(opening.previous) if opening.previous.kind == "name" else None
-        if call and call.name.text not in ("if", "while", "switch"):
-            has_format = any(part.text.startswith('"') for part in call.arguments)
-            if has_format or call.name.text == "to_string":
-                return True
-        opening = enclosing(opening)
-    statement = statement_at(read)
-    tokens = statement.span.tokens if statement and statement.kind == "simple" else []
-    return any(token.kind == "string" and token.next.text == "<<" for token in tokens)
+def _is_printed(value: Node) -> bool:
+    calls = (node for node in value.ancestors() if node.kind in CALLS)
+    return any(
+        call.name in ("to_string", "operator<<")
+        or any(one.bare.kind == "StringLiteral" for one in call.arguments)
+        for call in calls
+    )

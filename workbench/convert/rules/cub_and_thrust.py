@@ -72,8 +72,8 @@ def _is_own_namespace(unit: Unit, token: Token) -> bool:
 
 
 def _declared(unit: Unit) -> list[Token]:
-    found = unit.ownership.declarations("cub")
-    return [token for token in found if token.previous.text in ("namespace", "struct", "class")]
+    tagged = (t for t in unit.named("cub") if t.previous.text in ("namespace", "struct", "class"))
+    return [token for token in tagged if token.previous.previous.text != "using"]
 
 
 def _check_member(unit: Unit, token: Token) -> Iterator[Result]:

@@ -23,16 +23,18 @@ def cuda_leftovers(unit: Unit) -> Iterator[Result]:
     ```
     gets an error.
     """
-    if not unit.settings.thorough:
-        return
     table = cuda_names()
     for token in free_uses(unit, *(table.keys() & unit.names)):
         is_whole = "##" not in (token.previous.text, token.next.text)
         if is_whole and is_compiled(unit, token) and (severity := severity_at(unit, token)):
             way = f"write {table[token.text]}"
-            yield report(token, severity, f"HIP does not declare {token.text}; {way}")
-    for directive in (directive for file in unit.files for directive in file.directives):
+            message = f"HIP does not declare {token.text}; {way}"
+            yield report(token, severity, message, unless_edited=not unit.settings.thorough)
+    for directive in unit.directives:
         header = directive.header if directive not in unit.sources.included else None
         ported = hip_header(header) if header else None
         if ported and ported != header and (severity := severity_at(unit, directive.hash)):
-            yield report(directive.tokens[0], severity, f"{header} is CUDA's; include <{ported}>")
+            message = f"{header} is CUDA's; include <{ported}>"
+            yield report(
+                directive.tokens[0], severity, message, unless_edited=not unit.settings.thorough
+            )

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from workbench.analysis.nodes import Node
+from workbench.convert.language.vectors import spelling
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.unit import Unit
-from workbench.source.syntax import Function, enclosing, functions
 
 _WORD = "cutlass"
 
@@ -22,28 +23,19 @@ def cutlass_name(unit: Unit) -> Iterator[Result]:
     ```
     gets a note.
     """
-    for file in unit.files:
-        for function in functions(file) if _WORD in file.text else ():
-            if function.is_kernel and any(_WORD in part for part in _in_mangled_name(function)):
-                yield report(
-                    function.name,
-                    "note",
-                    f"NVIDIA's ptxas compiles {function.name.text} differently because its mangled "
-                    f"name contains '{_WORD}'; on {{targets}} the name has no effect, so measure "
-                    "the port afresh",
-                )
+    for kernel in unit.nodes("FunctionDecl") if any(_WORD in name for name in unit.names) else ():
+        if kernel.flags >= {"global", "defined"} and kernel.token and _WORD in _mangled(kernel):
+            yield report(
+                kernel.token,
+                "note",
+                f"NVIDIA's ptxas compiles {kernel.name} differently because its mangled name "
+                f"contains '{_WORD}'; on {{targets}} the name has no effect, so measure the port "
+                "afresh",
+            )
 
 
-def _in_mangled_name(kernel: Function) -> Iterator[str]:
-    yield kernel.name.text
-    if any(token.kind == "string" for token in kernel.head.tokens):
-        return  # With C linkage, the name is all.
-    for parameter in kernel.parameters:
-        yield from (token.text for token in parameter.tokens[:-1] or parameter.tokens)
-    brace = enclosing(kernel.name)
-    while brace:
-        name = brace.previous
-        while name.text not in ("namespace", "", ";", "{", "}"):
-            yield name.text
-            name = name.previous
-        brace = enclosing(brace)
+def _mangled(kernel: Node) -> str:
+    """The words of its mangled name. With C linkage, its own name is all."""
+    if kernel.parent and kernel.parent.kind == "LinkageSpecDecl":
+        return kernel.name
+    return " ".join((kernel.scope, kernel.name, *(spelling(one.type) for one in kernel.children)))

@@ -4,10 +4,8 @@ from workbench.convert.rule import Result, include_instead, report, require, rul
 from workbench.convert.rules._usage import free_uses, severity_at
 from workbench.convert.supplied import LACKING, LACKING_OVERLOADS, UNSUPPORTED
 from workbench.convert.unit import Unit
-from workbench.source.syntax import call_at
-from workbench.source.tokens import Span, Token
+from workbench.source.tokens import Token
 
-_PLAIN_TYPES = ("int", "unsigned", "float", "double")
 _PIPELINE_HEADERS = ("cuda_pipeline.h", "cuda_pipeline_primitives.h")
 
 
@@ -70,49 +68,15 @@ def _require(token: Token, header: str) -> Result:
 
 def _overloads(unit: Unit) -> Iterator[Result]:
     for functions, types, header in LACKING_OVERLOADS:
-        if unit.has(*functions) and _has_type(unit, types):
-            for token in unit.named(*functions):
-                if _is_cudas(token) and _may_take(unit, token, types):
-                    yield _require(token, header)
+        for token in free_uses(unit, *functions) if unit.is_parsed else ():
+            if _is_cudas(token) and _may_take(unit, token, types):
+                yield _require(token, header)
 
 
-def _has_type(unit: Unit, types: list[str]) -> bool:
-    """`unsigned long long` is another type, and `half` may be a variable."""
-    tokens = (token for file in unit.all_files for token in file.named(*types))
-    if types == ["long"]:
-        return any(t.next.text == "long" and t.previous.text != "unsigned" for t in tokens)
-    return any(token.text != "half" or not unit.declares("half") for token in tokens)
-
-
-def _points_to_plain_type(unit: Unit, address: Span) -> bool:
-    """Whether tokens show that it is `p`, `p + i` or `&p[i]` of an int, a float or a double.
-
-    That spares most files the parse.
-    """
-    tokens = [token for token in address.tokens if token.text != "&"]
-    if not tokens or tokens[0].in_macro_body or tokens[0].next.text not in (",", ")", "+", "["):
-        return False
-    types = [_type_before(name) for name in unit.ownership.declarations(tokens[0].text)]
-    return bool(types) and all(
-        found.text in _PLAIN_TYPES and found.previous.text != "long" for found in types
-    )
-
-
-def _type_before(name: Token) -> Token:
-    token = name.previous
-    while token.text in ("*", "&", "const", "volatile", "__restrict", "__restrict__"):
-        token = token.previous
-    return token
-
-
-def _may_take(unit: Unit, token: Token, types: list[str]) -> bool:
+def _may_take(unit: Unit, name: Token, types: list[str]) -> bool:
     """Whether the call may mean CUDA's function for one of `types`."""
-    call = call_at(token)
-    if call and call.arguments and _points_to_plain_type(unit, call.arguments[0]):
-        return False
-    cursor = unit.tree.cursor_at(token) if call else None
-    function = cursor.referenced if cursor is not None else None
-    if function is None or function.kind.name != "FUNCTION_DECL":
-        return True
-    returned = function.result_type.get_canonical().spelling
-    return returned.split()[0] in types and not unit.tree.is_users(token)
+    uses = unit.passes.at(name)
+    results = [node.target.type for node in uses if node.target and node.role == "callee"]
+    # Other files may use a header's template or macro with other types.
+    is_open = not results or (name.file is not unit.main and any(not one.target for one in uses))
+    return any(result.is_named(*types) for result in results) or (is_open and unit.has(*types))

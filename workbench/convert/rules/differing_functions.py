@@ -1,6 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from workbench.convert.language.types import SIZES, type_of
+from workbench.analysis.nodes import CASTS, Node
 from workbench.convert.rule import Result, replace, rule
 from workbench.convert.rules._usage import calls, free_uses
 from workbench.convert.supplied import BFLOATS, DIFFERING, DIFFERING_FOR_BFLOAT16_ONLY
@@ -10,9 +10,7 @@ from workbench.source.tokens import span
 
 _RESULT_TYPES = {"__popc": "int", "__popcll": "int", "__umul24": "unsigned", "__fns": "unsigned"}
 _PARAMETER_TYPES = {"__ffs": "int", "__ffsll": "long long"}
-_DEPENDS_ON_SIGN = frozenset(
-    {"-", "-=", "<", ">", "<=", ">=", "/", "%", ">>", "~", "auto", "decltype", "min", "max", "abs"}
-)
+_BLIND_TO_SIGN = ("=", "+=", "|=", "==", "!=", "&&", "||", "!")
 
 
 @rule("differing-functions", "safe", triggers={*DIFFERING, *_RESULT_TYPES, *_PARAMETER_TYPES})
@@ -60,7 +58,7 @@ def differing_functions(unit: Unit) -> Iterator[Result]:
             call.name.text,
             call.name.previous if call.name.previous.text == "::" else call.name,
         )
-        if _RESULT_TYPES[name] == "unsigned" or _sign_may_matter(call):
+        if _RESULT_TYPES[name] == "unsigned" or not _all(unit, call, _is_blind_to_sign):
             whole, result = span(first, call.closing), _RESULT_TYPES[name]
             if first.previous.text != "(" or first.previous.previous.text != result:
                 yield replace(
@@ -71,27 +69,28 @@ def differing_functions(unit: Unit) -> Iterator[Result]:
                     reason=f"CUDA's {name} returns {result}; HIP's has the other sign.",
                 )
     for call in calls(unit, *_PARAMETER_TYPES):
-        if len(call.arguments) == 1 and _may_be_ambiguous(unit, call):
+        if len(call.arguments) == 1 and not _all(unit, call, _has_own_type):
             argument, wanted = call.arguments[0], _PARAMETER_TYPES[call.name.text]
             reason = f"CUDA's {call.name.text} takes only {wanted}; HIP's has two overloads."
             yield replace(argument, f"static_cast<{wanted}>(", argument, ")", reason=reason)
 
 
-def _may_be_ambiguous(unit: Unit, call: Call) -> bool:
-    """Tokens cannot tell a `long long`, which HIP's `__ffsll` takes, from a `long`."""
-    tokens = call.arguments[0].tokens
-    if call.name.text == "__ffsll":
-        return bool(tokens) and [token.text for token in tokens].count("long") < 2
-    return SIZES.get(type_of(unit, tokens) or "") == 8
+def _all(unit: Unit, call: Call, holds: Callable[[Node], bool]) -> bool:
+    """Whether the compiler shows that it holds for each instance of the call."""
+    nodes = [node for node in unit.passes.at(call.name) if node.kind == "CallExpr" and node.target]
+    return all(map(holds, nodes)) and (bool(nodes) or not unit.is_parsed)
 
 
-def _sign_may_matter(call: Call) -> bool:
-    """Whether the rest of its statement has an operation that treats unsigned values otherwise."""
-    if {call.name.previous.text, call.closing.next.text} & {"+", "*"}:
-        return True  # With a negative operand, the result widens or becomes a float wrongly.
-    for token, step in ((call.name.previous, "previous"), (call.closing.next, "next")):
-        while token.text not in ("", ";", "{", "}"):
-            if token.text in _DEPENDS_ON_SIGN:
-                return True
-            token = getattr(token, step)
-    return call.name.in_macro_body
+def _has_own_type(call: Node) -> bool:
+    given = call.arguments[0].unconverted.type
+    return given.name.endswith("long long") if call.name == "__ffsll" else given.size <= 4
+
+
+def _is_blind_to_sign(call: Node) -> bool:
+    """Whether its value is only stored, tested or cast."""
+    value = call.wrapped
+    user = value.parent or value
+    if user.kind == "VarDecl":
+        return user.span is not None and "auto" not in user.span.text.partition(user.name + " =")[0]
+    is_plain = user.kind in ("IfStmt", "ReturnStmt", "ArraySubscriptExpr", *CASTS)
+    return is_plain or user.name in _BLIND_TO_SIGN

@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from workbench.convert.language.results import is_device_only, is_nvcc_source
 from workbench.convert.rule import Result, require, rule
+from workbench.convert.rules._usage import calls
 from workbench.convert.unit import Unit
-from workbench.source.syntax import function_at
-from workbench.source.tokens import Token
 
 _FUNCTIONS = ("rsqrt", "rcbrt", "normcdf", "normcdfinv", "sinpi", "cospi", "erfinv", "erfcinv")
 _NAMES = (*_FUNCTIONS, *(f"{name}f" for name in _FUNCTIONS))
@@ -25,13 +24,7 @@ def host_math(unit: Unit) -> Iterator[Result]:
     ```
     stays as it is, and its file includes `cuda_compat/host_math.h`.
     """
-    for file in unit.files if is_nvcc_source(unit) else ():
-        for token in list(filter(_is_host_call, file.named(*_NAMES)))[:1]:
-            reason = f"HIP has {token.text} only on the device."
-            yield require(file, "cuda_compat/host_math.h", reason=reason)
-
-
-def _is_host_call(token: Token) -> bool:
-    function = function_at(token)
-    is_call = token.next.text == "(" and token.previous.text not in (".", "->")
-    return is_call and not is_device_only(token) and not (function and function.name is token)
+    for call in calls(unit, *_NAMES) if is_nvcc_source(unit) else ():
+        if not is_device_only(unit, call.name):
+            reason = f"HIP has {call.name.text} only on the device."
+            yield require(call.name.file, "cuda_compat/host_math.h", reason=reason)

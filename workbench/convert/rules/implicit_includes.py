@@ -10,14 +10,13 @@ _IN_STRING_H = """
     strncat strncmp strncpy strndup strnlen strpbrk strrchr strspn strstr strtok strtok_r
     strcasecmp strncasecmp bzero
 """
-STRING_FUNCTIONS = tuple(_IN_STRING_H.split())
 _OVERLOADED_IN_MATH_H = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs
     fdim floor fma fmax fmin fmod frexp hypot ldexp lgamma log log10 log1p log2 logb modf nearbyint
     nextafter pow remainder remquo rint round scalbn sin sinh sqrt tan tanh tgamma trunc
 """
 _HEADERS = {
-    "string.h": STRING_FUNCTIONS,
+    "string.h": tuple(_IN_STRING_H.split()),
     "assert.h": ("assert",),
     "math.h": tuple(_OVERLOADED_IN_MATH_H.split()),
 }
@@ -46,13 +45,13 @@ def implicit_includes(unit: Unit) -> Iterator[Result]:
         for file in unit.files:
             calls = [token for token in file.named(*names) if _is_library_call(unit, token)]
             if header == "math.h":
-                calls = list(filter(_is_global_on_host, calls))
+                calls = [call for call in calls if _is_global_on_host(unit, call)]
             if not calls or _reaches(unit, file, header, calls[0]):
                 continue
             if unit.language == "cuda":
                 reason = f"nvcc includes <{header}> unasked, and {calls[0].text} needs it."
                 yield require(file, header, reason=reason)
-            elif header == "string.h" and unit.settings.thorough:
+            elif header == "string.h":
                 yield from _unresolved(unit, calls)
 
 
@@ -61,9 +60,9 @@ def _is_library_call(unit: Unit, token: Token) -> bool:
     return is_call and token.previous.text not in (".", "->") and token.text not in unit.macros
 
 
-def _is_global_on_host(call: Token) -> bool:
+def _is_global_on_host(unit: Unit, call: Token) -> bool:
     is_in_std = call.previous.text == "::" and call.previous.previous.text == "std"
-    return call.next.text == "(" and not is_in_std and not is_device_only(call)
+    return call.next.text == "(" and not is_in_std and not is_device_only(unit, call)
 
 
 def _reaches(unit: Unit, file: SourceFile, header: str, use: Token) -> bool:
@@ -85,7 +84,7 @@ def _reaches(unit: Unit, file: SourceFile, header: str, use: Token) -> bool:
 
 def _unresolved(unit: Unit, calls: list[Token]) -> Iterator[Result]:
     """Another header may bring the declarations, so in HIP the compiler decides."""
-    failed = {(place.file, place.start) for place, _ in unit.tree.errors if place}
+    failed = {(place.file, place.start) for error in unit.hip.errors if (place := error.spelled)}
     for token in [token for token in calls if (token.file, token.start) in failed][:1]:
         message = f"nvcc includes <string.h> unasked and HIP does not; include it for {token.text}"
         yield report(token, "error", message)

@@ -36,7 +36,7 @@ def include_guards(unit: Unit) -> Iterator[Result]:
     """
     for token in unit.named(*GUARDS):
         is_test = token.directive and token.directive.chain
-        is_wanted = token.text != "__cuda_cuda_h__" or unit.defined_guards[token.text]
+        is_wanted = token.text != "__cuda_cuda_h__" or bool(unit.includes("cuda.h", "cudaGL.h"))
         if is_test and is_wanted and token.text not in unit.macros:
             guard = GUARDS[token.text][0]
             yield replace(token, guard, reason=f"ROCm's header defines {guard}, not {token.text}.")

@@ -4,8 +4,8 @@ from workbench.convert.prologue import leading_runtime
 from workbench.convert.rule import Result, replace, require, rule
 from workbench.convert.unit import Unit
 from workbench.libraries.headers import HIP_RUNTIME, hip_header
-from workbench.source.conditions import probed_header
-from workbench.source.tokens import Directive, SourceFile, Span
+from workbench.source.syntax import call_at
+from workbench.source.tokens import Directive, SourceFile, Span, span
 
 _GL_INTEROP = "hip/hip_gl_interop.h"
 _DEVICE_WORDS = ("__global__", "__device__", "__constant__", "__shared__")
@@ -37,7 +37,8 @@ def includes(unit: Unit) -> Iterator[Result]:
     """
     for file in unit.files:
         yield from _replace_headers(unit, file)
-    for probed in filter(None, map(probed_header, unit.named("__has_include"))):
+    for call in filter(None, map(call_at, unit.named("__has_include"))):
+        probed = span(call.opening.next, call.closing.previous)
         if header := hip_header(probed.text[1:-1]):
             yield replace(probed, f"<{header}>", reason=f"{header} takes the place of this header.")
 

@@ -1,96 +1,130 @@
 from collections.abc import Iterator
 
+from workbench.analysis.nodes import CALLS, CASTS, CONSTRUCTIONS, VARIABLES, Node, Type
 from workbench.convert.names import cuda_names
-from workbench.convert.rule import Result, replace, rule
-from workbench.convert.rules._usage import free_uses, uses_of_type
+from workbench.convert.rule import Change, Result, replace, rule
+from workbench.convert.rules._usage import free_uses
 from workbench.convert.unit import Unit
-from workbench.source.tokens import Span, Token, span
+from workbench.source.tokens import Span
 
-_HANDLES = (
-    "CUdeviceptr",
-    "cudaTextureObject_t",
-    "cudaSurfaceObject_t",
-    "CUtexObject",
-    "CUsurfObject",
-)
-_BIT_OPERATORS = ("%", "&", "|", "^", "<<", ">>")
-_INTEGER = "unsigned long long"
+_ADDRESS = "CUdeviceptr"
+_OBJECTS = ("cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject")
+_HEADER = "cuda_compat/integer_handles.h"
+_INTEGER = "cuda_handle_t"
 _REASON = "This handle is an integer in CUDA, and a pointer in HIP."
+_HOLDERS = ("DeclRefExpr", "MemberExpr", "ArraySubscriptExpr", "UnaryOperator", *CALLS, *CASTS)
+_OPERATIONS = ("BinaryOperator", "CompoundAssignOperator", "UnaryOperator")
+_ANY_TYPE = ("=", ",", "&&", "||", "!")
 
 
-@rule("integer-handles", "safe", triggers=_HANDLES)
+@rule("integer-handles", "safe", triggers={_ADDRESS, *_OBJECTS})
 def integer_handles(unit: Unit) -> Iterator[Result]:
     """Keeps arithmetic on the handles that are integers in CUDA and pointers in HIP.
 
     ## Why
 
-    `CUdeviceptr` is an integer, so adding to it counts bytes. `hipDeviceptr_t` is `void *`, and
-    adding to that does not compile. A variable of this type is cast to `char *` where it is offset.
-    Where the bits of a device pointer, a texture object or a surface object are taken apart or put
-    together, that is done in an integer.
+    `CUdeviceptr` is an integer, so programs add to it, mask it and keep it in containers of
+    numbers. `hipDeviceptr_t` is `void *`, which allows none of that. In a program that does more
+    than pass its device pointers along, they stay integers, and are cast where HIP takes one. That
+    also holds where a local header names the type, so that all files agree on it.
+
+    Texture and surface objects become HIP's pointers, and are cast where their bits are taken apart
+    or put together.
 
     ## Example
 
     ```cpp
-    CUdeviceptr half(CUdeviceptr base, size_t bytes) { return base + bytes / 2; }
+    void clear_half(CUdeviceptr base, size_t n) { cuMemsetD8(base + n / 2, 0, n / 2); }
     ```
 
     becomes
 
     ```cpp
-    hipDeviceptr_t half(hipDeviceptr_t base, size_t bytes) { return (char *)base + bytes / 2; }
+    void clear_half(cuda_handle_t base, size_t n) {
+      hipMemsetD8((hipDeviceptr_t)(base + n / 2), 0, n / 2);
+    }
     ```
     """
-    pointers = set(uses_of_type(unit, "CUdeviceptr"))
-    for token in uses_of_type(unit, *_HANDLES):
-        first, cast = _start_of_access(token), _cast_for(token, token in pointers)
-        if first and cast and not _is_cast(first.previous):
-            yield replace(span(first, token), cast, span(first, token), reason=_REASON)
-    assembled: dict[Span, str] = {}
-    for token in free_uses(unit, *_HANDLES):
-        value = (
-            _whole_value(token) if (token.previous.text, token.next.text) == ("(", ")") else None
-        )
-        if value and any(part.text in ("|", "<<") for part in value.tokens):
-            assembled[value] = cuda_names()[token.text]
-            yield replace(token, _INTEGER, reason=_REASON)
-    for value, handle in assembled.items():
-        yield replace(value, f"({handle})(", value, ")", reason=_REASON)
+    casts = list(_casts(unit, (_ADDRESS,), only_librarys=False))
+    names = free_uses(unit, _ADDRESS)
+    # All files that share a header must agree, and a template's argument loses its name.
+    if casts or any(
+        name.file is not unit.main
+        or (name.previous.text in "<(," and name.next.text in (">", ">>", ",", ")"))
+        for name in names
+    ):
+        yield from (replace(name, _INTEGER, reason=_REASON, needs=[_HEADER]) for name in names)
+        yield from _casts(unit, (_ADDRESS,), only_librarys=True)
+    yield from _casts(unit, _OBJECTS, only_librarys=False)
 
 
-def _cast_for(token: Token, is_device_pointer: bool) -> str | None:
-    following = token.next.text
-    if following in _BIT_OPERATORS:
-        return f"({_INTEGER})"
-    if is_device_pointer and following in ("+=", "-="):
-        return "(char *&)"
-    is_offset = following in ("+", "-") or token.previous.text in ("+", "-")
-    return "(char *)" if is_device_pointer and is_offset else None
+def _casts(unit: Unit, handles: tuple[str, ...], *, only_librarys: bool) -> Iterator[Change]:
+    """Where a value passes between what is a pointer in the port and what is an integer."""
 
-
-def _start_of_access(token: Token) -> Token | None:
-    """The `a` of `a.b->name`. None if the object is more than a chain of names."""
-    while token.previous.text in (".", "->"):
-        token = token.previous.previous
-        if token.kind != "name":
+    def pointer(node: Node, declaration: Node | None) -> str | None:
+        """The type that `node` has in the port, if that is or points to a handle of HIP's."""
+        if only_librarys and not (declaration and "library" in declaration.flags):
             return None
-    return token
+        return _in_hip(node.type.referred, handles, only_librarys)
+
+    for whole in unit.cuda.nodes if unit.has(*handles) or only_librarys else ():
+        if not (whole.type.is_integer or only_librarys) or whole.wrapped is not whole:
+            continue
+        value, slot = whole.bare, _slot(whole)
+        has = pointer(value, value.target) if value.kind in _HOLDERS else None
+        wants = slot and pointer(slot, slot if slot.kind.endswith("Decl") else slot.target)
+        if not (has or wants) or not (where := whole.spelled):
+            continue
+        if wants and not has and value.value != 0:
+            yield replace(where, f"({wants})(", where, ")", reason=_REASON)
+        elif has and not wants and _is_number(whole, slot):
+            yield _as_integer(whole, where, handles)
 
 
-def _is_cast(token: Token) -> bool:
-    opening = token.partner if token.text == ")" else None
-    return bool(opening and opening.previous.text not in ("if", "while", "for"))
+def _as_integer(value: Node, where: Span, handles: tuple[str, ...]) -> Change:
+    names = [token for token in where.tokens if token.text in handles]
+    if value.bare.kind in CASTS and names:  # It need not become a pointer at all.
+        return replace(names[0], _INTEGER, reason=_REASON, needs=[_HEADER])
+    is_changed = value is value.bare and (value.parent or value).kind in _OPERATIONS[1:]
+    cast = "(*(cuda_aliased_handle_t *)&" if is_changed else f"(({_INTEGER})"
+    return replace(where, cast, where, ")", reason=_REASON, needs=[_HEADER])
 
 
-def _whole_value(token: Token) -> Span | None:
-    """What is returned or assigned, if `token` is in it outside any call."""
-    first = last = token
-    while first.previous.text not in ("return", "="):
-        first = first.previous
-        is_call = first.text == "(" and first.previous.kind == "name"
-        if first.text in ("", ";", ",", "{") or (is_call and first.previous.text != "return"):
-            return None
-        first = first.partner if first.text == ")" and first.partner else first
-    while last.next.text not in (";", ""):
-        last = last.next
-    return span(first, last)
+def _in_hip(type_: Type, handles: tuple[str, ...], indirect: bool) -> str | None:
+    if indirect and type_.kind == "pointer" and type_.element:
+        return (inner := _in_hip(type_.element, handles, False)) and f"{inner} *"
+    return next((cuda_names()[name] for name in handles if name in type_.aliases), None)
+
+
+def _slot(value: Node) -> Node | None:
+    """The variable, parameter, field or function whose type `value` must have."""
+    user = value.parent
+    if not user or user.kind in VARIABLES:
+        return user
+    if user.kind == "ReturnStmt":
+        return user.function
+    if user.kind == "CXXCtorInitializer":
+        return user.target
+    if user.kind == "BinaryOperator" and user.name == "=" and value is user.children[1]:
+        return user.children[0].bare
+    if value.role == "argument" and user.target and user.kind in (*CALLS, *CONSTRUCTIONS):
+        parameters = user.target.parameters
+        is_member = user.kind == "CXXOperatorCallExpr" and "member" in user.target.flags
+        index = user.arguments.index(value) - is_member
+        return parameters[index] if 0 <= index < len(parameters) else None
+    return None
+
+
+def _is_number(value: Node, slot: Node | None) -> bool:
+    """Whether the place of `value` needs an integer."""
+    user = value.parent or value
+    if slot:  # A template's parameter takes a pointer as well.
+        is_generic = slot.parent and slot.parent.flags >= {"instance", "specialized"}
+        return slot.type.is_arithmetic and not (is_generic and _ADDRESS not in value.type.aliases)
+    if user.kind in CASTS:
+        return user.type.is_arithmetic or user.kind == "CXXStaticCastExpr"
+    if user.name in ("==", "!=") or user.kind == "ConditionalOperator":
+        others = [one for one in user.children[-2:] if one.value != 0]
+        return value in others and len({tuple(one.bare.type.aliases) for one in others}) > 1
+    is_address = user.kind == "UnaryOperator" and user.name == "&"
+    return user.kind in _OPERATIONS and user.name not in _ANY_TYPE and not is_address

@@ -1,20 +1,15 @@
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from workbench.convert.language.library_enums import enumeration_faults
-from workbench.convert.language.library_handles import data_faults, handle_faults, texture_faults
-from workbench.convert.language.results import is_compiled
+from workbench.convert.language.library_handles import data_faults, handle_faults
 from workbench.convert.rule import Result, report, rule
+from workbench.convert.rules._usage import severity_at
 from workbench.convert.unit import Unit
 
-_IN_USE = re.compile(
-    r"(?:cu|hip)(?:blas|sparse|solver\w*|fft)Handle(?:_t)?|(?:cu|hip)blas(?!Status)\w+_t|rocblas_\w+"
-    r"|hipblas(?:Double)?Complex|(?:cu|hip)rand(?:Generator_t|RngType_t|_init|State\w*)"
-    r"|cudaDeviceAttr|CUdevice_attribute|hipDeviceAttribute_t|(?:cu|hip)fftPlan\w+"
-    r"|(?:cuda|hip)(?:Texture|Surface)Object_t"
-)
-_FAULTS = (enumeration_faults, handle_faults, texture_faults, data_faults)
+_IN_USE = re.compile(r"(?:cu|hip|roc)(?:blas|sparse|solver|fft|rand)|\w+Dev(?:ice)?_?[aA]ttr")
+_HANDLES = ("cudaTextureObject_t", "cudaSurfaceObject_t")
+_BITS = ("&", "|", "^", "<<", ">>", "|=", "&=")
 _PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 
 
@@ -44,10 +39,17 @@ def library_calls(unit: Unit) -> Iterator[Result]:
         for token in unit.named(_PER_THREAD)[:1]:
             message = "HIP ignores this macro, so all host threads share one default stream"
             yield report(token, "warning", f"{message}; define HIP{_PER_THREAD[4:]} instead")
-    if not any(map(_IN_USE.fullmatch, unit.names)):
-        return
-    port = unit.port() if unit.language == "cuda" else None
-    hip = port.unit if port else unit
-    for found in (found for faults in _FAULTS for found in faults(hip)):
-        if is_compiled(hip, found.span.tokens[0]):
-            yield replace(found, span=port.to_source(found.span)) if port else found
+    if any(map(_IN_USE.match, unit.names)):
+        yield from enumeration_faults(unit)
+        yield from handle_faults(unit)
+        yield from (found for found in data_faults(unit) if severity_at(unit, found.span.tokens[0]))
+    for node in (
+        unit.cuda.of("BinaryOperator", "CompoundAssignOperator") if unit.language == "hip" else ()
+    ):
+        if node.name in _BITS and node.span and node.children[0].bare.type.is_named(*_HANDLES):
+            yield report(
+                node.span,
+                "error",
+                "a texture or surface object is an integer in CUDA and a pointer in HIP, so this "
+                "compiles for no target; cast it to unsigned long long and back",
+            )

@@ -1,14 +1,13 @@
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import combinations
 
-from workbench.convert.language.types import named_type
-from workbench.convert.names import cuda_names, hip_name
+from workbench.analysis.nodes import FUNCTIONS, Node, Type
+from workbench.convert.language.vectors import spelling
+from workbench.convert.names import hip_name
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.unit import Unit
-from workbench.source.syntax import call_at, enclosing, functions, split, template_end
-from workbench.source.tokens import Directive, SourceFile, Span, Token, Where
+from workbench.source.syntax import call_at
+from workbench.source.tokens import Token, Where
 
 _HEADER = "cuda_compat/driver_result.h"
 _DRIVER_TYPES = ("CUresult", "cudaError_enum")
@@ -19,14 +18,6 @@ _VOID_POINTERS = frozenset(
     | {"hipsolverHandle_t", "hipsolverDnHandle_t", "hipsolverSpHandle_t", "hipDeviceptr_t"}
 )
 _REASON = "HIP has one type for CUresult and cudaError_t; this keeps their overloads apart."
-
-
-@dataclass(frozen=True)
-class _Definition:
-    """Of a function, or of a class template's specialisation."""
-
-    name: Token
-    types: list[Token]
 
 
 @rule("merged-types", "safe")
@@ -54,25 +45,17 @@ def merged_types(unit: Unit) -> Iterator[Result]:
     ```
     """
     is_split = any(map(_is_compared, unit.named(*_DRIVER_TYPES)))
-    for first, second in _collisions(unit):
-        differing = [
-            {a.text, b.text}
-            for a, b in zip(first.types, second.types, strict=False)
-            if a.text != b.text
-        ]
-        is_driver_result = any(pair.intersection(_DRIVER_TYPES) for pair in differing)
-        if unit.is_likely_inactive(first.name) or unit.is_likely_inactive(second.name):
-            continue
-        if is_driver_result:
+    for first, second, names in _collisions(unit):
+        if "CUresult" in names or "cudaError_enum" in names:
             is_split = True
-            continue
-        names = " and ".join(sorted(differing[0]))
-        yield report(
-            second.name,
-            "error",
-            f"{names} are one type in HIP, so on every target this repeats the definition on line "
-            f"{first.name.line}; give one of them another name, or keep only one",
-        )
+        elif first.token and second.token:
+            yield report(
+                second.token,
+                "error",
+                f"{' and '.join(sorted(names))} are one type in HIP, so on every target this "
+                f"repeats the definition on line {first.token.line}; give one of them another "
+                "name, or keep only one",
+            )
     if is_split:
         yield from _split_driver_results(unit)
 
@@ -100,57 +83,34 @@ def _is_passed_on(code: Token) -> bool:
     return code.previous.text in ("(", ",", "?", ":") and code.next.text in (")", ",", ":", ";")
 
 
-def _collisions(unit: Unit) -> Iterator[tuple[_Definition, _Definition]]:
-    groups: dict[tuple[object, ...], list[_Definition]] = {}
-    for file in unit.all_files:
-        for found in _definitions(unit, file):
-            name = found.name
-            scope = name.previous.previous.text if name.previous.text == "::" else enclosing(name)
-            sign = name.next.text if name.text == "operator" else ""
-            key = (name.text + sign, scope, " ".join(map(_in_hip, found.types)))
-            groups.setdefault(key, []).append(found)
-    for group in groups.values():
-        for first, second in combinations(group[:8], 2):
-            same = [t.text for t in first.types] == [t.text for t in second.types]
-            if not same and not _exclude_each_other(first.name, second.name):
-                yield first, second
+def _collisions(unit: Unit) -> Iterator[tuple[Node, Node, set[str]]]:
+    """Definitions that are two in CUDA and one in HIP, with the types that tell them apart."""
+    seen: dict[object, Node] = {}
+    for node in unit.program.of(*FUNCTIONS, "ClassTemplateSpecializationDecl"):
+        if "defined" in node.flags and "instance" not in node.flags:
+            first = seen.setdefault((node.scope, node.name, *map(_in_hip, _types(node))), node)
+            pairs = zip(_types(first), _types(node), strict=True)
+            for pair in (pair for pair in pairs if len(set(map(_identity, pair))) > 1):
+                names = (_cudas_name(one) or _cudas_name(one.innermost) for one in pair)
+                yield first, node, {name or "void *" for name in names}
 
 
-def _in_hip(token: Token) -> str:
-    name = hip_name(token.text) or token.text
-    return "void *" if name in _VOID_POINTERS else name
+def _types(definition: Node) -> list[Type]:
+    if definition.kind not in FUNCTIONS:
+        return [one for one in definition.type.arguments if isinstance(one, Type)]
+    parts = (one for one in definition.children if one.kind in ("ParmVarDecl", "TemplateArgument"))
+    return [part.type for part in parts]
 
 
-def _definitions(unit: Unit, file: SourceFile) -> Iterator[_Definition]:
-    if cuda_names().keys().isdisjoint(file.names):
-        return
-    for function in functions(file):
-        if any(hip_name(token.text) for part in function.parameters for token in part.tokens):
-            yield _Definition(function.name, _types(unit, function.parameters))
-    for keyword in file.named("template"):
-        tag = keyword.next.next.next
-        name = tag.next
-        is_special = keyword.next.next.text == ">" and tag.text in ("struct", "class")
-        if is_special and name.next.text == "<" and (end := template_end(name.next)):
-            yield _Definition(name, _types(unit, split(name.next, end)))
+def _identity(type_: Type) -> str:
+    return type_.innermost.name
 
 
-def _types(unit: Unit, parameters: list[Span]) -> list[Token]:
-    """The parameters without their names, default values and `const` on values."""
-    types = []
-    for parameter in parameters:
-        tokens = parameter.tokens
-        tokens = tokens[: next((at for at, t in enumerate(tokens) if t.text == "="), len(tokens))]
-        if not any(token.text in ("*", "&") for token in tokens):
-            tokens = [token for token in tokens if token.text != "const"]
-        is_named = len(tokens) > 1 and tokens[-1].kind == "name" and tokens[-2].text != "::"
-        types += tokens[:-1] if is_named and not named_type(unit, [tokens[-1].text]) else tokens
-    return types
+def _cudas_name(type_: Type) -> str | None:
+    return next(filter(hip_name, (*type_.aliases, type_.name)), None)
 
 
-def _exclude_each_other(first: Token, second: Token) -> bool:
-    def branches(branch: Directive | None) -> list[Directive]:
-        return [branch, *branches(branch.branch)] if branch else []
-
-    others = branches(second.branch)
-    return any(a is not b and a.chain is b.chain for a in branches(first.branch) for b in others)
+def _in_hip(type_: Type) -> str:
+    if name := hip_name(_cudas_name(type_) or ""):
+        return "void pointer" if name in _VOID_POINTERS else name
+    return f"{_in_hip(type_.element)} {type_.kind}" if type_.element else spelling(type_)

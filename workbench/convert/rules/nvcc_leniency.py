@@ -1,11 +1,8 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.leniency import may_need_repairs
-from workbench.convert.language.mending import mend
-from workbench.convert.language.results import BOTH, change_or_report, is_nvcc_source
+from workbench.convert.language.results import BOTH, change_or_report, mends
 from workbench.convert.rule import Result, before, replace, rule
 from workbench.convert.unit import Unit
-from workbench.source.syntax import launches
 from workbench.source.tokens import Span
 
 
@@ -19,6 +16,8 @@ def nvcc_leniency(unit: Unit) -> Iterator[Result]:
     | In the source | The change |
     |---|---|
     | A definition that lacks its declaration's `__host__` or `__device__` | Both get all of them |
+    | `__device__` only under `#ifdef __CUDA_ARCH__` | Both passes get `__host__ __device__` |
+    | A dependent name without `typename` or `template` | The keyword is added |
     | A `case` label that jumps over an initialisation | Braces around the case |
     | `#pragma unroll` with no loop, or with a count of 0 | Removed |
     | `extern __shared__` with a size | The size is removed |
@@ -41,19 +40,7 @@ def nvcc_leniency(unit: Unit) -> Iterator[Result]:
     """
     if unit.main.path.suffix != ".c":
         yield from _words(unit)
-        yield from _braced_sizes(unit)
-    if is_nvcc_source(unit) and (unit.settings.thorough or may_need_repairs(unit)):
-        yield from mend(unit, shared=False)
-
-
-def _braced_sizes(unit: Unit) -> Iterator[Result]:
-    for launch in (launch for file in unit.files for launch in launches(file)):
-        for size in launch.configuration[:2]:
-            if size.text.startswith("{") and size.text.endswith("}"):
-                inside = Span(size.file, size.start + 1, size.end - 1)
-                reason = "Clang takes no list in braces as the size of a launch."
-                change = replace(size, "dim3(", inside, ")", reason=reason)
-                yield from change_or_report(unit, change, size.tokens[0], "error", "Use dim3(...).")
+    yield from mends(unit, shared=False)
 
 
 def _words(unit: Unit) -> Iterator[Result]:

@@ -1,35 +1,25 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.operators import prefer
-from workbench.convert.language.types import named_type
+from workbench.analysis.nodes import Node
+from workbench.convert.language.rivals import pin, prefer
 from workbench.convert.rule import Result, rule
 from workbench.convert.unit import Unit
-from workbench.source.syntax import call_at, function_at
 
-_FLOATS = {"float", "double"}
-_WIDE = {"long", "unsigned long"}
-_ONLY_IN_HIP = {
-    "atomicAdd": _WIDE,
-    "atomicSub": _FLOATS | _WIDE,
-    "atomicMin": _FLOATS | _WIDE,
-    "atomicMax": _FLOATS | _WIDE,
-    "atomicCAS": _FLOATS | _WIDE,
-    "atomicExch": {"double"} | _WIDE,
-    "atomicAnd": _WIDE,
-    "atomicOr": _WIDE,
-    "atomicXor": _WIDE,
-}
+_OPERATIONS = ("Add", "Sub", "Min", "Max", "CAS", "Exch", "And", "Or", "Xor")
+_ATOMICS = {f"atomic{name}{scope}" for name in _OPERATIONS for scope in ("", "_system")}
+_ONLY_IN_HIP = ("float", "double", "long", "unsigned long", "long long", "unsigned long long")
 """The types for which HIP may have an overload where CUDA has none."""
 
 
-@rule("own-overloads", "safe", triggers=_ONLY_IN_HIP)
+@rule("own-overloads", "safe", triggers=_ATOMICS)
 def own_overloads(unit: Unit) -> Iterator[Result]:
     """Keeps a program's own overloads of the atomics, where HIP has the same ones built in.
 
     ## Why
     CUDA has no `atomicMax` for `float`, so programs write one. HIP has it, and rejects the second
     definition. The program's version may treat NaN or its result in its own way, so it stays, and
-    is marked as the preferred one.
+    is marked as the preferred one. A call of the program's template gets `<>`, since HIP's plain
+    function would win over it.
 
     ## Example
     ```cpp
@@ -40,13 +30,15 @@ def own_overloads(unit: Unit) -> Iterator[Result]:
     __device__ float atomicMax(float* address, float value) CUDA_COMPAT_PREFERRED { ... }
     ```
     """
-    for token in unit.named(*_ONLY_IN_HIP):
-        function = function_at(token)
-        if token.directive or (function and function.name is not token):
-            continue
-        call = call_at(token)
-        if not call or not call.arguments or token.previous.text == "::":
-            continue
-        words = [word.text for word in call.arguments[0].tokens]
-        if "*" in words and named_type(unit, words) in _ONLY_IN_HIP[token.text]:
-            yield prefer(token, call.closing, f"HIP has its own {token.text} for this type.")
+    for function in unit.nodes("FunctionDecl"):
+        if function.name in _ATOMICS and _is_rival(function):
+            yield from prefer(function) if "specialized" not in function.flags else ()
+    for call in unit.passes.calls(*sorted(_ATOMICS)):
+        if call.target and _is_rival(call.target):
+            yield from pin(unit, call)
+
+
+def _is_rival(function: Node) -> bool:
+    address = function.parameters[0].type.element if function.parameters else None
+    is_own = "library" not in function.flags and not function.scope
+    return is_own and address is not None and address.name in _ONLY_IN_HIP

@@ -1,27 +1,23 @@
-import re
 from collections.abc import Iterator
 
-from workbench.convert.language.damage import lone_brackets, may_not_parse, sure_damage
-from workbench.convert.rule import Result, report, rule
+from workbench.convert.language.faults import cuda_errors, is_missing_header, line_of
+from workbench.convert.rule import Report, Result, rule
 from workbench.convert.unit import Unit
-from workbench.source.tokens import Where
+from workbench.findings import Severity
+from workbench.source.tokens import Span
 
-_SYNTAX = re.compile(
-    r"expected (?:'[;)\]}]'|expression|unqualified-id)|unterminated|extraneous|missing terminat"
-)
-_UNKNOWN_TYPES = re.compile(r"file not found|unknown type name|no (?:template|type) named")
+_HEADERS = (".h", ".hpp", ".hxx", ".cuh", ".inl")
 
 
 @rule("syntax-errors", "report")
 def syntax_errors(unit: Unit) -> Iterator[Result]:
-    """Reports the first syntax error, since the rules that need a tree miss what follows it.
+    """Says why a file parses only in part.
 
     ## Why
-    A file that does not parse would otherwise pass as one with nothing to report. The rule takes a
-    parse. `workbench check` always makes it; `workbench convert` does where the tokens show a sign
-    of damage, such as a lone bracket or a statement with no `;`. An unknown header or type makes
-    sound code read as broken, so after one the rule reports only lone brackets, and comments and
-    conditionals with no end. `workbench compile` gives all of the compiler's errors.
+    The compiler tells the rules what the code means. Where it cannot, names are still converted,
+    but types and overloads are not checked. The finding quotes the first error. For a header that
+    is converted by itself it is a note, since the header may rely on the files that include it.
+    A header that is not found has [a finding of its own](missing-header.md) instead.
 
     ## Example
     ```cpp
@@ -29,24 +25,21 @@ def syntax_errors(unit: Unit) -> Iterator[Result]:
     ```
     gets a warning that quotes the compiler: `expected ';' at end of declaration`.
     """
-    if not (unit.settings.thorough and unit.main.tokens) and not may_not_parse(unit):
-        return
-    if found := next(_faults(unit), None):
-        way = "so the rules may miss something; `workbench compile` gives all the errors"
-        yield report(found[0], "warning", f"this does not parse ({found[1]}), {way}")
-
-
-def _faults(unit: Unit) -> Iterator[tuple[Where, str]]:
-    for file in unit.files:
-        yield from sure_damage(unit, file)
-    lines_at_fault = set()
-    for place, message in unit.tree.errors:
-        if _UNKNOWN_TYPES.search(message):
-            break
-        line = place and (place.file, place.file.position(place.start)[0])
-        if place and _SYNTAX.match(message) and line not in lines_at_fault:
-            yield place, message
-        lines_at_fault.add(line)
-    lone = [bracket for file in unit.all_files for bracket in lone_brackets(file)]
-    if len(lone) % 2 and unit.tree.errors and not any(t.directive or t.branch for t in lone):
-        yield lone[-1], f"this {lone[-1].text} has no partner"
+    start = Span(unit.main, 0, 0)
+    if failure := unit.program.failure:
+        yield Report(start, "error", f"{failure}, so this file is converted only by its names")
+    errors = unit.memo(cuda_errors)
+    if unit.language == "hip":
+        is_unknown = not unit.cuda.programs[0].nodes
+        in_cuda = set(map(line_of, errors))
+        errors = [found for found in unit.hip.errors if is_unknown or line_of(found) in in_cuda]
+    if errors and not any(map(is_missing_header, unit.passes.errors)):
+        first = errors[0]
+        where = first.users_place or start
+        others = f" and {len(errors) - 1} more" * (len(errors) > 1)
+        message = (
+            f"this does not parse ({first.message}{others}), so the rules may miss something; "
+            "`workbench compile` gives all the errors"
+        )
+        severity: Severity = "note" if unit.main.suffix in _HEADERS else "warning"
+        yield Report(where, severity, message, unless_reported=(where, first.spelled or where))

@@ -46,7 +46,7 @@ def _launched_by_kernels(unit: Unit) -> Iterator[Token]:
     for file in unit.files:
         has_launch = "<<<" in file.text or "<< <" in file.text
         for launch in launches(file) if has_launch else ():
-            if is_device_only(launch.kernel) and is_compiled(unit, launch.kernel):
+            if is_device_only(unit, launch.kernel) and is_compiled(unit, launch.kernel):
                 yield launch.kernel
 
 

@@ -10,8 +10,9 @@ from workbench.convert.language.expansion import (
     spelling,
 )
 from workbench.convert.language.results import BOTH
+from workbench.convert.language.vectors import LAYOUT_HEADER, REALIGNED
 from workbench.convert.names import cuda_names, hip_name, read_table
-from workbench.convert.rule import Result, When, replace, report, rule
+from workbench.convert.rule import Result, When, replace, report, require, rule
 from workbench.convert.rules.api_signatures import WITH_OTHER_TYPES
 from workbench.convert.rules.logical_warps import HEADERS as WARP_HEADERS
 from workbench.convert.unit import Unit
@@ -53,10 +54,12 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
     wanted: dict[Pieces, str] = {}
     for pieces, use in expansions.pasted.items():
         name = spelling(pieces)
-        if not _MAY_START_A_NAME.match(name) or unit.declares(name):
+        if not (_MAY_START_A_NAME.match(name) or name in REALIGNED) or unit.declares(name):
             continue
-        if counterpart := hip_name(name):
+        if counterpart := hip_name(name) or REALIGNED.get(name):
             wanted[pieces] = counterpart
+        if name in REALIGNED and unit.language == "cuda":
+            yield require(use.file, LAYOUT_HEADER, reason=f"{use.text} builds {name} by pasting.")
         if name in WARP_FUNCTIONS and unit.language == "cuda":
             yield _logical_warp_function(name, use)
         elif not unit.is_likely_inactive(use) and not unit.is_likely_inactive(pieces[0]):

@@ -1,17 +1,15 @@
-import re
-from collections import Counter
 from collections.abc import Iterator
 
-from workbench.convert.language import operators
-from workbench.convert.language.operators import HEADER, Operator, prefer
-from workbench.convert.names import hip_name
-from workbench.convert.rule import Result, after, replace, report, rule
+from workbench.analysis.nodes import Node
+from workbench.convert.language.rivals import pin, prefer
+from workbench.convert.language.vectors import is_hip_vector
+from workbench.convert.rule import Result, rule
 from workbench.convert.unit import Unit
-from workbench.source.syntax import enclosing, function_at
 
-_COMPOUND = frozenset({"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="})
-_TIES_WITH_HIP = _COMPOUND | {"*", "/"}
-_TAKES_ANY_SCALAR = {"+=", "-=", "*=", "/=", "==", "!="} | {sign[:-1] for sign in _COMPOUND}
+_BINARY = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
+_MEMBERS = {f"operator{sign}" for sign in ("++", "--", *(f"{sign}=" for sign in _BINARY))}
+_FRIENDS = {"operator*", "operator/"}
+_IN_HIP = _MEMBERS | {f"operator{sign}" for sign in (*_BINARY, "==", "!=", "~")}
 
 
 @rule("vector-operators", "safe", triggers={"operator"})
@@ -24,93 +22,46 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
     for an operator that takes a `float`, it wins silently, and is wrong if the program's operator
     does something else. Deleting the program's operators has the same fault.
 
-    The rule marks operators that would tie as preferred. After those that take a scalar it adds a
-    forwarder, which converts the scalar first, unless HIP's operator is sure to do the same.
+    The rule marks operators that would tie as preferred. Where a call converts an operand, as from
+    an `int` to a `float` or from a vector to a class, the conversion becomes a cast. A call of an
+    operator template names the template. If the instances of a template need different changes, a
+    forwarder that fits exactly is added instead.
 
     ## Example
     ```cpp
     float4 operator*(float4 a, float4 b) { return quaternion_product(a, b); }
+    float4 twice(float4 q) { return q * 2; }
     ```
     becomes
     ```cpp
     float4 operator*(float4 a, float4 b) CUDA_COMPAT_PREFERRED { return quaternion_product(a, b); }
+    float4 twice(float4 q) { return q * static_cast<float>(2); }
     ```
     """
-    found = unit.memo(operators.vector_operators)
-    for operator in found:
-        if _ties(operator):
-            reason = f"HIP has its own operator{operator.sign} for this type."
-            yield prefer(operator.keyword, operator.closing, reason)
-    # HIP's `v *= 2` returns the result of `v *= vector`, which the program's may not have.
-    replaced = {(op.vectors, op.sign) for op in found if op.sign in _COMPOUND and _ties(op)}
-    with_scalar = list(filter(_takes_scalar, found))
-    unusual = unit.memo(operators.unusual_families) if with_scalar else set()
-    yield from _forward(
-        [op for op in with_scalar if op.family in unusual or (op.vectors, op.sign) in replaced]
+    for function in unit.nodes("FunctionDecl", "CXXMethodDecl"):
+        if function.name in _IN_HIP and "instance" not in function.flags and _ties(function):
+            yield from prefer(function)
+    for call in unit.nodes("CXXOperatorCallExpr"):
+        callee = call.target
+        if callee and call.name in _IN_HIP and callee.flags.isdisjoint(("library", "implicit")):
+            operands = (*callee.parameters, *(one.unconverted for one in call.arguments))
+            if any(is_hip_vector(one.type) for one in operands) and not _is_output(call):
+                yield from pin(unit, call)
+
+
+def _ties(operator: Node) -> bool:
+    """Only HIP's templates give way to a plain function that fits exactly."""
+    types = [parameter.type.referred for parameter in operator.parameters]
+    if "dependent" in operator.flags or "member" in operator.flags:
+        return operator.role == "pattern" and any(map(is_hip_vector, types))
+    is_alike = len(types) == 2 and types[0].name == types[1].name
+    ties = is_alike or operator.name in ("operator++", "operator--")
+    return ties and is_hip_vector(types[0]) and operator.name in _MEMBERS | _FRIENDS
+
+
+def _is_output(call: Node) -> bool:
+    """HIP shifts only vectors of integers, so it leaves a stream to the others."""
+    elements = (one.unconverted.type.name for one in call.arguments)
+    return call.name in ("operator<<", "operator>>") and any(
+        name.startswith(("float", "double")) for name in elements
     )
-
-
-def _ties(operator: Operator) -> bool:
-    first, *rest = operator.parameters
-    if operator.sign in ("++", "--"):
-        return bool(first.vectors)
-    macro = operator.keyword.directive
-    from_macro = bool(macro and any(name in operator.sign for name in macro.parameters or ()))
-    same_type = len(rest) == 1 and bool(first.vectors & rest[0].vectors)
-    return same_type and (from_macro or operator.sign in _TIES_WITH_HIP)
-
-
-def _takes_scalar(operator: Operator) -> bool:
-    has_scalar = len(operator.parameters) == 2 and any(p.scalar for p in operator.parameters)
-    return has_scalar and operator.sign in _TAKES_ANY_SCALAR
-
-
-def _forward(found: list[Operator]) -> Iterator[Result]:
-    first_declared: dict[tuple[object, ...], Operator] = {}
-    for operator in found:
-        if not operator.keyword.directive:
-            scalars = (parameter.scalar for parameter in operator.parameters)
-            first_declared.setdefault((_slot(operator), *scalars), operator)
-    rivals = Counter(map(_slot, first_declared.values()))
-    for operator in first_declared.values():
-        end = operator.body or operators.end_of_declarator(operator.closing)
-        if rivals[_slot(operator)] > 1 or not _is_free_standing(operator):
-            yield report(
-                operator.keyword,
-                "warning",
-                f"on every target, HIP's element-wise operator{operator.sign} takes the calls "
-                "whose scalar has another type than this parameter; cast the scalar at those "
-                "calls, which `workbench check` lists",
-            )
-            continue
-        left, right = (
-            _in_hip(parameter.type) if parameter.vectors else _without_reference(parameter.type)
-            for parameter in operator.parameters
-        )
-        side = "RIGHT" if operator.parameters[0].vectors else "LEFT"
-        line = f"CUDA_COMPAT_FORWARD_{side}({left}, {operator.sign}, {right})"
-        reason = f"HIP's operator{operator.sign} would take the calls with other types of scalar."
-        indent = operator.keyword.file.indent(operator.keyword)
-        yield replace(after(end), f"\n{indent}{line}", reason=reason, needs=[HEADER])
-
-
-def _slot(operator: Operator) -> tuple[object, ...]:
-    """Operators with the same slot differ only in the type of their scalar."""
-    places = (parameter.vectors for parameter in operator.parameters)
-    return operator.sign, operator.keyword.branch, *places
-
-
-def _in_hip(written: str) -> str:
-    return re.sub(r"\w+", lambda word: hip_name(word[0]) or word[0], written)
-
-
-def _without_reference(written: str) -> str:
-    return " ".join(word for word in written.replace("&", " ").split() if word != "const")
-
-
-def _is_free_standing(operator: Operator) -> bool:
-    """Whether a template can be declared after it: it is in no class and no function."""
-    brace, function = enclosing(operator.keyword), function_at(operator.keyword)
-    if function and function.body.contains(operator.keyword):
-        return False
-    return not brace or "namespace" in (brace.previous.text, brace.previous.previous.text)

@@ -92,6 +92,14 @@ WORKBENCH_STORE(__stwt)
 #undef WORKBENCH_LOAD
 #undef WORKBENCH_STORE
 
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+// Clang has this sum only for unsigned values.
+template <int = 0>
+__device__ inline int __reduce_add_sync(unsigned mask, int value) {
+  return int(__reduce_add_sync(mask, unsigned(value)));
+}
+#endif
+
 // Clang declares these two for the device, and defines neither.
 static __device__ inline double nan(const char*) { return __builtin_nan(""); }
 static __device__ inline float nanf(const char*) { return __builtin_nanf(""); }

@@ -14,7 +14,7 @@ from workbench.toolchain.dialect.text import code_only, in_directive, in_functio
 MOST_ROUNDS = 12
 """Some errors hide others, so a pass may need several rounds of repairs."""
 
-_code_only = lru_cache(maxsize=8)(code_only)
+_code_only = lru_cache(maxsize=32)(code_only)
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,6 @@ def repair(error: Spot, notes: Sequence[Spot]) -> Repair | None:
             reason = " ".join((mend.__doc__ or "").split())
             return Repair(mend.__name__.strip("_"), reason, patches)
     return None
-
-
-def is_mendable(message: str) -> bool:
-    """Whether an error of this kind may be one that nvcc does not raise."""
-    return any(pattern.match(message) for pattern, _ in _MENDERS)
 
 
 def _mends(message: str) -> Callable[[Mender], Mender]:
@@ -229,6 +224,17 @@ def _case_scope(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
             yield error.insert(after[0], "} ")
 
 
+@_mends("expected expression")
+def _braced_size(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc takes a list in braces as the size of a launch; clang needs a dim3."""
+    code, start = error.code, error.offset
+    if code.startswith("{", start) and re.search(
+        r"<\s*<\s*<[^;]*\Z", code[max(start - 300, 0) : start]
+    ):
+        end = _end_of_group(code, start + 1, "{}")
+        yield from (error.patch(start, start + 1, "dim3("), error.patch(end - 1, end, ")"))
+
+
 @_mends("extra qualification on member")
 def _extra_qualification(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
     """nvcc lets a member repeat its class's name inside the class; clang does not."""
@@ -236,3 +242,78 @@ def _extra_qualification(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
     prefix = re.compile(r"\b\w+(?:<[^<>\n]*>)?[ \t]*::[ \t]*\Z")
     if found := prefix.search(error.code, start, error.offset):
         yield error.patch(*found.span(), "")
+
+
+_QUALIFIED = r"\w+(?:<[^;(){}]*>)?(?:\s*::\s*(?:template\s+)?\w+(?:<[^;(){}]*>)?)+"
+_DECLARED_WITH = re.compile(rf"(?:\A|[;{{}}(])\s*(?:(?:const|static)\s+)*({_QUALIFIED})[\s*&]*\Z")
+
+
+@_mends(
+    "missing 'typename' prior to|template argument for template type parameter must be a type; did"
+    "|expected ';' after expression|use of undeclared identifier|'.*' is expected to be a non-type"
+)
+def _typename(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc finds out by itself that a dependent name is a type; clang needs `typename`."""
+    if error.message.startswith(("missing", "template")):
+        spot = next((note for note in reversed(notes) if "expanded from" in note.message), error)
+        if re.compile(rf"(?:::)?{_QUALIFIED}").match(spot.code, spot.offset):
+            yield spot.insert(spot.offset, "typename ")
+    # Clang took a declaration for an expression.
+    elif re.compile(r"\s*\w+\s*[=;,\[({]").match(error.code, error.offset):
+        found = _DECLARED_WITH.search(error.code[: error.offset], max(error.offset - 300, 0))
+        if found and _is_dependent(found[1], error.code[: error.offset]):
+            yield error.insert(found.start(1), "typename ")
+
+
+def _is_dependent(name: str, earlier: str) -> bool:
+    """Whether it has a word that a template before it takes as a type, or makes an alias."""
+    types = re.findall(r"\b(?:class|typename)(?:\.\.\.)?\s+(\w+)\s*[,>=]|\busing\s+(\w+)", earlier)
+    return not set(_NAME.findall(name)).isdisjoint(word for pair in types for word in pair)
+
+
+@_mends("(?:missing|use) 'template' keyword")
+def _template_keyword(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc finds out by itself that a dependent name is a template; clang needs `template`."""
+    if error.code[: error.offset].rstrip().endswith((".", "->", "::")):
+        yield error.insert(error.offset, "template ")
+
+
+_DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(?!\()(.*)", re.MULTILINE)
+_ONLY_FOR_DEVICE = re.compile(
+    r"#[ \t]*if.*__CUDA_ARCH__.*\n[^;{}#]*__device__[^;{}]*#[ \t]*endif\b.*\s*\Z"
+)
+_WRONG_SIDE = re.compile(r".*call to __(?:host|device)__ function from |'.*' declared here")
+
+
+@_mends(
+    "no matching (?:member )?(?:function|constructor|conversion)|no viable |invalid operands|type "
+    "'.*' does not provide|reference to __(?:host|device)__ function|invalid argument type"
+    "|call to implicitly-deleted|indirection requires|cannot (?:increment|decrement)"
+)
+def _device_pass_qualifier(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """This is __device__ only where __CUDA_ARCH__ is defined. nvcc's host pass does not look into
+    device code, but clang's does, so both passes need both qualifiers."""
+    for callee in (note for note in notes if _WRONG_SIDE.match(note.message)):
+        start = _declaration_start(callee.code, callee.offset)
+        head = callee.code[start : callee.offset]
+        if _ONLY_FOR_DEVICE.search(callee.code[:start], max(start - 300, 0)):
+            yield callee.insert(start, "__host__ __device__ ")
+        for macro in _NAME.findall(head):
+            yield from _qualify_macro(macro, error.files, {macro})
+
+
+def _qualify_macro(name: str, files: Mapping[str, str], seen: set[str]) -> Iterator[Patch]:
+    """Give each definition both qualifiers, if one has __device__ only for the device pass."""
+    definitions = [
+        (path, found)
+        for path, text in files.items()
+        if name in text
+        for found in _DEFINITION.finditer(_code_only(text))
+        if found[1] == name
+    ]
+    on_device = any("__device__" in f[2] and "__CUDA_ARCH__" in files[p] for p, f in definitions)
+    for path, found in definitions:
+        if on_device and len(definitions) > 1 and len(set(_SPACE.findall(found[2]))) < 2:
+            yield Patch(path, found.end(1), found.end(1), " __host__ __device__")
+        for inner in set(_NAME.findall(found[2])) - seen:
+            yield from _qualify_macro(inner, files, seen | {inner})

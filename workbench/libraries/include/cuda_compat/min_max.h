@@ -4,6 +4,8 @@
 
 #include <hip/hip_runtime.h>
 
+#include <type_traits>
+
 // These are templates, so that a plain function of HIP's or of the program's wins a tie.
 #define CUDA_COMPAT_INTEGERS(R, A, B)                                                     \
   template <int = 0>                                                                      \
@@ -42,6 +44,30 @@ CUDA_COMPAT_FLOATS(, double, double, double)
 CUDA_COMPAT_FLOATS(, double, float, double)
 CUDA_COMPAT_FLOATS(, double, double, float)
 
+// A narrow integer or an enum beside another integer is promoted first.
+#define CUDA_COMPAT_PROMOTED(NAME)                                                       \
+  template <class A, class B, cuda_compat::if_promoted<A, B> = 0>                        \
+  __attribute__((enable_if(true, ""))) __host__ __device__ inline auto(NAME)(A a, B b) { \
+    return (NAME)(+a, +b);                                                               \
+  }
+
+namespace cuda_compat {
+
+template <class T>
+constexpr bool is_integer = std::is_integral<T>::value || std::is_enum<T>::value;
+template <class T>
+constexpr bool is_promoted = sizeof(T) < sizeof(int) || std::is_enum<T>::value;
+template <class A, class B>
+using if_promoted = std::enable_if_t<is_integer<A> && is_integer<B> && !std::is_same<A, B>::value &&
+                                         (is_promoted<A> || is_promoted<B>),
+                                     int>;
+
+}  // namespace cuda_compat
+
+CUDA_COMPAT_PROMOTED(min)
+CUDA_COMPAT_PROMOTED(max)
+
+#undef CUDA_COMPAT_PROMOTED
 #undef CUDA_COMPAT_INTEGERS
 #undef CUDA_COMPAT_UNSIGNED
 #undef CUDA_COMPAT_FLOATS

@@ -1,0 +1,3 @@
+// For a parse only.
+#include "cusolverDn.h"
+#include "cusparse.h"

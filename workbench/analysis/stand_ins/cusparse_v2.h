@@ -1,0 +1,2 @@
+// For a parse only.
+#include "cusparse.h"

@@ -1,0 +1,48 @@
+"""The compiler's errors, by whose they are: the source's, or the port's."""
+
+import re
+
+from workbench.analysis.parsing import NARROWING
+from workbench.analysis.program import Diagnostic
+from workbench.convert.names import cuda_names, read_table
+from workbench.convert.unit import Unit
+from workbench.source.tokens import SourceFile
+
+_UNKNOWN = re.compile(r"(?:use of undeclared identifier|unknown type name|.* function) '(\w+)'")
+_CLASH = re.compile(
+    r"is ambiguous|^redefinition of|cannot (?:be overloaded|overload|be redeclared)"
+)
+
+Line = tuple[SourceFile, int]
+
+
+def line_of(error: Diagnostic) -> Line | None:
+    place = error.users_place
+    return (place.file, place.file.position(place.start)[0]) if place else None
+
+
+def is_missing_header(error: Diagnostic) -> bool:
+    return error.message.endswith("file not found")
+
+
+def is_clash(error: Diagnostic) -> bool:
+    return bool(error.place and _CLASH.search(error.message))
+
+
+def cuda_errors(unit: Unit) -> list[Diagnostic]:
+    """Those that nvcc would raise too. For `unit.memo`.
+
+    The toolchain lacks the headers of some of CUDA's libraries. Where the program uses one, an
+    error counts only if HIP, which has its counterpart, raises one there too.
+    """
+    errors = [found for found in unit.cuda.errors if not found.group.startswith(NARROWING)]
+    real = [found for found in errors if not _is_of_absent_library(found)]
+    if len(real) == len(errors):
+        return real
+    in_hip = set(map(line_of, unit.hip.errors))
+    return [found for found in real if line_of(found) in in_hip]
+
+
+def _is_of_absent_library(error: Diagnostic) -> bool:
+    name = _UNKNOWN.match(error.message)
+    return bool(name and (name[1] in cuda_names() or name[1] in read_table("missing.txt")))

@@ -1,0 +1,38 @@
+"""CUDA's vector types, and how a port spells types."""
+
+from workbench.analysis.nodes import Type
+from workbench.convert.names import hip_name
+
+_ELEMENTS = "char uchar short ushort int uint long ulong longlong ulonglong float double"
+
+VECTORS = {f"{element}{n}": n for element in _ELEMENTS.split() for n in range(1, 5)}
+"""The length of each."""
+
+LAYOUT_HEADER = "cuda_compat/vector_layout.h"
+REALIGNED = {
+    f"{prefix}{name}4": f"{prefix}cuda_{name}4"
+    for prefix in ("", "make_")
+    for name in ("long", "ulong", "longlong", "ulonglong", "double")
+}
+"""The vectors that HIP aligns otherwise, and their makers, with what takes their place."""
+
+
+def is_hip_vector(type_: Type) -> bool:
+    """Whether this type of CUDA's is one of HIP's vector classes in the port."""
+    found = type_.referred
+    return found.name in VECTORS and found.name not in REALIGNED and not found.declaration
+
+
+def spelling(type_: Type | int) -> str:
+    """How the port names a type of the CUDA side, from any scope."""
+    if isinstance(type_, int):
+        return str(type_)
+    const = "const " * type_.is_const
+    if type_.element:
+        sign = "&" if type_.kind == "reference" else "*"
+        return f"{spelling(type_.element)}{sign} {const}".strip()
+    name = type_.name
+    if not type_.declaration:
+        name = REALIGNED.get(name) or hip_name(name) or name
+    arguments = f"<{', '.join(map(spelling, type_.arguments))}>" if type_.arguments else ""
+    return const + (f"{type_.scope}::" if type_.scope else "") + name + arguments

@@ -1,0 +1,87 @@
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from workbench.analysis.nodes import CALLS, Node, Type
+from workbench.analysis.program import Passes
+from workbench.convert.names import hip_name
+from workbench.convert.rule import Result, report, rule
+from workbench.convert.unit import Unit
+from workbench.source.tokens import Span
+
+_RECORDS = ("CXXRecordDecl", "RecordDecl", "ClassTemplateSpecializationDecl")
+_OUTPUT = re.compile(r"\w*printf|operator<<|f?(?:read|write)|to_string")
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+
+
+@rule("type-layout", "report")
+def type_layout(unit: Unit) -> Iterator[Result]:
+    """Finds types whose size or alignment differs between CUDA and HIP.
+
+    ## Why
+    Such a struct compiles on both sides, but no longer fits stored data, or code that counts its
+    bytes. The rule compares the layout of each of your types, and the value of each `sizeof` and
+    `alignof`. A struct that changes is an error. It is only a note if the cause is an object of the
+    API, such as a `cudaDeviceProp` or a `curandState`, whose size is no program's concern. Such a
+    size is an error where it is printed, stored or compared.
+
+    ## Example
+    ```cpp
+    struct Body { int id; double4 place; };
+    ```
+    gets an error in HIP from another tool: it has 48 bytes in CUDA, and 64 in HIP.
+    """
+    for where, old, new in _changed(unit, _RECORDS):
+        yield report(
+            old.token or where,
+            "note" if _holds_api_object(old.type) else "error",
+            f"{old.type.name or 'this type'} has {_layout(old.type)} in CUDA, but "
+            f"{_layout(new.type)} in HIP; stored data and counted offsets do not carry over",
+        )
+    for where, old, new in _changed(unit, ("UnaryExprOrTypeTraitExpr", "OffsetOfExpr")):
+        if any(map(_shows_number, old.ancestors())):
+            message = f"this is {old.value} in CUDA, but {new.value} in HIP"
+            yield report(where, "error", f"{message}, and the program depends on the number")
+
+
+def _changed(unit: Unit, kinds: tuple[str, ...]) -> Iterator[tuple[Span, Node, Node]]:
+    in_cuda = _measures(unit.cuda, kinds)
+    for place, ported in _measures(unit.hip, kinds).items():
+        original = in_cuda.get(place, {})
+        gone, come = (
+            sorted(a.keys() - b.keys()) for a, b in ((original, ported), (ported, original))
+        )
+        if gone and come:
+            yield place[0], original[gone[0]], ported[come[0]]
+
+
+def _measures(
+    passes: Passes, kinds: tuple[str, ...]
+) -> dict[tuple[Span, Span | None], dict[tuple[int, int], Node]]:
+    """By place: a node for each size and alignment, or value, that its instances have."""
+    found: dict[tuple[Span, Span | None], dict[tuple[int, int], Node]] = defaultdict(dict)
+    for node in passes.of(*kinds):
+        measure = (node.type.size, node.type.alignment) if node.value is None else (node.value, 0)
+        if node.span and measure[0] and "implicit" not in node.flags:
+            found[node.span, node.spelled][measure] = node
+    return found
+
+
+def _layout(type_: Type) -> str:
+    return f"{type_.size} bytes, aligned to {type_.alignment}"
+
+
+def _holds_api_object(type_: Type) -> bool:
+    while type_.kind == "array" and type_.element:
+        type_ = type_.element
+    if record := type_.declaration:
+        parts = [child.type for child in record.children if child.kind == "FieldDecl"]
+    else:
+        parts = [argument for argument in type_.arguments if isinstance(argument, Type)]
+    is_apis = type_.kind == "class" and any(map(hip_name, (type_.name, *type_.aliases)))
+    return is_apis or type_.is_named("cufftHandle") or any(map(_holds_api_object, parts))
+
+
+def _shows_number(user: Node) -> bool:
+    is_output = user.kind in CALLS and bool(_OUTPUT.fullmatch(user.name))
+    return is_output or (user.name in _COMPARISONS and user.value is not None)

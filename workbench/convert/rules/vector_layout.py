@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from workbench.convert.language.vectors import LAYOUT_HEADER, REALIGNED
+from workbench.convert.rule import Result, replace, rule
+from workbench.convert.rules._usage import free_uses
+from workbench.convert.unit import Unit
+
+
+@rule("vector-layout", "safe", triggers=REALIGNED)
+def vector_layout(unit: Unit) -> Iterator[Result]:
+    """Keeps CUDA's alignment of `double4`, `long4`, `ulong4`, `longlong4` and `ulonglong4`.
+
+    ## Why
+    CUDA aligns them to 16 bytes and HIP to 32. A struct that holds one would change its size and
+    its offsets, and a pointer that was aligned well enough would no longer be. The port gets plain
+    structs with CUDA's layout, from `cuda_compat/vector_layout.h`. They convert to HIP's types, and
+    what a library returns is converted to them.
+
+    ## Example
+    ```cpp
+    struct Body { int id; double4 place; };
+    ```
+    becomes
+    ```cpp
+    struct Body { int id; cuda_double4 place; };
+    ```
+    """
+    reason = "HIP aligns this vector to 32 bytes, and CUDA to 16."
+    for token in free_uses(unit, *REALIGNED):
+        if "##" not in (token.previous.text, token.next.text):
+            yield replace(token, REALIGNED[token.text], reason=reason, needs=[LAYOUT_HEADER])
+    for call in unit.nodes("CallExpr"):
+        callee = call.target if call.type.name in REALIGNED and call.name not in REALIGNED else None
+        is_hips = callee and "library" in callee.flags and not callee.flags & {"instance", "member"}
+        if is_hips and (where := call.spelled):
+            parts = "cuda_compat::realigned(", where, ")"
+            yield replace(where, *parts, reason=reason, needs=[LAYOUT_HEADER])
