@@ -200,6 +200,11 @@ def test_the_port_must_be_a_folder(project, folder, name, message):
         api.verify_project(project, port=folder / name)
 
 
+def test_a_port_in_the_place_of_the_original_is_recognised(port):
+    with pytest.raises(api.WorkbenchError, match=r"is HIP already.* --port"):
+        api.verify_project(port)
+
+
 def test_one_source_is_run_as_hip_and_as_cuda(project, folder):
     both = {"gfx942": "match", "sm_80": "match"}
     assert verdicts(api.verify_project(project, enable=["one-source"])) == both

@@ -25,6 +25,7 @@ _GPU_WORD = re.compile(
 _CUDA_CODE = re.compile(
     rb"#[ \t]*include[ \t]*[<\"]cuda|\b__(?:global|device)__\s+\w|\bcudaMalloc\w*\("
 )
+_PROSE = ("README", "DOXYFILE", "CHANGE", "NEWS")
 _MOST_BYTES_LOOKED_AT = 1 << 18
 
 
@@ -65,7 +66,7 @@ def unconverted_cuda(project: Project, converted: Iterable[str]) -> Iterator[Fin
     """CUDA in files of other languages, such as a kernel's text in Python."""
     for name in sorted(set(project.listing.files).difference(converted)):
         path = project.root / name
-        is_prose = path.suffix.lower() in _NOT_BUILT or path.name.upper().startswith("README")
+        is_prose = path.suffix.lower() in _NOT_BUILT or path.name.upper().startswith(_PROSE)
         if _is_code(path) or is_prose or kind_of_build_file(name) == "make":
             continue
         if line := _first_cuda_line(path):

@@ -22,9 +22,9 @@ from workbench.toolchain.diagnostics import (
     parse_diagnostics,
     run_tool,
 )
-from workbench.toolchain.dialect.overlay import Overlay
 from workbench.toolchain.dialect.repairs import MOST_ROUNDS
 from workbench.toolchain.dialect.text import code_only
+from workbench.toolchain.overlay import Overlay
 from workbench.toolchain.precompiled import may_have_caused, precompiled_header_flags
 
 Side = Literal["device", "host", "plain"]

@@ -9,6 +9,8 @@ from pathlib import Path
 from workbench.backends.registry import choose_backend
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.findings import has_errors
+from workbench.includes import include_spellings
+from workbench.libraries.headers import HIP_RUNTIME
 from workbench.progress import Progress, Step
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
 from workbench.project.products import compiled_sources
@@ -17,7 +19,7 @@ from workbench.project.verifying.port_folder import PortFolder
 from workbench.project.verifying.programs import Program, find_programs, without_twins
 from workbench.project.verifying.report import ProjectReport, Run
 from workbench.settings import Settings
-from workbench.source.hip_switches import hip_switches, switched_off
+from workbench.source.hip_switches import hip_switches, is_still_cuda, switched_off
 from workbench.targets import get_target
 from workbench.verify import Report, TargetVerdict, verify
 from workbench.verify.coverage import Code
@@ -44,6 +46,7 @@ def verify_project(
         raise WorkbenchError("a test command gives the programs their arguments itself")
     project = Project(root, switched_off(settings), without=port)
     sources = without_twins(compiled_sources(project), hip=False)
+    _refuse_a_port(project, sources)
     programs = find_programs(project, sources, get_target(settings.reference_arch))
     if not programs:
         raise WorkbenchError(f"no source in {project.given_root} has a main(), so nothing can run")
@@ -78,6 +81,17 @@ def verify_project(
         files_not_run=tuple(map(project.shown, idle)),
         kernels_not_run=tuple(_kernels_only_in(project, idle, used)),
     )
+
+
+def _refuse_a_port(project: Project, sources: Sequence[Path]) -> None:
+    texts = list(map(project.text, sources))
+    uses_hip = any(f"<{HIP_RUNTIME}>" in include_spellings(text) for text in texts)
+    has_branches = hip_switches(texts) or any("__HIP" in text for text in texts)
+    if uses_hip and not has_branches and not is_still_cuda(texts):
+        raise WorkbenchError(
+            f"{project.given_root} is HIP already; to compare it with its CUDA, run "
+            f"`workbench verify ORIGINAL --port {project.given_root}`"
+        )
 
 
 def _with_paths(report: Report, shown: Callable[[str], str]) -> Report:
