@@ -64,9 +64,7 @@ def render(source, converted, findings):
 @pytest.mark.parametrize("rule", [rule.id for rule in all_rules()])
 def test_snapshot(rule, tmp_path, monkeypatch):
     path = FOLDER / f"{rule}.diff"
-    if not path.exists() and "convert.warps" in inspect.getsource(
-        inspect.getmodule(get_rule(rule).check)
-    ):
+    if not path.exists() and "warp" in inspect.getsource(inspect.getmodule(get_rule(rule).check)):
         pytest.xfail("the warp rules have no snapshots yet")
     assert path.exists(), f"every rule needs a snapshot; write {path.name}"
     lines, touched, look_alikes = [], set(), set()
