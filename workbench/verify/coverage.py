@@ -6,19 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from workbench.backends.faults import Place
 from workbench.backends.protocol import Port
 from workbench.backends.trace import Trace
 from workbench.findings import Finding, has_errors
 from workbench.settings import Settings
-from workbench.source.conditions import Conditions
 from workbench.source.includes import find_sources
 from workbench.source.syntax import Function, functions
 from workbench.source.tokens import Directive, SourceFile
-from workbench.targets import Language
 from workbench.verify.report import Coverage, Line
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
-_ONLY_PUNCTUATION = re.compile(r"[\s{}();]*(?:(?://|#).*)?")
+_NO_CODE = re.compile(r"[\s{}();]*(?:(?://|#).*)?")
 
 
 def files_of(sources: Sequence[Path], settings: Settings) -> list[SourceFile]:
@@ -30,8 +29,7 @@ def files_of(sources: Sequence[Path], settings: Settings) -> list[SourceFile]:
 class Code:
     """The user's own part of one program."""
 
-    def __init__(self, sources: Sequence[Path], settings: Settings, language: Language) -> None:
-        self._defines, self._language = settings.defines, language
+    def __init__(self, sources: Sequence[Path], settings: Settings) -> None:
         self.all_files = files_of(sources, settings)
         own = (file for file in self.all_files if "cuda_compat" not in file.path.parts)
         self.files = {str(file.path.resolve()): file for file in own}
@@ -48,12 +46,25 @@ class Code:
                     macros[directive.macro.text].append(directive)
         return dict(macros)
 
-    @cached_property
-    def device_functions(self) -> list[Function]:
-        """Also those for which the compiler makes no code, such as templates that nothing uses."""
-        conditions = Conditions(self._language, self._defines, self.macros)
-        found = (function for file in self.files.values() for function in functions(file))
-        return [one for one in found if one.on_device and conditions.is_active(one.name.branch)]
+    def uncompiled(self, trace: Trace) -> list[tuple[Function, list[Place]]]:
+        """The device functions that have no code, such as unused templates, with their lines.
+
+        One under an `#if` counts only if another function there has code.
+        """
+        compiled = _resolved(trace.lines_run | trace.lines_not_run)
+        found, taken = [], set[Directive | None]([None])
+        for path, file in self.files.items() if compiled else ():
+            for function in (one for one in functions(file) if one.on_device):
+                first, last = (
+                    file.position(at)[0] for at in (function.body.start, function.body.end)
+                )
+                lines = [(path, number) for number in range(first, last + 1)]
+                if compiled.isdisjoint(lines):
+                    code = [one for one in lines if not _NO_CODE.fullmatch(file.line_text(one[1]))]
+                    found.append((function, code))
+                else:
+                    taken.add(function.name.branch)
+        return [(function, lines) for function, lines in found if function.name.branch in taken]
 
 
 def kernel_coverage(trace: Trace, code: Code) -> Coverage:
@@ -62,7 +73,7 @@ def kernel_coverage(trace: Trace, code: Code) -> Coverage:
     # A kernel that a fault ended has run. One that was refused has not.
     launched = {one.kernel for one in trace.launches if one.completed or has_errors(trace.faults)}
     compiled = {name.partition("<")[0] for name in trace.own_kernels}
-    unused = (one.name.text for one in code.device_functions if one.is_kernel)
+    unused = (one.name.text for one, _ in code.uncompiled(trace) if one.is_kernel)
     names = dict.fromkeys([*trace.own_kernels, *(name for name in unused if name not in compiled)])
     return Coverage(
         tuple(name for name in names if name in launched),
@@ -75,28 +86,15 @@ def line_coverage(
 ) -> tuple[tuple[Line, ...], tuple[Line, ...]]:
     """The changed lines of device code that ran, and those that did not."""
     ran, idle = (_resolved(lines) for lines in (trace.lines_run, trace.lines_not_run))
-    if ran or idle:
-        idle |= set(_uncompiled(ported, ran | idle))
+    idle.update(line for _, lines in ported.uncompiled(trace) for line in lines)
     changes = _Changes(original, ported, port)
     changed_ran, changed_idle = (set(changes.among(lines)) for lines in (ran, idle))
     return tuple(sorted(changed_ran)), tuple(sorted(changed_idle - changed_ran))
 
 
-def _resolved(lines: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
+def _resolved(lines: Iterable[Place]) -> set[Place]:
     real = {path: str(Path(path).resolve()) for path in {path for path, _ in lines}}
     return {(real[path], line) for path, line in lines}
-
-
-def _uncompiled(code: Code, compiled: set[tuple[str, int]]) -> Iterator[tuple[str, int]]:
-    paths = {file: path for path, file in code.files.items()}
-    for function in code.device_functions:
-        file, body = function.body.file, function.body
-        numbers = range(file.position(body.start)[0], file.position(body.end)[0] + 1)
-        lines = [(paths[file], number) for number in numbers]
-        if compiled.isdisjoint(lines):
-            yield from (
-                one for one in lines if not _ONLY_PUNCTUATION.fullmatch(file.line_text(one[1]))
-            )
 
 
 class _Changes:
@@ -105,7 +103,7 @@ class _Changes:
     def __init__(self, original: Code, ported: Code, port: Port) -> None:
         self._original, self._ported, self._port = original, ported, port
 
-    def among(self, lines: Iterable[tuple[str, int]]) -> Iterator[Line]:
+    def among(self, lines: Iterable[Place]) -> Iterator[Line]:
         """Each on the line of the CUDA that it came from, if that is known."""
         for path, number in lines:
             if file := self._ported.files.get(path):

@@ -132,7 +132,7 @@ class Job:
 
     @cached_property
     def _original_code(self) -> Code:
-        return Code(self._sources, self._as_cuda, "cuda")
+        return Code(self._sources, self._as_cuda)
 
     def _run_and_judge(self, attempt: Attempt) -> TargetVerdict:
         reference, port, target = self._reference, attempt.port, attempt.target
@@ -143,7 +143,7 @@ class Job:
             attempt.backend, attempt.executable, port.settings, PINNED, port.locate
         )
         attempt.faults = Faults.of(observed, port.locate)
-        code = Code(port.sources, port.settings, target.language)
+        code = Code(port.sources, port.settings)
         if ruling := self._rule_on_faults(original, observed, attempt.faults):
             verdict = self._verdict(attempt, ruling, ran=True)
         else:
