@@ -6,24 +6,30 @@ import {
   type JupyterFrontEndPlugin,
 } from '@jupyterlab/application';
 import { ICommandPalette, showErrorMessage, WidgetTracker } from '@jupyterlab/apputils';
+import { IEditorExtensionRegistry } from '@jupyterlab/codemirror';
 import { PathExt } from '@jupyterlab/coreutils';
 import { ABCWidgetFactory, type DocumentRegistry, DocumentWidget } from '@jupyterlab/docregistry';
+import { ISearchProviderRegistry } from '@jupyterlab/documentsearch';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ILauncher } from '@jupyterlab/launcher';
+import { IMainMenu } from '@jupyterlab/mainmenu';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { IDefaultDrive, type Contents } from '@jupyterlab/services';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStateDB } from '@jupyterlab/statedb';
 import { notebookIcon, textEditorIcon } from '@jupyterlab/ui-components';
+import type { Widget } from '@lumino/widgets';
 import { messageOf } from './dom';
 import { addEditorCommands, EDITOR_COMMANDS, type PortDocument } from './editor/commands';
 import { CONTENT_PROVIDER, SourceProvider } from './editor/contents';
 import { PortEditor } from './editor/editor';
+import { PortSearch } from './editor/search';
 import { FACTORY, Workspace } from './editor/workspace';
 import { portIcon } from './icon';
-import { rendererFactory } from './renderer';
+import { cellHighlighting } from './notebook/cells';
+import { rendererFactory } from './notebook/renderer';
+import { Sidebar } from './panel/sidebar';
 import { Server } from './server';
-import { Sidebar } from './sidebar';
 import { STARTER } from './starter';
 
 const PLUGIN = 'jupyterlab-workbench:plugin';
@@ -120,15 +126,32 @@ function addStartCommands(
   });
 }
 
-function addSidebar(app: JupyterFrontEnd, server: Server, browser: IDefaultFileBrowser): Sidebar {
-  const sidebar = new Sidebar(
-    server,
-    () => browser.model.path,
-    path => void app.commands.execute('docmanager:open', { path, factory: FACTORY }),
-  );
+function addSidebar(
+  app: JupyterFrontEnd,
+  server: Server,
+  workspace: Workspace,
+  browser: IDefaultFileBrowser,
+): Sidebar {
+  const folder = () => browser.model.path;
+  const sidebar = new Sidebar(server, workspace, folder, tab => app.shell.add(tab, 'main'));
   app.shell.add(sidebar, 'left', { rank: 300 });
-  browser.model.pathChanged.connect(() => sidebar.refresh());
+  browser.model.pathChanged.connect(() => void sidebar.refresh());
   return sidebar;
+}
+
+/** Make the Edit menu's Undo, Redo and Find work in the editor. */
+function joinEditMenu(
+  tracker: WidgetTracker<PortDocument>,
+  menu: IMainMenu | null,
+  search: ISearchProviderRegistry | null,
+): void {
+  const isEnabled = (widget: Widget): widget is PortDocument => tracker.has(widget);
+  menu?.editMenu.undoers.undo.add({ id: 'workbench:undo', isEnabled });
+  menu?.editMenu.undoers.redo.add({ id: 'workbench:redo', isEnabled });
+  search?.add(PLUGIN, {
+    isApplicable: isEnabled,
+    createNew: widget => new PortSearch(widget as PortDocument),
+  });
 }
 
 /** A file's program arguments are kept with the layout, and outlive its tab. */
@@ -147,7 +170,16 @@ const plugin: JupyterFrontEndPlugin<void> = {
   description: 'CUDA and HIP side by side.',
   autoStart: true,
   requires: [IDefaultDrive, IRenderMimeRegistry, ISettingRegistry],
-  optional: [ILayoutRestorer, ICommandPalette, ILauncher, IDefaultFileBrowser, IStateDB],
+  optional: [
+    ILayoutRestorer,
+    ICommandPalette,
+    ILauncher,
+    IDefaultFileBrowser,
+    IStateDB,
+    IMainMenu,
+    ISearchProviderRegistry,
+    IEditorExtensionRegistry,
+  ],
   activate(
     app: JupyterFrontEnd,
     drive: Contents.IDrive,
@@ -158,6 +190,9 @@ const plugin: JupyterFrontEndPlugin<void> = {
     launcher: ILauncher | null,
     browser: IDefaultFileBrowser | null,
     state: IStateDB | null,
+    menu: IMainMenu | null,
+    search: ISearchProviderRegistry | null,
+    editorExtensions: IEditorExtensionRegistry | null,
   ): void {
     const { serverSettings } = app.serviceManager;
     const server = new Server(serverSettings);
@@ -168,10 +203,12 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const loaded = settingRegistry.load(PLUGIN).then(result => (settings = result));
     const folds = () => settings?.composite.foldUnchanged !== false;
     renderers.addFactory(rendererFactory(folds));
+    editorExtensions?.addExtension(cellHighlighting);
 
     const tracker = new WidgetTracker<PortDocument>({ namespace: 'workbench' });
-    const sidebar = browser && addSidebar(app, server, browser);
-    const factory = new EditorFactory(server, new Workspace(app));
+    const workspace = new Workspace(app, server);
+    const sidebar = browser && addSidebar(app, server, workspace, browser);
+    const factory = new EditorFactory(server, workspace);
     factory.widgetCreated.connect((_, widget) => {
       const { content, context } = widget;
       void tracker.add(widget);
@@ -179,7 +216,6 @@ const plugin: JupyterFrontEndPlugin<void> = {
       if (state) {
         void rememberArguments(content, state);
       }
-      content.saved.connect(() => sidebar?.refresh());
       void loaded.then(({ composite }) => {
         content.view.setFolded(folds());
         if (composite.showAssembly) {
@@ -190,6 +226,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     addFileTypes(app);
     app.docRegistry.addWidgetFactory(factory);
     addEditorCommands(app, tracker);
+    joinEditMenu(tracker, menu, search);
     addStartCommands(app, server, browser);
 
     if (sidebar) {

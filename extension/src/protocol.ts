@@ -1,5 +1,8 @@
 /** The data that workbench/jupyter sends. Offsets count UTF-16 units; lines start at 1. */
 
+/** The server refuses a page that speaks another version, and tells the user to reload. */
+export const PROTOCOL = 2;
+
 export type Range = [from: number, to: number];
 export type Side = 'source' | 'output';
 export type Severity = 'error' | 'warning' | 'note';
@@ -23,8 +26,16 @@ export interface Finding {
   rule: string;
   severity: Severity;
   message: string;
-  /** Set when the finding is about a hand edit that no longer fits the source. */
-  handEdit?: string;
+  /** Set when its line in the port is written by hand, so the source's is not to blame. */
+  byHand?: boolean;
+  /** Set when it is about a decision that has no place in the port. */
+  conflict?: { id: string; canInsist: boolean };
+}
+
+/** A line of a file, whose path is from the server's root. */
+export interface Place {
+  path: string;
+  line: number;
 }
 
 export interface View {
@@ -44,19 +55,35 @@ export interface Options {
   disable: string[];
 }
 
+/** The server's own data, of which the browser reads only this. */
 export interface Choices {
-  version: number;
-  rejected: string[];
+  base: string;
   hand_edits: { id: string }[];
+  rejections: { id: string }[];
+  rejected_names: string[];
+}
+
+/** A stretch that typing has left as it was. */
+export type Run = [before: number, after: number, length: number];
+
+export interface Toggle {
+  id: string;
+  insist: boolean;
 }
 
 /** All that decides a conversion, saved or not. */
 export interface Draft {
   text: string;
+  /** What is left in `text` of the base of the choices. */
+  kept: Run[];
   /** The server finds the file's flags anew when this changes. */
   look: number;
   options: Options;
   choices: Choices;
+  /** How the port was made that `typed` and `toggles` are about. */
+  shown: { options: Options; quick: boolean } | null;
+  typed: { text: string; kept: Run[] } | null;
+  toggles: Toggle[];
 }
 
 export interface Rule {
@@ -70,21 +97,20 @@ export interface Target {
   summary: string;
 }
 
-/** Names what was on disk, so that a save can tell whether someone else has changed it. */
-export interface Stamp {
-  options: string;
-  choices: string;
+/** The files and folders that a result rests on, and their state when it was made. */
+export interface Stamped {
+  inputs: string[];
+  stamp: string;
 }
 
 export interface Opened {
   /** The converted project that holds the file, if one does, and the file's original. */
-  savedPort: { folder: string; source: string | null } | null;
+  savedPort: { folder: string; original: string | null; source: string | null } | null;
   /** The project's folder, from the server's root. */
   project: string;
   settingsFile: string;
   options: Options;
   choices: Choices;
-  stamp: Stamp;
   rules: Rule[];
   targets: Target[];
 }
@@ -94,6 +120,8 @@ export interface Converted {
   choices: Choices;
   /** The rules that have something to say about this file, whether on or off. */
   relevant: string[];
+  /** The ids of the decisions on disk, if the request asked to take those in. */
+  known?: string[];
 }
 
 export type Job = 'compile' | 'run' | 'verify';
@@ -105,11 +133,31 @@ export interface Cell {
   detail: string;
 }
 
-export interface JobResult {
+export interface JobResult extends Stamped {
   cells: Cell[];
-  /** The sources and headers that were built, from the server's root. */
-  inputs: string[];
   findings: Finding[];
+}
+
+export interface ProjectResult extends Stamped {
+  ok: boolean;
+  summary: string;
+  runs: { command: string; cells: Cell[]; output: Output[] }[];
+  findings: Finding[];
+  /** The report's page, with the verdicts of a verification. */
+  report?: string;
+}
+
+/** The check boxes of a notebook's widget. */
+export interface Controls extends Record<'targets' | 'rules', Box[]> {
+  id: string;
+  error: string;
+}
+
+export interface Box {
+  name: string;
+  summary: string;
+  on: boolean;
+  relevant: boolean;
 }
 
 export interface Assembly {
@@ -123,14 +171,19 @@ export interface ProjectFile {
   state: string;
 }
 
-export interface Project {
+export interface Project extends Stamped {
+  root: string;
+  name: string;
+  targets: string[];
   files: ProjectFile[];
   truncated: boolean;
 }
 
 export type Machine = [name: string, value: string][];
 
-export interface Output {
-  stream: 'stdout' | 'stderr' | 'status' | 'verdict';
+export interface Output extends Partial<Place> {
+  stream: 'stdout' | 'stderr' | 'status' | 'verdict' | 'table';
   text: string;
+  /** How much of the work is done, from 0 to 1, if that is known. */
+  share?: number;
 }

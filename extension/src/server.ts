@@ -1,13 +1,21 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
-import type * as data from './protocol';
+import * as data from './protocol';
 
 interface Results {
   read: { text: string };
-  encode: { base64: string };
+  store: null;
+  merge: { onDisk: string; merged: string | null };
   open: data.Opened;
   convert: data.Converted;
-  save: { stamp: data.Stamp };
+  save: null;
+  saveCopy: boolean;
+  moved: null;
+  stamps: string[];
+  convertProject: data.ProjectResult;
+  saveProject: data.ProjectResult;
+  verifyProject: data.ProjectResult;
+  report: string;
   write: { names: string[]; findings: data.Finding[] };
   compile: data.JobResult;
   run: data.JobResult;
@@ -20,6 +28,11 @@ interface Results {
 
 type Reply<Result> = { output: data.Output } | { result: Result } | { message: string };
 
+export interface Asking {
+  signal?: AbortSignal;
+  onOutput?: (output: data.Output) => void;
+}
+
 /** A file changed on disk. The same request with `overwrite` replaces it. */
 export class Conflict extends Error {}
 
@@ -30,10 +43,14 @@ export class Server {
   async ask<Action extends keyof Results>(
     action: Action,
     request: { path: string } & Record<string, unknown>,
-    { signal, onOutput }: { signal?: AbortSignal; onOutput?: (output: data.Output) => void } = {},
+    { signal, onOutput }: Asking = {},
   ): Promise<Results[Action]> {
     const url = URLExt.join(this.settings.baseUrl, 'workbench', action);
-    const init = { method: 'POST', body: JSON.stringify(request), signal };
+    const init = {
+      method: 'POST',
+      body: JSON.stringify({ ...request, protocol: data.PROTOCOL }),
+      signal,
+    };
     const response = await ServerConnection.makeRequest(url, init, this.settings);
     if (!response.headers.get('Content-Type')?.includes('json')) {
       throw new Error(

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks._lab import execute, open_editor, wait_until_restored
+from workbench import api
 
 WARP_SUM = Path(__file__).parents[2] / "notebooks/warp_sum.cu"
 EXAMPLES = Path(__file__).parents[1] / "project/examples"
@@ -107,11 +108,14 @@ def test_a_project_is_ported_across_its_files(page, lab):
     expect(kernel.get_by_text("No findings")).to_be_visible()
     press(kernel, "Compile")
     kernel.locator(".wb-finding", has_text="oops").click()
-    expect(panes(host)[0].locator(".wb-line-error")).to_be_visible()
+    expect(panes(host)[1].locator(".wb-line-error")).to_have_text("oops;")
+    expect(panes(host)[0].locator(".wb-line-error")).to_have_count(0)
 
     panes(host)[1].locator(".wb-manual").click()
     page.keyboard.press("Alt+r")
+    open_editor(page, "app/src/count.cu")
     expect(verdict(kernel, "gfx942", "compile")).to_contain_text("out of date")
+    open_editor(page, "app/src/main.cpp", factory="CUDA Port Editor")
     host.get_by_label("gfx90a").check()
     host.get_by_label("gfx942").uncheck()
     expect(kernel.get_by_label("gfx90a")).to_be_checked()
@@ -140,6 +144,11 @@ def test_the_first_lessons_steps_in_the_editor(page, lab):
         """log => Math.abs(log.querySelector('.wb-verdict').offsetTop - log.scrollTop) < 10""",
         arg=editor.get_by_role("log").element_handle(),
     )
+    expect(editor.locator(".wb-table").first).to_have_css("white-space", "pre")
+    editor.get_by_role("log").get_by_role("button", name="votes.cu:").first.click()
+    assert "__ballot_sync" in page.evaluate(
+        "getSelection().anchorNode.parentElement.closest('.cm-line').textContent"
+    )
 
 
 def test_the_panes_make_room_for_all_the_rules(page, lab):
@@ -156,13 +165,119 @@ def test_choices_follow_a_renamed_source(page, lab):
     type_at_end_of(panes(editor)[1], "int main", " // mine")
     press(editor, "Save port")
     expect(editor.get_by_role("log")).to_contain_text("Saved before.hip")
-    with page.expect_response(
-        lambda reply: reply.request.method == "PATCH" and "choices" in reply.url
-    ):
-        page.evaluate("jupyterapp.serviceManager.contents.rename('before.cu', 'after.cu')")
-    assert "// mine" in (lab.root / "after.cu.choices.json").read_text()
+    with (lab.root / "before.hip").open("a") as file:
+        file.write("// in the saved port\n")
+    page.evaluate("jupyterapp.serviceManager.contents.rename('before.cu', 'after.cu')")
     press(editor, "Save port")
     expect(editor.get_by_role("log")).to_contain_text("Saved after.hip")
+    port = (lab.root / "after.hip").read_text()
+    assert "// mine" in port and "// in the saved port" in port
+
+
+def test_save_as_takes_the_choices_along_and_leaves_the_original_alone(page, lab):
+    (lab.root / "first.cu").write_text(SMALL)
+    port = panes(open_editor(page, "first.cu"))[1]
+    type_at_end_of(port, "int main", " // mine")
+    page.evaluate("void jupyterapp.commands.execute('docmanager:save-as')")
+    page.locator(".jp-Dialog input").fill("second.cu")
+    page.keyboard.press("Enter")
+    second = page.locator(".wb-document", has_text="CUDA · second.cu")
+    expect(second.locator(".cm-merge-b .wb-manual")).to_contain_text("// mine")
+    if page.locator(".jp-Dialog").count():
+        page.keyboard.press("Escape")
+    assert "// mine" in api.convert(lab.root / "second.cu").main.converted
+    assert "// mine" not in api.convert(lab.root / "first.cu").main.converted
+
+
+def test_decisions_stay_on_their_lines_and_undo_takes_each_step_back(page, lab):
+    (lab.root / "undo.cu").write_text(SMALL)
+    editor = open_editor(page, "undo.cu")
+    source, port = panes(editor)
+    port.get_by_text("hipDeviceSynchronize").click()
+    page.keyboard.press("Alt+r")
+    type_at_end_of(source, "int main", "")
+    page.keyboard.insert_text("\n  cudaDeviceSynchronize();")
+    expect(port).to_contain_text("hipDeviceSynchronize();  cudaDeviceSynchronize();")
+    type_at_end_of(port, "}", " // mine")
+    port.locator(".wb-manual").click()
+    page.keyboard.press("Alt+r")
+    expect(port).not_to_contain_text("mine")
+    page.get_by_role("menuitem", name="Edit").click()
+    page.locator(".lm-Menu-item", has_text="Undo").first.click()
+    expect(port.locator(".wb-manual")).to_have_text("} // mine")
+    editor.locator(".cm-merge-a .cm-line").first.click()
+    while page.evaluate("jupyterapp.commands.isEnabled('workbench:undo')"):
+        page.keyboard.press("Control+z")
+    expect(port.locator(".wb-rejected, .wb-manual")).to_have_count(0)
+    expect(source).to_have_text(SMALL.replace("\n", ""))
+    page.keyboard.press("Control+Shift+z")
+    expect(port.locator(".wb-rejected")).to_have_text("cudaDeviceSynchronize")
+
+    port.get_by_text("hip_runtime").click()
+    page.keyboard.press("Alt+r")
+    port.locator(".wb-absent").click()
+    editor.locator(".wb-view > .wb-status").get_by_text("Accept").click()
+    expect(port).to_contain_text("hip_runtime")
+
+    page.get_by_role("menuitem", name="Edit").click()
+    page.locator(".lm-Menu-item", has_text="Find…").click()
+    page.keyboard.type("main")
+    expect(editor.locator(".jp-DocumentSearch-index-counter")).to_contain_text("/2")
+
+
+def test_a_conflict_is_shown_and_can_be_settled(page, lab):
+    (lab.root / "clash.cu").write_text(SMALL)
+    editor = open_editor(page, "clash.cu")
+    source, port = panes(editor)
+    type_at_end_of(port, "int main", " // mine")
+    type_at_end_of(source, "int main", " // theirs")
+    expect(port).to_contain_text("// theirs")
+    expect(editor.locator(".wb-findings")).to_contain_text("has changed")
+    editor.get_by_text("Use it here").click()
+    expect(port.locator(".wb-manual")).to_have_text("int main() { // mine")
+    expect(editor.get_by_text("No findings")).to_be_visible()
+
+    page.evaluate("jupyterapp.shell.currentWidget.context.revert()")
+    expect(port).not_to_contain_text("mine")
+    assert not page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty")
+
+
+def test_a_change_on_disk_is_merged_with_unsaved_work(page, lab):
+    path = lab.root / "both.cu"
+    path.write_text(SMALL)
+    editor = open_editor(page, "both.cu")
+    source, port = panes(editor)
+    type_at_end_of(source, "int main", " // typed")
+    type_at_end_of(port, "hipDevice", " // mine")
+    path.write_text(f"{SMALL}// outside\n")
+    expect(port).to_contain_text("// outside")
+    press(editor, "Save port")
+    expect(editor.get_by_role("log")).to_contain_text("Saved both.hip")
+    assert all(
+        word in path.with_suffix(".hip").read_text() for word in ("typed", "mine", "outside")
+    )
+
+
+def test_a_verdict_goes_stale_with_its_header_and_its_arguments(page, lab):
+    (lab.root / "stale").mkdir()
+    (lab.root / "stale/n.h").write_text("constexpr int n = 1;\n")
+    (lab.root / "stale/a.cu").write_text(
+        '#include <cstdio>\n#include "n.h"\n__global__ void idle(int* p) {\n'
+        "  *p = __shfl_sync(~0u, 1, 0);\n}\n"
+        '__global__ void busy() { printf("%d\\n", n); }\n'
+        "int main() { busy<<<1, 1>>>(); cudaDeviceSynchronize(); }\n"
+    )
+    editor = open_editor(page, "stale/a.cu")
+    cell = verdict(editor, "gfx942", "verify")
+    press(editor, "Verify")
+    expect(cell).to_have_text("✔ match: 1 of 2 kernels ran")
+    expect(panes(editor)[1].locator(".wb-line-not-run").first).to_contain_text("idle")
+    editor.get_by_label("Program arguments").fill("7")
+    expect(cell).to_contain_text("out of date")
+    editor.get_by_label("Program arguments").fill("")
+    expect(cell).to_contain_text("✔ match")
+    (lab.root / "stale/n.h").write_text("constexpr int n = 22;\n")
+    expect(cell).to_contain_text("out of date")
 
 
 def test_a_saved_port_leads_to_its_original(page, lab):
@@ -176,8 +291,18 @@ def test_a_saved_port_leads_to_its_original(page, lab):
     expect(editor.get_by_role("log")).to_contain_text("Saved tiny-hip/")
     execute(page, "application:close")
 
-    open_editor(page, "tiny-hip/a.cu").get_by_role("button", name="tiny/a.cu").click()
-    expect(page.get_by_label("Program arguments").last).to_have_value("-n 4")
+    saved = open_editor(page, "tiny-hip/a.cu")
+    expect(panes(saved)[1]).to_be_hidden()
+    type_at_end_of(panes(saved)[0], "int main", " // shipped")
+    saved.get_by_role("button", name="tiny/a.cu").click()
+    editor = page.locator(".wb-document", has_text="CUDA · a.cu")
+    expect(editor.get_by_label("Program arguments")).to_have_value("-n 4")
+    type_at_end_of(panes(editor)[0], "}", " // newer")
+    press(editor, "Save port")
+    expect(editor.get_by_role("log")).to_contain_text("Saved tiny-hip/")
+    open_editor(page, "tiny-hip/a.cu")
+    expect(panes(saved)[0]).to_contain_text("// newer")
+    assert "// shipped" in (lab.root / "tiny-hip/a.cu").read_text()
 
 
 def test_a_button_answers_before_the_first_conversion_and_after_a_failed_start(page, lab):
@@ -197,7 +322,7 @@ def test_a_button_answers_before_the_first_conversion_and_after_a_failed_start(p
     expect(editor.get_by_role("log")).to_have_text("saving")
     held[0].continue_()
     expect(verdict(editor, "gfx942", "compile")).to_have_text("✔ compiled")
-    assert not (lab.root / "early/a.cu.choices.json").exists()
+    assert not (lab.root / "early/.workbench").exists()
 
 
 def test_the_keyboard_reaches_changes_findings_and_assembly(page, lab):
@@ -269,8 +394,8 @@ def test_saving_keeps_the_form_and_asks_about_a_file_changed_on_disk(page, lab):
     expect(page.get_by_text("Saved old.hip").first).to_be_visible()
     assert path.read_bytes() == original.replace("é", "é!").encode("utf-16")
 
-    path.write_text("// someone else\n")
     type_at_end_of(panes(editor)[0], "// café", "?")
+    path.write_text("// someone else\n")
     press(editor, "Verify")
     page.locator(".jp-Dialog").get_by_role("button", name="Cancel").click()
     expect(editor.get_by_role("log")).to_contain_text("old.cu was not saved: it has changed")
@@ -291,10 +416,47 @@ def test_launcher_side_panel_and_context_menu(page, lab):
     expect(page.locator(".wb-machine")).to_contain_text("clang")
 
 
+def test_a_project_is_ported_from_the_side_panel(page, lab):
+    shutil.copytree(EXAMPLES / "makefile", lab.root / "whole")
+    execute(page, "filebrowser:go-to-path", path="whole/src")
+    page.evaluate("jupyterapp.shell.activateById('workbench-sidebar')")
+    panel = page.locator(".wb-sidebar")
+    summary = panel.get_by_role("status")
+    expect(panel).to_contain_text("Project whole")
+
+    def click(label):
+        panel.get_by_role("button", name=label, exact=True).click()
+
+    page.route("**/workbench/verifyProject*", lambda route: None, times=1)
+    click("Verify")
+    click("Cancel")
+    expect(summary).to_have_text("Cancelled.")
+    page.unroute("**/workbench/verifyProject*")
+    click("Convert")
+    expect(summary).to_contain_text("✔ The port changes")
+    click("Save port")
+    expect(summary).to_have_text("✔ Saved whole-hip/")
+    expect(panel.locator(".wb-file", has_text="count.cu")).to_have_text("count.cuported")
+    click("Verify saved port")
+    expect(summary).to_have_text("✔ Saved port: 1 of 1 run matched")
+    click("Report")
+    expect(page.frame_locator(".wb-report").locator("body")).to_contain_text("gfx942: match")
+    with (lab.root / "whole-hip/src/count.cu").open("a") as file:
+        file.write("int oops = missing;\n")
+    expect(summary).to_contain_text("Out of date")
+    click("Verify saved port")
+    expect(summary).to_contain_text("✖")
+    panel.locator(".wb-finding", has_text="missing").click()
+    expect(page.locator(".cm-merge-a .wb-line-error")).to_contain_text("oops")
+
+
 def test_the_widget_follows_its_check_boxes_and_is_saved_small(page, lab):
     shutil.copy(WARP_SUM, lab.root)
     code = "from workbench.jupyter import PortWidget\nport = PortWidget('warp_sum.cu')\nport"
-    cells = [nbformat.v4.new_code_cell(text) for text in (code, "port.settings.arch")]
+    cells = [
+        nbformat.v4.new_code_cell(text)
+        for text in (code, "port.settings.arch", "%%cuda\n__global__ void k() {}")
+    ]
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, lab.root / "widget.ipynb")
@@ -317,7 +479,20 @@ def test_the_widget_follows_its_check_boxes_and_is_saved_small(page, lab):
     text = (lab.root / "widget.ipynb").read_text()
     static = "".join(json.loads(text)["cells"][0]["outputs"][-1]["data"]["text/html"])
     assert "hipMalloc" in static and "cuda_compat" not in static
-    assert len(text) < 30_000
+    assert len(text) < 60_000
+    expect(panel.locator(".jp-InputArea .cm-line span", has_text="void")).to_have_css(
+        "font-weight", "700"
+    )
+
+    page.reload()
+    wait_until_restored(page)
+    execute(page, "docmanager:open", path="widget.ipynb")
+    panel.get_by_label("logical-warps").check()
+    expect(port).to_contain_text("cuda_compat")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(panel).to_contain_text("Run the cell again")
+    expect(port).to_contain_text("cuda_compat")
+    expect(panel).not_to_contain_text("model not found")
 
 
 def test_notebook_7_has_the_editor(browser, lab):

@@ -1,6 +1,6 @@
 """The editor's routes, on a real server under a base URL."""
 
-import base64
+import errno
 import json
 import shutil
 import time
@@ -11,18 +11,20 @@ import pytest
 import requests
 
 from benchmarks._lab import PATIENCE_SECONDS
-from workbench.jupyter.editor.worker import ACTIONS
+from workbench.jupyter.editor.server import PROTOCOL
+from workbench.jupyter.editor.worker import ACTIONS, answer
 
 SOURCE = "int main() {\n  cudaDeviceSynchronize();\n}\n"
 OPTIONS = {"arch": ["gfx942"], "enable": [], "disable": []}
-NO_CHOICES = {"version": 1, "rejected": [], "hand_edits": []}
+NO_CHOICES = {"base": "", "hand_edits": [], "rejections": [], "rejected_names": []}
 DRAFT = {"text": SOURCE, "options": OPTIONS, "choices": NO_CHOICES}
-WHOLE_REQUEST = DRAFT | {"draft": DRAFT, "arguments": ""}
+WHOLE_REQUEST = DRAFT | {"draft": DRAFT, "arguments": "", "from": "a.cu"}
 EXAMPLES = Path(__file__).parents[1] / "project/examples"
 
 
 def post(lab, action, *, stream=False, **body):
     headers = {"Authorization": f"token {lab.token}"}
+    body = {"protocol": PROTOCOL} | body
     return requests.post(f"{lab.url}workbench/{action}", json=body, headers=headers, stream=stream)
 
 
@@ -94,8 +96,8 @@ def test_a_file_is_saved_in_the_form_that_it_had(lab, source, form):
     text = f"// 矩阵\r\n{SOURCE}"
     (lab.root / source).write_bytes(text.encode(form))
     assert result(lab, "read", path=source)["text"] == text
-    saved = result(lab, "encode", path=source, text=text + "//")["base64"]
-    assert base64.b64decode(saved) == (text + "//").encode(form)
+    result(lab, "store", path=source, text=text + "//")
+    assert (lab.root / source).read_bytes() == (text + "//").encode(form)
 
 
 @pytest.mark.parametrize(
@@ -108,8 +110,8 @@ def test_a_file_is_saved_in_the_form_that_it_had(lab, source, form):
 )
 def test_mixed_line_ends_stay_as_they_are(lab, source, on_disk, from_jupyter, saved):
     (lab.root / source).write_bytes(on_disk.encode())
-    data = result(lab, "encode", path=source, text=from_jupyter)["base64"]
-    assert base64.b64decode(data).decode() == saved
+    result(lab, "store", path=source, text=from_jupyter)
+    assert (lab.root / source).read_bytes().decode() == saved
 
 
 def test_offsets_are_the_browsers(lab, source):
@@ -132,20 +134,93 @@ def test_ticking_ascend_shows_and_writes_its_port(lab, source):
     ]
 
 
-def test_choices_and_options_changed_on_disk_are_not_overwritten_unasked(lab, source):
-    stamp = result(lab, "open", path=source)["stamp"]
+def save(lab, path, names=(), known=(), arch="gfx942", **more):
+    choices = NO_CHOICES | {"rejected_names": names}
+    options = {"options": OPTIONS | {"arch": [arch]}, "knownOptions": OPTIONS}
+    return post(lab, "save", path=path, choices=choices, known=known, **options, **more)
 
-    def save(rejected, arch, **more):
-        choices, options = NO_CHOICES | {"rejected": rejected}, OPTIONS | {"arch": [arch]}
-        return post(lab, "save", path=source, stamp=stamp, choices=choices, options=options, **more)
 
-    assert save(["first"], "gfx1100").ok
-    assert save(["second"], "gfx1100").status_code == 409
-    assert save(["first"], "gfx90a").status_code == 409
-    assert save(["first"], "gfx942").ok  # This editor left the options as they were.
+def test_two_tabs_keep_each_others_choices(lab, source):
+    assert save(lab, source, ["shared", "dropped"]).ok
+    assert save(lab, source, ["shared", "first"], known=["shared", "dropped"]).ok
+    assert save(lab, source, ["shared", "dropped", "second"], known=["shared", "dropped"]).ok
+    names = result(lab, "open", path=source)["choices"]["rejected_names"]
+    assert sorted(names) == ["first", "second", "shared"]
+
+
+def test_options_changed_on_disk_are_not_overwritten_unasked(lab, source):
+    assert save(lab, source, arch="gfx1100").ok
+    assert save(lab, source, arch="gfx90a").status_code == 409
+    assert save(lab, source).ok  # This editor left the options as they were.
     assert result(lab, "open", path=source)["options"]["arch"] == ["gfx1100"]
-    assert save(["second"], "gfx90a", overwrite=True).ok
-    assert result(lab, "open", path=source)["choices"]["rejected"] == ["second"]
+    assert save(lab, source, arch="gfx90a", overwrite=True).ok
+
+
+def test_a_full_disk_leaves_the_saved_files_whole(lab, source, monkeypatch):
+    def write_part(path, data):
+        with path.open("wb") as file:
+            file.write(data[:9])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert save(lab, source, ["first"]).ok
+    monkeypatch.setattr(Path, "write_bytes", write_part)
+    body = DRAFT | {"path": source, "text": "new", "known": [], "knownOptions": OPTIONS}
+    body["choices"] = NO_CHOICES | {"rejected_names": ["second"]}
+    replies = []
+    for action in ("store", "save"):
+        message = {"action": action, "body": body, "root": lab.root, "allow_hidden": False}
+        answer(message, replies.append)
+    assert ["No space left" in reply["message"] for reply in replies] == [True, True]
+    assert (lab.root / source).read_text() == SOURCE
+    assert result(lab, "open", path=source)["choices"]["rejected_names"] == ["first"]
+
+
+def test_a_page_with_another_extension_is_told_to_reload(lab, source):
+    assert "reload the page" in post(lab, "read", path=source, protocol=None).json()["message"]
+    protocol = Path(__file__).parents[2] / "extension/src/protocol.ts"
+    assert f"PROTOCOL = {PROTOCOL};" in protocol.read_text()
+
+
+def test_a_crashed_kernel_is_not_green(lab, source):
+    text = "__global__ void k(int* p) {\n  *p = 1;\n}\nint main() { k<<<1, 1>>>(nullptr); }\n"
+    (lab.root / source).write_text(text)
+    reply = post(lab, "run", path=source, options=OPTIONS, arguments="").text
+    ran = json.loads(reply.splitlines()[-1])["result"]
+    assert [(cell["ok"], cell["label"]) for cell in ran["cells"]] == [(False, "fault")]
+    assert ran["findings"][0]["severity"] == "error"
+    assert reply.index("building") < reply.index("running it")
+
+
+def test_a_saved_port_that_does_not_compile_has_an_error(lab, source):
+    result(lab, "write", path=source, options=OPTIONS)
+    port = (lab.root / source).with_suffix(".hip")
+    port.write_text(f"{port.read_text()}int oops = missing;\n")
+    (error,) = result(lab, "write", path=source, options=OPTIONS)["findings"]
+    assert (error["file"], error["severity"]) == ("a.hip", "error")
+
+
+def test_the_panel_goes_by_what_the_files_hold(lab, source):
+    def state_with(text):
+        (lab.root / source).write_text(text)
+        return result(lab, "project", path=source.removesuffix("a.cu"))["files"][0]["state"]
+
+    result(lab, "write", path=source, options=OPTIONS)
+    assert state_with(f"{SOURCE}// more\n") == "changed since its port"
+    assert state_with(SOURCE) == "ported"
+    (lab.root / source).write_text(faulty := f'#include "absent.h"\n{SOURCE}')
+    result(lab, "write", path=source, options=OPTIONS)
+    assert state_with(faulty) == "has errors"
+
+
+def test_an_inlined_call_has_the_assembly_of_its_own_line(lab, source):
+    text = "__global__ void k(int* x, int y) {\n  y *= y;\n  atomicAdd(x + threadIdx.x, y);\n}\n"
+    (lab.root / source).write_text(text)
+    output = result(lab, "convert", path=source, draft=draft(text))["view"]["output"]
+    lines = result(lab, "assembly", path=source, draft=draft(text))["lines"]
+    (line,) = (line for line, instruction in lines if "atomic_add" in instruction)
+    assert "atomicAdd" in output.splitlines()[line - 1]
+    both = draft(text) | {"options": OPTIONS | {"arch": ["gfx942", "dav-2201"]}}
+    assert "Untick dav-2201" in post(lab, "assembly", path=source, draft=both).json()["message"]
 
 
 def test_a_hand_edited_port_is_not_overwritten_unasked(lab, source):
@@ -180,8 +255,7 @@ def test_a_project_is_saved_whole_with_its_options_at_its_root(lab, source):
     shutil.copytree(EXAMPLES / "makefile", root)
     folder = source.removesuffix("a.cu")
     path, options = f"{folder}app/src/count.cu", OPTIONS | {"arch": ["gfx90a"]}
-    stamp = result(lab, "open", path=path)["stamp"]
-    result(lab, "save", path=path, stamp=stamp, options=options, choices=NO_CHOICES)
+    assert save(lab, path, arch="gfx90a").ok
     assert "gfx90a" in (root / "workbench.toml").read_text()
 
     port = root.with_name("app-hip")
@@ -205,9 +279,11 @@ def test_a_saved_port_is_built_as_hip_and_not_ported_again(lab, source):
     assert result(lab, "open", path=original)["savedPort"] is None
     assert result(lab, "open", path=saved)["savedPort"]["source"] == original
     request = {"path": saved, "options": OPTIONS, "arguments": ""}
-    for action in ("write", "verify"):
-        assert f"open {original}" in post(lab, action, **request).json()["message"]
+    assert f"open {original}" in post(lab, "write", **request).json()["message"]
     assert result(lab, "compile", **request)["cells"][0]["ok"]
+    with (lab.root / saved).open("a") as file:
+        file.write("oops\n")
+    assert result(lab, "verify", **request)["cells"][0]["label"] == "compile-error"
 
 
 def test_a_program_that_fails_with_no_arguments_gets_advice(lab, source):

@@ -82,6 +82,9 @@ def _locate(origins: Mapping[Path, ConvertedFile], finding: Finding) -> Finding:
         main = next(iter(origins.values()))
         message = f"{finding.message} (in cuda_compat/{path.name}:{finding.line})"
         return replace(finding, path=main.path, line=1, column=1, message=message)
+    from workbench.convert.store.hand_edits import noting_hand_edit
+
+    finding = noting_hand_edit(finding, file)
     lines = file.converted.split("\n")
     offset = sum(len(line) + 1 for line in lines[: finding.line - 1]) + finding.column - 1
     for edit in reversed(file.edits):

@@ -4,19 +4,23 @@ import gc
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from workbench.analysis.views import Patch
 from workbench.convert.application import Application, Choice
-from workbench.convert.choices import Choices, load_choices, with_hand_edits
 from workbench.convert.collect import Collected
 from workbench.convert.model import Conversion
 from workbench.convert.rules import all_rules, enabled_rules
+from workbench.convert.store.choices import Decided, softened
+from workbench.convert.store.decisions import Choices
+from workbench.convert.store.hand_edits import with_hand_edits
+from workbench.convert.store.sources import load_choices
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 from workbench.source.includes import find_sources
-from workbench.source.tokens import Span
+from workbench.source.tokens import SourceFile, Span
 from workbench.targets import Language
 
 _one_at_a_time = threading.RLock()
@@ -46,19 +50,25 @@ class Analysis:
 
         The choices saved beside each file are honoured; `choices` stands in for the main file's.
         """
-        saved = {
-            str(file.path): choices
-            if choices and file is self._files[0]
-            else load_choices(file.path)
-            for file in self._files
-        }
-        rejected = {*rejected, *(id_ for one in saved.values() for id_ in one.rejected)}
+        decided = [self.decided(choices), *(self.decided(None, file) for file in self._files[1:])]
+        rejected = set(rejected).union(*(one.rejected for one in decided))
         with _limits(self._files[0].path):
             choice = Choice.of(settings, rejected)
             conversion = Application(
                 self._sources, self._files, self._collected, choice
             ).conversion()
-        return with_hand_edits(conversion, saved)
+        files, findings = list(conversion.files), conversion.findings
+        for index, (file, own) in enumerate(zip(files, decided, strict=False)):
+            if own.choices:
+                files[index] = file = with_hand_edits(file, own.choices.hand_edits)
+                findings = (*softened(findings, file), *(found for _, found in own.conflicts(file)))
+        return replace(conversion, files=tuple(files), findings=findings)
+
+    def decided(self, choices: Choices | None, file: SourceFile | None = None) -> Decided:
+        """`choices`, or else the saved ones, for the main file or for `file`."""
+        file = file or self._files[0]
+        choices = load_choices(file.path, file.text) if choices is None else choices
+        return Decided(choices, file, self._collected.proposals.get(file, ()))
 
 
 @contextmanager

@@ -4,19 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.convert import Analysis, Conversion, analyze
-from workbench.convert.choices import Choices
+from workbench.convert.store.decisions import Choices
 from workbench.files import read_source
 from workbench.settings import Settings
 from workbench.targets import TARGETS, Target
 
 
-def port_targets() -> dict[str, str]:
-    """The targets that CUDA can be ported to, each with a few words."""
+def port_targets(settings: Settings) -> dict[str, str]:
+    """The targets that CUDA can be ported to, with those of `settings`, each with a few words."""
     return {
-        name: f"{target.product}, {target.wave_size} lanes"
+        target.name: f"{target.product}, {target.wave_size} lanes"
         if target.vendor == "amd"
         else target.product
-        for name, target in TARGETS.items()
+        for target in (*TARGETS.values(), *settings.targets)
         if target.vendor != "nvidia"
     }
 
@@ -30,29 +30,36 @@ class LiveSource:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._analysis: Analysis | None = None
+        self.analysis: Analysis | None = None
         self._key: object = None
         self._headers: list[Path] = []
 
     @property
     def rules(self) -> list[str]:
         """The rules that have something to say about the source, whether on or off."""
-        return sorted(self._analysis.rules) if self._analysis else []
+        return sorted(self.analysis.rules) if self.analysis else []
 
     def convert(
-        self, settings: Settings, text: str | None = None, choices: Choices | None = None
+        self,
+        settings: Settings,
+        text: str | None = None,
+        choices: Choices | None = None,
+        quick: bool = False,
     ) -> Conversion:
-        """The port for Ascend if that is among the targets, and otherwise the port to HIP."""
+        """The port for Ascend if that is among the targets, and otherwise the port to HIP.
+
+        A `quick` one has only what the rules can tell from tokens.
+        """
         if ascend := ascend_target(settings):
             from workbench.backends.ascend.convert.conversion import convert
 
-            self._analysis = None  # That port has no rules to switch, and takes no choices.
+            self.analysis = None  # That port has no rules to switch, and takes no choices.
             return convert(self.path, ascend, settings, text=text)
         content = read_source(self.path) if text is None else text
-        inputs = (content, replace(settings, arch=(), enable=(), disable=()))
-        if not self._analysis or self._key != (inputs, self._stamps()):
-            self._analysis = analyze(self.path, settings, text=text)
-        conversion = self._analysis.apply(settings, choices=choices)
+        inputs = (content, quick, replace(settings, arch=(), enable=(), disable=()))
+        if not self.analysis or self._key != (inputs, self._stamps()):
+            self.analysis = analyze(self.path, settings, text=text, parse=not quick)
+        conversion = self.analysis.apply(settings, choices=choices)
         self._headers = [Path(file.path) for file in conversion.files[1:]]
         self._key = (inputs, self._stamps())
         return conversion

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from workbench.convert import hand_edits
 from workbench.convert.model import Conversion, ConvertedFile, Edit
+from workbench.convert.store import hand_edits
 from workbench.findings import Finding
 
 MIME_TYPE = "application/vnd.workbench.view.v1+json"
@@ -45,26 +45,28 @@ def view_of(conversion: Conversion) -> View:
         "source": file.source.replace("\r\n", "\n"),
         "output": file.converted.replace("\r\n", "\n"),
         "changes": sorted(changes, key=lambda one: (one["source"], one["output"])),
-        "findings": findings_in(file, conversion.findings),
+        "findings": findings_in(file, conversion.findings, Path(file.path).absolute().parent),
     }
 
 
-def findings_in(file: ConvertedFile, findings: Iterable[Finding]) -> list[dict[str, Any]]:
-    """`findings`, each with its line on both sides of `file` if it is about that file."""
-    output_lines = {line: index for index, line in enumerate(file.line_map, 1)}
-    own = Path(file.path).absolute()
+def findings_in(
+    file: ConvertedFile | None, findings: Iterable[Finding], folder: Path
+) -> list[dict[str, Any]]:
+    """`findings`, each with its line on both sides of `file`, or its file's name from `folder`."""
+    output_lines = {line: index for index, line in enumerate(file.line_map if file else (), 1)}
+    own = Path(file.path).absolute() if file else None
 
     def placed(finding: Finding) -> dict[str, Any]:
-        path = Path(finding.path).absolute()
-        near = path.relative_to(own.parent) if path.is_relative_to(own.parent) else path
+        path, by_hand = Path(finding.path).absolute(), hand_edits.port_line(finding)
+        near = path.relative_to(folder) if path.is_relative_to(folder) else path
         return {
             "file": None if path == own else str(near),
             "line": finding.line,
-            "outputLine": output_lines.get(finding.line) if path == own else None,
+            "outputLine": by_hand or (output_lines.get(finding.line) if path == own else None),
             "rule": finding.rule,
             "severity": finding.severity,
             "message": finding.message,
-        }
+        } | ({"byHand": True} if by_hand else {})
 
     return [placed(finding) for finding in findings]
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from workbench.convert import Conversion, ConvertedFile, Edit, analyze, enabled_rules
-from workbench.convert.choices import choices_path
+from workbench.convert.store.sources import stored_files
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.findings import Finding
@@ -130,7 +130,7 @@ def _converter_identity() -> str:
 
 def _run(job: _Job) -> _Outcome:
     read = [job.path, *job.reach]
-    saved_choices = list(filter(Path.is_file, map(choices_path, read)))
+    saved_choices = [stored for path in read for stored in stored_files(path)]
     made: list[Conversion] = []
 
     def produce(folder: Path) -> list[Path]:

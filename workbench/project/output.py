@@ -7,12 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from workbench.convert import Conversion, write_files
+from workbench.convert.store.mirror import mirror_of
+from workbench.convert.store.sources import note_in_place
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
 from workbench.findings import Finding
 from workbench.project.database import DATABASE_NAME
 from workbench.project.layout import Project
-from workbench.project.mirror import Mirror
 from workbench.project.walk import unreadable
 
 BACKUP_SUFFIX = ".prehip"
@@ -45,7 +46,8 @@ def write_project(
     if project.database:
         generated[DATABASE_NAME] = _ported_database(project, output.resolve())
     findings = []
-    with Mirror(output, overwrite=overwrite) as mirror:
+    names = {*generated, *project.listing.files, *project.listing.links}
+    with mirror_of(output, overwrite=overwrite, project=names) as mirror:
         for name in project.listing.folders:
             (output / name).mkdir(exist_ok=True)
         for name in project.listing.files:
@@ -54,7 +56,6 @@ def write_project(
                 data = generated.pop(name) if name in generated else path.read_bytes()
                 mirror.put(name, data, path.stat().st_mode & 0o7777)
             except OSError as error:
-                mirror.keep(name)
                 reason = f"{error.filename} is not copied: {error.strerror}"
                 findings.append(unreadable(project.shown(path), reason))
         for name, data in generated.items():
@@ -110,6 +111,7 @@ def write_in_place(conversion: Conversion, folder: Path, *, overwrite: bool = Fa
     write_files(folder, new, overwrite=overwrite)
     for file in (file for file in own if file.converted != file.source):
         _back_up(Path(file.path))
+        note_in_place(Path(file.path), file.source, file.converted)
         write_atomically(Path(file.path), file.encode())
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from workbench.convert.store.mirror import is_port
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.project.database import DATABASE_NAME
@@ -60,7 +61,7 @@ def walk(
                 if depth is not None and name.count("/") >= depth:
                     continue
                 inner = list(os.scandir(entry))
-                if not is_generated({found.name for found in inner}):
+                if not is_generated(Path(entry.path), {found.name for found in inner}):
                     listing.folders.append(name)
                     entries += inner
             elif entry.is_file():
@@ -73,10 +74,10 @@ def walk(
     return listing
 
 
-def is_generated(names: set[str]) -> bool:
+def is_generated(folder: Path, names: set[str]) -> bool:
     """Whether a folder with these entries is a build folder, or a converted project."""
     is_built = "CMakeLists.txt" not in names and not names.isdisjoint(_MARKS_A_BUILD_FOLDER)
-    return is_built or ".workbench" in names
+    return is_built or (".workbench" in names and is_port(folder))
 
 
 def _add_link(listing: Listing, path: Path, name: str) -> None:

@@ -194,3 +194,16 @@ def _cuda_host(source: Path, cubins: dict[Target, Path], settings: Settings) -> 
     bundle = cached("fatbin", key, produce) / "fatbin"
     flags = ["-c", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(bundle)]
     return run_pass(source, next(iter(cubins)), "host", flags, settings)
+
+
+def errors_in(source: Path, target: Target, settings: Settings) -> tuple[Finding, ...]:
+    """Those of one source by itself, which needs none of its program's other files."""
+    try:
+        if is_plain_cxx(source):
+            run_pass(source, target, "plain", ["-c"], settings)
+        else:
+            run_pass(source, target, "host", ["-c"], settings)
+            run_pass(source, target, "device", ["-c", "-emit-llvm", "-fgpu-rdc"], settings)
+    except CompileError as error:
+        return tuple(error.findings)
+    return ()

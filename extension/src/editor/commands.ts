@@ -19,43 +19,43 @@ interface Command {
   isToggled?(editor: PortEditor): boolean;
 }
 
-const isIdle = (editor: PortEditor) => !editor.isWorking;
+const isIdle = (editor: PortEditor) => !editor.jobs.isWorking;
 
 const COMMANDS: Record<string, Command> = {
   'save-port': {
     label: 'Save the Port',
     short: 'Save port',
     icon: ui.saveIcon,
-    execute: editor => editor.writePort(),
+    execute: editor => editor.jobs.writePort(),
     isEnabled: isIdle,
   },
   compile: {
     label: 'Compile the Port',
     short: 'Compile',
     icon: ui.buildIcon,
-    execute: editor => editor.work('compile'),
+    execute: editor => editor.jobs.work('compile'),
     isEnabled: isIdle,
   },
   run: {
     label: 'Run the Port',
     short: 'Run',
     icon: ui.runIcon,
-    execute: editor => editor.work('run'),
+    execute: editor => editor.jobs.work('run'),
     isEnabled: isIdle,
   },
   verify: {
     label: 'Verify the Port',
     short: 'Verify',
     icon: ui.checkIcon,
-    execute: editor => editor.work('verify'),
+    execute: editor => editor.jobs.work('verify'),
     isEnabled: isIdle,
   },
   cancel: {
     label: 'Cancel Compile, Run or Verify',
     short: 'Cancel',
     icon: ui.stopIcon,
-    execute: editor => editor.cancel(),
-    isEnabled: editor => editor.isWorking,
+    execute: editor => editor.jobs.cancel(),
+    isEnabled: editor => editor.jobs.isWorking,
   },
   fold: {
     label: 'Fold Unchanged Code',
@@ -70,6 +70,16 @@ const COMMANDS: Record<string, Command> = {
     icon: ui.codeIcon,
     execute: editor => editor.toggleAssembly(),
     isToggled: editor => editor.showsAssembly,
+  },
+  undo: {
+    label: 'Undo',
+    execute: ({ session }) => session?.step('undo'),
+    isEnabled: ({ session }) => session?.canStep('undo') ?? false,
+  },
+  redo: {
+    label: 'Redo',
+    execute: ({ session }) => session?.step('redo'),
+    isEnabled: ({ session }) => session?.canStep('redo') ?? false,
   },
   'toggle-change': { label: 'Reject or Accept This Change', execute: it => it.toggleChange() },
   'next-change': { label: 'Go to Next Change', execute: it => it.view.stepToChange(1) },

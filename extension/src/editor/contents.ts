@@ -22,7 +22,7 @@ export class SourceProvider extends RestContentProvider {
   }
 
   override async save(path: string, model: Partial<Contents.IModel> = {}) {
-    const { base64 } = await this.server.ask('encode', { path, text: model.content });
-    return super.save(path, { type: 'file', format: 'base64', content: base64 });
+    await this.server.ask('store', { path, text: model.content });
+    return super.get(path, { type: 'file', content: false });
   }
 }

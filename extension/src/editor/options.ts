@@ -1,5 +1,6 @@
 import { Widget } from '@lumino/widgets';
 import { button, element } from '../dom';
+import { chip, group } from '../view/chips';
 import type { Session } from './session';
 
 /** The check boxes for targets and rules. Rules with nothing to say about the file are put away. */
@@ -8,6 +9,7 @@ export class OptionsBar extends Widget {
   private readonly more = button('wb-link', () => this.showRules(this.relevant, !this.showsAll));
   private relevant: string[] = [];
   private showsAll = false;
+  private bound = '';
 
   constructor() {
     super();
@@ -15,9 +17,17 @@ export class OptionsBar extends Widget {
   }
 
   bind(session: Session): void {
+    const { settingsFile } = session.opened;
+    const state = () => JSON.stringify([session.options, settingsFile]);
+    if (state() === this.bound) {
+      return; // New boxes would take the focus away.
+    }
+    this.bound = state();
+    this.node.onchange = () => (this.bound = state());
+    const scope = `Targets and rules are saved in ${settingsFile}, for all files in its folder.`;
     const targets = session.opened.targets.map(({ name, summary }) =>
-      chip(name, summary, session.draft.options.arch.includes(name), on => {
-        const isLast = !on && session.draft.options.arch.length === 1;
+      chip(name, summary, session.options.arch.includes(name), on => {
+        const isLast = !on && session.options.arch.length === 1;
         if (!isLast) {
           session.setTarget(name, on);
         }
@@ -30,7 +40,11 @@ export class OptionsBar extends Widget {
     }
     this.node.replaceChildren(
       group('Targets', targets),
-      group('Rules', [...this.rules.values(), this.more]),
+      group('Rules', [
+        ...this.rules.values(),
+        this.more,
+        element('span', { class: 'wb-scope wb-quiet' }, scope),
+      ]),
     );
     this.showRules(this.relevant);
   }
@@ -44,17 +58,4 @@ export class OptionsBar extends Widget {
     this.more.textContent = all ? 'Only those for this file' : `All ${this.rules.size} rules`;
     this.more.setAttribute('aria-expanded', String(all));
   }
-}
-
-function group(name: string, items: HTMLElement[]): HTMLElement {
-  const attributes = { class: 'wb-chips', role: 'group', 'aria-label': name };
-  return element('div', attributes, element('b', {}, name), element('div', {}, ...items));
-}
-
-/** `set` returns the state that the box ends up in. */
-function chip(name: string, title: string, checked: boolean, set: (on: boolean) => boolean) {
-  const box = element('input', { type: 'checkbox' });
-  box.checked = checked;
-  box.addEventListener('change', () => (box.checked = set(box.checked)));
-  return element('label', { class: 'wb-chip', title }, box, name);
 }

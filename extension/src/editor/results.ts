@@ -1,31 +1,41 @@
 import { Widget } from '@lumino/widgets';
 import { element } from '../dom';
-import type { Cell, Job, Output } from '../protocol';
+import type { Job, Output, Place } from '../protocol';
+import { outputNode } from '../view/log';
+import type { Entry, Verdicts } from './verdicts';
 
 const JOBS: Job[] = ['compile', 'run', 'verify'];
 const MOST_CHARACTERS = 200_000;
-
-type Entry = Omit<Cell, 'ok'> & { ok: boolean | null; stale?: boolean };
 
 /** The grid of verdicts by target, and the output of the last job. */
 export class Results extends Widget {
   private readonly grid = element('table', { class: 'wb-grid', 'aria-label': 'Verdicts' });
   private readonly log = element('pre', { class: 'wb-log', role: 'log', tabindex: '0' });
-  private readonly entries = new Map<string, Entry>();
-  private targets: string[] = [];
+  private drawn = '';
   private characters = 0;
   private scrolling = false;
 
-  constructor() {
+  constructor(private readonly visit: (place: Place) => void) {
     super();
     this.addClass('wb-results');
     this.log.setAttribute('aria-label', 'Output');
     this.node.append(element('div', {}, this.grid), this.log);
   }
 
-  setTargets(targets: string[]): void {
-    this.targets = targets;
-    this.draw();
+  draw(targets: string[], verdicts: Verdicts): void {
+    const entries = targets.map(arch => JOBS.map(job => verdicts.entry(job, arch)));
+    const wanted = JSON.stringify([targets, entries]);
+    if (wanted !== this.drawn) {
+      this.drawn = wanted;
+      const head = ['target', ...JOBS].map(name => element('th', { scope: 'col' }, name));
+      const rows = targets.map((arch, row) => {
+        const cells = JOBS.map((job, column) => cell(job, entries[row][column]));
+        const title = element('th', { scope: 'row' }, arch);
+        return element('tr', { 'data-arch': arch }, title, ...cells);
+      });
+      this.grid.replaceChildren(element('tr', {}, ...head), ...rows);
+      this.scroll(); // A wider grid wraps the log anew.
+    }
   }
 
   clearLog(): void {
@@ -33,46 +43,17 @@ export class Results extends Widget {
     this.characters = 0;
   }
 
-  /** Give every target the same entry, which is neither a pass nor a failure. */
-  fill(job: Job, label: string): void {
-    const entries = this.targets.map(arch => ({ arch, ok: null, label, detail: '' }));
-    this.finish(job, entries);
-  }
-
-  finish(job: Job, entries: Entry[]): void {
-    entries.forEach(entry => this.entries.set(`${job} ${entry.arch}`, entry));
-    this.draw();
-    this.scroll(); // A wider grid wraps the log anew.
-  }
-
-  /** Show `job` as at work, with the time that it has taken, until `work` ends. */
-  async during(job: Job, work: Promise<void>): Promise<void> {
-    const start = Date.now();
-    const timer = setInterval(() => {
-      const label = `working, ${Math.round((Date.now() - start) / 1000)} s`;
-      this.entries.forEach((entry, key) => {
-        if (key.startsWith(job) && entry.label.startsWith('working')) {
-          entry.label = label;
-        }
-      });
-      this.draw();
-    }, 1000);
-    await work.finally(() => clearInterval(timer));
-  }
-
-  /** The verdicts so far are about other text than that in the editor. */
-  outdate(): void {
-    this.entries.forEach(entry => (entry.stale = entry.ok !== null));
-    this.draw();
-  }
-
-  write({ stream, text }: Output): void {
-    this.log.append(element('span', { class: `wb-${stream}` }, text));
-    this.characters += text.length;
+  write(output: Output): void {
+    this.log.append(outputNode(output, this.visit));
+    this.characters += output.text.length;
     while (this.characters > MOST_CHARACTERS && this.log.childNodes.length > 1) {
       this.characters -= this.log.firstChild?.textContent?.length ?? 0;
       this.log.firstChild?.remove();
     }
+    this.scroll();
+  }
+
+  protected override onResize(): void {
     this.scroll();
   }
 
@@ -87,19 +68,6 @@ export class Results extends Widget {
       });
     }
   }
-
-  protected override onResize(): void {
-    this.scroll();
-  }
-
-  private draw(): void {
-    const head = ['target', ...JOBS].map(name => element('th', { scope: 'col' }, name));
-    const rows = this.targets.map(arch => {
-      const cells = JOBS.map(job => cell(job, this.entries.get(`${job} ${arch}`)));
-      return element('tr', { 'data-arch': arch }, element('th', { scope: 'row' }, arch), ...cells);
-    });
-    this.grid.replaceChildren(element('tr', {}, ...head), ...rows);
-  }
 }
 
 function cell(job: Job, entry?: Entry): HTMLElement {
@@ -107,6 +75,8 @@ function cell(job: Job, entry?: Entry): HTMLElement {
     return element('td', { 'data-job': job, class: 'wb-quiet' }, entry?.label ?? '–');
   }
   const style = entry.stale ? 'wb-quiet' : entry.ok ? 'wb-good' : 'wb-error';
-  const text = `${entry.ok ? '✔' : '✖'} ${entry.label}${entry.stale ? ' (out of date)' : ''}`;
+  const text = entry.stale
+    ? `out of date (was ${entry.label})`
+    : `${entry.ok ? '✔' : '✖'} ${entry.label}`;
   return element('td', { 'data-job': job, class: style, title: entry.detail }, text);
 }

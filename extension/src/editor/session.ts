@@ -1,79 +1,190 @@
+import { ChangeSet } from '@codemirror/state';
 import { Signal } from '@lumino/signaling';
 import { messageOf } from '../dom';
-import type { Change, Converted, Draft, Opened, Options, Rule, Stamp } from '../protocol';
+import type { Choices, Converted, Draft, Opened, Options, Rule, Run, Toggle } from '../protocol';
 import type { Server } from '../server';
+import { History } from './history';
+
+interface Edited {
+  text: string;
+  changes: ChangeSet;
+}
+
+/** All that undo brings back: the last conversion, and what the user has done since. */
+interface State {
+  choices: Choices;
+  shown: { converted: Converted; options: Options; quick: boolean } | null;
+  /** From the base text of the choices. */
+  source: Edited;
+  /** From the port that is shown. */
+  typed: Edited | null;
+  toggles: Toggle[];
+}
 
 /**
- * One file's draft, and the conversion that follows it. One request is in flight at a time, and a
- * reply counts only if the draft is still the one that it was asked for.
+ * One file's draft, and the conversion that follows it. After typing, the token rules' result comes
+ * first and the parsed one follows. A reply counts only if nothing has changed since its request.
  */
 export class Session {
   /** The conversion has caught up with the draft. */
-  readonly converted = new Signal<this, Converted>(this);
+  readonly converted = new Signal<this, Converted & { quick: boolean }>(this);
   readonly failed = new Signal<this, string>(this);
-  /** The options or the choices have changed, and are unsaved. */
-  readonly chosen = new Signal<this, void>(this);
+  /** Undo or redo has replaced the texts. */
+  readonly restored = new Signal<this, void>(this);
+  /** The user has changed the source, the choices or the options. */
+  readonly edited = new Signal<this, void>(this);
 
-  private current: Draft;
-  /** The draft whose port is on the screen. */
-  private shown: Draft | null = null;
-  /** The port as typed by hand, with the draft that it was typed over. */
-  private edited: { draft: Draft; output: string } | null = null;
-  private following: Promise<void> | null = null;
-  private stamp: Stamp;
+  private state: State;
+  private readonly history = new History<State>();
+  private currentOptions: Options;
+  /** The options, and the ids of the decisions, that were on disk when we last looked. */
+  private savedOptions: Options;
+  private known: string[];
+  private isLookingAgain = false;
+  private look = 0;
+  private revision = 0;
+  private readonly lanes = {
+    quick: { revision: -1, work: null as Promise<void> | null },
+    parsed: { revision: -1, work: null as Promise<void> | null },
+  };
+  private parsedText: string;
 
   constructor(
-    private readonly server: Server,
+    private readonly server: Pick<Server, 'ask'>,
     private readonly path: () => string,
-    readonly opened: Opened,
+    public opened: Opened,
     text: string,
   ) {
-    this.current = { text, look: 0, options: opened.options, choices: opened.choices };
-    this.stamp = opened.stamp;
+    this.state = stateOf(opened.choices, text);
+    this.currentOptions = this.savedOptions = opened.options;
+    this.known = idsOf(opened.choices);
+    this.parsedText = text;
+  }
+
+  get text(): string {
+    return this.state.source.text;
+  }
+
+  /** The port as it stands on the screen. */
+  get output(): string | undefined {
+    return this.state.typed?.text ?? this.view?.output;
+  }
+
+  get view() {
+    return this.state.shown?.converted.view;
+  }
+
+  get options(): Options {
+    return this.currentOptions;
+  }
+
+  get choices(): Choices {
+    return this.state.choices;
   }
 
   get draft(): Draft {
-    return this.current;
+    const { source, choices, shown, typed, toggles } = this.state;
+    return {
+      text: source.text,
+      kept: keptBy(source.changes),
+      look: this.look,
+      options: this.options,
+      choices,
+      shown: shown && { options: shown.options, quick: shown.quick },
+      typed: typed && { text: typed.text, kept: keptBy(typed.changes) },
+      toggles,
+    };
   }
 
-  get isBehind(): boolean {
-    return this.shown !== this.current;
+  /** It is the same again only when the text, the decisions and the options all are. */
+  get key(): string {
+    const { choices, typed, toggles } = this.state;
+    const options = sorted(this.options);
+    return JSON.stringify([this.text, idsOf(choices), typed?.text, toggles, options]);
   }
 
-  setText(text: string): void {
-    this.change({ text });
+  get hasUnsavedChoices(): boolean {
+    const { choices, typed, toggles } = this.state;
+    const differ = idsOf(choices).join() !== this.known.join();
+    return differ || !!typed || toggles.length > 0 || !same(this.options, this.savedOptions);
   }
 
-  /** Have the server read the project's build files again. */
-  lookAgain(): void {
-    this.change({ look: this.current.look + 1 });
+  editSource(text: string, changes = replacing(this.text, text)): void {
+    const source = { text, changes: this.state.source.changes.compose(changes) };
+    this.act({ source }, 'source');
+  }
+
+  editOutput(text: string, changes: ChangeSet): void {
+    const { shown, typed } = this.state;
+    if (shown) {
+      this.act({ typed: { text, changes: typed?.changes.compose(changes) ?? changes } }, 'output');
+    }
+  }
+
+  /** Reject a change, accept a rejected one, drop a decision, or insist on one in conflict. */
+  toggle(id: string, insist = false): void {
+    const { toggles } = this.state;
+    const others = toggles.filter(toggle => toggle.id !== id);
+    this.act({ toggles: others.length < toggles.length ? others : [...others, { id, insist }] });
+  }
+
+  /** Give up all that is unsaved. Undo brings it back. */
+  reload(opened: Opened, text: string): void {
+    this.history.record(this.state);
+    this.state = stateOf(opened.choices, text);
+    this.known = idsOf(opened.choices);
+    this.currentOptions = this.savedOptions = opened.options;
+    this.lookAgain(opened);
+  }
+
+  /** Make the port the source, with nothing left to decide. */
+  takePortAsSource(): void {
+    const text = this.output ?? this.text;
+    this.act(stateOf({ base: text, hand_edits: [], rejections: [], rejected_names: [] }, text));
+    this.restored.emit();
+  }
+
+  canStep(direction: 'undo' | 'redo'): boolean {
+    return this.history.has(direction);
+  }
+
+  step(direction: 'undo' | 'redo'): void {
+    const state = this.history.step(direction, this.state);
+    if (state) {
+      this.state = state;
+      this.restored.emit();
+      this.touch(true);
+    }
+  }
+
+  /** Have the server read the project again, and take in what others have saved. */
+  lookAgain(opened = this.opened): void {
+    if (opened !== this.opened && same(this.options, this.savedOptions)) {
+      this.currentOptions = this.savedOptions = opened.options;
+    }
+    this.opened = opened;
+    this.look++;
+    this.isLookingAgain = true;
+    this.touch(false);
   }
 
   /** Whether that changed anything. */
   takeOptionsOf(other: Session): boolean {
-    const { options } = other.current;
-    const differ = JSON.stringify(options) !== JSON.stringify(this.current.options);
-    this.stamp = { ...this.stamp, options: other.stamp.options };
+    const differ = !same(other.options, this.options);
+    [this.currentOptions, this.savedOptions] = [other.options, other.savedOptions];
     if (differ) {
-      this.change({ options });
+      this.touch(false);
     }
     return differ;
   }
 
-  setOutput(output: string): void {
-    if (this.shown) {
-      this.edited = { draft: this.shown, output };
-      this.choose({});
-    }
-  }
-
   isOn(rule: Rule): boolean {
-    const { enable, disable } = this.current.options;
+    const { enable, disable } = this.options;
     return !disable.includes(rule.id) && (rule.kind !== 'opt-in' || enable.includes(rule.id));
   }
 
   setRule(rule: Rule, on: boolean): void {
-    const { enable, disable } = this.current.options;
+    const { enable, disable } = this.options;
     const optIn = rule.kind === 'opt-in';
     this.setOptions({
       enable: including(enable, rule.id, optIn && on),
@@ -82,72 +193,124 @@ export class Session {
   }
 
   setTarget(name: string, on: boolean): void {
-    this.setOptions({ arch: including(this.current.options.arch, name, on) });
+    this.setOptions({ arch: including(this.options.arch, name, on) });
   }
 
-  /** Reject a change, accept a rejected one, or drop a hand edit. */
-  toggle({ id, state }: Pick<Change, 'id' | 'state'>): void {
-    const { version, rejected, hand_edits } = this.current.choices;
-    this.choose({
-      choices: {
-        version,
-        rejected: including(rejected, id, state === 'applied'),
-        hand_edits: hand_edits.filter(edit => edit.id !== id),
-      },
-    });
-  }
-
-  /** Convert until the view shows the newest draft, or that fails. */
+  /** Convert until the view shows the parsed result of the newest draft, or that fails. */
   follow(): Promise<void> {
-    return (this.following ??= this.catchUp().finally(() => (this.following = null)));
+    if (this.text !== this.parsedText) {
+      void this.run('quick');
+    }
+    return this.run('parsed');
   }
 
   async save(overwrite: boolean): Promise<void> {
     this.lookAgain();
     await this.follow();
-    if (this.edited) {
-      throw new Error(
-        'The last hand edit could not be recorded, so nothing of the port was saved.',
-      );
+    const { choices, typed, toggles } = this.state;
+    if (typed || toggles.length) {
+      throw new Error('The last edit of the port could not be recorded, so it is not saved.');
     }
-    const { options, choices } = this.current;
-    const request = { path: this.path(), options, choices, stamp: this.stamp, overwrite };
-    this.stamp = (await this.server.ask('save', request)).stamp;
+    const { options, known, savedOptions: knownOptions } = this;
+    const request = { path: this.path(), options, knownOptions, choices, known, overwrite };
+    await this.server.ask('save', request);
+    [this.known, this.savedOptions] = [idsOf(choices), options];
+    this.lookAgain(); // A reply that is on its way tells of the disk as it was.
   }
 
   private setOptions(options: Partial<Options>): void {
-    this.choose({ options: { ...this.current.options, ...options } });
+    this.currentOptions = { ...this.options, ...options };
+    this.touch(true);
   }
 
-  private choose(part: Partial<Draft>): void {
-    this.change(part);
-    this.chosen.emit();
+  private act(part: Partial<State>, typing?: string): void {
+    this.history.record(this.state, typing);
+    this.state = { ...this.state, ...part };
+    this.touch(true);
   }
 
-  private change(part: Partial<Draft>): void {
-    this.current = { ...this.current, ...part };
+  private touch(byUser: boolean): void {
+    this.revision++;
     void this.follow();
+    if (byUser) {
+      this.edited.emit();
+    }
   }
 
-  private async catchUp(): Promise<void> {
-    while (this.isBehind) {
-      const draft = this.current;
-      try {
-        const request = { path: this.path(), draft, edited: this.edited };
-        const reply = await this.server.ask('convert', request);
-        if (draft === this.current) {
-          this.edited = null;
-          this.shown = this.current = { ...draft, choices: reply.choices };
-          this.converted.emit(reply);
+  private run(name: 'quick' | 'parsed'): Promise<void> {
+    const lane = this.lanes[name];
+    const isBehind = () => ![lane, this.lanes.parsed].some(one => one.revision === this.revision);
+    const catchUp = async () => {
+      while (isBehind()) {
+        const { revision } = this;
+        await this.convert(name === 'quick', () => revision === this.revision && isBehind());
+        lane.revision = revision;
+      }
+      lane.work = null;
+    };
+    return (lane.work ??= Promise.resolve().then(catchUp));
+  }
+
+  private async convert(quick: boolean, counts: () => boolean): Promise<void> {
+    const { draft } = this;
+    const known = this.isLookingAgain && !quick ? this.known : undefined;
+    try {
+      const converted = await this.server.ask('convert', {
+        path: this.path(),
+        draft,
+        quick,
+        known,
+      });
+      if (counts()) {
+        if (converted.known) {
+          if (converted.known.join() !== this.known.join() && this.state.shown) {
+            this.history.record(this.state); // So that undo takes back others' choices by itself.
+          }
+          [this.known, this.isLookingAgain] = [converted.known, false];
         }
-      } catch (error) {
-        if (draft === this.current) {
-          this.failed.emit(messageOf(error));
-          return;
+        const shown = { converted, options: draft.options, quick };
+        const source = { text: draft.text, changes: ChangeSet.empty(draft.text.length) };
+        this.state = { choices: converted.choices, shown, source, typed: null, toggles: [] };
+        if (!quick) {
+          [this.parsedText, this.lanes.parsed.revision] = [draft.text, this.revision];
         }
+        this.converted.emit({ ...converted, quick });
+      }
+    } catch (error) {
+      if (counts() && !quick) {
+        this.failed.emit(messageOf(error));
       }
     }
   }
+}
+
+function stateOf(choices: Choices, text: string): State {
+  const source = { text, changes: replacing(choices.base, text) };
+  return { choices, shown: null, source, typed: null, toggles: [] };
+}
+
+/** The server then compares the two texts. */
+function replacing(before: string, after: string): ChangeSet {
+  const changes = before === after ? [] : { from: 0, to: before.length, insert: after };
+  return ChangeSet.of(changes, before.length, '\n');
+}
+
+function keptBy(changes: ChangeSet): Run[] {
+  const runs: Run[] = [];
+  changes.iterGaps((before, after, length) => runs.push([before, after, length]));
+  return runs;
+}
+
+function idsOf({ hand_edits, rejections, rejected_names }: Choices): string[] {
+  return [...[...hand_edits, ...rejections].map(({ id }) => id), ...rejected_names].sort();
+}
+
+function sorted({ arch, enable, disable }: Options): string[][] {
+  return [arch, enable, disable].map(names => names.toSorted());
+}
+
+function same(one: Options, other: Options): boolean {
+  return JSON.stringify(sorted(one)) === JSON.stringify(sorted(other));
 }
 
 function including(items: string[], item: string, wanted: boolean): string[] {

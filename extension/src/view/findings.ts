@@ -10,7 +10,7 @@ export class FindingList {
 
   constructor(
     private readonly choose: (finding: Finding) => void,
-    private readonly dropHandEdit?: (id: string) => void,
+    private readonly settle?: (id: string, insist: boolean) => void,
   ) {}
 
   get isEmpty(): boolean {
@@ -44,14 +44,29 @@ export class FindingList {
   }
 
   private row(finding: Finding, index: number): HTMLElement {
-    const { file, line, handEdit } = finding;
-    const { dropHandEdit } = this;
-    const place = element('span', { class: 'wb-place' }, file ? `${file}:${line}` : `line ${line}`);
+    const { file, line, outputLine, byHand, conflict } = finding;
+    const { settle } = this;
+    const place = file ? `${file}:${line}` : byHand ? `port, line ${outputLine}` : `line ${line}`;
+    const parts = [element('span', { class: 'wb-place' }, place), ...describeFinding(finding)];
+    const action = (label: string, insist: boolean) =>
+      conflict && settle && button('wb-button', () => settle(conflict.id, insist), label);
     return element(
       'li',
       {},
-      button('wb-finding', () => this.select(index), place, ...describeFinding(finding)),
-      handEdit && dropHandEdit && button('wb-button', () => dropHandEdit(handEdit), 'Drop'),
+      button('wb-finding', () => this.select(index), ...parts),
+      conflict?.canInsist && action('Use it here', true),
+      action('Drop', false),
     );
   }
+}
+
+/** Errors come first. Of findings that say the same, the first stays. */
+export function withoutRepeats(findings: Finding[]): Finding[] {
+  const seen = new Set<string>();
+  const key = ({ file, line, message, conflict }: Finding) =>
+    `${file}:${line}:${message}:${conflict?.id}`;
+  const rank = ({ severity }: Finding) => ['error', 'warning', 'note'].indexOf(severity);
+  return findings
+    .filter(one => !seen.has(key(one)) && seen.add(key(one)))
+    .sort((one, other) => rank(one) - rank(other));
 }

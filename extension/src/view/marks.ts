@@ -8,6 +8,7 @@ import {
   gutter,
   GutterMarker,
   hoverTooltip,
+  WidgetType,
 } from '@codemirror/view';
 import { button, element } from '../dom';
 import type { Change, Finding, Severity, Side } from '../protocol';
@@ -17,6 +18,13 @@ export const ACTIONS = { applied: 'Reject', rejected: 'Accept', manual: 'Drop ha
 
 export type Toggle = (change: Change) => void;
 
+const NOT_RUN = 'not-run';
+
+interface Match {
+  position: number;
+  text: string;
+}
+
 interface Spec {
   change?: Change;
   finding?: Finding;
@@ -24,35 +32,80 @@ interface Spec {
 
 const setMarks = StateEffect.define<DecorationSet>();
 
-const marks = StateField.define<DecorationSet>({
-  create: () => Decoration.none,
-  update: (value, transaction) =>
-    transaction.effects.find(effect => effect.is(setMarks))?.value ??
-    value.map(transaction.changes),
-  provide: field => EditorView.decorations.from(field),
-});
+const setMatches = StateEffect.define<DecorationSet>();
+
+const [marks, matches] = [setMarks, setMatches].map(set =>
+  StateField.define<DecorationSet>({
+    create: () => Decoration.none,
+    update: (value, transaction) =>
+      transaction.effects.find(effect => effect.is(set))?.value ?? value.map(transaction.changes),
+    provide: field => EditorView.decorations.from(field),
+  }),
+);
 
 export function lineOf(finding: Finding, side: Side): number | null {
-  return finding.file !== null ? null : side === 'source' ? finding.line : finding.outputLine;
+  const inSource = finding.byHand ? null : finding.line;
+  return finding.file !== null ? null : side === 'source' ? inSource : finding.outputLine;
 }
 
-export function drawMarks(view: EditorView, side: Side, changes: Change[], findings: Finding[]) {
+/** Stands for a decision that leaves no text in the port, so that it can be taken back. */
+class Absent extends WidgetType {
+  constructor(private readonly change: Change) {
+    super();
+  }
+
+  override eq({ change }: Absent): boolean {
+    return change.id === this.change.id && change.state === this.change.state;
+  }
+
+  override ignoreEvent(): boolean {
+    return false;
+  }
+
+  toDOM(): HTMLElement {
+    const { state, rule } = this.change;
+    const text = state === 'rejected' ? `∅ ${rule}` : '✎ deleted';
+    return element('span', { class: `wb-change wb-absent wb-${state}`, 'data-rule': rule }, text);
+  }
+}
+
+/** With no `findings`, those that are drawn stay. */
+export function drawMarks(
+  view: EditorView,
+  side: Side,
+  changes: Change[],
+  findings: Finding[] | null,
+) {
   const { doc } = view.state;
-  const ranges = changes
-    .filter(change => change[side][0] < change[side][1])
-    .map(change => {
+  const ranges = changes.flatMap(change => {
+    const [from, to] = change[side];
+    if (from < to) {
       const attributes = { 'data-rule': change.rule };
       const style = `wb-change wb-${change.state}`;
-      return Decoration.mark({ class: style, attributes, change }).range(...change[side]);
-    });
-  for (const finding of findings) {
+      return Decoration.mark({ class: style, attributes, change }).range(from, to);
+    }
+    const isAbsent = side === 'output' && change.state !== 'applied';
+    return isAbsent ? Decoration.widget({ widget: new Absent(change), change }).range(from) : [];
+  });
+  for (const finding of findings ?? []) {
     const line = lineOf(finding, side);
     if (line !== null && line >= 1 && line <= doc.lines) {
-      const decoration = Decoration.line({ class: `wb-line-${finding.severity}`, finding });
-      ranges.push(decoration.range(doc.line(line).from));
+      const style = `wb-line-${finding.rule === NOT_RUN ? NOT_RUN : finding.severity}`;
+      ranges.push(Decoration.line({ class: style, finding }).range(doc.line(line).from));
     }
   }
-  view.dispatch({ effects: setMarks.of(Decoration.set(ranges, true)) });
+  const filter = (_from: number, _to: number, mark: Decoration) => !!(mark.spec as Spec).finding;
+  const kept = findings ? Decoration.none : view.state.field(marks).update({ filter });
+  view.dispatch({ effects: setMarks.of(kept.update({ add: ranges, sort: true })) });
+}
+
+export function drawMatches(view: EditorView, found: Match[], current?: Match): void {
+  const ranges = found.map(match => {
+    const style = match === current ? 'cm-searching jp-current-match' : 'cm-searching';
+    const { position, text } = match;
+    return Decoration.mark({ class: style }).range(position, position + text.length);
+  });
+  view.dispatch({ effects: setMatches.of(Decoration.set(ranges)) });
 }
 
 function specsBetween(state: EditorState, from: number, to: number): Spec[] {
@@ -61,8 +114,10 @@ function specsBetween(state: EditorState, from: number, to: number): Spec[] {
   return specs;
 }
 
+/** One that has no text comes first, since this is the only place where it can be reached. */
 export function changeAt(state: EditorState, position: number): Change | undefined {
-  return specsBetween(state, position, position).findLast(spec => spec.change)?.change;
+  const specs = specsBetween(state, position, position);
+  return (specs.find(spec => 'widget' in spec) ?? specs.findLast(spec => spec.change))?.change;
 }
 
 function findingsAt(state: EditorState, position: number): Finding[] {
@@ -121,7 +176,8 @@ function signs(side: Side): Extension {
       );
       if (worst) {
         const title = findings.map(finding => finding.message).join('\n');
-        return new Sign(SYMBOLS[worst], `wb-${worst}`, title);
+        const neverRan = findings.every(({ rule }) => rule === NOT_RUN);
+        return new Sign(neverRan ? '○' : SYMBOLS[worst], `wb-${worst}`, title);
       }
       const inner = Math.min(line.from + 1, line.to);
       const change = specsBetween(state, inner, line.to).find(spec => spec.change)?.change;
@@ -148,5 +204,5 @@ function explanations(toggler: () => Toggle | undefined): Extension {
 }
 
 export function marking(side: Side, toggler: () => Toggle | undefined): Extension {
-  return [marks, signs(side), explanations(toggler)];
+  return [marks, matches, signs(side), explanations(toggler)];
 }

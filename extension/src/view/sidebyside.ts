@@ -1,9 +1,9 @@
-import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
+import { defaultKeymap } from '@codemirror/commands';
 import { MergeView } from '@codemirror/merge';
-import { search, searchKeymap } from '@codemirror/search';
-import { Annotation, EditorState, type Extension, Transaction } from '@codemirror/state';
+import { Annotation, type ChangeSet, EditorState, type Extension } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, tooltips, type ViewUpdate } from '@codemirror/view';
 import { jupyterTheme } from '@jupyterlab/codemirror';
+import { Signal } from '@lumino/signaling';
 import { count, element } from '../dom';
 import type { Change, Finding, Side, View } from '../protocol';
 import { diffLines, patch } from './diff';
@@ -13,7 +13,8 @@ import { changeAt, describeChange, drawMarks, lineOf, marking, type Toggle } fro
 
 /** What the editor adds to the view. Without it, both sides are read-only. */
 export interface Editing {
-  typed(side: Side, text: string): void;
+  typed(side: Side, text: string, changes: ChangeSet): void;
+  isLocked(): boolean;
   toggle(change: Change): void;
   selected(): void;
 }
@@ -24,6 +25,7 @@ const notTyped = Annotation.define<true>();
 /** A source and its port, aligned. The editor and the notebook's output are both this. */
 export class SideBySide {
   readonly node: HTMLElement;
+  readonly textChanged = new Signal<this, void>(this);
   private readonly merge: MergeView;
   private readonly titles = {
     source: element('div', {}, '…'),
@@ -62,10 +64,19 @@ export class SideBySide {
     this.pane(this.active === 'source' ? 'output' : 'source').focus();
   }
 
-  show(view: View, findings = view.findings): void {
+  get panes(): EditorView[] {
+    return this.merge.b.dom.offsetParent ? [this.merge.a, this.merge.b] : [this.merge.a];
+  }
+
+  get activePane(): EditorView {
+    return this.pane(this.active);
+  }
+
+  /** With null for `findings`, those that are drawn stay. */
+  show(view: View, findings: Finding[] | null = view.findings): void {
     this.takesChoices = view.takesChoices;
     this.changes = view.changes;
-    this.findings = findings;
+    this.findings = findings ?? this.findings;
     for (const side of SIDES) {
       this.titles[side].textContent = view.titles[side];
       this.setText(side, view[side]);
@@ -82,12 +93,26 @@ export class SideBySide {
     this.explain();
   }
 
+  /** After undo. The cursor goes to where the text changes. */
+  restore(view: View | undefined, source: string, output: string | undefined): void {
+    const texts = { source, output: output ?? this.merge.b.state.doc.toString() };
+    const changes = SIDES.map(side => patch(this.pane(side).state.doc.toString(), texts[side]));
+    const side = changes[0].length ? 'source' : 'output';
+    const first = changes.flat().at(0);
+    if (view) {
+      this.show(view, null);
+    }
+    SIDES.forEach(one => this.setText(one, texts[one]));
+    if (first) {
+      this.goTo(side, first.from + first.insert.length);
+    }
+  }
+
   setText(side: Side, text: string): void {
     const pane = this.pane(side);
     const before = pane.state.doc.toString();
     if (before !== text) {
-      const annotations = [notTyped.of(true), Transaction.addToHistory.of(false)];
-      pane.dispatch({ changes: patch(before, text), annotations });
+      pane.dispatch({ changes: patch(before, text), annotations: notTyped.of(true) });
     }
   }
 
@@ -143,12 +168,20 @@ export class SideBySide {
   }
 
   goToFinding(finding: Finding): void {
-    const side = lineOf(finding, this.active) === null ? 'source' : this.active;
+    const side = [this.active, ...SIDES].find(one => lineOf(finding, one) !== null) ?? 'source';
+    this.goToLine(side, lineOf(finding, side) ?? finding.line);
+  }
+
+  goToLine(side: Side, line: number): void {
     const { doc } = this.pane(side).state;
-    const line = lineOf(finding, side);
-    if (line !== null) {
-      this.goTo(side, doc.line(Math.max(1, Math.min(line, doc.lines))).from);
-    }
+    this.goTo(side, doc.line(Math.max(1, Math.min(line, doc.lines))).from);
+  }
+
+  /** Select a range and bring it into sight, but leave the focus where it is. */
+  reveal(pane: EditorView, anchor: number, head = anchor): void {
+    unfold(this.merge, pane, [[anchor, head]]);
+    const effects = EditorView.scrollIntoView(anchor, { yMargin: 60 });
+    pane.dispatch({ selection: { anchor, head }, effects });
   }
 
   /** Below the text, until the cursor moves. */
@@ -162,11 +195,8 @@ export class SideBySide {
 
   private goTo(side: Side, position: number): void {
     const pane = this.pane(side);
-    const anchor = Math.min(position, pane.state.doc.length);
-    unfold(this.merge, pane, [[anchor, anchor]]);
     pane.focus();
-    const effects = EditorView.scrollIntoView(anchor, { yMargin: 60 });
-    pane.dispatch({ selection: { anchor }, effects });
+    this.reveal(pane, Math.min(position, pane.state.doc.length));
   }
 
   private outputPosition(at: number): number {
@@ -211,7 +241,10 @@ export class SideBySide {
       queueMicrotask(() => this.merge.reconfigure({}));
     }
     if (update.docChanged && !update.transactions.some(step => step.annotation(notTyped))) {
-      this.editing?.typed(side, update.state.doc.toString());
+      this.editing?.typed(side, update.state.doc.toString(), update.changes);
+    }
+    if (update.docChanged) {
+      this.textChanged.emit();
     }
     if (update.selectionSet || (update.focusChanged && update.view.hasFocus)) {
       const { head } = update.state.selection.main;
@@ -225,7 +258,7 @@ export class SideBySide {
   private extensions(side: Side): Extension {
     const { editing } = this;
     // Ctrl+Enter is left to the Run command.
-    const keys = [...defaultKeymap.filter(({ key }) => key !== 'Mod-Enter'), ...searchKeymap];
+    const keys = defaultKeymap.filter(({ key }) => key !== 'Mod-Enter');
     return [
       jupyterTheme,
       gpuLanguage,
@@ -233,12 +266,12 @@ export class SideBySide {
       EditorView.lineWrapping,
       marking(side, () => this.toggler),
       EditorState.changeFilter.of(
-        step => side === 'source' || this.takesChoices || Boolean(step.annotation(notTyped)),
+        step =>
+          Boolean(step.annotation(notTyped)) ||
+          ((side === 'source' || this.takesChoices) && !editing?.isLocked()),
       ),
       folding,
-      search({ top: true }),
-      history(),
-      keymap.of([...keys, ...historyKeymap]),
+      keymap.of(keys),
       tooltips({ parent: document.body }),
       EditorState.lineSeparator.of('\n'),
       EditorView.clipboardInputFilter.of(text => text.replace(/\r\n?/g, '\n')),

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.convert import write_conversion
-from workbench.convert.output import RECORD_NAME, WouldOverwrite
+from workbench.convert.output import WouldOverwrite
 from workbench.errors import WorkbenchError
 
 MAIN = '#include "outer.h"\n#include "plain.h"\nauto e = use();\n'
@@ -13,7 +13,9 @@ HEADERS = {
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != RECORD_NAME)
+    files = (
+        path for path in folder.rglob("*") if path.is_file() and ".workbench" not in path.parts
+    )
     return {str(path.relative_to(folder)): path.read_text() for path in files}
 
 
@@ -57,7 +59,7 @@ def test_our_own_output_is_replaced_and_a_hand_edit_is_not(port, tmp_path):
 def test_a_file_that_is_not_on_record_is_kept(port, tmp_path, record):
     (tmp_path / "a.hip").write_text("somebody's")
     if record:
-        (tmp_path / RECORD_NAME).write_text(record)
+        (tmp_path / ".workbench-outputs.json").write_text(record)
     with pytest.raises(WouldOverwrite, match="already exists"):
         write_conversion(port("int a;"), tmp_path / "a.hip")
 

@@ -64,15 +64,21 @@ class Program:
         with self.errors_located():
             return self.backend.compile(self.port.sources, self.target, self.port.settings)
 
-    def run(
-        self, args: Sequence[str] = (), cwd: Path | None = None, on_output: OnOutput | None = None
-    ) -> Outcome:
-        sources, settings, backend = self.port.sources, self.port.settings, self.backend
+    def build(self) -> Executable:
+        backend, port = self.backend, self.port
         if not self._executable:
             with self.errors_located():  # The simulator checks the programs that it records.
                 record = backend.steerable
-                self._executable = backend.build(sources, self.target, settings, record=record)
-        outcome = self._executable(
+                self._executable = backend.build(
+                    port.sources, self.target, port.settings, record=record
+                )
+        return self._executable
+
+    def run(
+        self, args: Sequence[str] = (), cwd: Path | None = None, on_output: OnOutput | None = None
+    ) -> Outcome:
+        settings = self.port.settings
+        outcome = self.build()(
             args, settings, conditions=_CHECKED, cwd=cwd, on_output=on_output
         ).for_user(settings, self.port.locate)
         faults: Iterable[Finding] = outcome.trace.faults

@@ -1,8 +1,7 @@
-"""Compile, run and verify the saved file, and disassemble the draft."""
+"""Compile, run and verify the program that a saved file is part of."""
 
 import os
 import shlex
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,17 +10,18 @@ from typing import Any, NamedTuple
 from workbench import api
 from workbench.api.kernels.program import Program, shortened
 from workbench.backends.protocol import Unsupported
-from workbench.binary.assembly import disassemble
-from workbench.convert import write_conversion
 from workbench.errors import WorkbenchError
-from workbench.findings import Finding
-from workbench.jupyter.editor.documents import convert_draft, findings_for, member_for
-from workbench.jupyter.editor.places import require_original
+from workbench.findings import Finding, has_errors
+from workbench.jupyter.editor.links import findings_for, verdict_output
+from workbench.jupyter.editor.options import member_for, settings_for
+from workbench.jupyter.editor.places import SavedPort, saved_port
 from workbench.jupyter.editor.request import Request, field
+from workbench.jupyter.editor.stamps import stamped
+from workbench.jupyter.editor.verdicts import Cell, cell_of, not_run
 from workbench.jupyter.live import LiveSource
 from workbench.jupyter.running import run_and_tell
+from workbench.project.buildfiles import kind_of_build_file
 from workbench.settings import Settings
-from workbench.toolchain.compile import device_code
 from workbench.toolchain.diagnostics import CompileError
 
 
@@ -29,26 +29,17 @@ class _Work(NamedTuple):
     files: list[Path]
     settings: Settings
     cwd: Path
-    inputs: list[Path]
-    """The sources and their headers."""
-
-
-class _Cell(NamedTuple):
-    """One place in the grid of verdicts."""
-
-    arch: str
-    ok: bool
-    label: str
-    detail: str = ""
+    with_headers: list[Path]
+    stamp: dict[str, Any]
 
 
 def compile_port(request: Request) -> dict[str, Any]:
-    def compile_(program: Program, cwd: Path, findings: list[Finding]) -> _Cell:
+    def compile_(program: Program, cwd: Path, findings: list[Finding]) -> Cell:
         arch = program.target.name
         if not program.compile():
             raise Unsupported(f"this machine has no compiler for {arch}")
         request.write("stdout", f"compiled for {arch}\n")
-        return _Cell(arch, True, "compiled", "The real compiler generated code. Nothing was run.")
+        return Cell(arch, True, "compiled", "The real compiler generated code. Nothing was run.")
 
     return _for_each_target(request, "compiling", compile_)
 
@@ -56,56 +47,57 @@ def compile_port(request: Request) -> dict[str, Any]:
 def run_port(request: Request) -> dict[str, Any]:
     arguments = _arguments(request)
 
-    def run(program: Program, cwd: Path, findings: list[Finding]) -> _Cell:
+    def run(program: Program, cwd: Path, findings: list[Finding]) -> Cell:
+        arch = program.target.name
+        program.build()
+        request.tell(f"running it on {program.backend.ran_on}")
         result = run_and_tell(program, arguments, cwd, request.write)
         findings += result.faults
-        label = f"exit {result.status}"
-        return _Cell(program.target.name, not result.status, label, f"on {program.backend.ran_on}")
+        label = "fault" if has_errors(result.faults) else f"exit {result.status}"
+        return Cell(arch, label == "exit 0", label, f"on {program.backend.ran_on}")
 
     return _for_each_target(request, "building", run)
 
 
 def verify_port(request: Request) -> dict[str, Any]:
-    require_original(request, "Verify")
-    arguments = _arguments(request)
-    files, settings, cwd, _ = work = _find_work(request)
-    report = api.verify(files, args=arguments, settings=settings, cwd=cwd, progress=request.tell)
+    arguments, work = _arguments(request), _find_work(request)
+    if port := saved_port(request):
+        return _verify_saved_port(request, work, port, arguments)
+    report = api.verify(
+        work.files, args=arguments, settings=work.settings, cwd=work.cwd, progress=request.tell
+    )
     if not arguments and any(t.both_failed for t in report.targets):
         request.write(
             "verdict", "If it needs arguments, give them in the box. Run shows its output.\n"
         )
-    request.write("verdict", f"{replace(report, findings=())}\n")
-    cells = [_Cell(t.arch, t.verdict == "match", t.verdict, t.reason) for t in report.targets]
-    return _result(request, work, cells, list(report.findings))
+    for output in verdict_output(request, f"{replace(report, findings=())}\n", request.path.parent):
+        request.send(output)
+    cells = [cell_of(target, report.findings) for target in report.targets]
+    unrun = not_run(report.targets, work.with_headers)
+    return _result(request, work, cells, [*report.findings, *unrun])
 
 
-def assembly(request: Request) -> dict[str, Any]:
-    """For the first AMD target. An instruction from a header counts for the line before it."""
-    draft = field(request.body, "draft", dict)
-    settings = member_for(request, draft).settings
-    target = next((one for one in settings.targets if one.vendor == "amd"), None)
-    if not target:
-        raise WorkbenchError("Choose a gfx… target to see its assembly.")
-    settings = replace(settings, flags=(*settings.flags, "-gline-tables-only"))
-    conversion = convert_draft(
-        request, draft | {"options": draft["options"] | {"arch": [target.name]}}
+def _verify_saved_port(
+    request: Request, work: _Work, port: SavedPort, arguments: list[str]
+) -> dict[str, Any]:
+    if not port.original:
+        raise WorkbenchError(
+            f"the original of {port.folder}/ is not beside it; in a terminal, run "
+            f"`workbench verify ORIGINAL --port {port.folder}`"
+        )
+    original, folder = request.root / port.original, request.root / port.folder
+    work = work._replace(stamp=stamped(request, [original, folder]))
+    settings = settings_for(original, request.body)
+    report = api.verify_project(
+        original, arguments, port=folder, settings=settings, progress=request.tell
     )
-    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
-        port = Path(folder, conversion.main.name)
-        write_conversion(conversion, port, protect=False)
-        try:
-            image = device_code(port, target, settings).output.read_bytes()
-        except CompileError as error:
-            raise WorkbenchError(str(error).replace(f"{folder}/", "")) from None
-        functions = disassemble(image, target.name)
-    lines = []
-    for instructions in functions.values():
-        line = 0
-        for instruction in instructions:
-            if instruction.line and Path(instruction.path or "").name == port.name:
-                line = instruction.line
-            lines.append((line, instruction.text))
-    return {"arch": target.name, "lines": lines}
+    for run in report.runs:
+        text = f"{run.command}\n{replace(run.report, findings=())}\n"
+        for output in verdict_output(request, text, request.path.parent):
+            request.send(output)
+    cells = [cell_of(target, report.findings) for target in report.targets]
+    unrun = not_run(report.targets, work.with_headers)
+    return _result(request, work, cells, [*report.findings, *unrun])
 
 
 def _arguments(request: Request) -> list[str]:
@@ -126,38 +118,41 @@ def _find_work(request: Request) -> _Work:
         names = ", ".join(os.path.relpath(file, member.root) for file in files)
         request.tell(f"the program in {member.root.name}/ is made of {names}")
     cwd = member.root if member.has_build_file else files[0].parent
-    return _Work(files, settings, cwd, member.with_headers(files))
+    sources = member.with_headers(files)
+    built = (n for n in member.project.listing.files if kind_of_build_file(n) or n.endswith(".in"))
+    stamp = stamped(request, [*sources, *(member.root / name for name in built)])
+    return _Work(files, settings, cwd, sources, stamp)
 
 
 def _for_each_target(
-    request: Request, doing: str, step: Callable[[Program, Path, list[Finding]], _Cell]
+    request: Request, doing: str, step: Callable[[Program, Path, list[Finding]], Cell]
 ) -> dict[str, Any]:
-    files, settings, cwd, _ = work = _find_work(request)
-    cells: list[_Cell] = []
+    work = _find_work(request)
+    cells: list[Cell] = []
     findings: list[Finding] = []
-    for target in settings.targets:
+    for target in work.settings.targets:
         request.tell(f"{doing} the port for {target.name}")
         try:
-            program = Program(files, target, settings)
+            program = Program(work.files, target, work.settings)
             findings += program.port.findings
-            cells.append(step(program, cwd, findings))
+            cell = step(program, work.cwd, findings)
+            if cell.ok and has_errors(program.port.findings):
+                cell = cell._replace(ok=False, label=f"{cell.label}, but with errors")
+            cells.append(cell)
         except (CompileError, Unsupported) as error:
-            request.write("stderr", f"{error}\n".replace(f"{cwd}/", ""))
+            request.write("stderr", f"{error}\n".replace(f"{work.cwd}/", ""))
             findings += error.findings
             label = "compile-error" if isinstance(error, CompileError) else "unsupported"
-            cells.append(_Cell(target.name, False, label, str(error)))
+            cells.append(Cell(target.name, False, label, str(error)))
     return _result(request, work, cells, findings)
 
 
 def _result(
-    request: Request, work: _Work, cells: list[_Cell], findings: list[Finding]
+    request: Request, work: _Work, cells: list[Cell], findings: list[Finding]
 ) -> dict[str, Any]:
-    """It adds the findings that take a parse too slow for every keystroke."""
-    settings = replace(work.settings, thorough=True)
-    conversion = LiveSource(request.path).convert(settings)
-    found = list(dict.fromkeys(map(shortened, (*findings, *conversion.findings))))
-    return {
+    conversion = LiveSource(request.path).convert(work.settings)
+    found = map(shortened, (*findings, *conversion.findings))
+    return work.stamp | {
         "cells": [cell._asdict() for cell in cells],
-        "inputs": [request.name(path) for path in work.inputs],
         "findings": findings_for(request, conversion.main, found),
     }

@@ -1,12 +1,10 @@
 """Where a source's port is saved, and whose port a saved file is."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.errors import WorkbenchError
+from workbench.convert.store.mirror import is_port
 from workbench.jupyter.editor.request import Request
-from workbench.project.mirror import RECORD
 
 _SUFFIX = "-hip"
 
@@ -15,8 +13,10 @@ class SavedPort(NamedTuple):
     """Paths are as the browser knows them."""
 
     folder: str
+    original: str | None
+    """The project's folder, if the port lies where the editor would save it."""
     source: str | None
-    """The file's original, if the editor saved this port."""
+    """The file's own original."""
 
 
 def port_beside(source: Path) -> Path:
@@ -29,19 +29,14 @@ def port_folder(root: Path, top: Path) -> Path:
 
 
 def saved_port(request: Request) -> SavedPort | None:
-    """The converted project that holds the request's file, which may be HIP and end in `.cu`."""
+    """The converted project that holds the request's path, where HIP may end in `.cu`."""
     path, top = request.path, request.root
-    for folder in (folder for folder in path.parents if folder.is_relative_to(top)):
-        if (folder / RECORD).exists():
-            roots = (folder.parent / folder.name.removesuffix(_SUFFIX), top)
-            own = (root for root in roots if folder != top and port_folder(root, top) == folder)
-            sources = (root / path.relative_to(folder) for root in own)
-            source = next(filter(os.path.isfile, sources), None)
-            return SavedPort(request.name(folder), request.name(source) if source else None)
+    for folder in (folder for folder in (path, *path.parents) if folder.is_relative_to(top)):
+        if is_port(folder):
+            for root in (folder.parent / folder.name.removesuffix(_SUFFIX), top):
+                if folder != top and port_folder(root, top) == folder and root.is_dir():
+                    source = root / path.relative_to(folder)
+                    own = request.name(source) if source.is_file() else None
+                    return SavedPort(request.name(folder), request.name(root), own)
+            return SavedPort(request.name(folder), None, None)
     return None
-
-
-def require_original(request: Request, button: str) -> None:
-    if port := saved_port(request):
-        source = port.source or "its CUDA original"
-        raise WorkbenchError(f"{port.folder}/ is a port already: open {source}, and press {button}")

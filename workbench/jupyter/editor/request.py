@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from workbench.errors import WorkbenchError
+from workbench.progress import Step
 
 T = TypeVar("T")
 
@@ -28,8 +29,8 @@ class Request:
     body: Mapping[str, Any]
     root: Path
     allow_hidden: bool
-    write: Callable[[str, str], None]
-    """Streams text to the editor, as `stdout`, `stderr`, `status` or `verdict`."""
+    send: Callable[[dict[str, Any]], None]
+    """Streams an `Output` of the extension's protocol to the browser."""
 
     @property
     def path(self) -> Path:
@@ -41,8 +42,12 @@ class Request:
             raise Refusal(404, f"{name} is hidden")
         return self.inside(self.root.joinpath(*parts))
 
+    def write(self, stream: str, text: str) -> None:
+        self.send({"stream": stream, "text": text})
+
     def tell(self, progress: str) -> None:
-        self.write("status", f"{progress}\n")
+        share = {"share": progress.done / progress.total} if isinstance(progress, Step) else {}
+        self.send({"stream": "status", "text": f"{progress}\n", **share})
 
     def name(self, path: Path) -> str:
         """As the browser knows it."""

@@ -17,6 +17,9 @@ from tornado.iostream import StreamClosedError
 
 from workbench.jupyter.editor.pool import WorkerPool
 
+PROTOCOL = 2
+"""Raise it, here and in the extension's protocol.ts, when requests or replies change."""
+
 _CONTENT_TYPE = "application/x-ndjson"
 
 
@@ -24,8 +27,8 @@ class ActionHandler(APIHandler):
     auth_resource = "workbench"
     _work: asyncio.Task[None] | None = None
 
-    def initialize(self, converters: WorkerPool, others: WorkerPool) -> None:
-        self._converters, self._others = converters, others
+    def initialize(self, pools: dict[str, WorkerPool]) -> None:
+        self._pools = pools
 
     @web.authenticated
     @authorized(action="execute")  # type: ignore[untyped-decorator]
@@ -33,14 +36,24 @@ class ActionHandler(APIHandler):
         body: Any = self.get_json_body()
         if not isinstance(body, dict) or not isinstance(body.get("path"), str):
             raise web.HTTPError(400, "the request must be a JSON object with a 'path'")
+        if body.get("protocol") != PROTOCOL:
+            message = (
+                "The workbench has been updated since this page was loaded. Copy any unsaved "
+                "text, and reload the page. If this message stays, restart Jupyter."
+            )
+            await self._send({"status": 426, "message": message})
+            await self.finish(set_content_type=_CONTENT_TYPE)
+            return
         request = {
             "action": action,
             "body": body,
             "root": self.contents_manager.root_dir,
             "allow_hidden": self.contents_manager.allow_hidden,
         }
-        # Conversions keep to their own worker, which remembers the last parse.
-        pool = self._converters if action in ("open", "convert") else self._others
+        # Conversions keep to their own worker, which remembers the last parse. A keystroke's
+        # first answer must not wait for that parse.
+        kind = "parsed" if action == "convert" else "other"
+        pool = self._pools["quick" if body.get("quick") else kind]
         self._work = asyncio.ensure_future(pool.ask(request, self._send))
         try:
             await self._work
@@ -66,5 +79,5 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 def _load_jupyter_server_extension(server: ServerApp) -> None:
     route = url_path_join(server.base_url, "workbench", r"(\w+)")
-    pools = {"converters": WorkerPool(), "others": WorkerPool()}
-    server.web_app.add_handlers(".*$", [(route, ActionHandler, pools)])
+    pools = {name: WorkerPool() for name in ("quick", "parsed", "other")}
+    server.web_app.add_handlers(".*$", [(route, ActionHandler, {"pools": pools})])

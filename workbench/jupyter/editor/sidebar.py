@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -11,16 +11,21 @@ from typing import Any
 
 from workbench import classroom
 from workbench.classroom.lessons import WALKTHROUGH
-from workbench.convert.choices import choices_path
+from workbench.convert import Conversion, convert
+from workbench.convert.output import output_names, relinked
+from workbench.convert.store.mirror import conflicts_in, is_port, written_record
+from workbench.convert.store.records import digest
+from workbench.convert.store.sources import stored_files
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
 from workbench.jupyter.editor.places import port_beside, port_folder
+from workbench.jupyter.editor.projects import root_of
 from workbench.jupyter.editor.request import Request
-from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from workbench.jupyter.editor.stamps import stamped
+from workbench.project.folder import convert_project
+from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
 from workbench.project.member import Member, build_root, project_root
-from workbench.project.mirror import RECORD
 from workbench.project.walk import is_generated
-from workbench.settings import Settings
 from workbench.settings_file import load_settings
 from workbench.targets import Vendor
 from workbench.toolchain.gpus import NoDevice, find_devices
@@ -36,28 +41,28 @@ _VENDORS: dict[Vendor, str] = {"amd": "AMD GPUs", "nvidia": "NVIDIA GPUs"}
 
 
 def project(request: Request) -> dict[str, Any]:
-    folders = list(islice(_folders(request.path), _MOST_FOLDERS))
-    paths = [folder / name for folder, names in folders for name in sorted(names)]
-    ports = (path for path in paths if ".hip" in path.suffixes and request.holds(path))
-    users = _ports_by_header(islice(ports, _MOST_FILES), request.root)
+    root = root_of(request)
+    folders = list(islice(_folders(root), _MOST_FOLDERS))
+    paths = (folder / name for folder, names in folders for name in sorted(names))
     sources = list(islice((path for path in paths if _is_cuda(request, path)), _MOST_FILES + 1))
-    root_of = cache(lambda folder: build_root(folder, request.root))
-    files = [
-        {
-            "path": str(source.relative_to(request.path)),
-            "state": _state(source, root_of(source.parent), request.root, users.get(source)),
-        }
-        for source in sources[:_MOST_FILES]
-    ]
-    return {
-        "files": files,
+    listed = sources[:_MOST_FILES]
+    copies = (port_folder(root, request.root) / source.relative_to(root) for source in listed)
+    stamp = stamped(request, [*listed, *map(port_beside, listed), *copies])
+    states = _states(listed, request.root)
+    return stamp | {
+        "root": request.name(root),
+        "name": root.name,
+        "targets": list(load_settings(root).arch),
+        "files": [
+            {"path": str(path.relative_to(root)), "state": state} for path, state in states.items()
+        ],
         "truncated": len(sources) > _MOST_FILES or len(folders) == _MOST_FOLDERS,
     }
 
 
 def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
     for folder, inner, names in os.walk(top):
-        if is_generated({*inner, *names}):
+        if is_generated(Path(folder), {*inner, *names}):
             inner.clear()
             continue
         inner[:] = sorted(name for name in inner if name[0] != "." and name not in _NO_SOURCES)
@@ -74,29 +79,36 @@ def _is_cuda(request: Request, path: Path) -> bool:
         return False
 
 
-def _ports_by_header(ports: Iterable[Path], top: Path) -> dict[Path, Path]:
-    """A header that needs no change has no port of its own: other ports include it as it is."""
-    members: dict[Path, Member] = {}
-    users: dict[Path, Path] = {}
-    for port in ports:
+def _states(sources: list[Path], top: Path) -> dict[Path, str]:
+    """A source is ported if converting it now would write nothing, and finds no error."""
+    states = {path: "in progress" if stored_files(path) else "not ported" for path in sources}
+    root_above = cache(lambda folder: build_root(folder, top) or project_root(folder / "_", top))
+    saved: list[tuple[Conversion, Path, dict[str, str]]] = []
+    for root in {root_above(source.parent) for source in sources}:
+        if is_port(folder := port_folder(root, top)):
+            conversion = convert_project(Project(root, load_settings(root)), lambda _: None)
+            saved.append((conversion, folder, {}))
+    for source in (source for source in sources if port_beside(source).exists()):
         with contextlib.suppress(WorkbenchError):
-            root = project_root(port, top)
-            members[root] = member = members.get(root) or Member(port, top, Settings())
-            users |= dict.fromkeys(member.with_headers([port]), port)
-    return users
-
-
-def _state(source: Path, root: Path | None, top: Path, used_by: Path | None) -> str:
-    port = saved = port_beside(source)
-    if used_by and not port.exists():
-        port = saved = used_by
-    if root and (copy := port_folder(root, top) / source.relative_to(root)).exists():
-        port, saved = copy, port_folder(root, top) / RECORD
-    inputs = [path for path in (source, choices_path(source)) if path.exists()]
-    if not (port.exists() and saved.exists()):
-        return "in progress" if len(inputs) > 1 else "not ported"
-    is_newer = all(saved.stat().st_mtime_ns >= path.stat().st_mtime_ns for path in inputs)
-    return "ported" if is_newer else "changed since its port"
+            conversion = convert(source, Member(source, top, load_settings(source)).settings)
+            saved.append((conversion, source.parent, output_names(conversion, port_beside(source))))
+    for conversion, folder, names in saved:
+        failing = {found.path for found in conversion.findings if found.severity == "error"}
+        for file in (file for file in conversion.files if Path(file.path) in states):
+            port = folder / (name := names.get(file.name, file.name))
+            known = written_record(folder, name).get("digest")
+            if not port.exists():
+                continue
+            if conflicts_in(read_source(port).text):
+                state = "has a conflict"
+            elif file.path in failing:
+                state = "has errors"
+            elif port == Path(file.path) or known == digest(file.encode(relinked(file, names))):
+                state = "ported"
+            else:
+                state = "changed since its port"
+            states[Path(file.path)] = state
+    return states
 
 
 def machine(request: Request) -> list[tuple[str, str]]:

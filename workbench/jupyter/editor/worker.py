@@ -22,15 +22,23 @@ _GRACE_SECONDS = 3
 # Modules are imported on use: a worker that only converts stays small and starts quickly.
 ACTIONS = {
     "read": ("documents", "read"),
-    "encode": ("documents", "encode"),
+    "store": ("documents", "store"),
+    "merge": ("documents", "merge"),
     "open": ("documents", "open_document"),
-    "convert": ("documents", "convert"),
     "save": ("documents", "save"),
+    "saveCopy": ("documents", "save_copy"),
+    "moved": ("documents", "moved"),
+    "convert": ("drafts", "convert"),
+    "stamps": ("stamps", "stamps"),
     "write": ("ports", "write_port"),
     "compile": ("jobs", "compile_port"),
     "run": ("jobs", "run_port"),
     "verify": ("jobs", "verify_port"),
-    "assembly": ("jobs", "assembly"),
+    "assembly": ("assembly", "assembly"),
+    "convertProject": ("projects", "convert"),
+    "saveProject": ("projects", "save"),
+    "verifyProject": ("projects", "verify"),
+    "report": ("projects", "report"),
     "project": ("sidebar", "project"),
     "machine": ("sidebar", "machine"),
     "course": ("sidebar", "install_course"),
@@ -38,8 +46,8 @@ ACTIONS = {
 
 
 def answer(message: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
-    def write(stream: str, text: str) -> None:
-        send({"output": {"stream": stream, "text": text}})
+    def write(output: dict[str, Any]) -> None:
+        send({"output": output})
 
     try:
         if message["action"] not in ACTIONS:

@@ -16,9 +16,8 @@ from workbench.project.verifying.programs import Program, find_programs, stem_of
 from workbench.settings import Settings
 from workbench.source.hip_switches import hip_switches, is_still_cuda, switched_off, switched_on
 from workbench.targets import Target, get_target
-from workbench.toolchain.diagnostics import CompileError
+from workbench.toolchain.compile import errors_in
 from workbench.toolchain.parallel import in_parallel
-from workbench.toolchain.passes import is_plain_cxx, run_pass
 from workbench.verify.saved_port import Build, SavedPort, serves_both_vendors
 
 RULE = "saved-port"
@@ -103,10 +102,10 @@ class PortFolder:
         return self._own.shown(path)
 
     def _errors(self, path: Path, target: Target) -> list[Finding]:
-        errors = _compile(self._own, path, target)
+        errors = errors_in(path, target, self._own.settings_for(path))
         twin = self._twin(path, self._own)
         reference = get_target(self._settings.reference_arch)
-        if errors and twin and _compile(self._original, twin, reference):
+        if errors and twin and errors_in(twin, reference, self._original.settings_for(twin)):
             return []
         return [
             replace(
@@ -202,16 +201,3 @@ def _build_files(project: Project) -> dict[Path, str]:
 
 def _file_names(text: str) -> list[str]:
     return re.findall(r"[\w+-][\w.+-]*\.\w+", text)
-
-
-def _compile(project: Project, source: Path, target: Target) -> tuple[Finding, ...]:
-    settings = project.settings_for(source)
-    try:
-        if is_plain_cxx(source):
-            run_pass(source, target, "plain", ["-c"], settings)
-        else:
-            run_pass(source, target, "host", ["-c"], settings)
-            run_pass(source, target, "device", ["-c", "-emit-llvm", "-fgpu-rdc"], settings)
-    except CompileError as error:
-        return tuple(error.findings)
-    return ()

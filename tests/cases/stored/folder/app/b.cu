@@ -1,0 +1,1 @@
+cudaStream_t stream;

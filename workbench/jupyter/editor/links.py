@@ -1,0 +1,48 @@
+"""Turn the places that findings and verdicts name into ones that the browser can open."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from workbench.convert import ConvertedFile
+from workbench.findings import Finding
+from workbench.jupyter.editor.request import Request
+from workbench.jupyter.view import findings_in
+
+
+def findings_for(
+    request: Request, file: ConvertedFile | None, findings: Iterable[Finding]
+) -> list[dict[str, Any]]:
+    """One that is about another file than `file` has a `path`, if the editor can open that."""
+    folder = request.path.parent if file else request.path
+    placed = findings_in(file, dict.fromkeys(findings), folder)
+    for finding in placed:
+        finding["message"] = finding["message"].replace(f"{folder}/", "")
+        if finding["file"] and (path := served(request, folder / finding["file"])):
+            finding |= {"file": os.path.relpath(request.root / path, folder), "path": path}
+    return placed
+
+
+def served(request: Request, path: Path) -> str | None:
+    """The browser's name for a file, if the server has it."""
+    for root in (request.root, request.root.resolve()):
+        file = Path(os.path.normpath(path))
+        if file.is_relative_to(root) and os.path.isfile(file) and request.holds(file):  # noqa: PTH113
+            return str(file.relative_to(root))
+    return None
+
+
+def verdict_output(request: Request, text: str, folder: Path) -> Iterator[dict[str, Any]]:
+    """`text` in pieces: places are links, and the rows of a table must not wrap."""
+    roots = "|".join(re.escape(str(root)) for root in (request.root, request.root.resolve()))
+    for line in text.splitlines(keepends=True):
+        stream, done = "table" if line.startswith("    ") else "verdict", 0
+        for place in re.finditer(rf"((?:{roots})/[^:\n]+):(\d+)", line):
+            if path := served(request, Path(place[1])):
+                yield {"stream": stream, "text": line[done : place.start()]}
+                label = f"{os.path.relpath(request.root / path, folder)}:{place[2]}"
+                yield {"stream": stream, "text": label, "path": path, "line": int(place[2])}
+                done = place.end()
+        yield {"stream": stream, "text": line[done:]}
