@@ -171,6 +171,11 @@ def _may_come_from_precompiling(error: Diagnostic) -> bool:
     return bool(is_clash) or (error.in_library and not error.users_place)
 
 
+def _is_in_macro(where: Span) -> bool:
+    token = where.file.token_at(where.start)
+    return bool(token and token.in_macro_body)
+
+
 def _mends(
     errors: Sequence[Diagnostic], files: Sequence[SourceFile], earlier: Sequence[Mend]
 ) -> Iterator[Mend]:
@@ -183,7 +188,8 @@ def _mends(
             for part in (error, *error.notes)
             if (at := part.place)
         ]
-        if (at := error.spelled) and at != error.place:
+        in_macro = (at for at in (error.spelled, error.subject) if at and _is_in_macro(at))
+        if at := next(in_macro, None):
             spots.append(Spot(str(at.file.path), at.file.text, at.start, "expanded from", texts))
         if error.place and (found := repair(spots[0], spots[1:])):
             made = ((Span(by_path[p.path], p.start, p.end), p.text) for p in found.patches)

@@ -8,15 +8,16 @@ that fits exactly takes the call.
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from workbench.analysis.nodes import CALLS, Node
+from workbench.analysis.nodes import CALLS, Node, Type
 from workbench.convert.language.vectors import spelling
 from workbench.convert.rule import Change, after, before, replace
 from workbench.convert.unit import Unit
-from workbench.source.tokens import Span, Token, span
+from workbench.source.tokens import Span, Token
 
 _HEADER = "cuda_compat/overloads.h"
 _PREFERRED = "CUDA_COMPAT_PREFERRED"
 _NOT_CALLS = ("BinaryOperator", "CompoundAssignOperator", "UnaryOperator")
+_SCOPES = ("NamespaceDecl", "LinkageSpecDecl")
 
 _Parts = tuple[str | Span, ...]
 
@@ -43,25 +44,43 @@ def _auto_before(token: Token) -> Token | None:
     return token if token.text else None
 
 
+def forward(unit: Unit, instance: Node) -> Iterator[Change]:
+    """Make every exact call of an operator template's instance reach it, also from libraries."""
+    types = [parameter.type for parameter in instance.parameters]
+    if not any((one := found.referred.declaration) and one.function for found in types):
+        yield from _forwarder(unit, instance, [""] * len(types), types, may_be_last=True)
+
+
 def pin(unit: Unit, call: Node) -> Iterator[Change]:
     """Make a call of the user's function reach it, whatever HIP offers under its name."""
-    callee, where = call.target, call.spelled
-    if not callee or not (_is_template(callee) or any(_conversions(call))):
+    callee, casts = call.target, _conversions(call)
+    if not callee or not (_is_template(callee) or any(casts)):
         return
+    given = [argument.unconverted for argument in call.arguments]
+    types, is_operator = [one.type for one in given], not call.name.isidentifier()
+    if (
+        is_operator
+        and is_free_template(callee)
+        and not any(casts)
+        and _is_near(unit, callee, types)
+    ):
+        return  # Its forwarder takes the call.
     reason = f"HIP's own {call.name} would take this call."
-    written = [argument.unconverted.spelled for argument in call.arguments]
-    if where and (operands := list(filter(None, written))) == written and _is_alone(unit, call):
-        if call.name.isidentifier() and (name := call.children[0].token) and _is_template(callee):
-            if name.next.text != "<":
-                yield replace(after(name), "<>", reason=reason)
-        elif _is_template(callee):
-            yield replace(where, *_by_name(call, operands), reason=reason)
-        else:
-            for operand, cast in zip(operands, _conversions(call), strict=True):
-                if cast:
-                    yield replace(operand, cast, operand, ")", reason=reason)
-    elif place := _place_of_forwarder(unit, call, callee):
-        yield replace(place, _forwarder(call, callee), reason=reason, needs=[_HEADER])
+    operands = [where for one in given if (where := one.spelled)]
+    if not call.spelled or len(operands) < len(given) or not _is_alone(unit, call):
+        is_late = "instance" in call.flags or _is_template(callee)
+        yield from _forwarder(unit, callee, casts, types, may_be_last=is_operator and is_late)
+    elif not _is_template(callee):
+        for operand, cast in zip(operands, casts, strict=True):
+            yield from [replace(operand, cast, operand, ")", reason=reason)] if cast else ()
+    elif is_operator:
+        yield replace(call.spelled, *_by_name(callee, casts, operands), reason=reason)
+    elif (name := call.children[0].token) and name.next.text != "<":
+        yield replace(after(name), "<>", reason=reason)
+
+
+def is_free_template(function: Node) -> bool:
+    return _is_template(function) and function.flags.isdisjoint(("member", "friend"))
 
 
 def _is_template(function: Node) -> bool:
@@ -74,9 +93,9 @@ def _conversions(call: Node) -> list[str]:
     casts = [""] * (len(call.arguments) - len(parameters))  # The object of a member.
     for argument, parameter in zip(call.arguments[len(casts) :], parameters, strict=True):
         wanted, given = parameter.type.referred, argument.unconverted.type
-        is_exact = spelling(wanted).removeprefix("const ") == spelling(given).removeprefix("const ")
+        is_exact = _plain(wanted) == _plain(given)
         is_value = wanted.is_arithmetic or parameter.type.kind != "reference"
-        text = spelling(wanted).removeprefix("const ") if is_value else spelling(parameter.type)
+        text = _plain(wanted) if is_value else spelling(parameter.type)
         casts.append("" if is_exact else f"static_cast<{text}>(")
     return casts
 
@@ -110,12 +129,10 @@ def _template_arguments(function: Node) -> str:
     return f"<{', '.join(spelling(one.type if one.value is None else one.value) for one in known)}>"
 
 
-def _by_name(call: Node, operands: Sequence[str | Span]) -> _Parts:
-    """The call, in a form that finds neither HIP's members nor its templates."""
-    assert call.target
-    callee, casts = call.target, _conversions(call)
-    name = callee.name + (f" {_template_arguments(callee)}" if _is_template(callee) else "")
-    name = name if "<" in callee.name else name.replace(" <", "<", 1)
+def _by_name(callee: Node, casts: Sequence[str], operands: Sequence[str | Span]) -> _Parts:
+    """A call, in a form that finds neither HIP's members nor its templates."""
+    gap = " " * callee.name.endswith("<")
+    name = callee.name + (gap + _template_arguments(callee) if _is_template(callee) else "")
     values = [(cast, one, ")" * bool(cast)) for cast, one in zip(casts, operands, strict=True)]
     head: _Parts = (f"{callee.scope}::{name}(",)
     if "member" in callee.flags:
@@ -125,33 +142,36 @@ def _by_name(call: Node, operands: Sequence[str | Span]) -> _Parts:
     return (*head, *[part for value in values for part in (", ", *value)][1:], ")")
 
 
-def _forwarder(call: Node, callee: Node) -> str:
-    types = [spelling(parameter.type) for parameter in callee.parameters]
-    if "member" in callee.flags:
-        types.insert(0, f"{spelling(call.arguments[0].type)}&")
-    for index, cast in enumerate(_conversions(call)):
-        if cast:
-            given = spelling(call.arguments[index].unconverted.type).removeprefix("const ")
-            types[index] = f"const {given}&"
-    names = "abcdefgh"[: len(types)]
-    parameters = ", ".join(map("{} {}".format, types, names))
-    body = "".join(map(str, _by_name(call, list(names))))
+def _forwarder(
+    unit: Unit, callee: Node, casts: Sequence[str], given: Sequence[Type], *, may_be_last: bool
+) -> Iterator[Change]:
+    """It follows `callee`, or ends the main file: templates find operators on vectors there too."""
+    types = [f"{spelling(given[0])}&"] * ("member" in callee.flags)
+    types += (spelling(parameter.type) for parameter in callee.parameters)
+    types = [
+        f"const {_plain(new)}&" if cast else old
+        for old, new, cast in zip(types, given, casts, strict=True)
+    ]
+    names = list("abcdefgh"[: len(types)])
     sides = " ".join(f"__{side}__" for side in ("host", "device") if side in callee.flags)
-    head = f"{sides} inline {spelling(callee.type)} {callee.name}({parameters})"
-    return f"\n{head} {_PREFERRED} {{ return {body}; }}"
+    parameters = ", ".join(map("{} {}".format, types, names))
+    head = f"{sides} inline {spelling(callee.type)} {callee.name}({parameters}) {_PREFERRED}"
+    body = "".join(map(str, _by_name(callee, casts, names)))
+    holder = [callee, *takewhile(lambda one: one.kind not in _SCOPES, callee.ancestors())][-1]
+    last = holder.span.tokens[-1] if holder.span and holder.span.tokens else None
+    if may_be_last and not _is_near(unit, callee, given):
+        last = next((t for t in reversed(unit.main.tokens) if not (t.directive or t.branch)), None)
+    if last:
+        reason = f"HIP's own {callee.name} would take calls of this one."
+        place = after(last.next if last.next.text == ";" else last)
+        yield replace(place, f"\n{head} {{ return {body}; }}", reason=reason, needs=[_HEADER])
 
 
-def _place_of_forwarder(unit: Unit, call: Node, callee: Node) -> Span | None:
-    """A template finds an operator on a vector wherever it is declared, but not a function."""
-    holder = callee
-    while holder.parent and holder.parent.kind not in ("NamespaceDecl", "LinkageSpecDecl"):
-        holder = holder.parent
-    where = holder.span
-    has_class = any(argument.unconverted.type.declaration for argument in call.arguments)
-    is_elsewhere = has_class or (where and where.file is not unit.main)
-    if "instance" in call.flags and not call.name.isidentifier() and is_elsewhere:
-        return Span(unit.main, len(unit.main.text.rstrip()), len(unit.main.text.rstrip()))
-    if not where or not where.tokens:
-        return None
-    last = where.tokens[-1]
-    return after(span(last.next if last.next.text == ";" else last))
+def _is_near(unit: Unit, callee: Node, given: Sequence[Type]) -> bool:
+    """Whether a forwarder can follow `callee`: no other file shares it, and its types are known."""
+    is_main = callee.span is not None and callee.span.file is unit.main
+    return is_main and not any(one.referred.declaration for one in given)
+
+
+def _plain(type_: Type) -> str:
+    return spelling(type_).removeprefix("const ")

@@ -5,6 +5,7 @@ from workbench.convert.names import cuda_names
 from workbench.convert.rule import Change, Result, replace, rule
 from workbench.convert.rules._usage import free_uses
 from workbench.convert.unit import Unit
+from workbench.source.syntax import call_at
 from workbench.source.tokens import Span
 
 _ADDRESS = "CUdeviceptr"
@@ -45,7 +46,7 @@ def integer_handles(unit: Unit) -> Iterator[Result]:
     }
     ```
     """
-    casts = list(_casts(unit, (_ADDRESS,), only_librarys=False))
+    casts = list(_casts(unit, (_ADDRESS,), at_library=False))
     names = free_uses(unit, _ADDRESS)
     # All files that share a header must agree, and a template's argument loses its name.
     if casts or any(
@@ -54,21 +55,21 @@ def integer_handles(unit: Unit) -> Iterator[Result]:
         for name in names
     ):
         yield from (replace(name, _INTEGER, reason=_REASON, needs=[_HEADER]) for name in names)
-        yield from _casts(unit, (_ADDRESS,), only_librarys=True)
-    yield from _casts(unit, _OBJECTS, only_librarys=False)
+        yield from _casts(unit, (_ADDRESS,), at_library=True)
+    yield from _casts(unit, _OBJECTS, at_library=False)
 
 
-def _casts(unit: Unit, handles: tuple[str, ...], *, only_librarys: bool) -> Iterator[Change]:
+def _casts(unit: Unit, handles: tuple[str, ...], *, at_library: bool) -> Iterator[Change]:
     """Where a value passes between what is a pointer in the port and what is an integer."""
 
     def pointer(node: Node, declaration: Node | None) -> str | None:
         """The type that `node` has in the port, if that is or points to a handle of HIP's."""
-        if only_librarys and not (declaration and "library" in declaration.flags):
+        if at_library and not (declaration and "library" in declaration.flags):
             return None
-        return _in_hip(node.type.referred, handles, only_librarys)
+        return _in_hip(node.type.referred, handles, at_library)
 
-    for whole in unit.cuda.nodes if unit.has(*handles) or only_librarys else ():
-        if not (whole.type.is_integer or only_librarys) or whole.wrapped is not whole:
+    for whole in unit.cuda.nodes if unit.has(*handles) or at_library else ():
+        if not (whole.type.is_integer or at_library) or whole.wrapped is not whole:
             continue
         value, slot = whole.bare, _slot(whole)
         has = pointer(value, value.target) if value.kind in _HOLDERS else None
@@ -76,9 +77,25 @@ def _casts(unit: Unit, handles: tuple[str, ...], *, only_librarys: bool) -> Iter
         if not (has or wants) or not (where := whole.spelled):
             continue
         if wants and not has and value.value != 0:
-            yield replace(where, f"({wants})(", where, ")", reason=_REASON)
+            where = _in_macro(unit, whole) or where
+            is_plain = whole.unconverted.type.kind in ("unsigned", "pointer")
+            cast = f"({wants})" + f"({_INTEGER})" * (not is_plain)
+            yield replace(
+                where, f"{cast}(", where, ")", reason=_REASON, needs=[_HEADER] * (not is_plain)
+            )
         elif has and not wants and _is_number(whole, slot):
             yield _as_integer(whole, where, handles)
+
+
+def _in_macro(unit: Unit, argument: Node) -> Span | None:
+    """The parameter in a macro's body, where the macro puts its argument in other places too."""
+    call, value = argument.parent, argument.unconverted
+    name = call.spelled.tokens[0] if call and call.kind == "CallExpr" and call.spelled else None
+    if not call or not name or not name.directive or len(unit.cuda.spelling(value.kind, value)) < 2:
+        return None
+    written = call_at(name)
+    is_whole = written and len(written.arguments) == len(call.arguments)
+    return written.arguments[call.arguments.index(argument)] if written and is_whole else None
 
 
 def _as_integer(value: Node, where: Span, handles: tuple[str, ...]) -> Change:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from workbench.analysis.nodes import Node
-from workbench.convert.language.rivals import pin, prefer
+from workbench.convert.language.rivals import forward, is_free_template, pin, prefer
 from workbench.convert.language.vectors import is_hip_vector
 from workbench.convert.rule import Result, rule
 from workbench.convert.unit import Unit
@@ -23,9 +23,9 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
     does something else. Deleting the program's operators has the same fault.
 
     The rule marks operators that would tie as preferred. Where a call converts an operand, as from
-    an `int` to a `float` or from a vector to a class, the conversion becomes a cast. A call of an
-    operator template names the template. If the instances of a template need different changes, a
-    forwarder that fits exactly is added instead.
+    an `int` to a `float` or from a vector to a class, the conversion becomes a cast. An operator
+    template gets a forwarder for each of its instances on vectors: a plain function that fits
+    exactly, and calls the template by name.
 
     ## Example
     ```cpp
@@ -39,8 +39,14 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
     ```
     """
     for function in unit.nodes("FunctionDecl", "CXXMethodDecl"):
-        if function.name in _IN_HIP and "instance" not in function.flags and _ties(function):
+        if function.name not in _IN_HIP or not any(
+            is_hip_vector(p.type) for p in function.parameters
+        ):
+            continue
+        if "instance" not in function.flags and _ties(function):
             yield from prefer(function)
+        elif "instance" in function.flags and is_free_template(function):
+            yield from forward(unit, function)
     for call in unit.nodes("CXXOperatorCallExpr"):
         callee = call.target
         if callee and call.name in _IN_HIP and callee.flags.isdisjoint(("library", "implicit")):
@@ -53,7 +59,7 @@ def _ties(operator: Node) -> bool:
     """Only HIP's templates give way to a plain function that fits exactly."""
     types = [parameter.type.referred for parameter in operator.parameters]
     if "dependent" in operator.flags or "member" in operator.flags:
-        return operator.role == "pattern" and any(map(is_hip_vector, types))
+        return operator.role == "pattern"
     is_alike = len(types) == 2 and types[0].name == types[1].name
     ties = is_alike or operator.name in ("operator++", "operator--")
     return ties and is_hip_vector(types[0]) and operator.name in _MEMBERS | _FRIENDS

@@ -245,12 +245,15 @@ def _extra_qualification(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
 
 
 _QUALIFIED = r"\w+(?:<[^;(){}]*>)?(?:\s*::\s*(?:template\s+)?\w+(?:<[^;(){}]*>)?)+"
-_DECLARED_WITH = re.compile(rf"(?:\A|[;{{}}(])\s*(?:(?:const|static)\s+)*({_QUALIFIED})[\s*&]*\Z")
+_AS_TYPE = (
+    re.compile(rf"(?:\A|[;{{}}(])\s*(?:(?:const|static)\s+)*({_QUALIFIED})[\s*&]*\Z"),
+    re.compile(rf"(?<!typename )(?<![\w:])({_QUALIFIED})[\s*&]*\)?\s*\Z"),
+)
 
 
 @_mends(
     "missing 'typename' prior to|template argument for template type parameter must be a type; did"
-    "|expected ';' after expression|use of undeclared identifier|'.*' is expected to be a non-type"
+    "|expected (?:';'|'\\)')|use of undeclared identifier|'.*' is expected to be a non-type"
 )
 def _typename(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
     """nvcc finds out by itself that a dependent name is a type; clang needs `typename`."""
@@ -258,10 +261,11 @@ def _typename(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
         spot = next((note for note in reversed(notes) if "expanded from" in note.message), error)
         if re.compile(rf"(?:::)?{_QUALIFIED}").match(spot.code, spot.offset):
             yield spot.insert(spot.offset, "typename ")
-    # Clang took a declaration for an expression.
-    elif re.compile(r"\s*\w+\s*[=;,\[({]").match(error.code, error.offset):
-        found = _DECLARED_WITH.search(error.code[: error.offset], max(error.offset - 300, 0))
-        if found and _is_dependent(found[1], error.code[: error.offset]):
+    # Clang took the type of a declaration, a cast or a list for a value.
+    elif re.compile(r"\s*[\w{]").match(error.code, error.offset):
+        earlier, start = error.code[: error.offset], max(error.offset - 300, 0)
+        found = next(filter(None, (kind.search(earlier, start) for kind in _AS_TYPE)), None)
+        if found and _is_dependent(found[1], earlier):
             yield error.insert(found.start(1), "typename ")
 
 
@@ -278,7 +282,7 @@ def _template_keyword(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
         yield error.insert(error.offset, "template ")
 
 
-_DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(?!\()(.*)", re.MULTILINE)
+_DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\([^()]*\))?)(.*)", re.MULTILINE)
 _ONLY_FOR_DEVICE = re.compile(
     r"#[ \t]*if.*__CUDA_ARCH__.*\n[^;{}#]*__device__[^;{}]*#[ \t]*endif\b.*\s*\Z"
 )
@@ -311,9 +315,9 @@ def _qualify_macro(name: str, files: Mapping[str, str], seen: set[str]) -> Itera
         for found in _DEFINITION.finditer(_code_only(text))
         if found[1] == name
     ]
-    on_device = any("__device__" in f[2] and "__CUDA_ARCH__" in files[p] for p, f in definitions)
+    on_device = any("__device__" in f[3] and "__CUDA_ARCH__" in files[p] for p, f in definitions)
     for path, found in definitions:
-        if on_device and len(definitions) > 1 and len(set(_SPACE.findall(found[2]))) < 2:
-            yield Patch(path, found.end(1), found.end(1), " __host__ __device__")
-        for inner in set(_NAME.findall(found[2])) - seen:
+        if on_device and len(definitions) > 1 and len(set(_SPACE.findall(found[3]))) < 2:
+            yield Patch(path, found.end(2), found.end(2), " __host__ __device__")
+        for inner in set(_NAME.findall(found[3])) - seen:
             yield from _qualify_macro(inner, files, seen | {inner})
