@@ -46,6 +46,11 @@ class Code:
                     macros[directive.macro.text].append(directive)
         return dict(macros)
 
+    @cached_property
+    def device_functions(self) -> list[Function]:
+        """In every branch of every `#if`."""
+        return [one for file in self.files.values() for one in functions(file) if one.on_device]
+
     def uncompiled(self, trace: Trace) -> list[tuple[Function, list[Place]]]:
         """The device functions that have no code, such as unused templates, with their lines.
 
@@ -53,17 +58,16 @@ class Code:
         """
         compiled = _resolved(trace.lines_run | trace.lines_not_run)
         found, taken = [], set[Directive | None]([None])
-        for path, file in self.files.items() if compiled else ():
-            for function in (one for one in functions(file) if one.on_device):
-                first, last = (
-                    file.position(at)[0] for at in (function.body.start, function.body.end)
-                )
-                lines = [(path, number) for number in range(first, last + 1)]
-                if compiled.isdisjoint(lines):
-                    code = [one for one in lines if not _NO_CODE.fullmatch(file.line_text(one[1]))]
-                    found.append((function, code))
-                else:
-                    taken.add(function.name.branch)
+        paths = {file: path for path, file in self.files.items()}
+        for function in self.device_functions if compiled else ():
+            file, body = function.body.file, function.body
+            numbers = range(file.position(body.start)[0], file.position(body.end)[0] + 1)
+            lines = [(paths[file], number) for number in numbers]
+            if compiled.isdisjoint(lines):
+                code = [one for one in lines if not _NO_CODE.fullmatch(file.line_text(one[1]))]
+                found.append((function, code))
+            else:
+                taken.add(function.name.branch)
         return [(function, lines) for function, lines in found if function.name.branch in taken]
 
 

@@ -89,7 +89,7 @@ class Kernel:
                 write_arguments(Path(folder), built.parameters, values)
             except WorkbenchError as error:
                 raise WorkbenchError(f"cannot call {self.name}: {error}") from None
-            outcome = built.program.run([folder, *map(str, shape)])
+            outcome = built.program.run([".", *map(str, shape)], Path(folder))
             print(printable(outcome.process.stdout), end="")
             self._check(outcome, built.program, values)
             read_results(Path(folder), built.parameters, values)

@@ -20,7 +20,7 @@ from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.process import OnOutput
 from workbench.verify.faults import Faults, merged
 from workbench.verify.observation import Invocation, Observation
-from workbench.verify.original import Prober
+from workbench.verify.original import PINNED, Prober
 
 Main = Callable[[Path, Target], Path]
 
@@ -81,9 +81,12 @@ class Program:
         outcome = self.build()(
             args, settings, conditions=_CHECKED, cwd=cwd, on_output=on_output
         ).for_user(settings, self.port.locate)
+        call = Invocation(args, cwd or Path.cwd())
+        if outcome.trace.suspects or outcome.trace.undecided:
+            outcome = self._decided(outcome, self._executable, call)
         faults: Iterable[Finding] = outcome.trace.faults
         if has_errors(faults) and self.target.language != "cuda" and is_cuda(self._sources[0]):
-            faults = self._beside_original(outcome, Invocation(args, cwd or Path.cwd()))
+            faults = self._beside_original(outcome, call)
         trace = replace(outcome.trace, faults=tuple(map(shortened, faults)))
         return Outcome(outcome.process, trace, tuple(map(shortened, outcome.silenced)))
 
@@ -95,14 +98,23 @@ class Program:
             findings = [shortened(located(found, self.port.locate)) for found in error.findings]
             raise CompileError(findings, error.log) from None
 
+    def _decided(self, outcome: Outcome, executable: Executable, call: Invocation) -> Outcome:
+        """With the faults that only further runs can show. Those change no file."""
+        settings, locate = self.port.settings, self.port.locate
+        again = call.observe(self.backend, executable, settings, PINNED, locate)
+        known = {(one.rule, one.path, one.line) for one in outcome.trace.faults}
+        found = (located(one, locate) for one in again.errors)
+        new = [one for one in found if (one.rule, one.path, one.line) not in known]
+        return replace(outcome, trace=replace(outcome.trace, faults=(*outcome.trace.faults, *new)))
+
     def _beside_original(self, outcome: Outcome, call: Invocation) -> Iterable[Finding]:
         """The port's faults, each with whether the CUDA has it too. That run changes no file."""
         target, sources = get_target(self._settings.reference_arch), self._sources
         if self._main:
             sources = [self._main(sources[0], target)]
         probe = Prober(sources, target, switched_off(self._settings), call)
-        probe(_CHECKED)
-        original = probe.runs.get(_CHECKED)
+        probe(PINNED)
+        original = probe.runs.get(PINNED)
         ported = Observation(
             outcome.process, outcome.trace, is_checked=self.backend.runner == "sim"
         )

@@ -110,7 +110,7 @@ def _kernels_only_in(project: Project, idle: Sequence[Path], used: set[Path]) ->
     counted = {header for source in used for header in project.reach(source).headers}
     for source in idle:
         with contextlib.suppress(WorkbenchError):  # It is still listed as a file that did not run.
-            for function in Code([source], project.settings_for(source), "cuda").device_functions:
+            for function in Code([source], project.settings_for(source)).device_functions:
                 if function.is_kernel and function.name.file.path not in counted:
                     yield function.name.text
 
