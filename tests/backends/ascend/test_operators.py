@@ -13,7 +13,7 @@ KERNELS = Path(__file__).parent / "cases/operators.cu"
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("operators")
-    for kernel in ("is_finite_kernel", "row_statistics", "total"):
+    for kernel in ("is_finite_kernel", "row_statistics", "total", "linear"):
         api.operator(KERNELS, folder, kernel=kernel)
     api.operator(KERNELS, folder, kernel="bias_tanh", gradient="bias_tanh_gradient")
     return folder
@@ -28,6 +28,23 @@ def test_layout(cli, tmp_path):
     source = (tmp_path / "csrc/fused/dav-2201/fused.asc").read_text()
     assert "EXTENSION_MODULE_NAME, Meta" in source
     assert "EXTENSION_MODULE_NAME, PrivateUse1" in source
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "schema"),
+    [
+        ("notebooks/matmul.cu", {}, "matmul(Tensor a, Tensor b) -> Tensor"),
+        (
+            "tests/backends/ascend/cases/gemm.cu",
+            {"kernel": "multiply"},
+            "multiply(Tensor left, Tensor right) -> Tensor",
+        ),
+    ],
+)
+def test_a_product_takes_two_matrices(tmp_path, source, options, schema):
+    assert api.operator(Path(__file__).parents[3] / source, tmp_path, **options).schemas == (
+        schema,
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,8 +76,14 @@ def test_operators_on_the_model(project):
     assert ops.row_statistics(torch.empty(4, 5, device="meta"))[1].shape == (4,)
     assert ops.total(torch.empty(0)) == 0
     check_gradient(torch, ops)
+    with pytest.raises(RuntimeError, match=r"weight must have shape \[4, 3\]"):
+        ops.linear(torch.ones(2, 3), torch.ones(4, 5), torch.ones(4), 0.5)
     for test in project.glob("tests/*/test_*.py"):
         matches_the_cpu = runpy.run_path(str(test))["test_matches_the_cpu"]
+        if test.stem == "test_linear":
+            matches_the_cpu("cpu", (65, 257, 40), torch.float16)
+            matches_the_cpu("cpu", (1, 3, 1000), torch.float32)
+            continue
         matches_the_cpu("cpu", (3, 257), torch.float16)
         matches_the_cpu("cpu", (100_003,), torch.float32)
     assert api.load_operators(project) is ops

@@ -38,3 +38,11 @@ __global__ void total(const float* x, float* sum, int size) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < size) atomicAdd(sum, x[i]);
 }
+
+__global__ void linear(const float* x, const float* weight, const float* bias, float* y, int m, int n, int k, float slope) {
+  int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m || column >= n) return;
+  float sum = bias[column];
+  for (int i = 0; i < k; ++i) sum += x[row * k + i] * weight[column * k + i];
+  y[row * n + column] = sum > 0 ? sum : slope * sum;
+}

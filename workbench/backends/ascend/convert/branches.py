@@ -1,19 +1,14 @@
 """`switch` and `continue`, as the branches of an `if`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from clang.cindex import Cursor, CursorKind
 
 from workbench.backends.ascend.convert.expr import Expr, apply, cast
+from workbench.backends.ascend.convert.runner import Runner
 from workbench.backends.ascend.convert.state import NO_VALUE, Value
-
-if TYPE_CHECKING:
-    from workbench.backends.ascend.convert.interpret import Interpreter
 
 _LABELS = (CursorKind.CASE_STMT, CursorKind.DEFAULT_STMT)
 
@@ -22,7 +17,7 @@ def statements(body: Cursor) -> list[Cursor]:
     return list(body.get_children()) if body.kind == CursorKind.COMPOUND_STMT else [body]
 
 
-def run_loop_body(interpreter: Interpreter, body: Sequence[Cursor]) -> Value:
+def run_loop_body(interpreter: Runner, body: Sequence[Cursor]) -> Value:
     """`if (c) continue;` makes the rest of the body the other branch."""
     for number, statement in enumerate(body):
         parts = list(statement.get_children()) if statement.kind == CursorKind.IF_STMT else []
@@ -36,7 +31,7 @@ def run_loop_body(interpreter: Interpreter, body: Sequence[Cursor]) -> Value:
     return NO_VALUE
 
 
-def run_switch(interpreter: Interpreter, subject: Cursor, body: Cursor) -> None:
+def run_switch(interpreter: Runner, subject: Cursor, body: Cursor) -> None:
     evaluator, steps = interpreter.evaluator, list(_flattened(body))
     value = evaluator.number(subject)
 

@@ -9,6 +9,7 @@ from workbench.backends.ascend.convert import host
 from workbench.backends.ascend.convert.emit import KernelWriter, block
 from workbench.backends.ascend.convert.expr import Expr, Refusal, node, transform
 from workbench.backends.ascend.convert.kernels import Instance, Kernel, find_kernels
+from workbench.backends.ascend.convert.matmul.emit import MatmulWriter
 from workbench.backends.ascend.convert.plan import Plan
 from workbench.backends.ascend.convert.recognise import Recognised, deep_recursion, recognise
 from workbench.convert import Conversion, ConvertedFile, edits
@@ -42,9 +43,11 @@ _CAVEATS: dict[str, tuple[Severity, str]] = {
 Result = tuple[str, Change | Report]
 
 
-def support_headers() -> dict[str, str]:
-    paths = sorted(_INCLUDE_DIR.rglob("*.h"))
-    return {path.relative_to(_INCLUDE_DIR).as_posix(): path.read_text() for path in paths}
+def support_headers(*, cube: bool = False, blas: bool = False) -> dict[str, str]:
+    """Those that a port needs, in the order in which it includes them."""
+    names = ["host", "kernel", *["matmul"] * (cube or blas), *["blas"] * blas]
+    paths = (f"ascend_compat/{name}.h" for name in names)
+    return {path: (_INCLUDE_DIR / path).read_text() for path in paths}
 
 
 def cuda_unit(path: Path, settings: Settings, text: str | None = None) -> Unit:
@@ -60,7 +63,7 @@ def convert(
     """`text` stands in for the file's content."""
     with parsing(path), deep_recursion():
         unit = cuda_unit(path, settings, text)
-        results = list(_results(unit, target))
+        headers, results = _port(unit, target)
     files, findings = [], []
     for file in unit.files:
         converted, found = _applied(unit, file, results)
@@ -69,7 +72,7 @@ def convert(
     if has_errors(findings):
         files[0], _ = _applied(unit, unit.main, [_refusal_mark(unit.main, findings), *results])
     project = (Path(__file__).parent / f"{PROJECT_FILE}.in").read_text()
-    return Conversion(tuple(files), {**support_headers(), PROJECT_FILE: project}, tuple(findings))
+    return Conversion(tuple(files), {**headers, PROJECT_FILE: project}, tuple(findings))
 
 
 def _refusal_mark(main: SourceFile, findings: list[Finding]) -> Result:
@@ -124,45 +127,52 @@ def _applied(
     return converted, sorted(findings)
 
 
-def _results(unit: Unit, target: Target) -> Iterator[Result]:
+def _port(unit: Unit, target: Target) -> tuple[dict[str, str], list[Result]]:
+    """The support headers, and the edits and findings."""
     main = unit.main
     first = before(main.tokens[0] if main.tokens else main.end)
-    includes = "".join(f'#include "{name}"\n' for name in support_headers())
-    yield (
-        HOST_RULE,
-        replace(first, includes, reason="Ascend C, acl, and a few helpers.", priority=9),
-    )
     errors = [
         report(place or first, "error", f"the CUDA does not parse: {message}")
         for place, message in unit.tree.errors[:5]
     ]
-    yield from (("compile", error) for error in errors)
+    results: list[Result] = [("compile", error) for error in errors]
+    writers: list[KernelWriter] = []
     converted, refused = set(), False
     for kernel in () if errors else find_kernels(unit):
         try:
-            results = list(_kernel_results(unit, kernel, target))
+            found = list(_kernel_results(unit, kernel, target, writers))
         except Refusal as refusal:
-            results, refused = [refusal_report(refusal, kernel.function.name)], True
+            found, refused = [refusal_report(refusal, kernel.function.name)], True
         else:
             converted.add(kernel.function.name.text)
-        yield from ((KERNEL_RULE, result) for result in results)
+        results += ((KERNEL_RULE, result) for result in found)
+    cube, blas = any(isinstance(one, MatmulWriter) for one in writers), host.uses_blas(unit)
     for file in unit.files:
-        yield from ((HOST_RULE, result) for result in host.host_changes(unit, file))
-        yield from ((HOST_RULE, change) for change in host.launch_changes(file, converted))
-        yield from ((KERNEL_RULE, result) for result in _declarations(file, converted))
+        changes = [*host.host_changes(unit, file), *host.launch_changes(file, converted)]
+        changes += host.make_way_for_cube(file, converted, everywhere=cube or blas)
+        results += ((HOST_RULE, change) for change in changes)
+        results += ((KERNEL_RULE, result) for result in _declarations(file, converted))
         if not refused and not errors:
-            yield from ((KERNEL_RULE, result) for result in _device_functions(file))
+            results += ((KERNEL_RULE, result) for result in _device_functions(file))
+    headers = support_headers(cube=cube, blas=blas)
+    includes = "".join(f'#include "{name}"\n' for name in headers)
+    top = replace(first, includes, reason="Ascend C, acl, and a few helpers.", priority=9)
+    return headers, [(HOST_RULE, top), *results]
 
 
 def refusal_report(refusal: Refusal, name: Where) -> Report:
     message = (
-        f"{name.text} cannot become a vector kernel: it has {refusal}. Element-wise kernels and "
-        "sum, max and min reductions convert; write this one in Ascend C by hand"
+        f"{name.text} cannot become an Ascend C kernel: it has {refusal}. Element-wise kernels, "
+        "sum, max and min reductions, and matrix products convert; write this one in Ascend C "
+        "by hand"
     )
     return report(refusal.place or name, "error", message)
 
 
-def _kernel_results(unit: Unit, kernel: Kernel, target: Target) -> Iterator[Change | Report]:
+def _kernel_results(
+    unit: Unit, kernel: Kernel, target: Target, writers: list[KernelWriter]
+) -> Iterator[Change | Report]:
+    """Adds the writer of each instance to `writers`."""
     function = kernel.function
     name, file = function.name, function.name.file
     if not kernel.instances:
@@ -174,17 +184,18 @@ def _kernel_results(unit: Unit, kernel: Kernel, target: Target) -> Iterator[Chan
     for instance in kernel.instances:
         words = [name.text, *map(host.renamed, instance.template_arguments)]
         words += [str(overloads.index(function) + 1)] if len(overloads) > 1 else []
-        found = recognise(unit.tree, instance.cursor, instance.known_sizes)
+        found = recognise(unit.tree, instance.cursor, instance.known_sizes, instance.known_shapes)
         writer = write_kernel(
             found,
             with_free_names(found.plan),
             "_".join(re.findall(r"\w+", " ".join(words))),
             target,
         )
+        writers.append(writer)
         device += [*_without_macros(writer.lines, unit), ""]
         launchers.append(_launcher_body(name.text, found.plan, writer))
         yield from caveats(found, writer, name)
-    reason = "Tiles of the arrays go through the Unified Buffer, where vector calls compute them."
+    reason = writers[-1].summary
     yield from host.as_launcher(name, function.head.tokens[0])
     yield replace(before(function.head), "\n".join([*device, ""]), reason=reason)
     if kernel.is_template:
@@ -211,7 +222,7 @@ def _without_macros(lines: list[str], unit: Unit) -> list[str]:
 
 def write_kernel(found: Recognised, plan: Plan, name: str, target: Target) -> KernelWriter:
     try:
-        return KernelWriter(plan, name, target)
+        return (MatmulWriter if plan.product else KernelWriter)(plan, name, target)
     except Refusal as refusal:
         refusal.place = refusal.place or found.places.get(refusal.array or "")
         raise
@@ -221,6 +232,9 @@ def caveats(found: Recognised, writer: KernelWriter, name: Where) -> Iterator[Re
     for call, (severity, message) in _CAVEATS.items():
         if call in writer.used:
             yield report(name, severity, message)
+    if found.half_sum:
+        message = "the cube unit sums in float, so the port rounds less often than this does"
+        yield report(found.half_sum, "warning", message)
     first_on_line = {place.file.position(place.start)[0]: place for place in found.doubles}
     for place in first_on_line.values():
         message = "the vector unit has no double, so the port computes this in float"
@@ -245,7 +259,7 @@ def _launcher_body(name: str, plan: Plan, writer: KernelWriter) -> list[str]:
         test = " || ".join(f"{size.value} == {value}" for value in allowed)
         message = f"{name} was converted for {size.value} = {' or '.join(map(str, allowed))}"
         lines.append(f'ascend_compat::Require({test}, "{message}");')
-    lines += (*writer.tiling(), writer.launch())
+    lines += (*writer.tiling(), *writer.reserve(), *writer.launch())
     wait = (
         f'ascend_compat::Require(aclrtSynchronizeStream(stream) == ACL_SUCCESS, "{name} failed");'
     )
@@ -259,7 +273,8 @@ def _specialisation(instance: Instance) -> str:
     ]
     arguments = ", ".join(map(host.renamed, instance.template_arguments))
     signature = ", ".join([host.LAUNCHER_PARAMETERS, *parameters])
-    return f"template <>\ninline void {instance.cursor.spelling}<{arguments}>({signature})"
+    name = host.CUBE_NAMES.get(instance.cursor.spelling, instance.cursor.spelling)
+    return f"template <>\ninline void {name}<{arguments}>({signature})"
 
 
 def _declarations(file: SourceFile, converted: set[str]) -> Iterator[Change]:

@@ -36,16 +36,16 @@ from workbench.targets import KIB, Target
 _SELECT_SCRATCH = 8 * KIB
 _ROUTINE_SCRATCH = 64 * KIB
 """Left unallocated for library routines, which work there."""
-_TILE_UNIT, _LARGEST_TILE = 256, 8192
+_TILE_UNIT = 256
 _MOST_QUEUES = 4
 """At one position, with two buffers each."""
 _SHARE_UNIT, _LEAST_PER_CORE = 128, 1024
 _HELPERS = (
-    "Exactly INF Integer Larger MaskWords Move Narrow OneByOne Reduce Reduction Share ShareOf "
-    "Smaller WholeRepeats Widen"
+    "Cube Exactly INF Integer Larger MaskWords Move Narrow OneByOne Part PartOf Reduce Reduction "
+    "Share ShareOf Smaller WholeRepeats Widen"
 )
-"""From ascend_compat/kernel.h. Each is named, so that it hides a namesake of the user's."""
-_DEVICE = "__aicore__ inline"
+"""From ascend_compat/. Each is named, so that it hides a namesake of the user's."""
+DEVICE = "__aicore__ inline"
 _ATOMICS = {"add": "SetAtomicAdd", "max": "SetAtomicMax", "min": "SetAtomicMin"}
 
 
@@ -62,7 +62,7 @@ class _Slot:
 
 
 @dataclass
-class _Stage:
+class Stage:
     """One loop over tiles."""
 
     elements: Range
@@ -125,12 +125,22 @@ class _Queues:
 class KernelWriter:
     """`name` is that of the `__global__` function, less `_kernel`. Raises `Refusal`."""
 
-    def __init__(self, plan: Plan, name: str, target: Target) -> None:
+    summary = "Tiles of the arrays go through the Unified Buffer, where vector calls compute them."
+    largest_tile = 8192
+
+    def __init__(
+        self,
+        plan: Plan,
+        name: str,
+        target: Target,
+        names: Names | None = None,
+        arrays: dict[str, str] | None = None,
+    ) -> None:
         self._plan, self._name, self._target = plan, name, target
         self._title = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
-        self._names = Names()
+        self._names = names or Names()
         self._printer = Printer(self._names)
-        self._arrays = plan.arrays
+        self._arrays = arrays or plan.arrays
         self.is_generic = GENERIC in self._arrays.values()
         self._stages = [self._stages_of(one) for one in plan.passes]
         stages = [stage for one in self._stages for stage in one]
@@ -141,17 +151,17 @@ class KernelWriter:
         self._code = [write_calls(stage.lowering.calls) for stage in stages]
         self.lines = self._write(stages)
 
-    def _stages_of(self, one: Pass) -> list[_Stage]:
+    def _stages_of(self, one: Pass) -> list[Stage]:
         """The reductions that the pass needs, and then the pass."""
         values = [store.value for store in one.stores]
         stages = []
         for total in (total for total in walk(*values) if total.op == "reduce"):
-            stage = _Stage(Range(*total.args[:3]), Lowering(self._names), total=total)
+            stage = Stage(Range(*total.args[:3]), Lowering(self._names), total=total)
             stage.lowering.find_periods([total.args[3]])
             stage.lowering.accumulate(total.value, total.args[3], self._names.total_for(total))
             stage.is_shared_out = one.is_total
             stages.append(stage)
-        last = _Stage(one.elements, Lowering(self._names))
+        last = Stage(one.elements, Lowering(self._names))
         last.is_shared_out = not self._plan.rows and not one.is_total
         last.lowering.find_periods(values)
         for slot, store in zip(
@@ -175,22 +185,24 @@ class KernelWriter:
                 stage.inputs.append((slot, load))
         return [*stages, last]
 
-    def _write(self, stages: list[_Stage]) -> list[str]:
-        arrays = [f"{identifier(array)}Address" for array in self._arrays]
-        tiling, space = f"{self._title}Tiling", f"{self._name}_device"
-        parameters = ", ".join([*(f"GM_ADDR {name}" for name in arrays), f"{tiling} tiling"])
+    def _parameters(self) -> dict[str, str]:
+        """The declaration of each of the kernel's parameters, by its name."""
+        names = (f"{identifier(array)}Address" for array in self._arrays)
+        return {
+            **{name: f"GM_ADDR {name}" for name in names},
+            "tiling": f"{self._title}Tiling tiling",
+        }
+
+    def _write(self, stages: list[Stage]) -> list[str]:
+        space = f"{self._name}_device"
+        parameters = ", ".join(self._parameters().values())
         template, arguments = (["template <typename T>"], "<T>") if self.is_generic else ([], "")
         body = self._class(stages, parameters)
         words = set(re.findall(r"(?<![\w:])\w+", "\n".join(body)))
-        fields = [f"{value_type(expr)} {name};" for expr, name in self._names.fields.items()]
-        entry = [
-            "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);",
-            f"{space}::Kernel{self._title}{arguments} kernel;",
-            f"kernel.Init({', '.join([*arrays, 'tiling'])});",
-            "kernel.Process();",
-        ]
+        qualifier, start = self._entry(f"{space}::Kernel{self._title}{arguments} kernel;")
+        entry = [*start, f"kernel.Init({', '.join(self._parameters())});", "kernel.Process();"]
         return [
-            *block(f"struct {tiling}", fields, "};"),
+            *block(f"struct {self._title}Tiling", self._fields(), "};"),
             "",
             f"namespace {space} {{",
             *(f"using ascend_compat::{name};" for name in _HELPERS.split() if name in words),
@@ -200,40 +212,54 @@ class KernelWriter:
             f"}}  // namespace {space}",
             "",
             *template,
-            *block(f"__global__ __aicore__ void {self._name}_kernel({parameters})", entry),
+            *block(f"__global__ {qualifier} void {self._name}_kernel({parameters})", entry),
         ]
 
-    def _class(self, stages: list[_Stage], parameters: str) -> list[str]:
+    def _fields(self) -> list[str]:
+        return [f"{value_type(expr)} {name};" for expr, name in self._names.fields.items()]
+
+    def _entry(self, declaration: str) -> tuple[str, list[str]]:
+        """The kernel's qualifier, and its statements up to the object's `Init`."""
+        return "__aicore__", ["KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);", declaration]
+
+    def _class(self, stages: list[Stage], parameters: str) -> list[str]:
         loops, methods = [], []
         for position, (stage, code) in enumerate(zip(stages, self._code, strict=True), 1):
             number = str(position) if len(stages) > 1 else ""
             loops += self._loop(stage, number)
             methods += self._methods(stage, code, number)
-        if rows := self._plan.rows:
-            begin, end = (
-                self._printer.text(rows.begin, "first"),
-                self._printer.text(rows.end, "rows"),
-            )
-            loops = block("for (row = rows.begin; row < rows.end; ++row)", loops)
-            loops.insert(0, f"const Share rows = ShareOf({begin}, {end}, 1);")
-        public = [
-            *block(f"{_DEVICE} void Init({parameters})", self._set_up()),
-            "",
-            *block(f"{_DEVICE} void Process()", loops),
-        ]
-        private = _indented([*methods, *self._members()])
+        public = self._public(parameters, self._process(loops))
+        private = indented([*methods, *self._members()])
         head = f"class Kernel{self._title} {{"
-        return [head, "public:", *_indented(public), "", "private:", *private, "};"]
+        return [head, "public:", *indented(public), "", "private:", *private, "};"]
+
+    def _public(self, parameters: str, process: list[str]) -> list[str]:
+        return [
+            *block(f"{DEVICE} void Init({parameters})", self._set_up()),
+            "",
+            *block(f"{DEVICE} void Process()", process),
+        ]
+
+    def _process(self, loops: list[str]) -> list[str]:
+        if not (rows := self._plan.rows):
+            return loops
+        begin, end = self._printer.text(rows.begin, "first"), self._printer.text(rows.end, "rows")
+        return [
+            f"const Share rows = ShareOf({begin}, {end}, 1);",
+            *block("for (row = rows.begin; row < rows.end; ++row)", loops),
+        ]
 
     def _scratch(self) -> tuple[int, int]:
-        return max(code.tiles for code in self._code), max(code.masks for code in self._code)
+        return max((code.tiles for code in self._code), default=0), max(
+            (code.masks for code in self._code), default=0
+        )
 
     def _tile(self) -> int:
         tiles, masks = self._scratch()
         room = self._target.shared_bytes - _SELECT_SCRATCH
         room -= _ROUTINE_SCRATCH if "a library routine" in self.used else 0
         each = self._in.bytes_per_element + self._out.bytes_per_element + 4 * tiles + masks / 8
-        tile = min(int(room / each) // _TILE_UNIT * _TILE_UNIT, _LARGEST_TILE)
+        tile = min(int(room / each) // _TILE_UNIT * _TILE_UNIT, self.largest_tile)
         if not tile:
             raise Refusal("more arrays and intermediate values than the Unified Buffer holds")
         return tile
@@ -272,10 +298,12 @@ class KernelWriter:
             *(f"{value_type(total)} {name};" for total, name in self._names.totals.items()),
         ]
 
-    def _loop(self, stage: _Stage, number: str) -> list[str]:
-        text, total = self._printer.text, stage.total
+    def _calls(self, stage: Stage, number: str) -> list[str]:
         steps = {"CopyIn": stage.inputs, "Compute": [stage], "CopyOut": stage.outputs}
-        calls = [f"{step}{number}" for step, work in steps.items() if work]
+        return [f"{step}{number}" for step, work in steps.items() if work]
+
+    def _loop(self, stage: Stage, number: str) -> list[str]:
+        text, total, calls = self._printer.text, stage.total, self._calls(stage, number)
         if stage.elements == SINGLE and not stage.is_shared_out and not total:
             return [f"{call}(0, 1);" for call in calls]
         lines = (
@@ -298,7 +326,7 @@ class KernelWriter:
             *block(f"for (int64_t start = {origin}; start < {end}; start += {step})", segment),
         ]
 
-    def _tiles(self, stage: _Stage, begin: str, end: str, calls: list[str]) -> list[str]:
+    def _tiles(self, stage: Stage, begin: str, end: str, calls: list[str]) -> list[str]:
         body = [f"count = Smaller<int64_t>(TILE, {end} - offset);"]
         for value, period in sorted(
             stage.lowering.periods, key=lambda pair: [e.number for e in pair]
@@ -310,7 +338,7 @@ class KernelWriter:
             f"for (int64_t offset = {begin}, count; offset < {end}; offset += count)", body
         )
 
-    def _methods(self, stage: _Stage, code: Code, number: str) -> list[str]:
+    def _methods(self, stage: Stage, code: Code, number: str) -> list[str]:
         inputs, outputs = [slot for slot, _ in stage.inputs], [slot for slot, _ in stage.outputs]
         copy_in = self._in.take("AllocTensor", inputs)
         for slot, load in stage.inputs:
@@ -333,7 +361,7 @@ class KernelWriter:
             for step, body in bodies.items()
             if body
             for line in (
-                *block(f"{_DEVICE} void {step}{number}(int64_t offset, uint32_t count)", body),
+                *block(f"{DEVICE} void {step}{number}(int64_t offset, uint32_t count)", body),
                 "",
             )
         ]
@@ -366,10 +394,15 @@ class KernelWriter:
             f"const uint32_t cores = ascend_compat::CoresFor({work}, {least});",
         ]
 
-    def launch(self, template_arguments: str = "") -> str:
-        """Follows `tiling`, and needs `stream`."""
+    def reserve(self) -> list[str]:
+        """Host statements between `tiling` and `launch`, for a function that returns nothing."""
+        return []
+
+    def launch(self, element: str = "") -> list[str]:
+        """Follows `tiling`, and needs `stream`. `element` is the type for a generic kernel."""
         arguments = ", ".join([*(f"(GM_ADDR){array}" for array in self._arrays), "tiling"])
-        return f"{self._name}_kernel{template_arguments}<<<cores, nullptr, stream>>>({arguments});"
+        kernel = f"{self._name}_kernel{f'<{element}>' if element else ''}"
+        return [f"{kernel}<<<cores, nullptr, stream>>>({arguments});"]
 
 
 def _slots(uses: Iterable[tuple[str, str]]) -> list[_Slot]:
@@ -386,5 +419,5 @@ def _slots(uses: Iterable[tuple[str, str]]) -> list[_Slot]:
     return slots
 
 
-def _indented(lines: Iterable[str]) -> list[str]:
+def indented(lines: Iterable[str]) -> list[str]:
     return [f"    {line}" if line else "" for line in lines]

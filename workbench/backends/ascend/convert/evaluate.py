@@ -32,6 +32,7 @@ from workbench.backends.ascend.convert.state import (
     Value,
     Variable,
     as_expr,
+    flattened,
     merged,
     scalar_type,
 )
@@ -43,6 +44,7 @@ _CASTS = (
     *(K.CXX_FUNCTIONAL_CAST_EXPR, K.CXX_REINTERPRET_CAST_EXPR, K.CXX_CONST_CAST_EXPR),
     K.INIT_LIST_EXPR,
 )
+_ARITHMETIC = (K.BINARY_OPERATOR, K.COMPOUND_ASSIGNMENT_OPERATOR, K.UNARY_OPERATOR)
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "<<": "shl", ">>": "shr"}
 _OPERATORS |= {"&": "and", "|": "or", "^": "xor", "<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
 _MIRRORED = {">": "<", ">=": "<="}
@@ -119,7 +121,15 @@ class Evaluator:
         if kind == K.MEMBER_REF_EXPR and parts:
             return self._member(cursor, parts[0])
         if kind == K.ARRAY_SUBSCRIPT_EXPR:
-            return self.read(self.place(cursor), cursor)
+            return (
+                self._row(cursor, *parts)
+                if _is_array(cursor.type)
+                else self.read(self.place(cursor), cursor)
+            )
+        if kind in _ARITHMETIC and any(
+            _is_array(one.type.get_canonical().get_pointee()) for one in parts
+        ):
+            raise Refusal("arithmetic on a pointer to an array")
         if kind in (K.BINARY_OPERATOR, K.COMPOUND_ASSIGNMENT_OPERATOR):
             return self._binary(cursors.binary_operator(cursor), cursor, *parts)
         if kind == K.UNARY_OPERATOR:
@@ -132,6 +142,14 @@ class Evaluator:
         if (constant := self.constant(cursor)) is not None:
             return constant
         raise Refusal(describe(cursor))
+
+    def _row(self, cursor: Cursor, owner: Cursor, subscript: Cursor) -> Value:
+        """A part of an array of several dimensions."""
+        array, index, size = self.value(owner), self.number(subscript), flattened(cursor.type)[1]
+        if not isinstance(array, LocalArray):
+            return _moved(array, indices.times(cast(INDEX, index), const(size)))
+        first = _constant_index(index, len(array.elements) // size) * size
+        return LocalArray(array.elements[first : first + size])
 
     def constant(self, cursor: Cursor) -> Expr | None:
         value = cursors.evaluate(cursor) if scalar_type(cursor.type) else None
@@ -201,7 +219,9 @@ class Evaluator:
             if canonical.get_pointee().kind == TypeKind.VOID:
                 return Pointer(name, ZERO, "u8")
             return Pointer(
-                name, ZERO, self.stored_type(canonical.get_pointee(), f"the array {name}")
+                name,
+                ZERO,
+                self.stored_type(flattened(canonical.get_pointee())[0], f"the array {name}"),
             )
         if canonical.kind == TypeKind.RECORD and not scalar_type(canonical):
             return Record(name)
@@ -215,13 +235,11 @@ class Evaluator:
             return value.place if isinstance(value, Reference) else variable
         if cursor.kind == K.ARRAY_SUBSCRIPT_EXPR:
             if _is_array(cursor.type):
-                raise Refusal("an array of several dimensions", self.where(cursor))
+                raise Refusal("a reference to an array", self.where(cursor))
             array, index = self.value(parts[0]), self.number(parts[1])
             if not isinstance(array, LocalArray):
                 return _moved(array, index)
-            if index.op != "const" or not 0 <= index.value < len(array.elements):
-                raise Refusal("an index into a local array that is not a constant within it")
-            return array.elements[int(index.value)]
+            return array.elements[_constant_index(index, len(array.elements))]
         if cursor.kind == K.UNARY_OPERATOR and cursors.unary_operator(cursor) == "*":
             return self._target(self.value(parts[0]))
         raise Refusal(f"an assignment to {describe(cursor)}", self.where(cursor))
@@ -289,6 +307,12 @@ def _compared_with_null(sides: Sequence[Cursor]) -> Cursor | None:
 
 def _is_array(type_: Type) -> bool:
     return type_.get_canonical().kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+
+
+def _constant_index(index: Expr, length: int) -> int:
+    if index.op != "const" or not 0 <= index.value < length:
+        raise Refusal("an index into a local array that is not a constant within it")
+    return int(index.value)
 
 
 def _moved(pointer: Value, count: Expr) -> Pointer:

@@ -47,6 +47,55 @@ _RENAMES = {
     "__bfloat162float": "static_cast<float>",
     "__forceinline__": "inline",
 }
+_BLAS = {
+    "cublasHandle_t": "BlasHandle",
+    "cublasOperation_t": "Operation",
+    "CUBLAS_OP_N": "Operation::PLAIN",
+    "CUBLAS_OP_T": "Operation::TRANSPOSED",
+    "CUBLAS_OP_C": "Operation::TRANSPOSED",
+    "cudaDataType": "Number",
+    "cudaDataType_t": "Number",
+    "cublasComputeType_t": "Number",
+    "CUDA_R_32F": "Number::FLOAT",
+    "CUDA_R_16F": "Number::HALF",
+    "CUDA_R_16BF": "Number::BFLOAT16",
+    "CUBLAS_COMPUTE_16F": "Number::HALF",
+    **{
+        f"CUBLAS_COMPUTE_32F{mode}": "Number::FLOAT"
+        for mode in ("", "_PEDANTIC", "_FAST_16F", "_FAST_16BF", "_FAST_TF32")
+    },
+    "cublasGemmAlgo_t": "Method",
+    "cublasMath_t": "Method",
+    **{
+        f"CUBLAS_{name}": "Method::ANY"
+        for name in (
+            "GEMM_DEFAULT",
+            "GEMM_DFALT",
+            "GEMM_DEFAULT_TENSOR_OP",
+            "DEFAULT_MATH",
+            "PEDANTIC_MATH",
+            "TENSOR_OP_MATH",
+            "TF32_TENSOR_OP_MATH",
+        )
+    },
+    "cublasGetStatusString": "ErrorString",
+    "cublasGetStatusName": "ErrorString",
+    **{
+        f"cublas{name}{suffix}": f"Blas{name}"
+        for name in ("Create", "Destroy", "SetStream", "SetMathMode")
+        for suffix in ("", "_v2")
+    },
+    **{
+        f"cublas{name}": name
+        for name in ("SetMatrix", "GetMatrix", "SetVector", "GetVector", "GemmEx")
+    },
+    **{f"cublas{name}": "Gemm" for name in ("Sgemm", "Sgemm_v2", "Hgemm")},
+}
+"""Their counterparts are in ascend_compat/blas.h."""
+_RENAMES |= {name: f"ascend_compat::{new}" for name, new in _BLAS.items()}
+_RENAMES |= {"cublasStatus_t": "aclError", "CUBLAS_STATUS_SUCCESS": "ACL_SUCCESS"}
+CUBE_NAMES = {"matmul": "matmul_", "TCubeTiling": "TCubeTiling_"}
+"""The vendor's headers for the cube unit declare these globally."""
 # Numbers stand for the call's arguments; a stream that is left out is the default one.
 _CALLS = {
     "cudaMalloc": "aclrtMalloc({0*}, {1}, ACL_MEM_MALLOC_HUGE_FIRST)",
@@ -68,10 +117,12 @@ _ADVICE = {
 }
 _CUDA_NAME = re.compile(
     r"cu(?:da|blas|rand|fft|sparse|solver|dnn)[A-Z]\w*|thrust|cub|__(?:constant|managed)__"
-    r"|cu[A-Z]\w+|CU[a-z]\w+|CUDA_(?:SUCCESS|ERROR_\w+)|__(?:half|bfloat16|ushort)_as_\w+"
+    r"|cu[A-Z]\w+|CU[a-z]\w+|CUDA_(?:SUCCESS|ERROR_\w+|[RC]_\d\w+)|CUBLAS_\w+"
+    r"|__(?:half|bfloat16|ushort)_as_\w+"
 )
 _CUDA_HEADER = re.compile(
     r"cuda(?:_runtime|_runtime_api|_fp16|_bf16|_profiler_api)?\.h|device_\w+\.h|math_constants\.h"
+    r"|cublas_v2\.h"
 )
 _RESERVED = (
     "grid",
@@ -84,6 +135,8 @@ _RESERVED = (
     "dtype",
     "results",
     "guard",
+    "workspace",
+    "cubeTiling",
 )
 _KERNEL_QUALIFIERS = ("__global__", "__launch_bounds__")
 LAUNCHER_PARAMETERS = "ascend_compat::Size3 grid, ascend_compat::Size3 block, aclrtStream stream"
@@ -97,6 +150,18 @@ def free_name(parameter: str) -> str:
 def renamed(text: str) -> str:
     """A type's spelling, with Ascend C's names."""
     return re.sub(r"\w+", lambda word: _RENAMES.get(word[0], word[0]), text)
+
+
+def uses_blas(unit: Unit) -> bool:
+    return any(not _BLAS.keys().isdisjoint(file.names) for file in unit.files)
+
+
+def make_way_for_cube(file: SourceFile, kernels: set[str], *, everywhere: bool) -> Iterator[Change]:
+    """A kernel with such a name is renamed in any port, and all else only where it must be."""
+    for name, new in CUBE_NAMES.items():
+        for token in file.names.get(name, ()) if everywhere or name in kernels else ():
+            if not (token.directive and token.directive.name == "include"):
+                yield replace(token, new, reason=f"Ascend C has its own {name}.", priority=-1)
 
 
 def host_changes(unit: Unit, file: SourceFile) -> Iterator[Change | Report]:

@@ -44,6 +44,7 @@ from workbench.backends.ascend.convert.state import (
     Variable,
     as_expr,
     cell_at,
+    flattened,
     merged,
     scalar_type,
     unset,
@@ -51,6 +52,7 @@ from workbench.backends.ascend.convert.state import (
 
 K = CursorKind
 _BARRIERS = ("__syncthreads", "__syncwarp", "__threadfence_block")
+_LONGEST_LOCAL_ARRAY = 4096
 _ATOMICS = {"atomicAdd": "add", "atomicSub": "add", "atomicMax": "max", "atomicMin": "min"}
 _SHUFFLES = ("__shfl_sync", "__shfl_down_sync", "__shfl_up_sync", "__shfl_xor_sync")
 _LOADS = ("__ldg", "__ldca", "__ldcg", "__ldcs", "__ldlu", "__ldcv")
@@ -60,8 +62,16 @@ _ASSIGNMENTS = ("operator=", "operator+=", "operator-=", "operator*=", "operator
 class Interpreter:
     """`block_size` decides the loops that depend on it; `fixed` makes it a constant as well."""
 
-    def __init__(self, tree: Tree, block_size: int | None, *, fixed: bool, unroll: bool) -> None:
-        self.state = State()
+    def __init__(
+        self,
+        tree: Tree,
+        block_size: int | None = None,
+        *,
+        fixed: bool = False,
+        unroll: bool = False,
+        follows_tiles: bool = False,
+    ) -> None:
+        self.state = State(follows_tiles=follows_tiles)
         self.evaluator = Evaluator(tree, self.state, self._call)
         self.block_size, self.prefers_unrolling = block_size, unroll
         if fixed and block_size:
@@ -128,8 +138,7 @@ class Interpreter:
         is_array = type_.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
         value: Value
         if any(child.kind == K.CUDASHARED_ATTR for child in declaration.get_children()):
-            element = type_.get_array_element_type() if is_array else type_
-            stored = self.evaluator.stored_type(element, f"the shared array {name}")
+            stored = self.evaluator.stored_type(flattened(type_)[0], f"the shared array {name}")
             # All dynamic shared arrays are the same memory.
             label = (
                 "dynamic"
@@ -154,13 +163,18 @@ class Interpreter:
 
     def _local_array(self, declaration: Cursor, initial: list[Cursor]) -> LocalArray:
         name, type_ = declaration.spelling, declaration.type.get_canonical()
-        stored = self.evaluator.stored_type(type_.get_array_element_type(), f"the array {name}")
+        element, length = flattened(type_)
+        stored = self.evaluator.stored_type(element, f"the array {name}")
+        if length > _LONGEST_LOCAL_ARRAY:
+            raise Refusal(f"the local array {name}, of over {_LONGEST_LOCAL_ARRAY} elements")
         lists = [one for one in initial if one.kind == K.INIT_LIST_EXPR]
         given = [
             converted(stored, self.evaluator.number(one))
             for found in lists
-            for one in cursors.operands(found)
+            for one in _initial_values(found)
         ]
+        if length != type_.get_array_size() and any(one is not const(0, stored) for one in given):
+            raise Refusal(f"first values other than 0 for the array {name}, of several dimensions")
         rest = (
             const(0, stored)
             if lists
@@ -168,7 +182,7 @@ class Interpreter:
         )
         keys = [
             Variable(f"{name}@{declaration.location.offset}[{n}]", self.state.frames[-1])
-            for n in range(type_.get_array_size())
+            for n in range(length)
         ]
         self.state.values.update(zip(keys, chain(given, repeat(rest)), strict=False))
         return LocalArray(tuple(keys))
@@ -276,6 +290,8 @@ class Interpreter:
     def _call_cuda(self, cursor: Cursor, callee: Cursor, arguments: list[Cursor]) -> Value:
         evaluator, name = self.evaluator, callee.spelling
         if name in _BARRIERS:
+            if name == "__syncthreads":
+                self.state.barrier()
             return NO_VALUE
         if name in _ASSIGNMENTS and scalar_type(arguments[0].type):
             new, operator = evaluator.value(arguments[1]), name.removeprefix("operator")[:-1]
@@ -321,6 +337,12 @@ class Interpreter:
         else:
             cell = replace(cell_at(pointer), atomic=op)
             self.state.put(cell, join(op, as_expr(self.state.get(cell)), value))
+
+
+def _initial_values(cursor: Cursor) -> list[Cursor]:
+    if cursor.kind != K.INIT_LIST_EXPR:
+        return [cursor]
+    return [value for part in cursors.operands(cursor) for value in _initial_values(part)]
 
 
 def _body(function: Cursor) -> Cursor:

@@ -17,16 +17,23 @@ _CALLABLE = (K.FUNCTION_DECL, K.CXX_METHOD, K.CONSTRUCTOR)
 _PARAMETERS = (K.TEMPLATE_TYPE_PARAMETER, K.TEMPLATE_NON_TYPE_PARAMETER)
 _CHANGES = ("=", "+=", "-=", "*=", "/=", "<<=", ">>=", "++", "--")
 
+Shape = tuple[int | None, int | None]
+"""A block's x and y sizes. None stands for one that is known only at run time."""
+
 
 @dataclass
 class Instance:
     cursor: Cursor
-    block_sizes: set[int | None] = field(default_factory=set)
-    """None stands for a launch whose size is known only at run time."""
+    blocks: set[Shape] = field(default_factory=set)
 
     @property
     def known_sizes(self) -> list[int]:
-        return [] if None in self.block_sizes else sorted(filter(None, self.block_sizes))
+        widths = {width for width, _ in self.blocks}
+        return [] if None in widths else sorted(filter(None, widths))
+
+    @property
+    def known_shapes(self) -> list[tuple[int, int]]:
+        return sorted((x, y) for x, y in self.blocks if x and y)
 
     @property
     def template_arguments(self) -> list[str]:
@@ -73,11 +80,11 @@ def find_kernels(unit: Unit) -> list[Kernel]:
             if definition not in instances:
                 instances[definition] = Instance(definition)
                 kernels[name].instances.append(instances[definition])
-            instances[definition].block_sizes.update(size)
+            instances[definition].blocks.update(size)
     return list(kernels.values())
 
 
-def _uses(tree: Tree) -> Iterator[tuple[Cursor, list[int | None]]]:
+def _uses(tree: Tree) -> Iterator[tuple[Cursor, list[Shape]]]:
     """Each mention of a function, with the block size if it is a launch."""
     pending, seen = list(tree.declarations()), set()
     while pending:
@@ -93,7 +100,8 @@ def _uses(tree: Tree) -> Iterator[tuple[Cursor, list[int | None]]]:
                 continue
             parts = cursors.operands(node) if node.kind == K.CALL_EXPR else []
             configuration = [part for part in parts[1:2] if "Configur" in part.spelling]
-            yield target, [_size(tree, list(part.get_arguments())[1]) for part in configuration]
+            blocks = [list(part.get_arguments())[1] for part in configuration]
+            yield target, [(_size(tree, one, 0), _size(tree, one, 1)) for one in blocks]
             if libclang.template_of(target) is not None and target not in seen:
                 seen.add(target)
                 pending += filter(None, [target.get_definition()])
@@ -106,8 +114,8 @@ def _outside_templates(cursor: Cursor) -> Iterator[Cursor]:
             yield from _outside_templates(child)
 
 
-def _size(tree: Tree, cursor: Cursor) -> int | None:
-    """The block's x size, from a constant or from a variable that keeps its first value."""
+def _size(tree: Tree, cursor: Cursor, axis: int) -> int | None:
+    """A block's size along an axis, from a constant or a variable that keeps its first value."""
     cursor = without_casts(cursor)
     if isinstance(value := cursors.evaluate(cursor), int):
         return value if 0 < value <= 1024 else None
@@ -122,4 +130,5 @@ def _size(tree: Tree, cursor: Cursor) -> int | None:
     elif "dim3" not in cursor.type.spelling:
         return None
     parts = cursors.operands(cursor)
-    return _size(tree, parts[0]) if parts else None
+    is_constructor = cursor.kind == K.CALL_EXPR and len(parts) == 3
+    return _size(tree, parts[axis if is_constructor else 0], axis) if parts else None

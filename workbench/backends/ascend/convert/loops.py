@@ -1,39 +1,39 @@
 """Loops: those over data become ranges and reductions, and the rest are unrolled."""
 
-from __future__ import annotations
-
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from clang.cindex import Cursor, CursorKind
 
 from workbench.backends.ascend.convert import indices
 from workbench.backends.ascend.convert.branches import run_loop_body, statements
+from workbench.backends.ascend.convert.counters import UNCOUNTED, Loop, count, followers
 from workbench.backends.ascend.convert.expr import (
     FALSE,
-    INDEX,
+    FLOATS,
     ONE,
     TRUE,
     Expr,
     Refusal,
     added_term,
+    apply,
     cast,
     const,
     join,
     node,
+    select,
     substitute,
     var,
 )
+from workbench.backends.ascend.convert.runner import Runner
 from workbench.backends.ascend.convert.state import Cell, State, Values, Variable, as_expr, unset
 
-if TYPE_CHECKING:
-    from workbench.backends.ascend.convert.interpret import Interpreter
-
 _MOST_UNROLLED = 1024
+_MOST_RESULTS = 16
+"""Along one side of the patch of a product that a thread computes."""
 _CARRIED = "a value that a loop carries from one element to the next, other than a sum, max or min"
-_UNCOUNTED = "a loop that does not count up to a bound in equal steps"
+_labels = itertools.count()
 
 
 class NeedsBlockSize(Refusal):
@@ -41,28 +41,28 @@ class NeedsBlockSize(Refusal):
         super().__init__("threads that work together in blocks of a size that is not known")
 
 
-@dataclass(frozen=True)
-class _Loop:
-    condition: Cursor
-    body: list[Cursor]
-    step: Cursor
+class _TooLong(Refusal):
+    pass
 
 
-def run_loop(interpreter: Interpreter, cursor: Cursor, parts: list[Cursor]) -> None:
+def run_loop(interpreter: Runner, cursor: Cursor, parts: list[Cursor]) -> None:
     if len(parts) == 4:
         interpreter.statement(parts.pop(0))
     body = statements(parts[-1])
     if cursor.kind == CursorKind.WHILE_STMT and body:
-        loop = _Loop(parts[0], body[:-1], body[-1])
+        loop = Loop(parts[0], body[:-1], body[-1])
     elif len(parts) == 3 and parts[0].type.spelling == "bool":
-        loop = _Loop(parts[0], body, parts[1])
+        loop = Loop(parts[0], body, parts[1])
     else:
-        raise Refusal(_UNCOUNTED)
+        raise Refusal(UNCOUNTED)
     state = interpreter.state
     values, shared, path = dict(state.values), dict(state.shared), state.path
     first = interpreter.condition(loop.condition)
     can_unroll = not first.variables and first.ops.isdisjoint({"param", "load"})
     can_unroll &= substitute(first, {indices.BLOCK_SIZE["x"]: ONE}).op == "const"
+    if state.follows_tiles:
+        _run_over_tiles(interpreter, loop, can_unroll)
+        return
     if not (can_unroll and interpreter.prefers_unrolling):
         try:
             with _own_slots(state):
@@ -73,7 +73,26 @@ def run_loop(interpreter: Interpreter, cursor: Cursor, parts: list[Cursor]) -> N
             if not can_unroll:
                 raise
     state.values, state.shared, state.path = values, shared, path
-    _unroll(interpreter, loop)
+    _unroll(interpreter, loop, _MOST_UNROLLED)
+
+
+def _run_over_tiles(interpreter: Runner, loop: Loop, can_unroll: bool) -> None:
+    """In a matrix product, only the loops over a thread's own arrays are unrolled."""
+    state, refusal = interpreter.state, None
+    saved = dict(state.values), dict(state.shared), dict(state.unfenced), state.path
+    accesses = state.shared_accesses
+    try:
+        if _run_as_range(interpreter, loop) or state.shared_accesses > accesses or not can_unroll:
+            return
+    except Refusal as error:
+        if not can_unroll:
+            raise
+        refusal = error
+    state.values, state.shared, state.unfenced, state.path = saved
+    try:
+        _unroll(interpreter, loop, _MOST_RESULTS)
+    except _TooLong as error:
+        raise refusal or error from None
 
 
 @contextmanager
@@ -97,9 +116,9 @@ def _own_slots(state: State) -> Iterator[None]:
         state.shared[name] = node("write", value.type, last[name], TRUE, thread, value)
 
 
-def _unroll(interpreter: Interpreter, loop: _Loop) -> None:
+def _unroll(interpreter: Runner, loop: Loop, most: int) -> None:
     size = indices.BLOCK_SIZE["x"]
-    for _ in range(_MOST_UNROLLED + 1):
+    for _ in range(most + 1):
         again = interpreter.condition(loop.condition)
         if "launch" in again.ops:
             if not interpreter.block_size:
@@ -111,26 +130,29 @@ def _unroll(interpreter: Interpreter, loop: _Loop) -> None:
             raise Refusal("a loop whose number of steps depends on the data")
         run_loop_body(interpreter, loop.body)
         interpreter.statement(loop.step)
-    raise Refusal(f"a loop of over {_MOST_UNROLLED} steps that is no reduction over an array")
+    raise _TooLong(f"a loop of over {most} steps that is no reduction over an array")
 
 
-def _run_as_range(interpreter: Interpreter, loop: _Loop) -> bool:
+def _run_as_range(interpreter: Runner, loop: Loop) -> bool:
     """Returns whether the loop runs over an array."""
     state = interpreter.state
     before, shared, reads = dict(state.values), dict(state.shared), len(state.reads)
-    counter, index = _counter(interpreter, loop)
-    position = cast(as_expr(before[counter]).type, index)
+    # A tile that one loop loads must not pass for that of another loop with the same bounds.
+    label = next(_labels) if state.follows_tiles else interpreter.loop_depth
+    counted = count(interpreter, loop, label)
+    counter, index, position = counted.counter, counted.index, counted.position
+    moving = followers(interpreter, loop, counted) if state.follows_tiles else {}
     carried: dict[Variable | Cell, Expr] = {}
     interpreter.loop_depth += 1
     try:
         while True:  # Until every variable that the body changes is an unknown.
-            start: Values = {**before, **carried, counter: position}
+            start: Values = {**before, **carried, **moving, counter: position}
             state.values, state.shared = dict(start), dict(shared)
             run_loop_body(interpreter, loop.body)
             changed = _changed(start, state.values, index)
             if counter in changed or state.exit_flag() in changed:
                 raise Refusal("a loop that returns, or changes its counter, in its body")
-            new = [key for key in changed if key not in carried]
+            new = [key for key in changed if key not in carried and key not in moving]
             rewritten = [
                 name
                 for name, chain in state.shared.items()
@@ -145,12 +167,13 @@ def _run_as_range(interpreter: Interpreter, loop: _Loop) -> bool:
     finally:
         interpreter.loop_depth -= 1
     after = state.values
-    state.values = {**before, **carried}
-    if _counter(interpreter, loop)[1] is not index:
+    state.values = {**before, **carried, **moving}
+    if count(interpreter, loop, label).index is not index:
         raise Refusal("a loop whose bound or step changes in its body")
     state.values = after
-    _finish(state.values, before, carried, index)
-    state.values[counter] = unset(position.type, "a use of a loop's counter after the loop")
+    _finish(state, before, carried, index)
+    for key in (counter, *moving):
+        state.values[key] = unset(position.type, "a use of a loop's counter after the loop")
     touched = [cell for cell, _ in state.reads[reads:]] + [k for k in after if isinstance(k, Cell)]
     return any(index in cell.index.variables for cell in touched)
 
@@ -168,44 +191,34 @@ def _changed(start: Values, end: Values, index: Expr) -> list[Variable | Cell]:
 
 
 def _finish(
-    values: Values, before: Values, carried: dict[Variable | Cell, Expr], index: Expr
+    state: State, before: Values, carried: dict[Variable | Cell, Expr], index: Expr
 ) -> None:
-    unknowns = set(carried.values())
+    values, unknowns = state.values, set(carried.values())
     for key, unknown in carried.items():
-        found = added_term(as_expr(values[key]), unknown)
+        value, start = as_expr(values[key]), unknown
+        if unknown in value.variables and (unknown.type in FLOATS or not state.sum_place):
+            state.sum_place = state.assignments.get(key)
+        if state.follows_tiles and unknown.type in ("f16", "bf16") and unknown in value.variables:
+            value, start, state.sums_in_half = _in_float(value, unknown), cast("f32", unknown), True
+        found = added_term(value, start)
         if found and unknowns.isdisjoint(found[1].variables):
             op, term = found
             initial = before.get(key, key.before) if isinstance(key, Cell) else before[key]
-            values[key] = join(op, as_expr(initial), node("fold", term.type, index, term, value=op))
+            fold = node("fold", term.type, index, term, value=op)
+            values[key] = cast(unknown.type, join(op, cast(start.type, as_expr(initial)), fold))
         else:
             values[key] = unset(unknown.type, _CARRIED)
-    for key, value in values.items():
-        if isinstance(value, Expr) and not unknowns.isdisjoint(value.variables):
-            values[key] = unset(value.type, _CARRIED)
+    for key, other in values.items():
+        if isinstance(other, Expr) and not unknowns.isdisjoint(other.variables):
+            values[key] = unset(other.type, _CARRIED)
 
 
-def _counter(interpreter: Interpreter, loop: _Loop) -> tuple[Variable, Expr]:
-    """The variable that counts, and a `loop` node of its start, bound and step."""
-    state = interpreter.state
-    before = dict(state.values)
-    interpreter.statement(loop.step)
-    changed = [key for key, value in before.items() if state.values[key] != value]
-    if len(changed) != 1 or not isinstance(counter := changed[0], Variable):
-        raise Refusal(_UNCOUNTED)
-    start, unknown = as_expr(before[counter]), var("counter")
-    if not indices.is_index(start):
-        raise Refusal(_UNCOUNTED)
-    state.values = {**before, counter: cast(start.type, unknown)}
-    test = interpreter.condition(loop.condition)
-    interpreter.statement(loop.step)
-    step = indices.linear(as_expr(state.values[counter]), unknown)
-    state.values = before
-    is_ordered = test.op in ("lt", "le") and indices.is_index(test.args[0])
-    room = (
-        indices.linear(indices.minus(test.args[1], test.args[0]), unknown) if is_ordered else None
-    )
-    if not step or step[0] != 1 or not room or room[0] != -1:
-        raise Refusal(_UNCOUNTED)
-    bound = room[1] if test.op == "lt" else indices.plus(room[1], ONE)
-    parts = indices.simplified(start), bound, step[1]
-    return counter, node("loop", INDEX, *parts, value=interpreter.loop_depth)
+def _in_float(value: Expr, total: Expr) -> Expr:
+    """A sum in half that builds on `total`, without its roundings."""
+    if value.op == "select":
+        return select(value.args[0], *(_in_float(arm, total) for arm in value.args[1:]))
+    if value.op == "cast" and total in value.variables and value.args[0].type in FLOATS:
+        return _in_float(value.args[0], total)
+    if value.op in ("add", "sub") and total in value.variables:
+        return apply(value.op, *(_in_float(arg, total) for arg in value.args))
+    return cast("f32", value)

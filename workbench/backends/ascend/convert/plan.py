@@ -28,6 +28,7 @@ from workbench.backends.ascend.convert.indices import (
 )
 from workbench.backends.ascend.convert.lanes import COOPERATIVE, LANE, WARP, Block
 from workbench.backends.ascend.convert.loops import NeedsBlockSize
+from workbench.backends.ascend.convert.product import Product
 from workbench.backends.ascend.convert.ranges import ELEMENT, Range
 from workbench.backends.ascend.convert.state import Cell
 
@@ -58,6 +59,8 @@ class Plan:
     passes: tuple[Pass, ...]
     requirements: Mapping[Expr, tuple[int, ...]] = field(default_factory=dict)
     """The values that launch sizes must have."""
+    product: Product | None = None
+    """The cube unit computes it first. The cores then share out its rows and its columns."""
 
     @property
     def expressions(self) -> list[Expr]:
@@ -82,12 +85,15 @@ class Plan:
         passes = tuple(
             Pass(changed(one.elements), stores(one), one.is_total) for one in self.passes
         )
-        return Plan(self.rows and changed(self.rows), passes, self.requirements)
+        product = self.product and self.product.mapped(change, rename)
+        return Plan(self.rows and changed(self.rows), passes, self.requirements, product)
 
     @property
     def arrays(self) -> dict[str, str]:
         """The element type of each array that is used."""
-        uses = [(one.value, one.type) for one in walk(*self.expressions) if one.op == "load"]
+        factors = (self.product.left, self.product.right) if self.product else ()
+        uses = [(one.array, one.type) for one in factors]
+        uses += [(one.value, one.type) for one in walk(*self.expressions) if one.op == "load"]
         uses += [(store.array, store.value.type) for one in self.passes for store in one.stores]
         types = dict(uses)
         for array, type_ in uses:
@@ -131,7 +137,7 @@ class Planner:
             Pass(part, tuple(stores), total) for (total, part), stores in grouped.items()
         )
         plan = Plan(placed[0].rows, passes, self._requirements)
-        _check_updates(plan)
+        check_updates(plan)
         return plan
 
     def _size(self, size: Expr) -> Expr:
@@ -218,7 +224,7 @@ class Planner:
 
     def _by_division(self, cell: Cell, op: str, value: Expr) -> list[_Placed]:
         """The rows that `atomicAdd(&sums[i / columns], x[i])` implies."""
-        both, dimensions = self._dimensions(node("store", value.type, cell.index, value))
+        both, dimensions = self.dimensions(node("store", value.type, cell.index, value))
         index = indices.simplified(both.args[0])
         if len(dimensions) != 1 or index.op != "div" or index.args[0] is not dimensions[0].variable:
             return []
@@ -229,7 +235,7 @@ class Planner:
         if len(parts) != 1 or parts[0][0].begin is not ZERO or width.variables:
             return []
         end, start, column = parts[0][0].end, indices.times(ROW, width), var("column")
-        term = _tidy(substitute(parts[0][1], {position: indices.plus(start, column)}))
+        term = tidy(substitute(parts[0][1], {position: indices.plus(start, column)}))
         total = ranges.reduction(
             op, Range(column, ZERO, width).before(indices.minus(end, start)), term
         )
@@ -237,7 +243,7 @@ class Planner:
         return [_Placed(rows, SINGLE, Store(cell.array, ROW, total, op))]
 
     def _spread(self, cell: Cell, value: Expr) -> list[_Placed]:
-        both, dimensions = self._dimensions(
+        both, dimensions = self.dimensions(
             node("store", value.type, cell.index, value, cell.before)
         )
         if not cell.atomic:
@@ -270,12 +276,12 @@ class Planner:
             rows, value = kept[0]
         return [
             _Placed(
-                rows, part, Store(cell.array, indices.simplified(index), _tidy(one), cell.atomic)
+                rows, part, Store(cell.array, indices.simplified(index), tidy(one), cell.atomic)
             )
             for part, one in ranges.pieces(elements, value, nothing)
         ]
 
-    def _dimensions(self, both: Expr) -> tuple[Expr, list[Range]]:
+    def dimensions(self, both: Expr) -> tuple[Expr, list[Range]]:
         """One variable, with a plain range, for each way in which the threads and loops spread."""
         found: list[Range] = []
         for axis in indices.AXES[::-1]:
@@ -348,7 +354,7 @@ def _renamed(one: Range, names: Mapping[Expr, Expr]) -> Range:
     return Range(*(substitute(part, names) for part in (one.variable, one.begin, one.end)))
 
 
-def _tidy(value: Expr) -> Expr:
+def tidy(value: Expr) -> Expr:
     """Equal addresses become the same expression again after the changes of variables."""
     return transform(
         value,
@@ -368,7 +374,7 @@ def _is_read_first(plan: Plan, reader: Pass, load: Expr) -> bool:
     )
 
 
-def _check_updates(plan: Plan) -> None:
+def check_updates(plan: Plan) -> None:
     """Tiles run in another order than threads, so only an element's own thread may change it."""
     stores = [store for one in plan.passes for store in one.stores]
     for one in plan.passes:

@@ -10,10 +10,12 @@ from clang.cindex import Cursor
 
 from workbench.analysis.tree import Tree
 from workbench.backends.ascend.convert.expr import Refusal
-from workbench.backends.ascend.convert.indices import BLOCK_SIZE
+from workbench.backends.ascend.convert.indices import BLOCK_SIZE, THREAD
 from workbench.backends.ascend.convert.interpret import Interpreter
 from workbench.backends.ascend.convert.loops import NeedsBlockSize
+from workbench.backends.ascend.convert.matmul.match import plan_product, resembles_product
 from workbench.backends.ascend.convert.plan import Plan, Planner
+from workbench.backends.ascend.convert.state import State
 from workbench.source.tokens import Span
 
 _USUAL_BLOCK_SIZES = (256, 128, 64, 32, 512, 1024)
@@ -26,19 +28,48 @@ class Recognised:
     places: dict[str, Span | None]
     """For each array, the access to show in a finding about it."""
     doubles: tuple[Span, ...]
+    half_sum: Span | None = None
+    """Where a product is summed in half, which the cube unit does in float."""
 
 
-def recognise(tree: Tree, kernel: Cursor, block_sizes: Sequence[int] = ()) -> Recognised:
-    """`block_sizes` is empty if they are not known. Raises `Refusal`."""
+def recognise(
+    tree: Tree, kernel: Cursor, block_sizes: Sequence[int], block_shapes: Sequence[tuple[int, int]]
+) -> Recognised:
+    """The sizes in x, and the shapes in x and y, are empty if they are not known.
+
+    Raises `Refusal`.
+    """
     with deep_recursion():
+        interpreter = Interpreter(tree, follows_tiles=True)
+        state = interpreter.state
         try:
-            return _attempt(tree, kernel, None, fixed=False)
+            plan = plan_product(interpreter.run(kernel), state, block_shapes)
         except Refusal as refusal:
-            if len(block_sizes) != 1:
-                if not isinstance(refusal, NeedsBlockSize):
-                    raise
-                return _for_each_size(tree, kernel, block_sizes or _USUAL_BLOCK_SIZES)
-        return _attempt(tree, kernel, block_sizes[0], fixed=True)
+            if not resembles_product(state) or not (state.sum_place or state.shared_accesses):
+                return _vector_kernel(tree, kernel, block_sizes)
+            refusal.place = refusal.place or state.writes.get(refusal.array or "", state.sum_place)
+            if not state.shared_accesses or not _uses_y(state):
+                with suppress(Refusal):
+                    return _vector_kernel(tree, kernel, block_sizes)
+            raise
+        places = {cell.array: place for cell, place in state.reads} | state.writes
+        half_sum = state.sum_place if state.sums_in_half else None
+        return Recognised(plan, places, tuple(interpreter.evaluator.doubles), half_sum)
+
+
+def _uses_y(state: State) -> bool:
+    return any(THREAD["y"] in cell.index.variables for cell, _ in state.reads)
+
+
+def _vector_kernel(tree: Tree, kernel: Cursor, block_sizes: Sequence[int]) -> Recognised:
+    try:
+        return _attempt(tree, kernel, None, fixed=False)
+    except Refusal as refusal:
+        if len(block_sizes) != 1:
+            if not isinstance(refusal, NeedsBlockSize):
+                raise
+            return _for_each_size(tree, kernel, block_sizes or _USUAL_BLOCK_SIZES)
+    return _attempt(tree, kernel, block_sizes[0], fixed=True)
 
 
 @contextmanager

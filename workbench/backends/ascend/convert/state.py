@@ -38,6 +38,10 @@ _SCALARS = {
 _RECORDS = {"__half": "f16", "__nv_bfloat16": "bf16"}
 
 
+class MissingBarrier(Refusal):
+    pass
+
+
 def scalar_type(type_: Type) -> str | None:
     type_ = type_.get_canonical()
     if type_.kind in (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE):
@@ -47,6 +51,15 @@ def scalar_type(type_: Type) -> str | None:
     if type_.kind == TypeKind.RECORD:
         return _RECORDS.get(type_.get_declaration().spelling)
     return _SCALARS.get(type_.kind)
+
+
+def flattened(type_: Type) -> tuple[Type, int]:
+    """The elements of an array of any number of dimensions, and how many it has."""
+    type_ = type_.get_canonical()
+    if type_.kind not in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY):
+        return type_, 1
+    element, count = flattened(type_.get_array_element_type())
+    return element, count * type_.get_array_size()
 
 
 def unset(type_: str, why: str) -> Expr:
@@ -125,6 +138,29 @@ class State:
     writes: dict[str, Span | None] = field(default_factory=dict)
     """Where each array is written last."""
     reads: list[tuple[Cell, Span | None]] = field(default_factory=list)
+    assignments: dict[Variable | Cell, Span | None] = field(default_factory=dict)
+    sum_place: Span | None = None
+    """Where a loop last built a value on that of its previous step."""
+    follows_tiles: bool = False
+    """Whether the kernel is read as a matrix product, whose threads share tiles in a loop."""
+    sums_in_half: bool = False
+    shared_accesses: int = 0
+    unfenced: dict[str, str] = field(default_factory=dict)
+    """For each shared array, whether it was "read" or "written" since the last barrier."""
+
+    def barrier(self) -> None:
+        conditions = (*self.path, self.has_returned())
+        variables = [one for condition in conditions for one in condition.variables]
+        if not any(one in THREAD.values() or one.op == "loop" for one in variables):
+            self.unfenced = {}
+
+    def _access_shared(self, array: str, how: str) -> None:
+        self.shared_accesses += 1
+        if self.unfenced.setdefault(array, how) != how and self.follows_tiles:
+            raise MissingBarrier(
+                f"shared memory ({array.partition('@')[0]}) that is {self.unfenced[array]} and "
+                f"then {how}, with no __syncthreads() between that all threads reach"
+            )
 
     def exit_flag(self, frame: int | None = None) -> Variable:
         return Variable("returned", self.frames[-1] if frame is None else frame)
@@ -147,6 +183,7 @@ class State:
         if isinstance(place, Variable):
             return self.values[place]
         if place.is_shared:
+            self._access_shared(place.array, "read")
             return node("shared", place.type, self._chain(place), place.offset)
         cell = cell_at(place)
         self.reads.append((cell, where))
@@ -155,15 +192,17 @@ class State:
     def write(self, place: Place, value: Value, where: Span | None) -> None:
         place = self._slot_or(place)
         if isinstance(place, Variable):
+            self.assignments[place] = where
             self.put(place, value)
         elif place.is_shared:
             self.write_shared(place, as_expr(value))
         else:
             cell = cell_at(place)
-            self.writes[place.array] = where
+            self.writes[place.array] = self.assignments[cell] = where
             self.put(cell, cast(cell.type, as_expr(value)))
 
     def write_shared(self, place: Pointer, value: Expr, atomic: str | None = None) -> None:
+        self._access_shared(place.array, "written")
         conditions = (*self.path, apply("not", self.has_returned()))
         runs = reduce(lambda a, b: apply("and", a, b), conditions, TRUE)
         parts = self._chain(place), runs, place.offset, value

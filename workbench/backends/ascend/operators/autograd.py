@@ -54,7 +54,7 @@ def autograd_module(name: str, forward: Signature, backward_name: str, backward:
     }
     arguments = [sources[one.name] for one in backward.inputs]
     arguments += (f"ctx.scalars[{scalars.index(one.value)}]" for one in backward.scalars)
-    if not backward.main:
+    if backward.takes_shape:
         arguments.append(
             f"ctx.shapes[{forward.inputs.index(forward.main)}]" if forward.main else "None"
         )
@@ -63,7 +63,7 @@ def autograd_module(name: str, forward: Signature, backward_name: str, backward:
         _reduced(one, n, results[one.name], backward) if one.name in results else "None"
         for n, one in enumerate(forward.inputs)
     ]
-    others = [*(f"{one}_" for one in scalars), *([] if forward.main else ["shape"])]
+    others = [*(f"{one}_" for one in scalars), *(["shape"] if forward.takes_shape else [])]
     return _MODULE.format(
         name=name,
         backward=backward_name,

@@ -20,6 +20,7 @@ from workbench.backends.ascend.convert.expr import Refusal
 from workbench.backends.ascend.convert.host import free_name
 from workbench.backends.ascend.convert.kernels import Instance, Kernel, find_kernels
 from workbench.backends.ascend.convert.recognise import deep_recursion, recognise
+from workbench.backends.ascend.operators import gemm
 from workbench.backends.ascend.operators.autograd import autograd_module
 from workbench.backends.ascend.operators.reference import operator_test
 from workbench.backends.ascend.operators.signature import Signature, signature_of
@@ -71,7 +72,7 @@ def write_operator(
 ) -> Operators:
     """Raises `CompileError` for a kernel that does not convert."""
     with parsing(source), deep_recursion():
-        unit, kernels = _kernels(source, settings)
+        unit, kernels = _kernels(source, settings, kernel)
         others = [one for one in kernels if one != gradient]
         if not kernel and len(others) != 1:
             raise WorkbenchError(
@@ -80,6 +81,8 @@ def write_operator(
                 else f"{source} has no kernel"
             )
         kernel = kernel or others[0]
+        is_gemm = kernels.get(kernel) and kernels[kernel].function.name.text != kernel
+        name = name or ("gemm" if is_gemm and kernel == "main" else None)
         name = name or re.sub(r"_?[kK]ernel$", "", kernel) or kernel
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or keyword.iskeyword(name):
             raise WorkbenchError(
@@ -109,24 +112,34 @@ def write_operator(
     )
 
 
-def _kernels(source: Path, settings: Settings) -> tuple[Unit, dict[str, Kernel]]:
-    """A template is read as it is for float, and serves half and bfloat16 from that."""
+def _kernels(
+    source: Path, settings: Settings, wanted: str | None
+) -> tuple[Unit, dict[str, Kernel]]:
+    """A template is read as it is for float, and serves half and bfloat16 from that.
+
+    A function that calls a GEMM of cuBLAS counts as a kernel, if it is wanted or there is no other.
+    """
     unit = cuda_unit(source, settings)
     if errors := unit.tree.errors:
         reports = (report(place or unit.main.end, "error", text) for place, text in errors)
         raise CompileError([_finding(one, "compile") for one in reports])
     kernels = find_kernels(unit)
+    added = "".join(
+        gemm.as_kernel(function, calls)
+        for function, calls in gemm.gemm_calls(unit.tree).items()
+        if function == wanted or not (wanted or kernels)
+    )
     if templates := [
         one.function.name.text for one in kernels if one.is_template and not _for_float(one)
     ]:
         uses = "".join(f"(void)&{name}<float>; " for name in templates)
-        unit = cuda_unit(
-            source, settings, f"{unit.main.text}\nvoid instantiate_for_float() {{ {uses}}}\n"
-        )
+        added += f"\nvoid instantiate_for_float() {{ {uses}}}\n"
+    if added:
+        unit = cuda_unit(source, settings, unit.main.text + added)
         kernels = find_kernels(unit)
     for one in kernels:
         one.instances = _for_float(one) or one.instances
-    return unit, {one.function.name.text: one for one in kernels}
+    return unit, {one.function.name.text.removeprefix(gemm.PREFIX): one for one in kernels}
 
 
 def _for_float(kernel: Kernel) -> list[Instance]:
@@ -141,7 +154,9 @@ def _operator(unit: Unit, kernel: Kernel, name: str, target: Target) -> _Operato
                 "template parameters other than one element type, and no launch that gives them"
             )
         instance = kernel.instances[0]
-        found = recognise(unit.tree, instance.cursor, instance.known_sizes[:1])
+        found = recognise(
+            unit.tree, instance.cursor, instance.known_sizes[:1], instance.known_shapes
+        )
         places = found.places
         types = {
             free_name(one.spelling): one.type.get_canonical()
@@ -156,10 +171,13 @@ def _operator(unit: Unit, kernel: Kernel, name: str, target: Target) -> _Operato
         raise CompileError([_finding(refusal_report(refusal, token))]) from None
     bools = {array for array, type_ in types.items() if type_.get_pointee().kind == TypeKind.BOOL}
     folder = f"csrc/{name}/{target.name}"
+    headers = support_headers(cube=bool(signature.plan.product))
+    caller = token.text.removeprefix(gemm.PREFIX)
+    origin = f"the CUDA kernel {caller}" if caller == token.text else f"the GEMM call in {caller}"
     files = {
-        f"{folder}/{name}.asc": Wrapper(name, signature, bools).source(writer, token.text),
+        f"{folder}/{name}.asc": Wrapper(name, signature, bools).source(writer, origin, headers),
         f"{folder}/CMakeLists.txt": _BUILD_FILE,
-        **{f"{folder}/{path}": text for path, text in support_headers().items()},
+        **{f"{folder}/{path}": text for path, text in headers.items()},
         f"tests/{name}/test_{name}.py": operator_test(name, signature, bools),
     }
     return _Operator(

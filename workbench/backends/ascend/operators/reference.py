@@ -5,8 +5,10 @@ import re
 
 from workbench.backends.ascend.convert.expr import FLOATS, GENERIC, Expr, is_integer, walk
 from workbench.backends.ascend.convert.plan import ROW
+from workbench.backends.ascend.convert.product import PRODUCT, Product
 from workbench.backends.ascend.convert.ranges import ELEMENT
-from workbench.backends.ascend.operators.signature import COLUMNS, NUMEL, ROWS, Signature, Tensor
+from workbench.backends.ascend.operators.products import COLUMNS, DEPTH, NUMEL, ROWS
+from workbench.backends.ascend.operators.signature import Signature, Tensor
 
 _DTYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16", "bool": "bool", "u8": "uint8"}
 _DTYPES |= {"i8": "int8", "i16": "int16", "u16": "uint16", "i32": "int32", "u32": "uint32"}
@@ -16,7 +18,14 @@ _FUNCTIONS |= {"shl": "bitwise_left_shift", "shr": "bitwise_right_shift"}
 _FUNCTIONS |= {op: f"bitwise_{op}" for op in ("and", "or", "xor", "not")}
 _REDUCTIONS = {"add": "sum", "max": "amax", "min": "amin"}
 _SHAPES = {"full": "shape", "rows": "shape[:-1]", "columns": "shape[-1:]", "single": "()"}
-_SIZES = {NUMEL: "math.prod(shape)", ROWS: "math.prod(shape[:-1])", COLUMNS: "shape[-1]"}
+_SIZES = {
+    NUMEL: "math.prod(shape)",
+    ROWS: "math.prod(shape[:-1])",
+    DEPTH: "depth",
+    COLUMNS: "shape[-1]",
+}
+_ANY_SHAPES = [(1,), (7,), (3, 257), (2, 5, 1000), (100_003,)]
+_PRODUCT_SIZES = [(1, 1, 1), (7, 3, 19), (65, 257, 40), (130, 33, 1000)]
 
 _TEST = '''\
 import math
@@ -42,9 +51,9 @@ def test_operator_exists(device):
 
 
 @pytest.mark.parametrize("dtype", [{dtypes}])
-@pytest.mark.parametrize("shape", [(1,), (7,), (3, 257), (2, 5, 1000), (100_003,)])
+@pytest.mark.parametrize("shape", {shapes})
 def test_matches_the_cpu(device, shape, dtype):
-    torch.manual_seed(0)
+    torch.manual_seed(0){depth}
     tensors = [{tensors}]
     scalars = [{scalars}]
     results = torch.ops.ascend_ops.{name}(*(one.to(device) for one in tensors), *scalars{shape})
@@ -59,8 +68,14 @@ def test_matches_the_cpu(device, shape, dtype):
 
 
 def operator_test(name: str, signature: Signature, bools: set[str]) -> str:
+    shapes, product = dict(_SHAPES), signature.plan.product
+    if product:
+        shapes["left"] = "(depth, shape[0])" if product.left.is_transposed else "(shape[0], depth)"
+        shapes["right"] = (
+            "(shape[1], depth)" if product.right.is_transposed else "(depth, shape[1])"
+        )
     tensors = (
-        f"sample({_SHAPES[one.shape]}, {_dtype('bool' if one.name in bools else one.type)})"
+        f"sample({shapes[one.shape]}, {_dtype('bool' if one.name in bools else one.type)})"
         for one in signature.inputs
     )
     scalars = (
@@ -75,8 +90,29 @@ def operator_test(name: str, signature: Signature, bools: set[str]) -> str:
         dtypes="torch.float32, torch.float16, torch.bfloat16" if signature.generic else "None",
         tensors=", ".join(tensors),
         scalars=", ".join(scalars),
-        shape="" if signature.main else ", shape",
+        shape=", shape" if signature.takes_shape else "",
+        shapes=_product_sizes(signature) if product else _ANY_SHAPES,
+        depth="\n    shape, depth = shape[:2], shape[2]" if product else "",
     )
+
+
+def _product_sizes(signature: Signature) -> list[tuple[int, ...]]:
+    """Rows, columns and depth, with those equal that the kernel takes to be."""
+    found = []
+    for numbers in _PRODUCT_SIZES:
+        sizes = dict(zip((ROWS, COLUMNS, DEPTH), numbers, strict=True))
+        if all(one.shape != "right" for one in signature.inputs):
+            sizes[COLUMNS] = sizes[ROWS]
+        for size, other in signature.equal_sizes * 2:
+            sizes[size] = sizes.get(other, other.value)
+        found.append(tuple(sizes.values()))
+    return list(dict.fromkeys(found))
+
+
+def _factors(product: Product) -> list[str]:
+    return [
+        f"{one.array}_.float(){'.T' * one.is_transposed}" for one in (product.left, product.right)
+    ]
 
 
 def _dtype(type_: str) -> str:
@@ -94,6 +130,9 @@ def _reference(signature: Signature) -> list[str]:
         f"{names[one]} = {_step(one, [names.get(arg, '') for arg in one.args], tensors, has_rows)}"
         for one in nodes
     ]
+    if product := signature.plan.product:
+        left, right = _factors(product)
+        lines[:0] = f"product = {left} @ {right}", f"depth = {left}.shape[1]"
     results = (
         f"{names[value]}{'.expand(shape)' if one.shape == 'full' else ''}"
         for one, value in zip(signature.outputs, values, strict=True)
@@ -122,6 +161,8 @@ def _step(expr: Expr, args: list[str], tensors: dict[str, Tensor], has_rows: boo
         )
     if expr is ROW:
         return "torch.arange(math.prod(shape[:-1])).reshape(*shape[:-1], 1)"
+    if op == "load" and expr.value == PRODUCT:
+        return "product"
     if op == "load":
         shape, is_first = tensors[expr.value].shape, ELEMENT not in expr.variables
         first = "[..., :1]" if has_rows else ".flatten()[0]"

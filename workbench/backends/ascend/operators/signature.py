@@ -21,16 +21,22 @@ from workbench.backends.ascend.convert.expr import (
     walk,
 )
 from workbench.backends.ascend.convert.plan import ROW, SINGLE, Pass, Plan, Store
+from workbench.backends.ascend.convert.product import PRODUCT
 from workbench.backends.ascend.convert.ranges import ELEMENT, Range
-
-Shape = Literal["full", "rows", "columns", "single"]
-"""The main tensor's shape; that less its last dimension; that dimension alone; or one element."""
-
-NUMEL, ROWS, COLUMNS = (
-    node("param", INDEX, value=f"size.{n}") for n in ("numel", "rows", "columns")
+from workbench.backends.ascend.operators.products import (
+    COLUMNS,
+    DEPTH,
+    NO_SHAPE,
+    NUMEL,
+    ROWS,
+    with_matrix_shapes,
 )
+
+Shape = Literal["full", "rows", "columns", "single", "left", "right"]
+"""The main tensor's shape; that less its last dimension; that dimension alone; one element;
+or that of a factor of a matrix product, which has the main shape."""
+
 _MANY = const(1 << 24)
-_NO_SHAPE = "sizes that do not follow from a tensor's shape (its length, rows and last dimension)"
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,17 @@ class Signature:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     scalars: tuple[Expr, ...]
+    equal_sizes: tuple[tuple[Expr, Expr], ...] = ()
+    """What the kernel takes for granted of a product's rows, columns and depth."""
+
+    @property
+    def takes_shape(self) -> bool:
+        """Whether no tensor gives the shape of the result."""
+        return not self.main and not self.plan.product
 
     @property
     def main(self) -> Tensor | None:
-        """The input that gives the shape. With none, the operator takes a `size`."""
+        """The input that gives the shape."""
         return next((one for one in self.inputs if one.shape == "full"), None)
 
     @property
@@ -61,18 +74,29 @@ class Signature:
 
 def signature_of(plan: Plan, order: Sequence[str]) -> Signature:
     """`order` is that of the kernel's parameters. Raises `Refusal`."""
-    plan = _with_shape_sizes(plan.mapped(_unlimited))
+    plan, equal = (
+        with_matrix_shapes(plan, plan.product)
+        if plan.product
+        else (_with_shape_sizes(plan.mapped(_unlimited)), [])
+    )
     plan = _generic(plan)
     stores = [store for one in plan.passes for store in one.stores]
-    loads = [one for one in walk(*plan.expressions) if one.op == "load"]
+    loads = [one for one in walk(*plan.expressions) if one.op == "load" and one.value != PRODUCT]
     inputs = {Tensor(one.value, one.type, _shape(plan, one.args[0], one.value)) for one in loads}
+    if product := plan.product:
+        left, right = product.left, product.right
+        inputs.add(Tensor(left.array, left.type, "left"))
+        if right.array != left.array:
+            inputs.add(Tensor(right.array, right.type, "right"))
+        elif left.is_transposed == right.is_transposed:
+            equal += [(ROWS, DEPTH), (COLUMNS, DEPTH)]
     outputs = {
         Tensor(s.array, s.value.type, _shape(plan, s.index, s.array), s.atomic) for s in stores
     }
     scalars = [
         one
         for one in walk(*plan.expressions)
-        if one.op == "param" and one not in (NUMEL, ROWS, COLUMNS)
+        if one.op == "param" and one not in (NUMEL, ROWS, COLUMNS, DEPTH)
     ]
     for name in [one.name for one in (*inputs, *outputs)] + [one.value for one in scalars]:
         if name not in order:
@@ -80,12 +104,13 @@ def signature_of(plan: Plan, order: Sequence[str]) -> Signature:
     # The first element of a whole array is a usual start for its maximum.
     inputs -= {replace(one, shape="single") for one in inputs if one.shape == "full"}
     if any(len({one.name for one in side}) < len(side) for side in (inputs, outputs)):
-        raise Refusal(_NO_SHAPE)
+        raise Refusal(NO_SHAPE)
     return Signature(
         plan,
         tuple(sorted(inputs, key=lambda one: order.index(one.name))),
         tuple(sorted(outputs, key=lambda one: order.index(one.name))),
         tuple(sorted(scalars, key=lambda one: order.index(one.value))),
+        tuple(equal),
     )
 
 
@@ -106,7 +131,7 @@ def _with_shape_sizes(plan: Plan) -> Plan:
     spans = [one.elements for one in plan.passes if one.elements != SINGLE]
     ends = {one.end for one in spans} | {one.args[2] for one in nodes if one.op == "reduce"}
     if len(ends) != 1 or any(one.begin is not ZERO for one in [*spans, *filter(None, [plan.rows])]):
-        raise Refusal(_NO_SHAPE)
+        raise Refusal(NO_SHAPE)
     addresses = [one.args[0] for one in nodes if one.op == "load"]
     sizes = {one.args[1]: COLUMNS for one in addresses if one.op in ("div", "mod")}
     end = ends.pop()
@@ -121,7 +146,7 @@ def _with_shape_sizes(plan: Plan) -> Plan:
     for size, meaning in sizes.items():
         size = size.args[0] if size.op == "cast" else size
         if size.op not in ("param", "launch"):
-            raise Refusal(_NO_SHAPE)
+            raise Refusal(NO_SHAPE)
         replacements |= {size: cast(size.type, meaning), cast(INDEX, size): meaning}
     for axis in indices.AXES:  # What is left decides only whether some thread has no element.
         replacements = {
@@ -139,7 +164,7 @@ def _generic(plan: Plan) -> Plan:
         return plan
 
     def widened(one: Expr) -> Expr:
-        is_real = one.op == "load" and one.type == "f32"
+        is_real = one.op == "load" and one.type == "f32" and one.value != PRODUCT
         return cast("f32", node("load", GENERIC, *one.args, value=one.value)) if is_real else one
 
     def narrowed(store: Store) -> Store:
@@ -150,7 +175,12 @@ def _generic(plan: Plan) -> Plan:
     passes = (
         Pass(one.elements, tuple(map(narrowed, one.stores)), one.is_total) for one in plan.passes
     )
-    return Plan(plan.rows, tuple(passes))
+    product = plan.product and replace(
+        plan.product,
+        left=replace(plan.product.left, type=GENERIC),
+        right=replace(plan.product.right, type=GENERIC),
+    )
+    return Plan(plan.rows, tuple(passes), product=product)
 
 
 def _shape(plan: Plan, index: Expr, array: str) -> Shape:

@@ -1,6 +1,6 @@
 """An operator's .asc file: its schema, Meta function, kernel and PrivateUse1 wrapper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from workbench.backends.ascend.convert.emit import KernelWriter, block
 from workbench.backends.ascend.convert.expr import FLOATS, GENERIC, Expr, walk
@@ -17,19 +17,17 @@ _INCLUDES = """\
 
 #include "torch_npu/csrc/core/npu/NPUStream.h"
 #include "torch_npu/csrc/framework/OpCommand.h"
-
-#include "ascend_compat/host.h"
-#include "ascend_compat/kernel.h"
 """
 _SIZES = """\
 // The kernel sees every tensor as rows of its last dimension.
 struct Sizes {
-    explicit Sizes(at::IntArrayRef shape)
+    explicit Sizes(at::IntArrayRef shape, int64_t depth = 0)
         : full(shape.vec()), outer(shape.begin(), shape.end() - !shape.empty()),
           columns(shape.empty() ? 1 : shape.back()), rows(c10::multiply_integers(outer)),
-          numel(rows * columns) {}
+          numel(rows * columns), depth(depth) {}
     std::vector<int64_t> full, outer;
     int64_t columns, rows, numel;
+    int64_t depth;  // The inner size of a matrix product.
 };
 """
 _SHAPES = {"full": "size.full", "rows": "size.outer", "columns": "{size.columns}", "single": "{}"}
@@ -49,7 +47,7 @@ def _scalar_types(scalar: Expr) -> tuple[str, str]:
 def schema(name: str, signature: Signature) -> str:
     arguments = [f"Tensor {one.name}" for one in signature.inputs]
     arguments += (f"{_scalar_types(one)[0]} {one.value}" for one in signature.scalars)
-    arguments += [] if signature.main else ["int[] shape"]
+    arguments += ["int[] shape"] if signature.takes_shape else []
     results = ", ".join("Tensor" for _ in signature.outputs)
     return f"{name}({', '.join(arguments)}) -> {results if ',' not in results else f'({results})'}"
 
@@ -62,20 +60,32 @@ class Wrapper:
         inputs, scalars = signature.inputs, signature.scalars
         parameters = [f"const at::Tensor& {one.name}Input" for one in inputs]
         parameters += (f"{_scalar_types(one)[1]} {one.value}" for one in scalars)
-        parameters += [] if signature.main else ["at::IntArrayRef shape"]
+        parameters += ["at::IntArrayRef shape"] if signature.takes_shape else []
         self._parameters = ", ".join(parameters)
         self._arguments = ", ".join(parameter.split()[-1] for parameter in parameters)
         shape = f"{signature.main.name}Input.sizes()" if signature.main else "shape"
         self._sizes = f"const Sizes size({shape});"
+        self._shapes = dict(_SHAPES)
+        if product := signature.plan.product:
+            left, right = product.left, product.right
+            rows, depth = (
+                f"{left.array}Input.size({axis ^ left.is_transposed})" for axis in (0, 1)
+            )
+            columns = f"{right.array}Input.size({1 ^ right.is_transposed})"
+            self._sizes = f"const Sizes size({{{rows}, {columns}}}, {depth});"
+            sides = ("size.depth", "size.columns")[:: -1 if right.is_transposed else 1]
+            self._shapes["right"] = f"{{{', '.join(sides)}}}"
         results = ", ".join("at::Tensor" for _ in signature.outputs)
         self._is_tuple = len(signature.outputs) > 1
         self._result = f"std::tuple<{results}>" if self._is_tuple else results
 
-    def source(self, kernel: KernelWriter, origin: str) -> str:
+    def source(self, kernel: KernelWriter, origin: str, headers: Iterable[str]) -> str:
         name = self._name
         lines = [
-            f"// torch.ops.ascend_ops.{name}, from the CUDA kernel {origin}.",
+            f"// torch.ops.ascend_ops.{name}, from {origin}.",
             _INCLUDES,
+            *(f'#include "{header}"' for header in headers),
+            "",
             f"namespace ascend_ops::{name}_op {{",
             "",
             *block(
@@ -115,7 +125,19 @@ class Wrapper:
         return f'TORCH_CHECK({condition}, "{self._name}: ", {", ".join(message)});'
 
     def _meta(self) -> list[str]:
-        signature, lines = self._signature, [self._sizes]
+        signature = self._signature
+        factors = [one.name for one in signature.inputs if one.shape in ("left", "right")]
+        lines = [
+            self._check(f"{name}Input.dim() == 2", f'"{name} must be a matrix"') for name in factors
+        ]
+        lines.append(self._sizes)
+        if factors:
+            lines.append(self._check("size.depth > 0", '"the inner size must be at least 1"'))
+        for size, other in signature.equal_sizes:
+            words = f'"the kernel was written for {size.value} = {other.value}"'.replace(
+                "size.", ""
+            )
+            lines.append(self._check(f"{size.value} == {other.value}", words))
         if generic := signature.generic:
             is_known = " || ".join(f"dtype == at::k{one}" for one in _INSTANCES)
             wanted = f'"{generic.name} must be float32, float16 or bfloat16, not "'
@@ -151,10 +173,10 @@ class Wrapper:
             yield must_be("device", "be on", f"{signature.inputs[0].name}Input.device()")
         if one.shape == "single":
             yield must_be("numel", "have a length of", "1")
-        elif one != signature.main:
-            yield must_be(
-                "sizes", "have shape", f"at::IntArrayRef({_SHAPES[one.shape].strip('{}')})"
-            )
+        elif one.shape != "left" and (one != signature.main or signature.plan.product):
+            shape = self._shapes[one.shape]
+            shape = shape if one.shape == "right" else shape.strip("{}")
+            yield must_be("sizes", "have shape", f"at::IntArrayRef({shape})")
 
     def _joined(self, results: list[str]) -> str:
         return f"{{{', '.join(results)}}}" if self._is_tuple else results[0]
@@ -177,6 +199,10 @@ class Wrapper:
         shapes = {one.shape for one in signature.outputs if not one.atomic}
         if "single" not in shapes:
             lines.append(f"if (size.{'rows' if 'rows' in shapes else 'numel'} == 0) {done}")
+        if signature.plan.product:
+            room = "ascend_compat::WorkspaceBytes(sizeof(float) * size.numel)"
+            options = f"{signature.inputs[0].name}Input.options().dtype(at::kByte)"
+            lines.append(f"const at::Tensor workspace = at::empty({{{room}}}, {options});")
         head = f'at_npu::native::OpCommand::RunOpApi("{name}", [=]() -> int'
         return [
             *lines,
@@ -211,7 +237,7 @@ class Wrapper:
             yield f"void* {array} = {array}Tensor.data_ptr();"
         yield from kernel.tiling()
         if not self._signature.generic:
-            yield kernel.launch()
+            yield from kernel.launch()
             return
         for dtype, type_ in _INSTANCES.items():
-            yield f"if (dtype == at::k{dtype}) {kernel.launch(f'<{type_}>')}"
+            yield from block(f"if (dtype == at::k{dtype})", kernel.launch(type_))
