@@ -215,6 +215,10 @@ class Evaluator:
 
     def parameter(self, name: str, type_: Type) -> Value:
         canonical = type_.get_canonical()
+        if _is_array(canonical):
+            return Pointer(
+                name, ZERO, self.stored_type(flattened(canonical)[0], f"the array {name}")
+            )
         if canonical.kind == TypeKind.POINTER:
             if canonical.get_pointee().kind == TypeKind.VOID:
                 return Pointer(name, ZERO, "u8")
