@@ -134,6 +134,13 @@ def test_ticking_ascend_shows_and_writes_its_port(lab, source):
     ]
 
 
+def test_the_walkthrough_verifies_for_ascend(lab, source):
+    (lab.root / source).write_text((Path(__file__).parents[2] / "notebooks/matmul.cu").read_text())
+    options = OPTIONS | {"arch": ["dav-2201"]}
+    reply = post(lab, "verify", path=source, options=options, arguments="").text
+    assert "the port gives the original" in reply and "CPU model" in reply
+
+
 def save(lab, path, names=(), known=(), arch="gfx942", **more):
     choices = NO_CHOICES | {"rejected_names": names}
     options = {"options": OPTIONS | {"arch": [arch]}, "knownOptions": OPTIONS}

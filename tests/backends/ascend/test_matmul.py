@@ -43,6 +43,7 @@ LOOK_ALIKES = [
     (NAIVE, "k < n", "k <= i", "length differs"),
     (NAIVE, "k < n", "k < n - 1", "only a part of the inner index"),
     (NAIVE, "k = 0", "k = 1", "only a part of the inner index"),
+    (NAIVE, "++k", "++k, i *= 2", "does not count up"),
     (NAIVE, "++k", "k += 2", "only a part of the inner index"),
     (NAIVE, "b[k * n + j]", "b[k * n + i]", "one from the result's row and one from its column"),
     (NAIVE, "a[i * n + k]", "a[i + k]", "rows overlap"),

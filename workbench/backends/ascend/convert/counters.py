@@ -23,7 +23,7 @@ from workbench.backends.ascend.convert.expr import (
     var,
 )
 from workbench.backends.ascend.convert.runner import Runner
-from workbench.backends.ascend.convert.state import Pointer, Value, Values, Variable, as_expr
+from workbench.backends.ascend.convert.state import Cell, Pointer, Value, Values, Variable, as_expr
 
 UNCOUNTED = "a loop that does not count up to a bound in equal steps"
 _UPDATES = (
@@ -47,6 +47,8 @@ class Count:
     """A `loop` node of its start, bound and step."""
     position: Expr
     """The counter's value in the step of `index`."""
+    others: frozenset[Variable | Cell]
+    """What else the loop's step changes."""
 
 
 def count(runner: Runner, loop: Loop, label: int) -> Count:
@@ -55,6 +57,7 @@ def count(runner: Runner, loop: Loop, label: int) -> Count:
     before = dict(state.values)
     runner.statement(loop.step)
     changed = [key for key, value in before.items() if state.values[key] != value]
+    stepped = frozenset(changed)
     if len(changed) > 1 and state.follows_tiles:
         tested = [
             one.referenced
@@ -87,11 +90,10 @@ def count(runner: Runner, loop: Loop, label: int) -> Count:
     ):
         steps = apply("div", indices.plus(length, indices.minus(step, ONE)), step)
         index = node("loop", INDEX, ZERO, indices.simplified(steps), ONE, value=label)
-        return Count(
-            counter, index, cast(start.type, indices.plus(first, indices.times(index, step)))
-        )
-    index = node("loop", INDEX, first, bound, step, value=label)
-    return Count(counter, index, cast(start.type, index))
+        position = indices.plus(first, indices.times(index, step))
+    else:
+        position = index = node("loop", INDEX, first, bound, step, value=label)
+    return Count(counter, index, cast(start.type, position), stepped - {counter})
 
 
 def _is_among(variable: Variable, declarations: list[Cursor]) -> bool:

@@ -142,6 +142,8 @@ def _run_as_range(interpreter: Runner, loop: Loop) -> bool:
     counted = count(interpreter, loop, label)
     counter, index, position = counted.counter, counted.index, counted.position
     moving = followers(interpreter, loop, counted) if state.follows_tiles else {}
+    if not counted.others <= moving.keys():
+        raise Refusal(UNCOUNTED)
     carried: dict[Variable | Cell, Expr] = {}
     interpreter.loop_depth += 1
     try:

@@ -21,6 +21,7 @@ _SAYS_SO = re.compile(r"the CPU model has no (?P<name>.+)")
 _NAMESPACES = ("AscendC", "matmul", "Matmul", "platform_ascendc")
 _VENDOR_NAME = re.compile(
     r"(?:kernel_|tiling/|lib/|acl/|aclnn|aclrt|utils/|c_api/|adv_api/|tensor_api/|LoadData).*"
+    r"|Nz2NdParams\w*|DataCopyCO12DstParams|SelectWithBytesMaskShapeInfo|SetCmpMask|SetHF32\w*"
 )
 
 

@@ -142,9 +142,10 @@ def _as_rows(form: Form) -> tuple[Form, list[Check]]:
     whole = {flat.variable: indices.plus(indices.times(row, width), column)}
     form = form.mapped(lambda expr: substitute(transform(expr, split), whole))
     limits = list(filter(None, (_divided(one, width) for one in arms(flat.end))))
-    form, rows = _bounded(
-        form, Range(row, ZERO, limits[0] if limits else flat.end), _stores_nothing
+    started = apply(
+        "div", indices.plus(flat.end, indices.minus(width, ONE)), indices.highest(width, ONE)
     )
+    form, rows = _bounded(form, Range(row, ZERO, limits[0] if limits else started), _stores_nothing)
     # With too few threads, the kernel would stop in the middle of a row.
     enough = apply("le", indices.times(rows.end, width), flat.end)
     check = enough, "needs a thread for each element of the product"

@@ -20,26 +20,26 @@ void requireOperandBuffer(const Call& call, const Local& dst) {
 }
 
 // Moves one element, with what is known of it.
-void moveElement(LocalMemory& local, int64_t to, int64_t from, int bytes, bool isSet) {
+[[gnu::always_inline]] inline void moveElement(LocalMemory& local, int64_t to, int64_t from,
+                                               int bytes, bool isSet) {
   memcpy(local.data(to), local.data(from), bytes);
   for (int i = 0; !isSet && i < bytes; ++i) local.copyState(to + i, from + i);
 }
 
 // A square of fractals lies side by side for 4-byte elements, and one on the other for bytes.
+template <int elementBytes>
 struct Square {
-  explicit Square(int elementBytes)
-      : elementBytes(elementBytes),
-        perRow(kBlockBytes / elementBytes),
-        side(std::max(kFractalRows, perRow)),
-        fractals(side * side * elementBytes / kFractalBytes) {}
+  static constexpr int64_t perRow = kBlockBytes / elementBytes;
+  static constexpr int64_t side = std::max(kFractalRows, perRow);
+  static constexpr int64_t fractals = side * side * elementBytes / kFractalBytes;
 
-  int64_t offset(int64_t row, int64_t column, int64_t fractalStep) const {
+  static int64_t offset(uint64_t row, uint64_t column, int64_t fractalStep) {
     return (row / kFractalRows + column / perRow) * fractalStep + row % kFractalRows * kBlockBytes +
            column % perRow * elementBytes;
   }
 
-  void transpose(Core& core, const Step& step, const Local& dst, int64_t dstOffset, int64_t dstStep,
-                 const Local& src, int64_t srcOffset) const {
+  static void transpose(Core& core, const Step& step, const Local& dst, int64_t dstOffset,
+                        int64_t dstStep, const Local& src, int64_t srcOffset) {
     LocalMemory& local = core.local;
     const int64_t from = core.read(step, src, srcOffset, fractals * kFractalBytes);
     const bool isSet = local.isSet(from, fractals * kFractalBytes);
@@ -59,9 +59,6 @@ struct Square {
       }
     }
   }
-
-  int elementBytes;
-  int64_t perRow, side, fractals;
 };
 
 template <typename Params>
@@ -178,7 +175,7 @@ void loadFractals(const Call& call, const Local& dst, const Local& src,
     const int64_t srcOffset = sourceIndex(params, i) * kFractalBytes;
     const int64_t dstOffset = i * (1 + params.dstGap) * kFractalBytes;
     if (params.ifTranspose) {
-      Square(2).transpose(core, step, dst, dstOffset, kFractalBytes, src, srcOffset);
+      Square<2>::transpose(core, step, dst, dstOffset, kFractalBytes, src, srcOffset);
       continue;
     }
     const int64_t from = core.read(step, src, srcOffset, kFractalBytes);
@@ -218,12 +215,15 @@ void loadTransposed(const Call& call, const Local& dst, const Local& src,
   requireOperandBuffer(call, dst);
   requireMemory(call, src, kL1, "its source");
   requireAligned(call, src);
-  const Square square(elementBytes);
+  const auto transpose = elementBytes == 1   ? Square<1>::transpose
+                         : elementBytes == 2 ? Square<2>::transpose
+                                             : Square<4>::transpose;
+  const int64_t fractals = elementBytes == 2 ? 1 : 2;
   const Step step = core.ordering.issue(call, PIPE_MTE1);
   for (int64_t i = 0; i < params.repeatTimes; ++i) {
-    square.transpose(core, step, dst, i * (1 + params.dstGap) * kFractalBytes,
-                     (1 + params.dstFracGap) * kFractalBytes, src,
-                     sourceIndex(params, i) * square.fractals * kFractalBytes);
+    transpose(core, step, dst, i * (1 + params.dstGap) * kFractalBytes,
+              (1 + params.dstFracGap) * kFractalBytes, src,
+              sourceIndex(params, i) * fractals * kFractalBytes);
   }
 }
 

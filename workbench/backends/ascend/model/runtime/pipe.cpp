@@ -203,19 +203,19 @@ Local allocTensor(const Call& call, Handle handle) {
        queue.bufferCount);
 }
 
-void enqueue(const Call& call, Handle handle, const Local& tensor) {
+void enqueue(const Call& call, Handle handle, const Local& tensor, pipe_t unit) {
   Core& core = owningCore(call, handle);
   Queue& queue = core.queues[handle.index];
   Buffer& buffer = bufferOf(core, call, handle, tensor);
-  if (std::ssize(queue.queued) >= queue.depth) {
+  if (queue.depth && std::ssize(queue.queued) >= queue.depth) {
     fail(call, "queue-misuse", "finds the queue full: its depth is %d", queue.depth);
   }
   buffer.state = Buffer::kQueued;
-  buffer.handover = core.ordering.signal(queue.producer);
+  buffer.handover = core.ordering.signal(unit == PIPE_ALL ? queue.producer : unit);
   queue.queued.push_back(tensor.slot);
 }
 
-Local dequeue(const Call& call, Handle handle) {
+Local dequeue(const Call& call, Handle handle, pipe_t unit) {
   Core& core = owningCore(call, handle);
   Queue& queue = core.queues[handle.index];
   if (queue.queued.empty())
@@ -223,7 +223,7 @@ Local dequeue(const Call& call, Handle handle) {
   const int slot = queue.queued.front();
   queue.queued.pop_front();
   core.buffers[slot].state = Buffer::kHeld;
-  core.ordering.wait(queue.consumer, core.buffers[slot].handover);
+  core.ordering.wait(unit == PIPE_ALL ? queue.consumer : unit, core.buffers[slot].handover);
   return viewOf(core.buffers[slot], slot);
 }
 

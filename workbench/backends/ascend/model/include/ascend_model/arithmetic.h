@@ -162,6 +162,25 @@ ASCEND_MODEL_UNARY(Relu, kPlain, larger<T>(a, 0), half, float, int32_t)
 ASCEND_MODEL_UNARY(Not, kBitwise, ~a, int16_t, uint16_t)
 // clang-format on
 
+// With `roundEn`, a signed shift adds the last bit that it drops.
+template <typename T, bool isSetMask = true>
+void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, T s, ascend_model::Mask mask,
+                int64_t repeats, const UnaryRepeatParams& params, bool roundEn, ASCEND_MODEL_SITE) {
+  ASCEND_MODEL_TAKES(ShiftRight, T, int16_t, uint16_t, int32_t, uint32_t);
+  const bool rounds = roundEn && std::is_signed_v<T> && s > 0;
+  ASCEND_MODEL_MAP(ShiftRight, ASCEND_MODEL_LONG, kPlain,
+                   shiftedRight(a, s) + (rounds ? shiftedRight<T>(a, s - 1) & 1 : 0),
+                   Operand(dst, params.dstBlkStride, params.dstRepStride),
+                   Operand(src, params.srcBlkStride, params.srcRepStride));
+}
+
+template <typename T, typename U, bool isSetMask = true>
+void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_model::Same<T, U> s,
+                ascend_model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,
+                bool roundEn, ASCEND_MODEL_SITE) {
+  ShiftRight<T, isSetMask>(dst, src, s, mask, repeats, params, roundEn, site);
+}
+
 template <typename T, typename U>
 void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, U scalar, int32_t count,
           ASCEND_MODEL_SITE) {

@@ -171,7 +171,7 @@ void InitOutput(const GlobalTensor<T>& dst, uint32_t count, T value = 0,
   fillGlobal({"InitOutput", site}, dst.view, count, &value, sizeof value);
 }
 
-template <typename T>
+template <typename T, TPosition = TPosition::MAX>
 void SetPadValue(T value, ascend_model::Site site = ascend_model::Site()) {
   ascend_model::setPadValue({"SetPadValue", site}, ascend_model::bitsOf(value));
 }

@@ -1,7 +1,7 @@
 // The math routines that the vendor's library builds from several instructions.
 #pragma once
 
-#include "ascend_model/vector.h"
+#include "ascend_model/arithmetic.h"
 
 namespace ascend_model {
 
@@ -145,5 +145,17 @@ ASCEND_MODEL_POWER(T, LocalTensor<T>, [=](T x) { return ascend_model::power(a, x
 ASCEND_MODEL_TWO_OPERANDS(Fmod, LocalTensor<T>, LocalTensor<T>, ASCEND_MODEL_TAKES(Fmod, T, half, float),
                           [](float x, float y) { return __builtin_fmodf(x, y); }, dst, a, b)
 // clang-format on
+
+// The vendor's library has these more exact forms of two instructions.
+template <typename T, typename U, bool isReuseSource = false>
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, U scalar,
+          const LocalTensor<uint8_t>& tmp, uint32_t count, ASCEND_MODEL_SITE) {
+  ascend_model::useWorkspace({"Axpy", site}, &tmp.view, {dst, src}, count);
+  Axpy(dst, src, scalar, count, site);
+}
+
+#define ASCEND_MODEL_EXP_FLAGS typename T, uint8_t taylorExpandLevel, bool isReuseSource = false
+ASCEND_MODEL_WITHOUT_TMP(Exp, EXP_FLAGS, __builtin_expf(x))
+ASCEND_MODEL_WITH_TMP(Exp, EXP_FLAGS, __builtin_expf(x))
 
 }  // namespace AscendC

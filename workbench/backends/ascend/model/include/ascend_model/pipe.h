@@ -22,8 +22,9 @@ Local allocate(const Call& call, Memory memory, int64_t bytes);
 Handle initQueue(const Call& call, AscendC::TPosition from, AscendC::TPosition to, int depth,
                  int64_t count, int64_t bytes);
 Local allocTensor(const Call& call, Handle queue);
-void enqueue(const Call& call, Handle queue, const Local& tensor);
-Local dequeue(const Call& call, Handle queue);
+// A `unit` of PIPE_ALL stands for the one that the queue's position implies.
+void enqueue(const Call& call, Handle queue, const Local& tensor, pipe_t unit = PIPE_ALL);
+Local dequeue(const Call& call, Handle queue, pipe_t unit = PIPE_ALL);
 void freeTensor(const Call& call, Handle queue, const Local& tensor);
 struct QueueState {
   int queued, free;
@@ -92,7 +93,8 @@ inline void InitSocState(ascend_model::Site site = ascend_model::Site()) {
   ascend_model::initSocState({"InitSocState", site});
 }
 
-template <TPosition from, TPosition to, int32_t depth>
+// The last argument sets details of the vendor's buffers, which change no result.
+template <TPosition from, TPosition to, int32_t depth, auto = 0>
 class TQueBind {
   using Site = ascend_model::Site;
 
@@ -110,6 +112,26 @@ class TQueBind {
   LocalTensor<T> DeQue(Site site = Site()) {
     return LocalTensor<T>(dequeue({"DeQue", site}, handle));
   }
+  // The forms for a queue of depth 0, whose caller keeps the tensors.
+  template <typename T>
+  void AllocTensor(LocalTensor<T>& tensor, Site site = Site()) {
+    tensor = AllocTensor<T>(site);
+  }
+  template <typename T>
+  void DeQue(LocalTensor<T>& tensor, Site site = Site()) {
+    tensor = DeQue<T>(site);
+  }
+  // The forms that name the positions between which the tensor is handed on.
+  template <TPosition source, TPosition target, typename T>
+  bool EnQue(const LocalTensor<T>& tensor, Site site = Site()) {
+    enqueue({"EnQue", site}, handle, tensor.view, source == TPosition::GM ? PIPE_MTE2 : PIPE_V);
+    return true;
+  }
+  template <TPosition source, TPosition target, typename T>
+  LocalTensor<T> DeQue(Site site = Site()) {
+    return LocalTensor<T>(
+        dequeue({"DeQue", site}, handle, target == TPosition::GM ? PIPE_MTE3 : PIPE_V));
+  }
   template <typename T>
   void FreeTensor(LocalTensor<T>& tensor, Site site = Site()) {
     freeTensor({"FreeTensor", site}, handle, tensor.view);
@@ -126,14 +148,14 @@ class TQueBind {
   ascend_model::Handle handle;
 };
 
-template <TPosition position, int32_t depth>
+template <TPosition position, int32_t depth, auto = 0>
 class TQue : public TQueBind<position == TPosition::VECIN ? TPosition::GM : position,
                              position == TPosition::VECOUT ? TPosition::GM : position, depth> {
   static_assert(position != TPosition::GM, "a queue cannot lie in global memory");
 };
 
 // A queue in L1, through which a vector core hands a matrix to its Matmul object.
-template <TPosition from, int32_t depth = 1>
+template <TPosition from, int32_t depth = 1, auto = 0>
 using TSCM = TQueBind<from, TPosition::TSCM, depth>;
 
 template <TPosition position = TPosition::VECCALC>
@@ -168,8 +190,8 @@ class TPipe {
   TPipe(const TPipe&) = delete;
   ~TPipe() { Destroy(); }
 
-  template <TPosition from, TPosition to, int32_t depth>
-  bool InitBuffer(TQueBind<from, to, depth>& queue, int64_t count, uint32_t bytes,
+  template <TPosition from, TPosition to, int32_t depth, auto details>
+  bool InitBuffer(TQueBind<from, to, depth, details>& queue, int64_t count, uint32_t bytes,
                   Site site = Site()) {
     queue.handle = ascend_model::initQueue({"InitBuffer", site}, from, to, depth, count, bytes);
     return true;

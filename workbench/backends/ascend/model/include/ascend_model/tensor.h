@@ -8,7 +8,7 @@
 
 namespace AscendC {
 
-enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM };
+enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM, MAX };
 using QuePosition = TPosition;
 
 struct int4b_t {
