@@ -94,6 +94,7 @@ std::vector<Cut> cutsOf(const TilingRequest& request, int32_t Sizes::* side, int
   return cuts;
 }
 
+// Ties go as the vendor's samples expect: N is cut first if the blocks are fixed, and otherwise M.
 // Kernels often handle no tail, and launch half as many blocks as there are shares. So equal
 // shares, and an even number of them, are worth up to twice the work for a core.
 bool shareOut(const TilingRequest& request, const MatmulKind& kind, const Sizes& shape,
@@ -108,7 +109,7 @@ bool shareOut(const TilingRequest& request, const MatmulKind& kind, const Sizes&
       const int64_t cores = m.parts * n.parts;
       if (cores > request.cores && (request.single.m <= 0 || request.single.n <= 0)) continue;
       const int64_t cost = m.size * n.size * (m.isExact && n.isExact ? 1 : 2) * (cores % 2 ? 2 : 1);
-      const std::tuple rank{cost, hasFixedBase ? 0 : m.size + n.size, n.size};
+      const std::tuple rank{cost, hasFixedBase ? n.size : m.size + n.size, m.size};
       if (best && *best <= rank) continue;
       best = rank;
       tiling.singleCoreM = m.size, tiling.singleCoreN = n.size;

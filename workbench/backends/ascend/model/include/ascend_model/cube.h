@@ -170,7 +170,9 @@ namespace AscendC {
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params,
               ASCEND_MODEL_SITE) {
-  copyAsFractals({"DataCopy", site}, dst.view, src.view, params, ascend_model::copiedBytes<T>());
+  using Copied = std::conditional_t<std::is_same_v<T, int4b_t>, int8_t, T>;  // They go in pairs.
+  copyAsFractals({"DataCopy", site}, dst.view, src.view, params,
+                 ascend_model::copiedBytes<Copied>());
 }
 
 inline void DataCopy(const LocalTensor<float>& dst, const LocalTensor<half>& src,

@@ -15,6 +15,22 @@ struct int4b_t {
   uint8_t twoValues;
 };
 
+template <typename A, typename B>
+using IsSameType = std::is_same<A, B>;
+template <bool condition, typename A, typename B>
+using Conditional = std::conditional<condition, A, B>;
+
+namespace Std {
+using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, std::is_same,
+    std::is_same_v;
+}
+
+constexpr uint32_t DivCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
+constexpr int32_t CeilDivision(int32_t value, int32_t unit) {
+  return unit ? (value + unit - 1) / unit : 0;
+}
+constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return DivCeil(value, unit) * unit; }
+
 }  // namespace AscendC
 
 namespace ascend_model {
