@@ -100,6 +100,7 @@ def convert(
     in_place: bool = False,
     overwrite: bool = False,
     database: PathLike | None = None,
+    configure: bool | str = False,
     progress: Progress = _quiet,
     settings: Settings | None = None,
     **options: Any,
@@ -107,12 +108,20 @@ def convert(
     """Convert a file or a folder. It is written only given an `output`, or `in_place`.
 
     `overwrite` gives up hand edits in the output. `database` is a `compile_commands.json`.
+    `configure` learns the flags from the project's own build, or from that build command.
     """
     from workbench.project.converting import convert_path
 
     if in_place and output is not None:
         raise WorkbenchError("convert either in place or to an output, not both")
     chosen = _settings(Path(path), settings, options)
+    if configure:
+        from workbench.project.building.flags import configured_database
+
+        if database or not Path(path).is_dir():
+            raise WorkbenchError("--configure is for a project's folder, and takes the place of -p")
+        command = None if configure is True else configure
+        database = configured_database(Path(path), chosen, command, progress)
     return convert_path(
         Path(path),
         chosen,
@@ -222,6 +231,8 @@ def verify_project(
     port: PathLike | None = None,
     programs: Sequence[str] = (),
     command: str | None = None,
+    tests: bool = False,
+    build: str | None = None,
     progress: Progress = _quiet,
     settings: Settings | None = None,
     **options: Any,
@@ -229,11 +240,18 @@ def verify_project(
     """Verify every program of a project, the `programs` given as "NAME ARGS", or a test command.
 
     `port` is the folder of a saved port, which is checked as it stands in place of a conversion.
+    With `tests` or a `build` command, both sides get the project's own build and run its own tests.
     """
-    from workbench.project import verifying
+    from workbench.project import testing, verifying
 
     chosen = _settings(Path(folder), settings, options)
     saved = None if port is None else Path(port)
+    if tests or build:
+        if args or programs:
+            raise WorkbenchError("a project's tests choose their programs and arguments themselves")
+        return testing.verify_tests(
+            Path(folder), chosen, port=saved, build=build, command=command, progress=progress
+        )
     return verifying.verify_project(
         Path(folder), chosen, _words(args), programs, command, progress, saved
     )
@@ -286,6 +304,7 @@ def report(
     *,
     verification: ProjectReport | None = None,
     database: PathLike | None = None,
+    configure: bool | str = False,
     progress: Progress = _quiet,
     settings: Settings | None = None,
     **options: Any,
@@ -297,7 +316,9 @@ def report(
     from workbench.project.report import PortReport
 
     chosen = _settings(Path(path), settings, options)
-    conversion = convert(path, database=database, progress=progress, settings=chosen)
+    conversion = convert(
+        path, database=database, configure=configure, progress=progress, settings=chosen
+    )
     return PortReport(os.fspath(path), conversion, chosen.arch, verification)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -52,7 +52,12 @@ def port_of(conversions: Sequence[Conversion], settings: Settings) -> Port:
     origins = {path: file for files in written for path, file in files.items()}
     findings = dict.fromkeys(found for one in conversions for found in one.findings)
     mains = tuple(next(iter(files)) for files in written)
-    return Port(mains, settings, tuple(findings), partial(_locate, origins))
+    return Port(mains, settings, tuple(findings), locator(origins))
+
+
+def locator(origins: Mapping[Path, ConvertedFile]) -> Callable[[Finding], Finding]:
+    """For a port whose files were written to these paths."""
+    return partial(_locate, origins)
 
 
 def _write(conversion: Conversion) -> dict[Path, ConvertedFile]:

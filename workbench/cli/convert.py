@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     roc = "use rocBLAS, not hipBLAS"
     add("--roc", "-roc", dest="enable", action="append_const", const="rocblas", help=roc)
     options.add_database_option(parser)
+    options.add_configure_options(parser)
     options.add_source_options(parser)
     options.add_rule_options(parser)
     options.add_json_option(parser)
@@ -72,6 +73,7 @@ def _convert(path: Path, arguments: argparse.Namespace) -> Conversion:
             in_place=arguments.inplace and not arguments.examine,
             overwrite=arguments.force,
             database=arguments.database,
+            configure=arguments.configure,
             progress=progress,
             settings=options.settings_with_flags(arguments, path),
         )

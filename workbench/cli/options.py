@@ -45,6 +45,14 @@ def add_database_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_configure_options(parser: argparse.ArgumentParser) -> None:
+    """Both set `configure`, as the API takes it."""
+    add = parser.add_mutually_exclusive_group().add_argument
+    learn = "configure a copy of the project, for its flags and generated headers (runs its code)"
+    add("--configure", action="store_true", help=learn)
+    add("--build", dest="configure", metavar="COMMAND", help="the same, by building it with this")
+
+
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--html", type=Path, metavar="FILE", help="also write it as one HTML file")
     add("--diff", action="store_true", help="print every diff too")
     options.add_database_option(parser)
+    options.add_configure_options(parser)
     options.add_source_options(parser)
     options.add_rule_options(parser)
     options.add_json_option(parser)
@@ -26,7 +27,11 @@ def run(arguments: argparse.Namespace) -> int:
     settings = options.settings_with_flags(arguments, arguments.path)
     with showing_progress() as progress:
         report = api.report(
-            arguments.path, database=arguments.database, progress=progress, settings=settings
+            arguments.path,
+            database=arguments.database,
+            configure=arguments.configure,
+            progress=progress,
+            settings=settings,
         )
     conversion = report.conversion
     if arguments.html:

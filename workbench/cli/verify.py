@@ -34,8 +34,11 @@ def run(arguments: argparse.Namespace) -> int:
     files, args = arguments.files, arguments.rest
     if files[0].is_dir():
         return verify_project.run(arguments)
-    if arguments.program or arguments.command or arguments.html:
-        raise api.WorkbenchError("--program, --command and --html are for a project's folder")
+    for name in ("program", "command", "tests", "build", "junit", "html"):
+        if getattr(arguments, name):
+            raise api.WorkbenchError(
+                f"--{name} is for a project's folder, and {files[0]} is not one"
+            )
     settings = options.settings_from(arguments, files[0])
     # Nobody sees the programs' prompts, so they must not wait for a keyboard.
     stdin = subprocess.DEVNULL if os.isatty(0) else standard_input()

@@ -6,12 +6,16 @@ from pathlib import Path
 from workbench import api
 from workbench.cli import options
 from workbench.cli.output import print_json, showing_progress
+from workbench.files import write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for a project's folder in place of FILE").add_argument
     add("--program", action="append", metavar="'NAME ARGS'", help="run only this; repeats")
     add("--command", metavar="COMMAND", help="verify each run that this test command makes")
+    add("--tests", action="store_true", help="use the project's own build, and run its own tests")
+    add("--build", metavar="COMMAND", help="how to build it, if not by CMake, Make or setup.py")
+    add("--junit", type=Path, metavar="FILE", help="also write the verdicts as JUnit XML")
     add("--html", type=Path, metavar="FILE", help="also write the report, with these verdicts")
 
 
@@ -30,6 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
             port=port,
             programs=arguments.program or (),
             command=arguments.command,
+            tests=arguments.tests,
+            build=arguments.build,
             progress=progress,
             settings=settings,
         )
@@ -38,6 +44,10 @@ def run(arguments: argparse.Namespace) -> int:
 
             page = api.report(folder, verification=report, progress=progress, settings=settings)
             write_page(page, arguments.html)
+    if arguments.junit:
+        from workbench.project.testing.junit import junit_xml
+
+        write_atomically(arguments.junit, junit_xml(report))
     if arguments.json:
         print_json(report.to_json())
     else:

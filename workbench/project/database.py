@@ -24,7 +24,9 @@ _VALUED = re.compile(
     r"|--options-file|-optf)=?(.*)",
     re.DOTALL,
 )
-_CHANGES_MEANING = re.compile(r"-f(?:openmp|fast-math|(?:un)?signed-char|no-exceptions|no-rtti)")
+_CHANGES_MEANING = re.compile(
+    r"-f(?:openmp|fast-math|(?:un)?signed-char|no-exceptions|no-rtti)|-idirafter/.*"
+)
 _MOST_NESTED_FILES = 8
 
 

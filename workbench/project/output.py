@@ -15,6 +15,7 @@ from workbench.findings import Finding
 from workbench.project.database import DATABASE_NAME
 from workbench.project.layout import Project
 from workbench.project.walk import unreadable
+from workbench.toolchain.cache import cache_dir
 
 BACKUP_SUFFIX = ".prehip"
 
@@ -84,10 +85,12 @@ def _ported_database(project: Project, output: Path) -> bytes:
     for source in (source for source in project.sources if source in project.database):
         options = project.database[source]
         folders = (f for f in options["include_dirs"] if not Path(f, "cuda_runtime.h").exists())
+        # The headers that the original's build generated are CUDA.
+        flags = (flag for flag in options["flags"] if f"{cache_dir()}/" not in flag)
         arguments = [
             *(f"-I{moved(folder)}" for folder in folders),
             *(f"-D{define}" for define in options["defines"]),
-            *(flag.replace(f"={project.root}/", f"={output}/") for flag in options["flags"]),
+            *(flag.replace(f"={project.root}/", f"={output}/") for flag in flags),
             *([f"-std={options['std']}"] if "std" in options else []),
         ]
         name = moved(source)

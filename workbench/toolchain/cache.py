@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,8 +18,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from workbench.errors import WorkbenchError
+from workbench.toolchain.locate import STAMP, find_toolchain
 from workbench.toolchain.locate import cache_dir as cache_dir
-from workbench.toolchain.locate import find_toolchain
 
 _FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -59,6 +60,24 @@ def cached(kind: str, key: Iterable[object], produce: Producer) -> Path:
             f"cannot use the cache in {cache_dir()}: {error}; set WORKBENCH_CACHE to another folder"
         ) from None
     return entry
+
+
+def kept_folder(kind: str, key: Iterable[object], produce: Callable[[Path, Path], None]) -> Path:
+    """A folder that is never pruned, since build folders and programs remember its path.
+
+    `produce` fills the first folder that it is given, which then moves to the second.
+    """
+    folder = cache_dir() / "roots" / f"{kind}-{digest(find_toolchain().identity, *key)[:12]}"
+    if not (folder / STAMP).exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with _lock(folder), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            if not (folder / STAMP).exists():
+                (made := Path(scratch, "made")).mkdir()
+                produce(made, folder)
+                (made / STAMP).touch()
+                shutil.rmtree(folder, ignore_errors=True)
+                made.rename(folder)
+    return folder
 
 
 def _lock(entry: Path, timeout: float = -1) -> FileLock:

@@ -16,7 +16,7 @@ PROLOGUE = "workbench-prologue.h"
 """The name of the file that precompiled headers are made from."""
 
 _TOOL_SECONDS = 900
-_PACKAGE = Path(__file__).parents[1]
+_NOT_THE_USERS = (Path(__file__).parents[1], Path("/usr/include"), Path("/usr/lib/gcc"))
 
 _DIAGNOSTIC = re.compile(
     r"(?:(?P<path>.+?):(?P<line>\d+):(?P<column>\d+): |[\w.+-]+: )?"
@@ -60,13 +60,13 @@ class CompileError(WorkbenchError):
 
 
 def is_users_file(path: Path) -> bool:
-    """False for the headers of the toolchain and of the workbench."""
-    return can_change(path) and not path.is_relative_to(_PACKAGE)
+    """False for the headers of the toolchain, of the machine and of the workbench."""
+    return can_change(path) and not any(map(path.is_relative_to, _NOT_THE_USERS))
 
 
 def system_folders() -> tuple[Path, ...]:
     """Where the files lie that are not the user's."""
-    return (*_toolchain_folders(), _PACKAGE)
+    return (*_toolchain_folders(), *_NOT_THE_USERS)
 
 
 def _toolchain_folders() -> tuple[Path, ...]:

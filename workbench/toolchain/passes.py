@@ -69,7 +69,7 @@ def run_pass(
         precompiled = []
         if side != "plain":
             # Both sides must agree on this id, which names the file's static device symbols.
-            extra += [f"-cuid={digest(source)}"]
+            extra += [f"-cuid={digest(source, settings.defines, includes)}"]
             seen_by_headers = [*command, *_header_flags(flags)]
             precompiled = precompiled_header_flags(seen_by_headers, target, text, settings)
         arguments = [*command, *includes, *flags, *extra, str(source), "-o", str(folder / "output")]

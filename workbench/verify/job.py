@@ -85,6 +85,13 @@ class Job:
         names = tuple(map(str, sources))
         return Report(names, arch, runner, settings.rtol, settings.atol, findings, verdicts)
 
+    def judge_built(
+        self, original: Original, attempts: Sequence[Attempt]
+    ) -> tuple[list[TargetVerdict], list[Finding]]:
+        """For ports that something else has built, such as a project's own build."""
+        self._run_original(*original)
+        return list(map(self._finish, attempts)), self._all_findings(attempts)
+
     def _run_original(
         self, target: Target, backend: Backend, built: Callable[[], Executable]
     ) -> None:
@@ -252,6 +259,7 @@ class Job:
             compiled=attempt.compiled,
             ran=ran,
             steps=tuple(steps),
+            shows_nothing=ruling.shows_nothing,
         )
 
 

@@ -20,6 +20,7 @@ _VIRTUAL_CLOCK = "timings (both programs read a virtual clock, which says nothin
 class Ruling:
     verdict: Verdict
     reason: str
+    shows_nothing: bool = False
 
 
 def rule_on_original(original: Observation) -> Ruling | None:
@@ -51,7 +52,8 @@ def rule_on_comparison(original: Observation, port: Observation, tally: Tally) -
     if all(statuses) and not data_differs:
         said = original.process.stderr.strip() or original.process.stdout.strip()
         last = f": {excerpt(said.splitlines()[-1])}" if said else ""
-        return Ruling("inconclusive", f"both programs failed, with exit status {statuses[0]}{last}")
+        reason = f"both programs failed, with exit status {statuses[0]}{last}"
+        return Ruling("inconclusive", reason, shows_nothing=statuses[0] == statuses[1])
     if tally.differences:
         return Ruling(
             "mismatch", f"the port differs from the original at {tally.differences[0].place}"
@@ -59,13 +61,15 @@ def rule_on_comparison(original: Observation, port: Observation, tally: Tally) -
     if tally.doubts:
         return Ruling("inconclusive", tally.doubts[0])
     if untested := _never_completed(port):
-        return Ruling("inconclusive", f"every launch of {listed(untested)} failed in both programs")
+        reason = f"every launch of {listed(untested)} failed in both programs"
+        return Ruling("inconclusive", reason, shows_nothing=not port.completed_launches)
     if not port.completed_launches or (original.pinned and not original.completed_launches):
         who = "the port" if original.completed_launches else "the original"
-        return Ruling("inconclusive", f"{who} completed no kernel, so no device code was tested")
+        reason = f"{who} completed no kernel, so no device code was tested"
+        return Ruling("inconclusive", reason, shows_nothing=not original.completed_launches)
     if not _has_evidence(original, port, tally):
         reason = "the kernels left no result that could be compared"
-        return Ruling("inconclusive", reason)
+        return Ruling("inconclusive", reason, shows_nothing=True)
     return Ruling("match", "the port gives the original's results")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from workbench.backends.cuda_and_hip import Simulator
 from workbench.backends.faults import Locate, split_silenced, unmoved
 from workbench.backends.outcome import Conditions
 from workbench.backends.private_files import private_files
@@ -14,6 +15,7 @@ from workbench.backends.protocol import Backend, Executable
 from workbench.backends.trace import Trace
 from workbench.findings import Finding
 from workbench.settings import Settings
+from workbench.targets import Target
 from workbench.toolchain.process import ProcessResult
 from workbench.verify.shared_input import SharedInput
 
@@ -70,6 +72,10 @@ class Invocation:
     args: Sequence[str]
     cwd: Path
     stdin: SharedInput = field(default_factory=SharedInput)
+
+    def simulated(self, sources: Sequence[Path], target: Target, settings: Settings) -> Executable:
+        """The program for further runs. Raises `CompileError` or `Unsupported`."""
+        return Simulator(target).build(sources, target, settings, record=True)
 
     def observe(
         self,

@@ -75,9 +75,7 @@ class Prober:
     @cached_property
     def _executable(self) -> Executable | None:
         try:
-            return Simulator(self.target).build(
-                self.sources, self.target, self.settings, record=True
-            )
+            return self.call.simulated(self.sources, self.target, self.settings)
         except Cancelled:
             raise
         except WorkbenchError:

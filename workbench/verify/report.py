@@ -117,6 +117,8 @@ class TargetVerdict:
     """The faults that do not count, because of `disable` or a comment."""
     exit_statuses: tuple[int, ...] = ()
     """The original's and the port's, if both ran."""
+    shows_nothing: bool = False
+    """Whether it is inconclusive only for want of a kernel's result to compare."""
 
     @property
     def both_failed(self) -> bool:
@@ -157,10 +159,14 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, tuple) else value
 
 
-def _details(target: TargetVerdict, report: Report) -> Iterator[str]:
+def differences_and_cause(target: TargetVerdict) -> Iterator[str]:
     for difference in target.differences:
         yield from _difference(difference)
     yield from target.cause
+
+
+def _details(target: TargetVerdict, report: Report) -> Iterator[str]:
+    yield from differences_and_cause(target)
     if target.steps:
         yield f"done: {'; '.join(target.steps)}"
     if target.compared != Compared():

@@ -35,8 +35,10 @@ def run(
         return Outcome(ProcessResult(1, "", "", 0.0), refusal_trace(program, program.refusal))
     with run_folder(settings) as folder:
         conditions = conditions or Conditions()
-        values = _describe(program, conditions)
-        (folder / "conditions").write_text("".join(f"{key}={values[key]}\n" for key in values))
+        text = describe_run(
+            program.target, conditions, record=program.record, sanitize=program.sanitize
+        )
+        (folder / "conditions").write_text(text)
         process = launch(
             conditions.command(program.executable, args, folder),
             settings,
@@ -48,23 +50,23 @@ def run(
         return Outcome(process, read_trace(folder, program))
 
 
-def _describe(program: Program, conditions: Conditions) -> dict[str, int | str]:
-    """The values that runtime/host/config.cpp reads."""
-    reported = conditions.reported or program.target
+def describe_run(target: Target, conditions: Conditions, *, record: bool, sanitize: bool) -> str:
+    """The text that runtime/host/config.cpp reads."""
+    reported = conditions.reported or target
     if conditions.reported_warp_size:
         reported = replace(reported, wave_size=conditions.reported_warp_size)
     machine_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return {
-        **_describe_device("device", program.target),
+    values: dict[str, int | str] = {
+        **_describe_device("device", target),
         **_describe_device("reported", reported),
         "memory_bytes": min(_MOST_DEVICE_MEMORY, machine_memory // 2 >> 28 << 28),
         "threads": core_count(),
-        "record": int(program.record or program.sanitize),
-        "keep_results": int(program.record and not conditions.only_checks),
-        "checks": int(program.record or program.sanitize),
-        "checks_all": int(program.sanitize or conditions.checks_all),
-        "can_repeat": int(program.record),
-        "counts_idle_lanes": int(program.sanitize),
+        "record": int(record or sanitize),
+        "keep_results": int(record and not conditions.only_checks),
+        "checks": int(record or sanitize),
+        "checks_all": int(sanitize or conditions.checks_all),
+        "can_repeat": int(record),
+        "counts_idle_lanes": int(sanitize),
         "fresh_bytes": 0 if conditions.fresh_zeros else _FRESH_BYTES,
         "pinned": int(conditions.pinned),
         "clock_scale": int(conditions.clock_scale),
@@ -72,6 +74,7 @@ def _describe(program: Program, conditions: Conditions) -> dict[str, int | str]:
         "watch_launches": int(conditions.watch_launches),
         "watch_lanes": 0 if conditions.watch_lanes is None else conditions.watch_lanes + 1,
     }
+    return "".join(f"{key}={value}\n" for key, value in values.items())
 
 
 def _describe_device(prefix: str, target: Target) -> dict[str, int | str]:

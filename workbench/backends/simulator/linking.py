@@ -1,5 +1,6 @@
 """Link a simulated program. A GPU call that the simulator lacks says so when it is reached."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,7 +43,7 @@ def link(
         missing = _UNDEFINED.findall(error.log)
         calls = list(filter(is_gpu_call, missing))
         stubs = output.with_name("unsupported.c")
-        stubs.write_text("void sim_unsupported(void*, const char*);\n" + "".join(map(_stub, calls)))
+        stubs.write_text(unsupported_calls(calls))
         shared = _share_symbols(objects, sorted({*missing} - {*calls}), output.parent, source)
         run_tool([*command, *shared, *rest, "-w", "-xc", stubs], source)
 
@@ -61,8 +62,14 @@ def _share_symbols(
     return copies
 
 
-def _stub(name: str) -> str:
-    return f'void {name}(void) {{ sim_unsupported(0, "{name}"); }}\n'
+def unsupported_calls(names: Sequence[str], refusal: str | None = None) -> str:
+    """C in which each of these functions says that it is unsupported. A `refusal` is said first."""
+    lines = ["void sim_unsupported(void*, const char*);"]
+    lines += (f'void {name}(void) {{ sim_unsupported(0, "{name}"); }}' for name in names)
+    if refusal:
+        said = f"sim_unsupported(0, {json.dumps(refusal, ensure_ascii=False)});"
+        lines.append(f"__attribute__((constructor(150))) static void refuse(void) {{ {said} }}")
+    return "\n".join(lines) + "\n"
 
 
 def _library_flags(settings: Settings) -> list[str]:

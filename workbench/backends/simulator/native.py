@@ -18,6 +18,7 @@ from workbench.toolchain.parallel import in_parallel
 SOURCES = Path(__file__).parent / "runtime"
 
 _FLAGS = ("-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions")
+_ALSO_SHARED = ("-fPIC", "-fno-semantic-interposition", "-ftls-model=initial-exec")
 _EXAMPLE_TARGETS = ("gfx942", "sm_80")
 
 
@@ -62,9 +63,10 @@ def _build(folder: Path) -> None:
     device = _compile_all(["device"], ("-O2", "-emit-llvm", "-ffp-contract=off", "-fno-math-errno"))
     _link([toolchain.tool("llvm-link"), *device], simulator.device_library)
 
-    common = _compile_all(["host", "checkers"], ("-O2",), "standard.h")
+    common = _compile_all(["host", "checkers"], ("-O2", *_ALSO_SHARED), "standard.h")
     for target in map(get_target, _EXAMPLE_TARGETS):
-        api = _compile_all(["api"], ("-O0", *commands.runtime_header_flags(target)), "standard.h")
+        flags = ("-O0", *_ALSO_SHARED, *commands.runtime_header_flags(target))
+        api = _compile_all(["api"], flags, "standard.h")
         _link([toolchain.tool("ld.lld"), "-r", *common, *api], simulator.runtime(target))
 
 

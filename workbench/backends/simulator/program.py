@@ -7,14 +7,15 @@ from functools import cache, partial
 from pathlib import Path
 
 from workbench.backends.simulator.linking import link
-from workbench.backends.simulator.native import Simulator, prepare
+from workbench.backends.simulator.native import prepare
+from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.cache import cached, digest, file_digest
 from workbench.toolchain.diagnostics import CompileError, run_tool, system_folders
 from workbench.toolchain.parallel import in_parallel
-from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
+from workbench.toolchain.passes import PassResult, is_plain_cxx, run_pass
 
 BOUNDS_CHECKERS = frozenset(
     {"out-of-bounds", "use-after-free", "host-pointer", "misaligned-access"}
@@ -62,6 +63,12 @@ class Program:
     warnings: tuple[Finding, ...]
     refusal: str | None = None
     """What in the program the simulator cannot retarget. Its runs report that as unsupported."""
+    libraries: tuple[Path, ...] = ()
+    """The shared ones with device code that it loads."""
+
+
+class Refusal(WorkbenchError):
+    """Device code that the simulator cannot retarget. The message names what it is."""
 
 
 def build(
@@ -70,18 +77,65 @@ def build(
     """With `record`, runs note the data that comes back. Raises `CompileError`."""
     simulator = prepare()
     units = [source for source in sources if not is_plain_cxx(source)]
+    names = {unit: digest(unit.absolute()) for unit in units}
     passes = in_parallel(
         [
-            *(partial(run_pass, unit, target, "device", _DEVICE_FLAGS, settings) for unit in units),
-            *(
-                partial(run_pass, source, target, *_host_pass(source, settings), settings)
-                for source in sources
-            ),
+            *(partial(device_pass, unit, target, settings) for unit in units),
+            *(partial(host_pass, one, target, settings, names.get(one)) for one in sources),
         ]
     )
-    job = {
-        "inputs": [str(result.output) for result in passes[: len(units)]],
-        "units": [_unit_name(unit) for unit in units],
+    code = {names[unit]: result.output for unit, result in zip(units, passes, strict=False)}
+    job = _job(target, record=record, settings=settings)
+    objects = [str(result.output) for result in passes[len(units) :]]
+
+    def produce(folder: Path) -> None:
+        try:
+            device = _retarget(code, job, folder, sources[0])
+        except Refusal as refusal:
+            _write(folder / "refusal", str(refusal))
+        else:
+            link(objects, device, simulator, target, settings, folder / "program", sources[0])
+
+    contents = [file_digest(result.output) for result in passes]
+    libraries = (settings.libraries, settings.library_dirs, settings.flags)
+    key = simulator, job, list(code), contents, libraries, _cpu_features()
+    folder = cached("simulated", key, produce)
+    warnings = tuple(dict.fromkeys(warning for result in passes for warning in result.warnings))
+    refusal = (folder / "refusal").read_text() if (folder / "refusal").exists() else None
+    return Program(
+        folder / "program", target, tuple(sources), record, settings.sanitize, warnings, refusal
+    )
+
+
+def device_pass(source: Path, target: Target, settings: Settings) -> PassResult:
+    """The bitcode that is retargeted."""
+    return run_pass(source, target, "device", _DEVICE_FLAGS, settings)
+
+
+def host_pass(source: Path, target: Target, settings: Settings, unit: str | None) -> PassResult:
+    """An object. `unit` names its device code, and is None for plain C or C++."""
+    flags = (*_HOST_FLAGS, *(["-Og"] if settings.sanitize else []))
+    if not unit:
+        return run_pass(source, target, "plain", flags, settings)
+    # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
+    binary = cached("unit", [unit], lambda folder: _write(folder / "binary", unit)) / "binary"
+    embed = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
+    return run_pass(source, target, "host", (*flags, *embed), settings)
+
+
+def retargeted(code: Mapping[str, Path], target: Target, source: Path, *, sanitize: bool) -> Path:
+    """One object, built to record, from the bitcode of these units. Raises `Refusal`."""
+    job = _job(target, record=True, settings=Settings(sanitize=sanitize))
+
+    def produce(folder: Path) -> None:
+        _retarget(code, job, folder, source)
+
+    contents = [(name, file_digest(path)) for name, path in code.items()]
+    return cached("retargeted", (prepare(), job, contents, _cpu_features()), produce) / "device.o"
+
+
+def _job(target: Target, *, record: bool, settings: Settings) -> dict[str, object]:
+    return {
         "wave_size": target.wave_size,
         "is_nvidia": target.vendor == "nvidia",
         "has_fnuz_fp8": target.has_fnuz_fp8,
@@ -92,58 +146,31 @@ def build(
         "checks": record or settings.sanitize,
         "screens": settings.sanitize,
     }
-    objects = [str(result.output) for result in passes[len(units) :]]
-
-    def produce(folder: Path) -> None:
-        try:
-            device = _retarget(simulator, job, folder, sources[0])
-        except CompileError as error:
-            if "undefined device symbol" in error.log:
-                raise
-            _write(
-                folder / "refusal",
-                f"device code that cannot be retargeted ({error.findings[0].message})",
-            )
-        else:
-            link(objects, device, simulator, target, settings, folder / "program", sources[0])
-
-    contents = [file_digest(result.output) for result in passes]
-    libraries = (settings.libraries, settings.library_dirs, settings.flags)
-    folder = cached("simulated", (simulator, job, contents, libraries, _cpu_features()), produce)
-    warnings = tuple(dict.fromkeys(warning for result in passes for warning in result.warnings))
-    refusal = (folder / "refusal").read_text() if (folder / "refusal").exists() else None
-    return Program(
-        folder / "program", target, tuple(sources), record, settings.sanitize, warnings, refusal
-    )
-
-
-def _unit_name(source: Path) -> str:
-    return digest(source.absolute())
-
-
-def _host_pass(source: Path, settings: Settings) -> tuple[Side, tuple[str, ...]]:
-    flags = (*_HOST_FLAGS, *(["-Og"] if settings.sanitize else []))
-    if is_plain_cxx(source):
-        return "plain", flags
-    # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
-    name = _unit_name(source)
-    binary = cached("unit", [name], lambda folder: _write(folder / "binary", name)) / "binary"
-    return "host", (*flags, "-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
 
 
 def _write(path: Path, text: str) -> None:
     path.write_text(text)
 
 
-def _retarget(simulator: Simulator, job: Mapping[str, object], folder: Path, source: Path) -> str:
-    output = str(folder / "device.o")
+def _retarget(
+    code: Mapping[str, Path], job: Mapping[str, object], folder: Path, source: Path
+) -> str:
+    simulator, output = prepare(), str(folder / "device.o")
     places = {
+        "inputs": list(map(str, code.values())),
+        "units": list(code),
         "library": str(simulator.device_library),
         "output": output,
         "system_folders": [f"{path}/" for path in system_folders()],
     }
     _write(folder / "job.json", json.dumps({**job, **places}))
-    run_tool([simulator.retargeter, folder / "job.json"], source)
+    try:
+        run_tool([simulator.retargeter, folder / "job.json"], source)
+    except CompileError as error:
+        if "undefined device symbol" in error.log:
+            raise
+        reason = error.findings[0].message
+        raise Refusal(f"device code that cannot be retargeted ({reason})") from None
     return output
 
 

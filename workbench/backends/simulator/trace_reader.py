@@ -52,8 +52,8 @@ def read_trace(folder: Path, program: Program) -> Trace:
         return by_kind.get(kind, [])
 
     kernels = tuple(name for event in events("kernels") for name in event["names"])
-    files = [file for event in events("kernel_files") for file in event["files"]]
-    is_recorded = "kernel_files" in by_kind
+    files = [file for event in events("kernels") for file in event["files"]]
+    is_recorded = "recorded" in by_kind
     left.sort(key=lambda one: one[0]["address"])
     faults = [event for event in events("fault") if not event.get("is_suspect")]
     suspects = [event for event in events("fault") if event.get("is_suspect")]
@@ -62,7 +62,9 @@ def read_trace(folder: Path, program: Program) -> Trace:
     return Trace(
         kernels=kernels,
         own_kernels=_own_kernels(kernels, files) if is_recorded else None,
-        library_calls=kernels[len(files) :] if is_recorded else (),
+        library_calls=tuple(
+            name for name, file in zip(kernels, files, strict=True) if file is None
+        ),
         left=tuple(_leftover(*one) for one in left) if is_recorded else None,
         launches=tuple(launches),
         readbacks=tuple(readbacks),
@@ -93,9 +95,13 @@ def _events(path: Path) -> Iterator[Event]:
             yield from (json.loads(line) for line in lines if line.endswith("\n"))
 
 
-def _own_kernels(kernels: Sequence[str], files: Sequence[str]) -> tuple[str, ...]:
-    own = {file for file in set(files) if "cuda_compat/" not in file and is_users_file(Path(file))}
-    return tuple(name for name, file in zip(kernels, files, strict=False) if file in own)
+def _own_kernels(kernels: Sequence[str], files: Sequence[str | None]) -> tuple[str, ...]:
+    own = {
+        file
+        for file in set(filter(None, files))
+        if "cuda_compat/" not in file and is_users_file(Path(file))
+    }
+    return tuple(name for name, file in zip(kernels, files, strict=True) if file in own)
 
 
 def _leftover(event: Event, parts: list[Readback]) -> Leftover:
@@ -120,9 +126,10 @@ def _findings(events: list[Event], program: Program) -> tuple[Finding, ...]:
         first.setdefault(json.dumps(place), event)
     distinct = list(first.values())
     distinct.sort(key=lambda event: event["severity"] != "error")
-    lines = _host_lines(
-        {address for event in distinct for address in event.get("stack", ())}, program
-    )
+    addresses = {address for event in distinct for address in event.get("stack", ())}
+    lines: dict[int, tuple[str, int, int]] = {}
+    for binary in (program.executable, *program.libraries):
+        lines |= _host_lines(addresses, binary)
 
     def finding(event: Event) -> Finding:
         places = [lines[address] for address in event.get("stack", ()) if address in lines]
@@ -134,16 +141,16 @@ def _findings(events: list[Event], program: Program) -> tuple[Finding, ...]:
     return tuple(dict.fromkeys(map(finding, distinct)))
 
 
-def _host_lines(addresses: set[int], program: Program) -> dict[int, tuple[str, int, int]]:
+def _host_lines(addresses: set[int], binary: Path) -> dict[int, tuple[str, int, int]]:
     """The innermost place in the user's files for each address that has one."""
     if not addresses:
         return {}
     symbolizer = find_toolchain().tool("llvm-symbolizer")
-    options = ["--output-style=JSON", "--no-debuginfod", f"--obj={program.executable}"]
+    options = ["--output-style=JSON", "--no-debuginfod", f"--obj={binary}"]
     calls = list(map(hex, addresses))
     result = run_process([symbolizer, *options, *calls], timeout=_SYMBOLIZER_SECONDS)
     lines = {}
-    for answer in json.loads(result.stdout or "[]"):
+    for answer in json.loads(result.stdout if result.stdout.startswith("[") else "[]"):
         for frame in reversed(answer.get("Symbol", ())):
             is_stub = "__device_stub__" in frame["FunctionName"]
             if frame["Line"] and not is_stub and is_users_file(Path(frame["FileName"])):

@@ -1,172 +1,23 @@
-"""A folder laid out as ROCm is, so that plain `cmake`, `make` and `hipcc` use our toolchain."""
+"""Shell settings under which plain `cmake`, `make`, `hipcc` and `nvcc` use our toolchain."""
 
-import os
-import re
 import shlex
-import shutil
-import tempfile
-from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
-from workbench.binary.elf import defined_functions
 from workbench.errors import WorkbenchError
-from workbench.libraries.table import LIBRARIES, LINKS
+from workbench.project.shell.rocm import rocm_variables
+from workbench.project.shell.simulated import simulated_variables
 from workbench.settings import Settings
-from workbench.toolchain.cache import cache_dir, digest, file_digest
-from workbench.toolchain.install.stubs import write_stub
-from workbench.toolchain.locate import STAMP, Rocm, Toolchain, find_toolchain
-from workbench.toolchain.process import run_process
-
-_HERE = Path(__file__).parent
-_SCRIPTS = ("hipcc", "hipconfig")
-_SEARCH_PATHS = ("PATH", "CMAKE_PREFIX_PATH", "LIBRARY_PATH")
-# HIP's CMake package asks for these, though only running a program needs them.
-_RUNTIME_PACKAGES = ("amd_comgr", "hsa-runtime64")
-_TOOLS = ("llvm-ar", "llvm-ranlib", "llvm-objdump", "llvm-readelf", "clang-offload-bundler")
 
 
 def shell_variables(settings: Settings) -> dict[str, str]:
-    """The variables to set, with this process's search paths behind ours."""
-    if foreign := [target.name for target in settings.targets if target.language != "hip"]:
-        raise WorkbenchError(f"these settings are for AMD targets, not {foreign[0]}")
-    toolchain = find_toolchain()
-    targets = ",".join(target.name for target in settings.targets)
-    root, compiler = toolchain.rocm.root, toolchain.rocm.root / "llvm/bin/clang++"
-    variables = {"HCC_AMDGPU_TARGET": targets}
-    if not (compiler.exists() and (root / "bin/hipcc").exists()):
-        root = _own_root(toolchain)
-        compiler = root / "llvm/bin/clang++"
-        if not _system_gcc():
-            variables |= {"CC": str(compiler.with_name("clang")), "CXX": str(compiler)}
-    variables |= {"ROCM_PATH": str(root), "HIP_PATH": str(root), "HIP_PLATFORM": "amd"}
-    variables["HIPCXX"] = str(compiler)
-    for name, ours in zip(_SEARCH_PATHS, (root / "bin", root, root / "lib"), strict=True):
-        others = (part for part in os.environ.get(name, "").split(":") if part)
-        variables[name] = ":".join(dict.fromkeys([str(ours), *others]))
-    return variables
+    """Builds make programs for the simulator under the runner `sim`, and else for AMD GPUs."""
+    if settings.runner != "sim":
+        return rocm_variables(settings)
+    if len(settings.targets) > 1:
+        raise WorkbenchError("a simulated program has one target; give --arch once")
+    return simulated_variables(settings.targets[0], sanitize=settings.sanitize)
 
 
 def shell_script(settings: Settings) -> str:
     pairs = shell_variables(settings).items()
     # The semicolons let `eval $(workbench env)` work without quotes too.
     return "".join(f"export {name}={shlex.quote(value)};\n" for name, value in pairs)
-
-
-def _system_gcc() -> Path | None:
-    """The folder of the machine's GCC, whose C++ library the rest of a project is built with."""
-    compiler = shutil.which("g++")
-    answer = compiler and run_process([compiler, "-print-libgcc-file-name"], timeout=30).stdout
-    return Path(answer.strip()).parent if answer and answer.startswith("/usr/") else None
-
-
-def _own_root(toolchain: Toolchain) -> Path:
-    """Build folders remember this path, so it is kept apart from the entries that are pruned."""
-    recipe = [file_digest(_HERE / name) for name in (*_SCRIPTS, "__init__.py")]
-    gcc = _system_gcc()
-    root = cache_dir() / "roots" / digest(toolchain.identity, gcc, recipe, LINKS)[:12]
-    if not (root / STAMP).exists():
-        root.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
-            made = Path(scratch) / "root"
-            _write_programs(made, root, toolchain, gcc)
-            _write_libraries(made, toolchain)
-            _write_cmake_packages(made / "lib/cmake", toolchain.rocm)
-            (made / STAMP).touch()
-            try:
-                made.rename(root)
-            except OSError:
-                if not (root / STAMP).exists():  # Else another process was quicker.
-                    raise
-    return root
-
-
-def _write(path: Path, text: str, mode: int = 0o644) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(mode)
-
-
-def _write_programs(made: Path, root: Path, toolchain: Toolchain, gcc: Path | None) -> None:
-    rocm = toolchain.rocm
-    system = [f"--sysroot={toolchain.sysroot}", "-static-libstdc++", "-static-libgcc"]
-    flags = [
-        "--no-default-config",
-        "--start-no-unused-arguments",
-        *(["--sysroot=/", f"--gcc-install-dir={gcc}"] if gcc else system),
-        f"--rocm-path={root}",
-        f"--hip-path={root}",
-        f"--hip-version={rocm.version}",
-        f"--rocm-device-lib-path={rocm.device_libraries}",
-        "-fuse-ld=lld",
-        f"-L{root / 'lib'}",
-        "--end-no-unused-arguments",
-    ]
-    for name in ("clang", "clang++"):
-        command = shlex.join([str(toolchain.tool(name)), *flags])
-        _write(made / "llvm/bin" / name, f'#!/bin/sh\nexec {command} "$@"\n', 0o755)
-    for name in _TOOLS:
-        (made / "llvm/bin" / name).symlink_to(toolchain.tool(name))
-    for name in _SCRIPTS:
-        _write(made / "bin" / name, (_HERE / name).read_text(), 0o755)
-    _write(made / ".info/version", rocm.version)
-
-
-def _write_libraries(made: Path, toolchain: Toolchain) -> None:
-    rocm = toolchain.rocm
-    for name in ("lib", "amdgcn", "share"):
-        (made / name).mkdir()
-    (made / "lib/libomp.so").symlink_to(toolchain.prefix / "lib/libomp.so")
-    (made / "lib64").symlink_to("lib")
-    (made / "include").symlink_to(rocm.include_dir)
-    (made / "amdgcn/bitcode").symlink_to(rocm.device_libraries)
-    (made / "share/hip").symlink_to(rocm.root / "share/hip")
-    for library in filter(Path.exists, rocm.library_dir.glob("lib*.so")):
-        if not re.match("lib(amdhip|hip|roc|rccl)", library.name):
-            continue
-        if rocm.can_run:
-            (made / "lib" / library.name).symlink_to(library)
-            continue
-        # GNU ld refuses a library whose own dependencies are missing, as they are here.
-        with library.open("rb") as file:
-            functions = defined_functions(ELFFile(file))
-        soname = library.readlink().name
-        write_stub(made / "lib" / library.name, soname, functions, toolchain.tool("clang"))
-    # A link that names one of these passes only if it calls nothing there.
-    for name in filter(None, LINKS.values()):
-        if not (made / f"lib/lib{name}.so").exists():
-            _write(made / f"lib/lib{name}.a", "!<arch>\n")
-
-
-def _write_cmake_packages(folder: Path, rocm: Rocm) -> None:
-    """CMake looks only in lib/cmake, and the packages work only from where they are."""
-    places = (rocm.library_dir / "cmake", rocm.root / "share/cmake")
-    for config in (path for place in places for path in place.glob("*/*-config*.cmake")):
-        text = f"include([==[{config}]==])\n"
-        if config.name in ("hip-config.cmake", "hip-lang-config.cmake") and not rocm.can_run:
-            text += (
-                f"set_property(TARGET {config.parent.name}::amdhip64 APPEND PROPERTY\n"
-                '  INTERFACE_LINK_OPTIONS "-Wl,--allow-shlib-undefined")\n'
-            )
-        if config.name == "hip-config.cmake":
-            text = _DEFAULT_TARGETS + text
-        _write(folder / config.parent.name / config.name, text)
-    for library in LIBRARIES:
-        for package, target in library.cmake.values():
-            if not (folder / package).exists():
-                text = _ABSENT_PACKAGE.format(name=library.counterpart, target=target)
-                _write(folder / package / f"{package}-config.cmake", text)
-    for name in _RUNTIME_PACKAGES:
-        if not (folder / name).exists():
-            _write(folder / name / f"{name}-config.cmake", "")
-
-
-_ABSENT_PACKAGE = """if(NOT TARGET {target})
-  message(WARNING "This toolchain has no {name}, so {target} links nothing. ROCm has the real one.")
-  add_library({target} INTERFACE IMPORTED)
-endif()
-"""
-_DEFAULT_TARGETS = """if(NOT GPU_TARGETS AND NOT AMDGPU_TARGETS)
-  string(REPLACE "," ";" GPU_TARGETS "$ENV{HCC_AMDGPU_TARGET}")
-endif()
-"""

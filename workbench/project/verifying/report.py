@@ -1,7 +1,7 @@
 """The verdicts on a project, as plain data."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,10 @@ FORMAT_VERSION = 1
 _WORST_FIRST: tuple[Verdict, ...] = (
     *("mismatch", "compile-error", "run-error", "unsupported", "inconclusive", "match"),
 )
+
+
+def worst_of(verdicts: Iterable[TargetVerdict]) -> TargetVerdict:
+    return min(verdicts, key=lambda found: _WORST_FIRST.index(found.verdict))
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class ProjectReport:
 
     def _total(self, arch: str) -> TargetVerdict:
         own = [found for found in self._verdicts if found.arch == arch]
-        worst = min(own, key=lambda found: _WORST_FIRST.index(found.verdict))
+        worst = worst_of(own)
         idle = Coverage(kernels_not_run=self.kernels_not_run)
         coverage = Coverage.merged([*(found.coverage for found in own), idle])
         reason = worst.reason
@@ -81,9 +85,9 @@ class ProjectReport:
             for item in found.not_checked
             if item not in set(never_ran(found.coverage))
         )
-        return [*self._own_gaps(), *gaps]
+        return [*self.own_gaps(), *gaps]
 
-    def _own_gaps(self) -> Iterator[str]:
+    def own_gaps(self) -> Iterator[str]:
         if files := self.files_not_run:
             yield f"{counted(len(files), 'source')} in no program that ran: {abridged(files)}"
         if self.port and self.runs:
@@ -112,7 +116,7 @@ class ProjectReport:
             headline = [target.arch, target.verdict, str(target.coverage)]
             parts.append(": ".join(filter(None, headline)))
             parts += (f"  not checked: {item}" for item in never_ran(target.coverage))
-        parts += (f"not checked: {item}" for item in self._own_gaps())
+        parts += (f"not checked: {item}" for item in self.own_gaps())
         return "\n".join([*parts, self.subject])
 
     @property

@@ -136,7 +136,7 @@ Range range_around(const Block& block, const AccessPoint& point, const char* add
 }
 
 Range own_data_around(const char* address) {
-  if (u64(address) >> 32) return {};  // Programs are linked at low addresses.
+  if (u64(address) >> 36) return {};  // Programs and libraries are linked at low addresses.
   for (const OwnData& data : sim_module.own_data)
     if (u64(address - data.start) < data.size) return {data.start, data.size, nullptr};
   return {};

@@ -26,7 +26,7 @@ struct Sources {
 
 Origin note_source(u64 number, const char* rule, const Location* where,
                    const std::function<std::string()>& what) {
-  Origin origin = 2 * (number + 1);
+  Origin origin = 2 * (points_and_sites_before() + number + 1);
   static thread_local Origin last = 0;
   if (std::exchange(last, origin) == origin) return origin;
   Sources& sources = forever<Sources>();
@@ -209,13 +209,11 @@ void judge_leftovers(Allocation& allocation) {
   if (allocation.space != Space::Managed) return;
   u64 hole = defined_prefix(allocation);
   const u16* marks = marks_at(allocation.start);
-  auto kernel_of = [](u16 mark) { return u64(mark % (1 << kWriterBits)) - kFirstKernelWriter; };
+  auto kernel_at = [](u16 mark) { return kernel_of(mark % (1 << kWriterBits)); };
   const u16* written =
-      std::find_if(marks, marks + (hole < allocation.size ? allocation.size : 0),
-                   [&](u16 mark) { return kernel_of(mark) < sim_module.kernels.size; });
+      std::find_if(marks, marks + (hole < allocation.size ? allocation.size : 0), kernel_at);
   if (hole < allocation.size && written != marks + allocation.size)
-    suspect_host_use(allocation, allocation.start + hole,
-                     sim_module.kernels.rows[kernel_of(*written)].where);
+    suspect_host_use(allocation, allocation.start + hole, kernel_at(*written)->where);
   flush_kernel_reports();
 }
 

@@ -14,9 +14,9 @@ struct Report {
   Certainty certainty;
 
   void write(const Location* where) const {
-    fault_event(rule, severity, where, message)
-        .number("is_suspect", certainty == Certainty::Suspect)
-        .write();
+    Event event = fault_event(rule, severity, where, message);
+    if (certainty == Certainty::Suspect) event.number("is_suspect", 1).or_print("");
+    event.write();
   }
 };
 

@@ -23,12 +23,14 @@ std::vector<Watch*>& watches() { return forever<std::vector<Watch*>>(); }
 [[gnu::destructor]] void write_coverage() {
   if (!config().checks) return;
   std::string rows;
-  for (const MarkedLine& line : sim_module.lines) {
-    bool has_run =
-        std::ranges::any_of(watches(), [&](Watch* watch) { return watch->reached()[line.mark]; });
-    rows += format("%s[%s,%lu,%d]", rows.empty() ? "" : ",", quoted(line.file).c_str(), line.line,
-                   has_run);
-  }
+  for (const Module* module : modules())
+    for (const MarkedLine& line : module->lines) {
+      bool has_run = std::ranges::any_of(watches(), [&](Watch* watch) {
+        return watch->module() == module && watch->reached()[line.mark];
+      });
+      rows += format("%s[%s,%lu,%d]", rows.empty() ? "" : ",", quoted(line.file).c_str(), line.line,
+                     has_run);
+    }
   Event("coverage").json("lines", "[" + rows + "]").write();
 }
 

@@ -19,6 +19,7 @@ class Watch {
   static inline bool is_parallel = false;  // Blocks of this launch run on several cores.
 
   Window* windows() { return windows_.data(); }
+  const Module* module() const { return module_; }
   u8* reached() { return reached_.data(); }
 
   void start_block(bool is_sampled);
@@ -56,6 +57,7 @@ class Watch {
   void close_all();
 
   Block& block_;
+  const Module* module_ = running_module();
   std::vector<std::unique_ptr<BlockObserver>> observers_;
   std::vector<BlockObserver*> access_observers_;
   // By access point. Its next access is likely to fall where its last one did.

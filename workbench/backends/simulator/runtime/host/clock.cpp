@@ -2,7 +2,6 @@
 // program and its port then see the same times, and the same seeds that come from them.
 #include "clock.h"
 
-#include <dlfcn.h>
 #include <sys/time.h>
 
 #include <atomic>
@@ -10,6 +9,7 @@
 
 #include "../services.h"
 #include "block.h"
+#include "process.h"
 #include "trace.h"
 
 namespace sim {
@@ -31,7 +31,7 @@ u64 next_reading(Clock clock, u64 step) {
 int read_clock(clockid_t id, timespec* time) {
   if (!config().pinned) {
     static auto* real =
-        reinterpret_cast<int (*)(clockid_t, timespec*)>(dlsym(RTLD_NEXT, "clock_gettime"));
+        reinterpret_cast<int (*)(clockid_t, timespec*)>(in_c_library("clock_gettime"));
     return real(id, time);
   }
   bool is_wall = id == CLOCK_REALTIME || id == CLOCK_REALTIME_COARSE;

@@ -7,8 +7,10 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
+#include "process.h"
 #include "trace.h"
 
 namespace sim {
@@ -40,7 +42,11 @@ Device read_device(Values& values, const std::string& prefix) {
 
 Config* read_config() {
   const char* folder = getenv("WORKBENCH_SIMULATION");
-  FILE* file = folder ? fopen((std::string(folder) + "/conditions").c_str(), "r") : nullptr;
+  FILE* file = nullptr;
+  if (folder)
+    file = fopen((std::string(folder) + "/conditions").c_str(), "r");
+  else if (sim_own_conditions)
+    file = fmemopen(const_cast<char*>(sim_own_conditions), strlen(sim_own_conditions), "r");
   if (!file) {
     fputs("This program was built for the simulator. Start it with `workbench run`.\n", stderr);
     _exit(2);
@@ -50,7 +56,14 @@ Config* read_config() {
     values[key] = value;
   fclose(file);
   auto* read = new Config{};
-  read->folder = folder;
+  read->folder = folder ? folder : "";
+  if (folder && sim_own_conditions) {
+    if (!strstr(sim_own_conditions, ("device.arch=" + values["device.arch"] + "\n").c_str())) {
+      fprintf(stderr, "This program was not built for %s.\n", values["device.arch"].c_str());
+      _exit(2);
+    }
+    read->folder = start_traced_process(folder, number(values, "time_limit_milliseconds"));
+  }
   read->device = read_device(values, "device.");
   read->reported = read_device(values, "reported.");
   const std::string top;
@@ -72,7 +85,7 @@ Config* read_config() {
 }
 
 [[gnu::constructor(101)]] void set_up_process() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (!sim_own_conditions) prctl(PR_SET_PDEATHSIG, SIGKILL);
   setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // Output shows as it is made, and survives a crash.
   // Keeps the heap at low addresses, which have a shadow, for memory that the program registers.
   if (config().record) mallopt(M_MMAP_MAX, 0);

@@ -37,7 +37,7 @@ struct Device {
 };
 
 struct Config {
-  std::string folder;  // For the trace.
+  std::string folder;  // For the trace. Empty if no workbench reads one.
   Device device;
   Device reported;  // What the program is told. See properties().
   u64 memory_bytes, threads;

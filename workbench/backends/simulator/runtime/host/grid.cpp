@@ -60,7 +60,7 @@ class Helpers {
   u64 count_ = 0, round_ = 0, busy_ = 0;
 };
 
-// Blocks keep their memory from one launch to the next.
+// Blocks keep their memory from one launch to the next, and what they know of their module.
 class BlockPool {
  public:
   Block& take(const Launch& launch, u32* grid_workspace) {
@@ -78,6 +78,8 @@ class BlockPool {
   size_t taken_ = 0;
 };
 
+BlockPool& pool() { return forever<std::map<const Module*, BlockPool>>()[running_module()]; }
+
 class Grid {
  public:
   explicit Grid(const Launch& launch) : launch_(launch), blocks_(launch.blocks()), sample_(launch) {
@@ -90,7 +92,7 @@ class Grid {
   }
 
   Status run() {
-    forever<BlockPool>().return_all();
+    pool().return_all();
     const Kernel& kernel = *launch_.kernel;
     Watch::start_launch(launch_);
     if (kernel.has_polls) {
@@ -121,7 +123,7 @@ class Grid {
   }
 
   void work(bool may_ask_for_help) {
-    Block& block = forever<BlockPool>().take(launch_, workspace_);
+    Block& block = pool().take(launch_, workspace_);
     u64 began = __rdtsc(), largest = std::max<u64>(blocks_ / (config().threads * 64), 1);
     for (u64 share = 1, first; (first = next_.fetch_add(share)) < blocks_;
          share = std::min(2 * share, largest)) {
@@ -150,7 +152,7 @@ class Grid {
     std::unordered_set<u64> states;
     for (u64 round = 1, wanted = 1, repeats = 0; next_ < blocks_ || !resident.empty(); round++) {
       while (resident.size() < wanted && next_ < blocks_) {
-        if (spare.empty()) spare.push_back(&forever<BlockPool>().take(launch_, workspace_));
+        if (spare.empty()) spare.push_back(&pool().take(launch_, workspace_));
         resident.push_back(spare.back());
         spare.pop_back();
         start(*resident.back(), next_++);

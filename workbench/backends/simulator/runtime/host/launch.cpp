@@ -60,25 +60,14 @@ Refusal check_resources(const Launch& launch, const Device& device) {
   return {};
 }
 
-u16 writer_for(u64 kernel) {
-  return std::min<u64>(kFirstKernelWriter + kernel, (1 << kWriterBits) - 1);
-}
-
 void write_launch_event(const char* kind, std::string_view name, Dim3 grid, Dim3 block) {
   auto list = [](Dim3 size) { return format("[%u,%u,%u]", size.x, size.y, size.z); };
   Event(kind).text("kernel", name).json("grid", list(grid)).json("block", list(block)).write();
 }
 
-[[gnu::constructor(104)]] void list_kernels() {
-  std::string names;
-  for (const Kernel& kernel : sim_module.kernels)
-    names += (names.empty() ? "" : ",") + quoted(kernel.name);
-  Event("kernels").json("names", "[" + names + "]").write();
-}
-
 }  // namespace
 
-u16 Launch::writer() const { return writer_for(kernel - sim_module.kernels.rows); }
+u16 Launch::writer() const { return writer_of(*kernel); }
 
 char* Launch::pointer(const PointerArgument& argument) const {
   char* value;
@@ -127,6 +116,7 @@ Status check_launch(const Launch& launch) {
 void run_launch(const Launch& launch) {
   DeviceAtWork guard;
   launches++;
+  enter_module(*launch.kernel);
   write_launch_event("launch", launch.kernel->name, launch.grid, launch.block);
   if (launch.kernel->uses_heap) prepare_device_heap();
   note_launch(launch);
@@ -142,14 +132,10 @@ void run_launch(const Launch& launch) {
 }
 
 u16 note_library_call(const std::string& name) {
-  auto& writers = forever<std::map<std::string, u16>>();
-  auto [known, is_new] =
-      writers.try_emplace(name, writer_for(sim_module.kernels.size + writers.size()));
-  if (is_new) Event("kernels").json("names", "[" + quoted(name) + "]").write();
   launches++;
   write_launch_event("launch", name, {1, 1, 1}, {1, 1, 1});
   Event("completed").write();
-  return known->second;
+  return writer_of_library_call(name);
 }
 
 u64 launch_count() { return launches; }

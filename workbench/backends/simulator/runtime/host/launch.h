@@ -5,8 +5,7 @@
 
 #include "config.h"
 #include "memory.h"
-
-extern "C" const sim::Module sim_module;
+#include "modules.h"
 
 namespace sim {
 

@@ -1,7 +1,10 @@
 // Ties the handles that host code uses to the kernels and variables of the device code.
+#include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "launch.h"
+#include "trace.h"
 
 namespace sim {
 namespace {
@@ -13,14 +16,17 @@ struct Registry {
 
 // Static symbols of different files may share a name. Templates exist once for all files.
 template <typename Row>
-const Row* find_row(const Table<Row>& table, const char* unit, const std::string& symbol) {
-  const Row* found = nullptr;
-  for (const Row& row : table) {
-    const char* own_unit = sim_module.units.rows[row.unit];
-    if (symbol == row.symbol && (!found || !strncmp(unit, own_unit, strlen(own_unit))))
-      found = &row;
+const Row* find_row(Table<Row> Module::* table, const char* unit, const std::string& symbol) {
+  auto is_unit = [&](const char* own) { return !strncmp(unit, own, strlen(own)); };
+  // A file may be in several modules. The last that was loaded is the one that registers now.
+  for (const Module* module : modules() | std::views::reverse) {
+    if (std::ranges::none_of(module->units, is_unit)) continue;
+    const Row* found = nullptr;
+    for (const Row& row : module->*table)
+      if (symbol == row.symbol && (!found || is_unit(module->units.rows[row.unit]))) found = &row;
+    return found;
   }
-  return found;
+  unsupported("device code that was linked without the settings of `workbench env --runner sim`");
 }
 
 void make_managed(const Variable& variable, void* handle, void* place) {
@@ -28,23 +34,15 @@ void make_managed(const Variable& variable, void* handle, void* place) {
   forever<Registry>().variables[handle] = forever<Registry>().variables[place] = place;
 }
 
-[[gnu::constructor(103)]] void adopt_variables() {
-  for (const Variable& variable : sim_module.variables) {
-    adopt(variable.address, variable.size, Space::Symbol).tags[0] = {variable.name,
-                                                                     variable.element_type};
-    mark_written(variable.address, variable.size, kHostWriter);
-  }
-}
-
 }  // namespace
 
 void register_kernel(const char* unit, const void* handle, const char* symbol) {
-  if (const Kernel* kernel = find_row(sim_module.kernels, unit, symbol))
+  if (const Kernel* kernel = find_row(&Module::kernels, unit, symbol))
     forever<Registry>().kernels[handle] = kernel;
 }
 
 void register_variable(const char* unit, void* handle, const char* symbol) {
-  const Variable* variable = find_row(sim_module.variables, unit, symbol);
+  const Variable* variable = find_row(&Module::variables, unit, symbol);
   if (!variable) return;
   forever<Registry>().variables[handle] = variable->address;
   if (variable->managed_slot) {
@@ -56,8 +54,8 @@ void register_variable(const char* unit, void* handle, const char* symbol) {
 // In HIP both sides reach a managed variable through a pointer.
 void register_managed_variable(const char* unit, void** handle, const void* initial,
                                const char* symbol, u64 size) {
-  const Variable* pointer = find_row(sim_module.variables, unit, symbol);
-  const Variable* data = find_row(sim_module.variables, unit, std::string(symbol) + ".managed");
+  const Variable* pointer = find_row(&Module::variables, unit, symbol);
+  const Variable* data = find_row(&Module::variables, unit, std::string(symbol) + ".managed");
   *handle = const_cast<void*>(initial);
   if (!pointer || !data || data->size != size) return;
   *static_cast<void**>(pointer->address) = *handle;

@@ -38,18 +38,11 @@ State& state() { return forever<State>(); }
 
 // Thrust, CUB and their counterparts keep scratch data that no two vendors lay out alike.
 bool is_librarys(u16 writer) {
-  static const std::vector<bool>& known = *[] {
-    auto* flags = new std::vector<bool>(kWriterMask + 1);
-    u64 next = kFirstKernelWriter;
-    for (const Kernel& kernel : sim_module.kernels) {
-      const char* header = strstr(kernel.where->file, "/include/");
-      for (const char* library : {"/cub/", "/thrust/", "/rocprim/", "/hipcub/"})
-        if (header && strstr(header, library) && next <= kWriterMask) (*flags)[next] = true;
-      next++;
-    }
-    return flags;
-  }();
-  return known[writer];
+  const Kernel* kernel = kernel_of(writer);
+  const char* header = kernel ? strstr(kernel->where->file, "/include/") : nullptr;
+  for (const char* library : {"/cub/", "/thrust/", "/rocprim/", "/hipcub/"})
+    if (header && strstr(header, library)) return true;
+  return false;
 }
 
 // Each tag as [offset from `start`, name, type].
@@ -159,12 +152,8 @@ std::vector<u16> own_marks(const char* start, u64 size) {
   return has_own ? std::move(marks) : std::vector<u16>();
 }
 
-[[gnu::constructor(105)]] void list_kernel_files() {
-  if (!config().keep_results) return;
-  std::string files;
-  for (const Kernel& kernel : sim_module.kernels)
-    files += (files.empty() ? "" : ",") + quoted(kernel.where->file);
-  Event("kernel_files").json("files", "[" + files + "]").write();
+[[gnu::constructor(105)]] void note_recording() {
+  if (config().keep_results) Event("recorded").write();
 }
 
 }  // namespace

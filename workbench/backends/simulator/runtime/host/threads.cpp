@@ -1,10 +1,10 @@
 #include "threads.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include <atomic>
 
+#include "process.h"
 #include "streams.h"
 #include "trace.h"
 
@@ -35,8 +35,7 @@ u32 host_thread_number() { return own_number; }
 extern "C" [[gnu::weak]] int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                             void* (*function)(void*), void* argument) noexcept {
   using namespace sim;
-  static auto* real =
-      reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+  static auto* real = reinterpret_cast<decltype(&pthread_create)>(in_c_library("pthread_create"));
   static std::atomic<u32> count;
   if (is_in_api_call()) return real(thread, attributes, function, argument);
   auto* start = new Start{function, argument, ++count};

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -52,6 +53,10 @@ Event& place(Event& event, const Location* where) {
       .number("column", where->column);
 }
 
+std::string printed_place(const Location* where) {
+  return where ? describe(where) : program_invocation_short_name;
+}
+
 }  // namespace
 
 Event::Event(std::string_view kind) : line_("{\"event\":" + quoted(kind)) {}
@@ -65,7 +70,13 @@ Event& Event::text(std::string_view key, std::string_view value) {
 }
 Event& Event::number(std::string_view key, u64 value) { return json(key, std::to_string(value)); }
 
+Event& Event::or_print(std::string line) { return printed_ = std::move(line), *this; }
+
 void Event::write() {
+  if (config().folder.empty()) {
+    if (!printed_.empty()) dprintf(STDERR_FILENO, "%s\n", printed_.c_str());
+    return;
+  }
   static int file = open_file("events");
   line_ += "}\n";
   write_all(file, line_.data(), line_.size());
@@ -110,7 +121,9 @@ Event fault_event(const char* rule, Severity severity, const Location* where,
   return place(event, where)
       .text("rule", rule)
       .text("severity", kNames[int(severity)])
-      .text("message", message);
+      .text("message", message)
+      .or_print(format("%s: %s: %.*s [%s]", printed_place(where).c_str(), kNames[int(severity)],
+                       int(message.size()), message.data(), rule));
 }
 
 void report(const char* rule, Severity severity, const Location* where, std::string_view message) {
@@ -125,7 +138,11 @@ void stop_program() {
 
 void unsupported(std::string_view what, const Location* where) {
   Event event("unsupported");
-  place(event, where).text("what", what).write();
+  place(event, where)
+      .text("what", what)
+      .or_print(printed_place(where) + ": error: the simulator does not support " +
+                std::string(what))
+      .write();
   stop_program();
 }
 

@@ -14,10 +14,12 @@ class Event {
   Event& text(std::string_view key, std::string_view value);
   Event& number(std::string_view key, u64 value);
   Event& json(std::string_view key, std::string_view value);
+  // What a process with no trace prints in its place.
+  Event& or_print(std::string line);
   void write();
 
  private:
-  std::string line_;
+  std::string line_, printed_;
 };
 
 std::string quoted(std::string_view text);

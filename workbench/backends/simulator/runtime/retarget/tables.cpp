@@ -1,5 +1,6 @@
 // Writes the tables of abi.h, through which the runtime finds kernels, variables and sites.
 #include <llvm/Support/Path.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "program.h"
 
@@ -109,6 +110,22 @@ Row variable_row(Program& program, const Variable& variable) {
           or_null(program, module.getNamedGlobal(variable.name + ".slot"))};
 }
 
+// After the runtime's own constructors, and before those of the program.
+void add_at_load(Program& program, Constant* table) {
+  Module& module = *program.module;
+  Type* nothing = Type::getVoidTy(program.context);
+  Function* add = Function::Create(FunctionType::get(nothing, false), GlobalValue::InternalLinkage,
+                                   "add_module", module);
+  IRBuilder<> builder(BasicBlock::Create(program.context, "", add));
+  builder.CreateCall(module.getOrInsertFunction("sim_add_module", nothing, table->getType()),
+                     table);
+  builder.CreateRetVoid();
+  auto* entry =
+      new GlobalVariable(module, add->getType(), false, GlobalValue::InternalLinkage, add, "start");
+  entry->setSection(".init_array.00150");
+  appendToUsed(module, entry);
+}
+
 }  // namespace
 
 Constant* string_constant(Program& program, StringRef text) {
@@ -180,9 +197,7 @@ void write_tables(Program& program) {
            "; name the file that defines it too");
     if (!global.isDeclaration()) global.setLinkage(GlobalValue::InternalLinkage);
   }
-  GlobalVariable* table = fields(program, row);
-  table->setName("sim_module");
-  table->setLinkage(GlobalValue::ExternalLinkage);
+  add_at_load(program, fields(program, row));
 }
 
 }  // namespace retarget

@@ -1,0 +1,168 @@
+"""`verify --tests`, on projects that are built by their own CMake files and Makefiles."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from workbench import api
+from workbench.cli import main
+from workbench.project.testing.junit import junit_xml
+
+SUITE = Path(__file__).parent / "suite"
+CASE = Path(__file__).parents[2] / "cases/cmake_project"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def outcomes(report):
+    return {test.name: test.outcomes[0] for test in report.tests}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def suite():
+    before = contents(SUITE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SUITE_PYTHON", sys.executable)
+        report = api.verify_project(SUITE, tests=True, timeout=10)
+    assert contents(SUITE) == before
+    return report
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "reason"),
+    [
+        ("libraries", "match", ""),
+        ("python", "match", ""),
+        ("script", "match", ""),
+        ("reads", "match", ""),
+        ("host-only", "passed", "no kernel's result"),
+        ("must-fail", "passed", ""),
+        ("skips", "skipped", ""),
+        ("fails", "inconclusive", "fails with the original too"),
+        ("overruns", "inconclusive", "both programs have a fault"),
+        ("hangs", "inconclusive", "stopped at the time limit"),
+    ],
+)
+def test_each_kind_of_test_gets_its_status(suite, name, status, reason):
+    outcome = outcomes(suite)[name]
+    assert (outcome.status, reason in outcome.reason) == (status, True), outcome.reason
+    assert f"gfx942: {status}: {name}: " in str(suite)
+
+
+def test_every_library_and_every_process_is_compared(suite):
+    found = outcomes(suite)
+    assert found["libraries"].verdict.compared.elements >= 4
+    assert found["libraries"].verdict.compared.launches == 4
+    assert found["python"].verdict.compared.launches == 3
+    assert [line for line, _ in found["script"].processes] == ["cases reads", "cases writes"]
+    assert found["writes"].verdict.compared.files == 1
+
+
+def test_a_fault_is_on_the_users_line(suite):
+    errors = [found for found in suite.findings if found.severity == "error"]
+    assert [(Path(one.path), one.line, one.rule) for one in errors] == [
+        (SUITE / "cases.cu", 10, "out-of-bounds")
+    ]
+
+
+def test_kernels_that_no_test_ran_are_named(suite):
+    coverage = suite.targets[0].coverage
+    assert (set(coverage.kernels_run), coverage.kernels_not_run) == (
+        {"count", "scale"},
+        ("untested",),
+    )
+
+
+def test_junit_has_a_case_for_each_test(suite):
+    (gfx942,) = ElementTree.fromstring(junit_xml(suite))
+    kinds = {case.get("name"): [child.tag for child in case] for case in gfx942}
+    assert (kinds["python"], kinds["skips"], kinds["hangs"]) == ([], ["skipped"], ["error"])
+    assert gfx942.get("tests") == str(len(suite.tests))
+
+
+def test_the_build_tells_of_generated_headers_only_when_asked(suite, monkeypatch):
+    monkeypatch.setenv("SUITE_PYTHON", sys.executable)
+    assert not [found for found in suite.findings if "factor.h" in found.message]
+    assert [found for found in api.convert(SUITE).findings if "factor.h" in found.message]
+    conversion = api.convert(SUITE, configure=True)
+    assert not [found for found in conversion.findings if "factor.h" in found.message]
+    assert not [file for file in conversion.files if "factor.h" in file.name]
+
+
+def test_a_saved_port_is_rerun_when_it_changes(tmp_path, capsys):
+    project, port = Path(shutil.copytree(CASE, tmp_path / "app")), tmp_path / "port"
+    api.convert(project, port)
+
+    def verify():
+        status = main(["verify", str(project), "--tests", "--port", str(port), "--json"])
+        return status, json.loads(capsys.readouterr().out)
+
+    status, report = verify()
+    assert (status, [test["rerun"] for test in report["tests"]]) == (0, [True, True]), report
+    status, report = verify()
+    assert (status, [test["rerun"] for test in report["tests"]]) == (0, [False, False])
+
+    weight = port / "src/weight.cu"
+    weight.write_text(weight.read_text().replace("return i", "return (i == 700) + i"))
+    status, report = verify()
+    statuses = {test["name"]: test["targets"][0]["status"] for test in report["tests"]}
+    assert (status, statuses) == (1, {"short": "match", "long": "mismatch"})
+    assert report["targets"][0]["differences"][0]["place"].startswith("total")
+
+    weight.write_text("\n__device__ int weight(int i) { return j; }\n")
+    status, report = verify()
+    assert (status, report["targets"][0]["verdict"]) == (1, "compile-error")
+    assert [(one["path"], one["line"]) for one in report["findings"]] == [(str(weight), 2)]
+    assert {test["targets"][0]["status"] for test in report["tests"]} == {"compile-error"}
+
+
+def test_a_makefile_runs_its_own_goal(example):
+    project = example("makefile")
+    makefile = project / "Makefile"
+    makefile.write_text(
+        f"{makefile.read_text()}\ncheck: histogram\n\t./histogram 8\n\t./histogram 9\n"
+    )
+    report = api.verify_project(project, tests=True)
+    assert report.ok, str(report)
+    processes = outcomes(report)["make check"].processes
+    assert [line for line, _ in processes] == ["histogram 8", "histogram 9"]
+    given = api.verify_project(project, tests=True, command="./histogram 8 && false")
+    assert "fails with the original too" in given.targets[0].reason
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.cu": ""}, "has no CMakeLists.txt, Makefile or setup.py"),
+        (
+            {"CMakeLists.txt": "project(a NONE)\nfind_package(Absent REQUIRED)\n"},
+            r'(?s)does not configure: \S*CMakeLists.txt:2: .*"Absent".*The log is in \S+build.log$',
+        ),
+        ({"CMakeLists.txt": "project(a NONE)\n"}, r"(?s)has no tests.*log is in \S+build.log$"),
+        (
+            {"Makefile": "test: a\n\t./a\na: a.c\n\tcc a.c -o a\n", "a.c": "#include <absent.h>\n"},
+            r"does not build: \S*a.c:1: absent.h: No such file",
+        ),
+    ],
+)
+def test_a_project_that_cannot_be_tested_gets_one_message(tmp_path, files, message):
+    with pytest.raises(api.WorkbenchError, match=message):
+        api.verify_project(write(tmp_path, files), tests=True)
+
+
+def test_tests_that_run_no_kernel_are_no_match(tmp_path):
+    report = api.verify_project(write(tmp_path, {"Makefile": "test:\n\ttrue\n"}), tests=True)
+    assert [target.verdict for target in report.targets] == ["inconclusive"]
+    assert ElementTree.fromstring(junit_xml(report))[0].get("errors") == "1"

@@ -1,0 +1,24 @@
+// The process around the runtime. Programs with the shared one start like any other, and a test may
+// start many.
+#pragma once
+
+#include <string>
+
+#include "../abi.h"
+
+// Defined in the shared runtime alone: the conditions of a run that no workbench has started.
+extern "C" [[gnu::weak]] const char sim_own_conditions[];
+
+namespace sim {
+
+// Makes a folder for this process's trace within `folder`, and returns it. A program that our
+// linker made goes on in a child, whose output and end its first process notes there.
+std::string start_traced_process(const std::string& folder, u64 time_limit_milliseconds);
+
+// The C library's own function, where the runtime has one of the same name.
+void* in_c_library(const char* name);
+
+// Tells the trace which file holds `module`, and which sources it has.
+void note_binary(const Module& module);
+
+}  // namespace sim

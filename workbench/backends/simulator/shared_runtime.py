@@ -1,0 +1,65 @@
+"""The simulator's runtime as a shared library, for what a project's own build makes."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from workbench.backends.outcome import Conditions
+from workbench.backends.simulator.execute import describe_run
+from workbench.backends.simulator.native import prepare
+from workbench.targets import Target
+from workbench.toolchain.cache import kept_folder
+from workbench.toolchain.diagnostics import run_tool
+from workbench.toolchain.linking import link_command
+from workbench.toolchain.locate import find_toolchain
+
+RUNTIME_NAME = "libworkbench-simulator.so"
+
+# The runtime brings its own C++ library, and keeps it from the program's.
+_EXPORTS = """{ global: *; local: _ZSt*; _ZNSt*; _ZNKSt*; _ZZNSt*; _ZZNKSt*; _ZT?St*; _ZT?NSt*;
+    _ZN9__gnu_cxx*; _ZN3sim*; _ZZN3sim*; _ZGVZN3sim*; };"""
+_REPLACED_CXX = ("_ZNSt13random_device9_M_getvalEv",)
+
+
+@dataclass(frozen=True)
+class SharedRuntime:
+    library: Path
+    symbols: frozenset[str]
+    replaced: tuple[str, ...]
+    """The C library's functions that it takes the place of, such as the clocks. It has each as
+    `__wrap_NAME` too, for libraries that a program such as Python loads late."""
+
+
+@cache
+def shared_runtime(target: Target, *, sanitize: bool = False) -> SharedRuntime:
+    runtime = prepare().runtime(target)
+    alone = describe_run(target, Conditions(only_checks=True), record=True, sanitize=sanitize)
+    alone += "can_repeat=0\n"  # The last value of a key counts.
+
+    def produce(folder: Path, _: Path) -> None:
+        defined = _symbols(runtime)
+        c_library = _symbols(find_toolchain().sysroot / "lib64/libc.so.6", "-D")
+        replaced = sorted(defined.intersection([*c_library, *_REPLACED_CXX]))
+        with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
+            exports, conditions = Path(scratch, "exports"), Path(scratch, "conditions.c")
+            exports.write_text(_EXPORTS)
+            conditions.write_text(f"const char sim_own_conditions[] = {json.dumps(alone)};")
+            flags = [
+                *("-shared", "-Wl,-Bsymbolic,-z,nodelete,--exclude-libs=ALL"),
+                f"-Wl,--version-script={exports}",
+                *(f"-Wl,--defsym=__wrap_{name}={name}" for name in replaced),
+            ]
+            inputs: list[str | Path] = [runtime, "-fPIC", "-xc", conditions]
+            run_tool([*link_command(), *flags, *inputs, "-o", folder / RUNTIME_NAME], runtime)
+        (folder / "symbols").write_text(json.dumps([sorted(defined), replaced]))
+
+    folder = kept_folder("runtime", (runtime, alone, _EXPORTS), produce)
+    symbols, replaced = json.loads((folder / "symbols").read_text())
+    return SharedRuntime(folder / RUNTIME_NAME, frozenset(symbols), tuple(replaced))
+
+
+def _symbols(binary: Path, *flags: str) -> set[str]:
+    listing = run_tool([find_toolchain().tool("llvm-nm"), "-gUj", *flags, binary], binary)
+    return {name.partition("@")[0] for name in listing.split()}

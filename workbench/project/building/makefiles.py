@@ -1,0 +1,68 @@
+"""What GNU Make says about a Makefile."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.project.building.side import Side
+from workbench.project.layout import SOURCE_SUFFIXES
+
+NAMES = ("GNUmakefile", "makefile", "Makefile")
+TEST_GOALS = ("check", "test", "tests", "run_tests", "run-tests", "runtests")
+
+_RULE = re.compile(r"^(?<!# Not a target:\n)([^\s#:=%]+)::?(?: ([^=\n]*))?$", re.MULTILINE)
+_FOLDER = re.compile(r"\S*make\S*: (Entering|Leaving) directory .(.*).$")
+
+
+@dataclass(frozen=True)
+class Rules:
+    prerequisites: dict[str, list[str]]
+    default: str | None
+
+    @property
+    def test_goal(self) -> str | None:
+        return next((goal for goal in TEST_GOALS if goal in self.prerequisites), None)
+
+    def files_for(self, goal: str) -> list[str]:
+        """What `goal` needs, through any number of goals that name no file."""
+        phony = {*self.prerequisites.get(".PHONY", ()), goal}
+        names = [goal]
+        for name in names:
+            if name in phony:
+                names += (one for one in self.prerequisites.get(name, ()) if one not in names)
+        return [name for name in names if name not in phony and name != "|"]
+
+
+def read_rules(side: Side) -> Rules:
+    """Asks for a goal that does not exist, so that no recipe runs."""
+    text = side.run(["make", "-pqr", ".DEFAULT"], is_logged=False).stdout
+    default = re.search(r"^\.DEFAULT_GOAL :?= (\S+)", text, re.MULTILINE)
+    rules = {name: needed.split() for name, needed in _RULE.findall(text)}
+    return Rules(rules, default[1] if default else None)
+
+
+def planned_compiles(side: Side, goals: list[str]) -> Iterator[dict[str, Any]]:
+    """As entries of a `compile_commands.json`."""
+    text = side.run(["make", "-nBkw", *goals], is_logged=False).stdout
+    folders = [side.folder]
+    for line in text.replace("\\\n", " ").splitlines():
+        if moved := _FOLDER.match(line):
+            folders = [*folders, Path(moved[2])] if moved[1] == "Entering" else folders[:-1]
+            continue
+        folder = folders[-1] if folders else side.folder
+        for words in map(_words, re.split(r"&&|;\s", line)):
+            if words[:1] == ["cd"] and len(words) > 1:
+                folder /= words[1]
+            elif words and re.search(r"nvcc|\+\+|cc(?:-\d+)?$|clang|ccache|cxx", words[0]):
+                for source in (word for word in words if word.endswith(SOURCE_SUFFIXES)):
+                    yield {"directory": str(folder), "file": source, "arguments": words}
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:  # A piece of a longer script.
+        return []

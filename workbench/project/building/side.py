@@ -1,0 +1,142 @@
+"""The original or a port, as a copy that is built for one simulated target."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.backends.simulator.shared_runtime import shared_runtime
+from workbench.backends.simulator.tools.toolset import ADDED_FLAGS, COMPILE_LOG
+from workbench.findings import Finding
+from workbench.progress import Progress, Step
+from workbench.project.building.copies import is_binary, update_copy
+from workbench.project.layout import Project
+from workbench.project.shell.rocm import with_first
+from workbench.project.shell.simulated import simulated_root, simulated_variables
+from workbench.settings import Settings
+from workbench.source.hip_switches import is_hip_switch
+from workbench.targets import Target
+from workbench.toolchain.cache import digest
+from workbench.toolchain.locate import find_toolchain
+from workbench.toolchain.process import ProcessResult, Stream, run_process
+
+_BUILD_SECONDS = 12 * 3600
+_NINJA_STEP = re.compile(r"^\[(\d+)/(\d+)\] (.*)", re.MULTILINE)
+_INHERITED = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "PYTEST_ADDOPTS")
+
+
+@dataclass
+class Side:
+    name: str
+    """Such as `the original`."""
+    project: Project
+    target: Target
+    settings: Settings
+    """The user's, whose folders of headers, macros and flags go on top of the build's own."""
+    home: Path
+    """Holds the copy and the log."""
+    progress: Progress
+    errors: list[Finding] = field(default_factory=list)
+    """Why its build failed, in whole or in part."""
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "copy"
+
+    @property
+    def log(self) -> Path:
+        return self.home / "build.log"
+
+    @property
+    def compile_log(self) -> Path:
+        return self.home / "compiles.jsonl"
+
+    @property
+    def switches(self) -> list[str]:
+        """The macros that turn on the project's own HIP branches, and its build's."""
+        return list(filter(is_hip_switch, self.settings.defines))
+
+    def variables(self) -> dict[str, str]:
+        """For its build and for its tests."""
+        variables = simulated_variables(self.target, sanitize=self.settings.sanitize)
+        variables |= dict.fromkeys(_INHERITED, "") | dict.fromkeys(self.switches, "1")
+        variables[ADDED_FLAGS] = json.dumps(self._added_flags())
+        variables["PATH"] += f"{os.pathsep}{self.home / 'tools'}"
+        if self.target.language == "cuda":  # Where a machine with CUDA may have them anyway.
+            headers = find_toolchain().cuda_include_dir
+            variables |= {f"{c}_INCLUDE_PATH": with_first(headers, "") for c in ("C", "CPLUS")}
+        return variables
+
+    def prepare(self, *recipe: object) -> None:
+        """Bring the copy up to date. It starts afresh if it is to be built in another way."""
+        sanitize = self.settings.sanitize
+        toolkit = simulated_root(self.target, sanitize)
+        runtime = shared_runtime(self.target, sanitize=sanitize).library
+        key, stamp = digest(toolkit, runtime, self._added_flags(), recipe), self.home / "recipe"
+        if not stamp.exists() or stamp.read_text() != key:
+            shutil.rmtree(self.home, ignore_errors=True)
+            (self.home / "tools").mkdir(parents=True)
+            (self.home / "tools/ninja").symlink_to(find_toolchain().tool("ninja"))
+            stamp.write_text(key)
+        self.log.write_text("")
+        update_copy(self.project, self.folder, toolkit)
+
+    def run(self, command: Sequence[str | Path], *, is_logged: bool = True) -> ProcessResult:
+        """One step of its build."""
+
+        def show(_stream: Stream, text: str) -> None:
+            for done, total, subject in _NINJA_STEP.findall(text):
+                self.progress(Step(int(done), int(total), f"{self.name}: {subject}"))
+
+        own = {
+            COMPILE_LOG: str(self.compile_log),
+            "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
+            "LC_MESSAGES": "C",
+        }
+        result = run_process(
+            command,
+            timeout=_BUILD_SECONDS,
+            cwd=self.folder,
+            env=self.variables() | own,
+            on_output=show,
+        )
+        if is_logged:
+            with self.log.open("ab") as log:
+                line = shlex.join(map(str, command))
+                log.write(os.fsencode(f"$ {line}\n{result.stdout}{result.stderr}"))
+        return result
+
+    def own_command(self, command: str) -> list[str]:
+        """The user's command line, in which a path into the project leads into the copy."""
+        root = re.escape(str(self.project.root)) + r"(?![\w.+-])"
+        return ["sh", "-c", re.sub(root, lambda _: str(self.folder), command)]
+
+    def in_project(self, text: str) -> str:
+        """`text`, with the paths into the copy leading into the folder that it is a copy of."""
+        return text.replace(str(self.folder), str(self.project.root))
+
+    def made_files(self) -> Iterator[Path]:
+        """What builds have left in the copy, less CMake's own notes."""
+        own = set(self.project.listing.files)
+        for top, folders, files in os.walk(self.folder):
+            folders[:] = sorted(set(folders) - {"CMakeFiles"})
+            paths = (Path(top, name) for name in sorted(files))
+            yield from (path for path in paths if str(path.relative_to(self.folder)) not in own)
+
+    def binaries(self) -> list[Path]:
+        return list(filter(is_binary, self.made_files()))
+
+    def _added_flags(self) -> dict[str, Sequence[str]]:
+        folders = (str(Path(name).resolve()) for name in self.settings.include_dirs)
+        root = str(self.project.root)
+        moved = [f"{name}/".replace(f"{root}/", f"{self.folder}/") for name in folders]
+        return {
+            "include_dirs": moved,
+            "defines": self.settings.defines,
+            "flags": self.settings.flags,
+        }

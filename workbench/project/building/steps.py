@@ -1,0 +1,104 @@
+"""Configure and build one side, and say in one message why that failed."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding
+from workbench.project.building.side import Side
+from workbench.project.building.systems import BuildSystem, Make
+from workbench.toolchain.diagnostics import is_users_file, read_messages
+from workbench.toolchain.parallel import core_count
+from workbench.toolchain.process import ProcessResult
+from workbench.wording import excerpt
+
+RULE = "build"
+
+_MOST_ERRORS = 20
+_CMAKE_ERROR = re.compile(r"^CMake Error(?: at (.+?):(\d+))?[^:\n]*:(.*(?:\n(?:  .*)?$)*)", re.M)
+_CAUSE = re.compile(
+    r"(?i)undefined reference|cannot find|not found|No such file|No rule to|No module"
+    r"|\berror\b(?! \d)|\*\*\* (?!\[)"
+)
+
+
+def configure(side: Side, system: BuildSystem) -> bool:
+    """If that fails, `side.errors` says why."""
+    side.prepare(system)
+    result = system.configure(side)
+    side.errors = _errors(side, result) if result and result.status else []
+    return not side.errors
+
+
+def build(side: Side, system: BuildSystem) -> None:
+    """If some of it fails, `side.errors` says why, and no program of an earlier build is left."""
+    side.progress(f"building {side.name}")
+    earlier = side.binaries()
+    result = system.build(side, core_count())
+    if result.status and (earlier or isinstance(system, Make)):
+        for path in earlier:
+            path.unlink(missing_ok=True)
+        # Many Makefiles leave out a dependency, and work only in order.
+        result = system.build(side, 1 if isinstance(system, Make) else core_count())
+    side.errors = _errors(side, result) if result.status else []
+
+
+def failure(side: Side, step: str) -> WorkbenchError:
+    """For a failure that leaves nothing to do."""
+    first = side.errors[0]
+    place = f"{side.project.shown(first.path)}:{first.line}: " if first.line else ""
+    return WorkbenchError(
+        f"{side.name} does not {step}: {place}{first.message}\nThe log is in {side.log}"
+    )
+
+
+def _errors(side: Side, result: ProcessResult) -> list[Finding]:
+    """With paths into the side's project. One with no place has the line 0."""
+    log = f"{result.stdout}\n{result.stderr}"
+    found = [*_cmake_errors(side, log), *_compiler_errors(side, log)]
+    if not found:
+        lines = log.strip().splitlines() or [f"exit status {result.status}"]
+        cause = result.abnormal_end or next(filter(_CAUSE.search, lines), lines[-1])
+        found = [Finding(str(side.folder), 0, 1, RULE, "error", excerpt(side.in_project(cause)))]
+    moved = (
+        replace(one, path=side.in_project(one.path), message=side.in_project(one.message))
+        for one in found
+    )
+    return list(dict.fromkeys(moved))[:_MOST_ERRORS]
+
+
+def _cmake_errors(side: Side, log: str) -> list[Finding]:
+    findings = []
+    for error in _CMAKE_ERROR.finditer(log):
+        # An error in one of CMake's modules belongs to the project's line that led there.
+        stack = log[error.end() :].partition("\n\n")[0]
+        places = [(error[1], error[2]), *re.findall(r"(?m)^  (\S+):(\d+) \(", stack)]
+        own = ((side.folder / path, int(line)) for path, line in places if path)
+        path, line = next((one for one in own if side.folder in one[0].parents), (side.folder, 0))
+        paragraphs = [" ".join(part.split()) for part in error[3].split("\n\n") if part.strip()]
+        message = " ".join(paragraphs[:2])[:400]
+        findings.append(Finding(str(path), line, 1, RULE, "error", message))
+    return findings
+
+
+def _compiler_errors(side: Side, log: str) -> list[Finding]:
+    findings = []
+    for head, notes, includes in read_messages(log):
+        if head.kind != "error" or re.match("ld returned|linker command", head.text):
+            continue
+        places = ((_found(side, one.path), one) for one in (head, *notes, *includes) if one.line)
+        own = ((path, one.line, one.column) for path, one in places if is_users_file(path))
+        path, line, column = next(own, (side.folder, 0, 1))
+        findings.append(Finding(str(path), line, column, "compile", "error", head.text))
+    return findings
+
+
+def _found(side: Side, name: str) -> Path:
+    """A compiler names files from the folder in which it runs, and the log does not say which."""
+    tail = re.sub(r"^(?:\.\.?/)+", "", name)
+    if Path(name).is_absolute() or (side.folder / tail).exists():
+        return Path(os.path.normpath(side.folder / tail))
+    own = (one for one in side.project.listing.files if one.endswith(f"/{tail}"))
+    return side.folder / next(own, tail)

@@ -1,0 +1,151 @@
+"""The build systems that are known: how each is configured and built."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError
+from workbench.project.building import makefiles
+from workbench.project.building.side import Side
+from workbench.project.database import DATABASE_NAME
+from workbench.project.layout import HEADER_SUFFIXES, Project
+from workbench.toolchain.parallel import core_count
+from workbench.toolchain.process import ProcessResult
+
+_OPTION = re.compile(r"(?i)\boption\s*\(\s*(\w+)")
+_TURNS_ON_TESTS = re.compile(r"(?i)(?:^|_)(?:UNIT_?)?TEST(?:S|ING)?(?:_ENABLED?)?$")
+_MEANS_ANOTHER = re.compile(
+    r"(?i)DISABLE|(?:^|_)(?:NO|SKIP|SYSTEM|EXTERNAL|INSTALL|DOWNLOAD|ALL|LONG|SLOW|LARGE|PERF\w*)_"
+)
+_HAS_CTESTS = re.compile(r"(?i)\b(?:add_test|\w+_discover_tests|gtest_add_tests)\s*\(")
+
+
+class BuildSystem:
+    """Each step gives the result of its last command."""
+
+    def configure(self, side: Side) -> ProcessResult | None:
+        return None
+
+    def make_headers(self, side: Side) -> None:
+        """After `configure`, makes the headers that the build generates, and as little else."""
+        self.build(side, jobs=core_count())
+
+    def build(self, side: Side, jobs: int) -> ProcessResult:
+        """Goes on after an error, so that the tests which do build can run."""
+        raise NotImplementedError
+
+    def compiles(self, side: Side) -> Iterator[dict[str, Any]]:
+        """The entries of a `compile_commands.json`, with paths into the copy."""
+        for path in (path for path in side.made_files() if path.name == DATABASE_NAME):
+            yield from json.loads(path.read_bytes())
+        if side.compile_log.exists():
+            yield from map(json.loads, reversed(side.compile_log.read_bytes().splitlines()))
+
+
+@dataclass(frozen=True)
+class CMake(BuildSystem):
+    def configure(self, side: Side) -> ProcessResult:
+        if not shutil.which("cmake"):
+            raise WorkbenchError("the project is built with CMake, which is not installed")
+        options = [name for name in _OPTION.findall(_cmake_text(side.project)) if _is_tests(name)]
+        turned_on = (f"-D{name}=ON" for name in dict.fromkeys([*options, *side.switches]))
+        return side.run(["cmake", "-S.", "-Bbuild", "-GNinja", "--no-warn-unused-cli", *turned_on])
+
+    def make_headers(self, side: Side) -> None:
+        listing = side.run(["ninja", "-Cbuild", "-t", "targets", "all"], is_logged=False).stdout
+        outputs = (line.rpartition(": ") for line in listing.splitlines())
+        made = [name for name, _, rule in outputs if rule == "CUSTOM_COMMAND" and _is_header(name)]
+        if made:
+            side.run(["ninja", "-Cbuild", "-k0", *made])
+
+    def build(self, side: Side, jobs: int) -> ProcessResult:
+        # So that `ctest` finds the tests from the root, where a test command starts.
+        (side.folder / "CTestTestfile.cmake").write_text('subdirs("build")\n')
+        return side.run(["cmake", "--build", "build", f"-j{jobs}", "--", "-k0"])
+
+
+@dataclass(frozen=True)
+class Make(BuildSystem):
+    def make_headers(self, side: Side) -> None:
+        if made := list(filter(_is_header, makefiles.read_rules(side).prerequisites)):
+            side.run(["make", "-k", *made])
+
+    def build(self, side: Side, jobs: int) -> ProcessResult:
+        return side.run(["make", "-k", f"-j{jobs}", *self._goals(side)])
+
+    def compiles(self, side: Side) -> Iterator[dict[str, Any]]:
+        yield from super().compiles(side)
+        rules = makefiles.read_rules(side)
+        goals = [rules.default, rules.test_goal, "all" if "all" in rules.prerequisites else None]
+        yield from makefiles.planned_compiles(side, list(filter(None, goals)))
+
+    def _goals(self, side: Side) -> list[str]:
+        """All that the tests need, and not the tests themselves."""
+        rules = makefiles.read_rules(side)
+        if goal := rules.test_goal:
+            default = [rules.default] if rules.default and rules.default != goal else []
+            # Make has no goal that does nothing, but the Makefile is one that is up to date.
+            return rules.files_for(goal) or default or [_makefile(side.project) or ""]
+        return []
+
+
+@dataclass(frozen=True)
+class SetupPy(BuildSystem):
+    def build(self, side: Side, jobs: int) -> ProcessResult:
+        return side.run([users_python(), "setup.py", "build_ext", "--inplace"])
+
+
+@dataclass(frozen=True)
+class GivenCommand(BuildSystem):
+    command: str
+
+    def build(self, side: Side, jobs: int) -> ProcessResult:
+        return side.run(side.own_command(self.command))
+
+
+def choose_system(project: Project, command: str | None) -> BuildSystem:
+    """With several, the one that has the tests."""
+    if command:
+        return GivenCommand(command)
+    makefile = _makefile(project)
+    if "CMakeLists.txt" in project.listing.files:
+        goals = rf"(?m)^(?:{'|'.join(makefiles.TEST_GOALS)})\s*:"
+        has_goal = makefile and re.search(goals, project.text(project.root / makefile))
+        return Make() if has_goal and not _HAS_CTESTS.search(_cmake_text(project)) else CMake()
+    if makefile:
+        return Make()
+    if "setup.py" in project.listing.files:
+        return SetupPy()
+    raise WorkbenchError(
+        f"{project.given_root} has no CMakeLists.txt, Makefile or setup.py at its root; "
+        "say how it is built with --build COMMAND"
+    )
+
+
+def users_python() -> str:
+    """The one on the path, which has the packages that the project needs."""
+    return shutil.which("python") or sys.executable
+
+
+def _makefile(project: Project) -> str | None:
+    return next((name for name in makefiles.NAMES if name in project.listing.files), None)
+
+
+def _cmake_text(project: Project) -> str:
+    paths = project.with_suffix(("CMakeLists.txt", ".cmake"))
+    # The options of a library that the project carries would turn on that library's tests.
+    own = (p for p in paths if not re.search(r"(?i)3rd|third|extern|vendor|deps", project.name(p)))
+    return re.sub("#.*", "", "\n".join(map(project.text, own)))
+
+
+def _is_tests(option: str) -> bool:
+    return bool(_TURNS_ON_TESTS.search(option)) and not _MEANS_ANOTHER.search(option)
+
+
+def _is_header(name: str) -> bool:
+    return Path(name).suffix in HEADER_SUFFIXES

@@ -1,0 +1,212 @@
+"""Build the original and the port with the project's own build, and run its own tests on both."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from workbench.backends.faults import located
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding
+from workbench.progress import Progress, Step
+from workbench.project.buildfiles import kind_of_build_file
+from workbench.project.building import steps
+from workbench.project.building.copies import work_folder
+from workbench.project.building.flags import original_side, write_database
+from workbench.project.building.side import Side
+from workbench.project.building.systems import choose_system
+from workbench.project.layout import GPU_SUFFIXES, Project
+from workbench.project.testing.discovery import Test, find_tests
+from workbench.project.testing.judging import judge_test
+from workbench.project.testing.memory import Memory
+from workbench.project.testing.ports import PortUnderTest, check_saved_port
+from workbench.project.testing.report import TestResult, TestsReport
+from workbench.project.testing.runs import Runs
+from workbench.project.verifying.report import Run
+from workbench.settings import Settings
+from workbench.toolchain.parallel import in_parallel
+from workbench.verify import Report, TargetVerdict
+from workbench.verify.coverage import Code
+from workbench.verify.report import Line
+from workbench.wording import excerpt
+
+__all__ = ["TestsReport", "verify_tests"]
+
+_Built = tuple[Side, Mapping[str, Test]]
+
+
+def verify_tests(
+    root: Path,
+    settings: Settings,
+    *,
+    port: Path | None,
+    build: str | None,
+    command: str | None,
+    progress: Progress,
+) -> TestsReport:
+    """`build` and `command` are shell commands, for where the project's own cannot be found."""
+    _check(root, settings, port)
+    project = Project(root, settings, without=port)
+    system = choose_system(project, build)
+    with work_folder(project.root) as work:
+        original = original_side(project, work, progress)
+        progress(f"configuring {original.name}")
+        if not steps.configure(original, system):
+            raise steps.failure(original, "configure")
+        steps.build(original, system)
+        tests = _tests_of_original(original, command)
+        project = Project(root, settings, write_database(original, system), without=port)
+        tested = PortUnderTest(project, port, work, build, progress)
+        sides = list(map(tested.build, tested.targets))
+        broken = {side.target.name: _new_errors(side, original, tested) for side in sides}
+        built = [(side, _tests_of_port(side, command, broken[side.target.name])) for side in sides]
+        results = _run_all((original, tests), built, tested, work, progress)
+        return _report(project, port, original, sides, broken, results, tested)
+
+
+def _check(root: Path, settings: Settings, port: Path | None) -> None:
+    if not root.is_dir():
+        raise WorkbenchError(f"--tests takes a project's folder, and {root} is not one")
+    if settings.runner == "gpu":
+        raise WorkbenchError("--tests runs on the simulator; drop --runner gpu")
+    if foreign := [one.name for one in settings.targets if one.language not in ("cuda", "hip")]:
+        raise WorkbenchError(f"--tests is for gfx… and sm_… targets, not for {foreign[0]}")
+    if port:
+        check_saved_port(port)
+
+
+def _tests_of_original(original: Side, command: str | None) -> dict[str, Test]:
+    tests = find_tests(original, command)
+    if original.errors and not any(map(_survives_errors, tests.values())):
+        raise steps.failure(original, "build")
+    if not tests:
+        raise WorkbenchError(
+            f"{original.project.given_root} has no tests: none for CTest or pytest, no goal `test` "
+            "or `check` for Make, and no program named as a test. Say what to run with "
+            f"--command COMMAND.\nThe build's log is in {original.log}"
+        )
+    return tests
+
+
+def _survives_errors(test: Test) -> bool:
+    """Whether it is known to run one program, which a build with errors has still made."""
+    return bool(test.command) and test.prints_results and not test.is_suite
+
+
+def _tests_of_port(side: Side, command: str | None, errors: Sequence[Finding]) -> dict[str, Test]:
+    if errors and not side.binaries():
+        return {}
+    tests = find_tests(side, command)
+    return {name: test for name, test in tests.items() if not errors or _survives_errors(test)}
+
+
+def _new_errors(side: Side, original: Side, port: PortUnderTest) -> list[Finding]:
+    """Those of the port's build, in files in which the original's has none."""
+    known = {original.project.name(Path(error.path)) for error in original.errors}
+    new = (one for one in side.errors if side.project.name(Path(one.path)) not in known)
+    return [port.locate(error) if error.line else error for error in new]
+
+
+def _run_all(
+    original: _Built, ports: Sequence[_Built], port: PortUnderTest, work: Path, progress: Progress
+) -> list[TestResult]:
+    memory, finished = Memory(work / "results", [original, *ports]), itertools.count(1)
+    side, tests = original
+
+    def run(test: Test) -> TestResult:
+        if not (result := memory.recall(test.name)):
+            result = judge_test(Runs(side, test), ports, port)
+            memory.keep(result)
+        statuses = ", ".join(dict.fromkeys(outcome.status for outcome in result.outcomes))
+        progress(Step(next(finished), len(tests), f"{excerpt(test.name)}: {statuses}"))
+        return result
+
+    progress("running the tests")
+    return in_parallel(partial(run, test) for test in tests.values())
+
+
+def _report(
+    project: Project,
+    saved: Path | None,
+    original: Side,
+    sides: Sequence[Side],
+    broken: Mapping[str, Sequence[Finding]],
+    results: Sequence[TestResult],
+    port: PortUnderTest,
+) -> TestsReport:
+    settings = project.settings
+    tests = tuple(_with_paths(result, port) for result in results)
+    runs = []
+    for test in tests:
+        if verdicts := tuple(filter(None, (outcome.verdict for outcome in test.outcomes))):
+            limits = settings.rtol, settings.atol
+            report = Report((), original.target.name, "sim", *limits, test.findings, verdicts)
+            runs.append(Run(test.name, report))
+    gaps = [f"the original builds only in part; see {original.log}"] if original.errors else []
+    return TestsReport(
+        tuple(runs),
+        str(project.given_root),
+        tuple(filter(None, (_overall(side, broken[side.target.name], runs) for side in sides))),
+        tuple(_build_findings(broken, port)),
+        str(saved) if saved else None,
+        tuple(port.switches),
+        kernels_not_run=tuple(_kernels(project)),
+        tests=tests,
+        build_gaps=tuple(gaps),
+    )
+
+
+def _overall(side: Side, errors: Sequence[Finding], runs: Sequence[Run]) -> TargetVerdict | None:
+    arch = side.target.name
+    if errors:
+        reason = f"the port does not build; the log is in {side.log}"
+        return TargetVerdict(arch, "sim", "compile-error", reason)
+    if not any(one.arch == arch for run in runs for one in run.report.targets):
+        reason = "no test ran a kernel whose results could be compared"
+        return TargetVerdict(arch, "sim", "inconclusive", reason)
+    return None
+
+
+def _build_findings(
+    broken: Mapping[str, Sequence[Finding]], port: PortUnderTest
+) -> Iterator[Finding]:
+    """The errors of the port's builds, after what the conversion says about the same files."""
+    targets: dict[Finding, list[str]] = {}
+    for arch, errors in broken.items():
+        for error in errors:
+            targets.setdefault(port.shown(error), []).append(arch)
+    paths = {error.path for error in targets}
+    for found in port.conversion.findings if port.conversion and targets else ():
+        if found.path in paths or kind_of_build_file(Path(found.path).name):
+            yield found
+    for error, names in targets.items():
+        yield replace(error, message=f"the port for {', '.join(names)}: {error.message}")
+
+
+def _with_paths(result: TestResult, port: PortUnderTest) -> TestResult:
+    def lines(own: Sequence[Line]) -> tuple[Line, ...]:
+        places = (port.shown(Finding(one.path, one.line, 1, "", "note", "")) for one in own)
+        return tuple(Line(place.path, place.line) for place in places)
+
+    def moved(verdict: TargetVerdict) -> TargetVerdict:
+        ran, idle = lines(verdict.coverage.lines_run), lines(verdict.coverage.lines_not_run)
+        return replace(
+            verdict, coverage=replace(verdict.coverage, lines_run=ran, lines_not_run=idle)
+        )
+
+    outcomes = (
+        replace(one, processes=tuple((line, moved(own)) for line, own in one.processes))
+        for one in result.outcomes
+    )
+    findings = (located(one, port.shown) for one in result.findings)
+    return replace(result, outcomes=tuple(outcomes), findings=tuple(findings))
+
+
+def _kernels(project: Project) -> Iterator[str]:
+    """All that the project defines. Merging the coverage takes off those which a test ran."""
+    for source in (one for one in project.sources if one.suffix in GPU_SUFFIXES):
+        with contextlib.suppress(WorkbenchError):
+            code = Code([source], project.settings_for(source))
+            yield from (one.name.text for one in code.device_functions if one.is_kernel)
