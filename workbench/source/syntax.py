@@ -128,6 +128,33 @@ def template_start(closing: Token) -> Token | None:
     return None
 
 
+def operand_start(last: Token) -> Token:
+    """The first token of an expression such as `a[i].b->c()`, given its last."""
+    token = last
+    while True:
+        before = token.previous
+        if token.text in (")", "]") and (partner := token.partner):
+            token, before = partner, partner.previous
+            if before.text == ">" and (opening := template_start(before)):
+                before = opening.previous if opening.previous.kind == "name" else before
+            is_name = before.kind == "name" and before.text not in (
+                "return",
+                "else",
+                "if",
+                "while",
+                "do",
+            )
+            if not (is_name or before.text == "]"):
+                return token
+            token = before
+        elif before.text in (".", "->", "::", "##") and (
+            before.previous.kind == "name" or before.previous.text in (")", "]")
+        ):
+            token = before.previous
+        else:
+            return token
+
+
 def enclosing(token: Token) -> Token | None:
     """The innermost open bracket around `token`. In a directive, only its `#` sees the code's."""
     file = token.file

@@ -36,6 +36,19 @@ def test_widened_idioms_print_what_the_gpu_printed(arch, tmp_path):
     assert output == (PROGRAMS / "idioms.expected").read_text()
 
 
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
+def test_only_the_size_of_the_device_becomes_32(arch, tmp_path):
+    output = output_of_port(PROGRAMS.with_name("warp_sizes.cu"), arch, tmp_path, Settings())
+    assert output.splitlines() == [
+        "32 32 128 96",
+        "32 128 32",
+        "32 128",
+        "32 32 70 32",
+        "32 128 32 16 32 16",
+        "4 3 160 32",
+    ]
+
+
 def test_the_headers_build_as_cxx11(port, tmp_path):
     text = """
 #include <cooperative_groups/memcpy_async.h>

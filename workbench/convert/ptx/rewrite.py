@@ -53,7 +53,7 @@ class _Group:
 
 
 def rewrite(unit: Unit) -> Iterator[Result]:
-    groups = {file: list(_groups(file, unit)) for file in unit.all_files}
+    groups = {file: list(_groups(file, unit)) for file in unit.files}
     carry_is_local = all(
         group.keeps_carry_to_itself for found in groups.values() for group in found
     )

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from workbench.analysis.nodes import Node
 from workbench.convert.unit import Unit
 from workbench.source.syntax import call_at
 from workbench.source.tokens import Directive, Span, Token, span
@@ -25,7 +26,7 @@ class Binding:
 
     constraint: str
     expression: Span
-    is_integer_variable: bool = False
+    is_integer: bool = False
 
     @property
     def is_output(self) -> bool:
@@ -58,7 +59,7 @@ class Binding:
     @property
     def may_be_pointer(self) -> bool:
         """A 64-bit operand may be, unless the compiler says that it is an integer."""
-        return self.letter == "l" and self.integer is None and not self.is_integer_variable
+        return self.letter == "l" and self.integer is None and not self.is_integer
 
     @cached_property
     def outer_signs(self) -> set[str]:
@@ -136,13 +137,22 @@ def _sections(opening: Token, closing: Token) -> list[list[Token]]:
     return [*sections, [], [], []]
 
 
+def _compiled(unit: Unit) -> dict[Token | None, list[Node]]:
+    """Each statement in all instances. Those of macros are left out: they may get any type."""
+    found: dict[Token | None, list[Node]] = {}
+    for node in unit.nodes("GCCAsmStmt"):
+        if "macro" not in node.flags and node.token and not node.token.directive:
+            found.setdefault(node.token, []).append(node)
+    return found
+
+
 def _read_bindings(statement: AsmStatement, tokens: list[Token], unit: Unit) -> None:
-    constraint = ""
+    constraint, compiled = "", unit.memo(_compiled).get(statement.keyword, [])
     for token in tokens:
         if token.text == "(" and constraint and token.partner and token.partner is not token.next:
             expression = span(token.next, token.partner.previous)
-            nodes = unit.passes.at(token.next) if len(expression.tokens) == 1 else []
-            is_integer = bool(nodes) and all(node.type.is_integer for node in nodes)
+            types = [one.children[len(statement.bindings)].unconverted.type for one in compiled]
+            is_integer = bool(types) and all(found.is_integer for found in types)
             statement.bindings.append(Binding(constraint, expression, is_integer))
             constraint = ""
         elif (text := _string(token, unit)) is not None:
@@ -187,7 +197,7 @@ def _join(
 def _macro_arguments(directive: Directive, unit: Unit) -> list[dict[str, Span]]:
     """Those of each use of the macro, by parameter. Empty if some use hides them."""
     macro, parameters = directive.tokens[0], directive.parameters or []
-    names = (token for file in unit.all_files for token in file.named(macro.text))
+    names = unit.named(macro.text)
     calls = [call_at(name) for name in names if not name.directive or name.in_macro_body]
     if not all(call and len(call.arguments) == len(parameters) for call in calls):
         return []
@@ -232,7 +242,7 @@ def _string(token: Token, unit: Unit, depth: int = 0) -> str | None:
         return None
     definitions = unit.macros.get(token.text, [])
     if len(definitions) > 1:
-        definitions = [found for found in definitions if not unit.is_likely_inactive(found.hash)]
+        definitions = [found for found in definitions if not unit.is_inactive(found.hash)]
     if len(definitions) != 1 or definitions[0].parameters is not None:
         return None
     text = ""

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from math import prod
 
+from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE
+from workbench.analysis.flow.traces import shape_of
 from workbench.convert.rule import Result, When, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.blocks import kernel_launches, shape_of
-from workbench.convert.warps.names import WARP_SIZE, WIDE_WAVE
+from workbench.convert.warps.checks import launch_size, traces
+from workbench.source.tokens import Span
 from workbench.targets import Target
 
 _NOTABLE_SHARE = 0.1
@@ -29,16 +31,17 @@ def block_size(unit: Unit) -> Iterator[Result]:
     ```
     runs better with 64 or 128 threads a block.
     """
-    for launch in unit.memo(kernel_launches):
-        shape = shape_of(unit, launch.block)
-        threads = prod(shape) if shape else 1
-        if threads == 1 or (threads < WARP_SIZE and shape_of(unit, launch.grid) == (1, 1, 1)):
-            continue
+    counts: dict[tuple[Span, int], None] = {}
+    for launch in (launch for trace in traces(unit) for launch in trace.of("launch")):
+        grid, block = map(shape_of, launch.operands[1:3])
+        if block and prod(block) >= (WARP_SIZE if grid == (1, 1, 1) else 2):
+            counts[launch_size(unit, launch, 1), prod(block)] = None
+    for where, threads in counts:
         for size in (WARP_SIZE, WIDE_WAVE):
             idle = -threads % size
             if idle >= _NOTABLE_SHARE * (threads + idle):
                 yield report(
-                    launch.block,
+                    where,
                     "note",
                     f"a block of {threads} threads leaves {idle} of {threads + idle} lanes idle "
                     f"on {{targets}}, whose wavefronts have {size}; use a multiple of {size} if "

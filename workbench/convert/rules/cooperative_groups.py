@@ -70,8 +70,7 @@ def cooperative_groups(unit: Unit) -> Iterator[Result]:
 
 def _hip_suffices(unit: Unit, directive: Directive) -> bool:
     """Never in a header: the two versions cannot meet, and some other includer may need ours."""
-    everywhere = [found for file in unit.all_files for found in file.directives]
-    is_only = [found for found in everywhere if found.header in _HEADERS] == [directive]
+    is_only = [found for found in unit.directives if found.header in _HEADERS] == [directive]
     is_source = directive.hash.file is unit.main and unit.main.path.suffix.lower() == ".cu"
     return is_only and is_source and directive.header == _MAIN_HEADER and not unit.has(*_BEYOND_HIP)
 
@@ -79,4 +78,4 @@ def _hip_suffices(unit: Unit, directive: Directive) -> bool:
 def _unsupported(unit: Unit) -> list[Token]:
     if not unit.has("cooperative_groups"):
         return []
-    return [token for token in unit.uses(*_UNSUPPORTED) if not unit.is_likely_inactive(token)]
+    return [token for token in unit.uses(*_UNSUPPORTED) if not unit.is_inactive(token)]

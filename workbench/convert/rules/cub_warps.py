@@ -1,11 +1,13 @@
 """CUB's collectives agree with the program's own code on the size of a warp."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
+from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE
+from workbench.analysis.nodes import Node
 from workbench.convert.rule import Result, When, after, replace, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.names import ON_WIDE_WAVES, WARP_SIZE, WIDE_WAVE, is_member
-from workbench.convert.warps.values import Threads
+from workbench.convert.warps.names import ON_WIDE_WAVES, is_member
 from workbench.source.syntax import split, template_end
 from workbench.source.tokens import Span, Token, span
 
@@ -84,7 +86,7 @@ def _in_cub(unit: Unit, name: Token) -> Span | None:
     if name.previous.text == "::":
         qualifier = name.previous.previous
         return span(qualifier, name) if qualifier.text == "cub" else None
-    opened = (token for file in unit.all_files for token in file.named("cub"))
+    opened = unit.named("cub")
     if is_member(name) or not any(token.previous.text == "namespace" for token in opened):
         return None
     is_alias = name.text in _WIDTH_AFTER and name.next.text == "<"  # `typedef WarpScan<T> WarpScan`
@@ -107,8 +109,8 @@ def _arguments(opening: Token, end: Token) -> list[Span]:
 def _width(unit: Unit, name: Token, arguments: list[Span]) -> Iterator[Result]:
     leading = _WIDTH_AFTER[name.text]
     if len(arguments) > len(leading):
-        width = Threads(unit).constant(arguments[len(leading)])
-        if width and width & (width - 1):
+        widths = {_size(node, len(leading)) for node in unit.memo(_instances)[name]}
+        for width in sorted(width for width in widths if width & (width - 1)):
             yield report(
                 name,
                 "error",
@@ -125,13 +127,21 @@ def _width(unit: Unit, name: Token, arguments: list[Span]) -> Iterator[Result]:
 
 def _fills_wavefronts(unit: Unit, algorithm: Token) -> bool:
     """Whether this is an argument of `BlockLoad<T, threads, ...>` for a multiple of 64 threads."""
-    opening = algorithm
-    while opening.text not in ("", ";") and opening.previous.text not in (
-        "BlockLoad",
-        "BlockStore",
-    ):
-        opening = opening.previous
-    end = template_end(opening) if opening.text == "<" else None
-    arguments = split(opening, end) if end else []
-    threads = Threads(unit).constant(arguments[1]) if len(arguments) > 1 else None
-    return threads is not None and threads % WIDE_WAVE == 0
+    nodes = unit.memo(_instances)[algorithm]
+    return bool(nodes) and all(
+        "instance" not in node.flags and _size(node, 1) % WIDE_WAVE == 0 for node in nodes
+    )
+
+
+def _instances(unit: Unit) -> dict[Token, list[Node]]:
+    """The aliases and objects of CUB's collectives, under each token that spells them."""
+    found = defaultdict(list)
+    for node in unit.program.nodes:
+        if node.type.name in (*_WIDTH_AFTER, "BlockLoad", "BlockStore") and node.spelled:
+            for token in node.spelled.tokens:
+                found[token].append(node)
+    return found
+
+
+def _size(node: Node, index: int) -> int:
+    return next((one for one in node.type.arguments[index:] if isinstance(one, int)), 1)

@@ -1,9 +1,9 @@
+import re
 from collections.abc import Iterator
 
 from workbench.convert.language.results import BOTH
 from workbench.convert.rule import Result, replace, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.values import Threads, integer
 from workbench.source.syntax import Call, call_at
 from workbench.source.tokens import Span, span
 
@@ -31,10 +31,13 @@ def launch_bounds(unit: Unit) -> Iterator[Result]:
     __global__ void __launch_bounds__(64, 4) twice(int* data);
     ```
     """
+    if unit.language == "hip":
+        yield from _never_restated(unit)
+        return
     for token in unit.named("__launch_bounds__"):
         call = call_at(token)
         if call and call.arguments and not (token.directive and token.directive.macro is token):
-            yield from _restate(call) if unit.language == "cuda" else _check(unit, call)
+            yield from _restate(call)
 
 
 def _operand(argument: Span) -> list[str | Span]:
@@ -50,10 +53,12 @@ def _restate(call: Call) -> Iterator[Result]:
             yield replace(threads, *first, reason="HIP's macro would split this at the comma.")
         return
     unit = _THREADS_PER_WAVE_ON_EACH_UNIT
-    numbers = integer(threads.text), integer(rest[0].text)
+    numbers = re.fullmatch(
+        r"([1-9]\d{0,8})[uU]?,([1-9]\d{0,8})[uU]?", f"{threads.text},{rest[0].text}"
+    )
     waves: list[str | Span]
-    if numbers[0] is not None and numbers[1] is not None:
-        waves = [str(-(-numbers[0] * numbers[1] // unit))]
+    if numbers:
+        waves = [str(-(-int(numbers[1]) * int(numbers[2]) // unit))]
     else:
         waves = ["(", *_operand(threads), " * ", *_operand(rest[0]), f" + {unit - 1}) / {unit}"]
     if waves != [rest[0].text] or len(rest) > 1:
@@ -61,17 +66,16 @@ def _restate(call: Call) -> Iterator[Result]:
         yield replace(span(threads, rest[-1]), *first, ", ", *waves, reason=reason)
 
 
-def _check(unit: Unit, call: Call) -> Iterator[Result]:
-    """Only a number that makes no sense as wavefronts shows that it was never restated."""
-    if len(call.arguments) < 2 or unit.is_likely_inactive(call.name):
-        return
-    threads, count = (Threads(unit).constant(argument) for argument in call.arguments[:2])
-    if count and count > _MOST_WAVES:
-        waves = -(-threads * count // _THREADS_PER_WAVE_ON_EACH_UNIT) if threads else None
-        yield report(
-            call.arguments[1],
-            "warning",
-            f"HIP reads {count} as wavefronts per execution unit, not as blocks per "
-            f"multiprocessor, and the gfx9 family holds at most {_MOST_WAVES}; "
-            f"write {waves or 'threads * blocks / 256'}",
-        )
+def _never_restated(unit: Unit) -> Iterator[Result]:
+    """Only a number that makes no sense as wavefronts shows that."""
+    for bounds in unit.program.of("LaunchBounds"):
+        threads, count, *_ = (*(part.value for part in bounds.arguments), None, None)
+        if count and count > _MOST_WAVES and bounds.span:
+            waves = -(-threads * count // _THREADS_PER_WAVE_ON_EACH_UNIT) if threads else None
+            yield report(
+                bounds.arguments[1].span or bounds.span,
+                "warning",
+                f"HIP reads {count} as wavefronts per execution unit, not as blocks per "
+                f"multiprocessor, and the gfx9 family holds at most {_MOST_WAVES}; "
+                f"write {waves or 'threads * blocks / 256'}",
+            )

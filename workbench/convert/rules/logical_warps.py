@@ -1,22 +1,28 @@
 """Warp functions and the warp size keep their 32 lanes on every target."""
 
+import re
 from collections.abc import Iterator
 
+from workbench.analysis.flow import library
+from workbench.analysis.nodes import Node
 from workbench.convert.declarations import may_declare
-from workbench.convert.rule import Result, replace, report, rule
+from workbench.convert.rule import Change, Result, replace, report, rule
 from workbench.convert.unit import Unit
 from workbench.convert.warps import names
-from workbench.convert.warps.variables import is_changed, operand_start
-from workbench.source.syntax import call_at
-from workbench.source.tokens import Token, span
+from workbench.findings import Severity
+from workbench.source.syntax import call_at, operand_start
+from workbench.source.tokens import Directive, Span, Token, span
 
 _WARP_SIZE_HEADER = "cuda_compat/warp_size.h"
 HEADERS = {
-    **dict.fromkeys(names.WARP_FUNCTIONS, "cuda_compat/warp.h"),
-    **dict.fromkeys(names.MATCHES, "cuda_compat/warp_match.h"),
-    **dict.fromkeys(names.REDUCTIONS, "cuda_compat/warp_reduce.h"),
-    **dict.fromkeys(names.MASKLESS, "cuda_compat/warp_legacy.h"),
+    **dict.fromkeys(library.WARP_FUNCTIONS, "cuda_compat/warp.h"),
+    **dict.fromkeys(library.MATCHES, "cuda_compat/warp_match.h"),
+    **dict.fromkeys(library.REDUCTIONS, "cuda_compat/warp_reduce.h"),
+    **dict.fromkeys(library.MASKLESS, "cuda_compat/warp_legacy.h"),
 }
+_AMD_MACRO = re.compile(r"__HIP|HIP_PLATFORM|ROCM|USE_HIP$|__AMD|__gfx|__GFX")
+_WRITES = re.compile(r"\+\+|--|([-+*/%&|^]|<<|>>)?=")
+_REPORTED = "The device may report 64 lanes, but the kernels see warps of 32."
 _ATTRIBUTE_QUERIES = ("cudaDeviceGetAttribute", "cuDeviceGetAttribute")
 
 
@@ -26,7 +32,8 @@ def logical_warps(unit: Unit) -> Iterator[Result]:
 
     Shuffles, votes, ballots, matches, reductions, `__activemask` and `__syncwarp` become functions
     of a small support header that treat a wavefront as two warps. `warpSize` and the warp size
-    that the device reports become 32.
+    that the device reports become 32. A member of your own that is named `warpSize` keeps its
+    value, also where one template or macro reads both yours and the device's.
 
     ## Why
     CUDA code assumes 32 lanes in masks, in `>> 5`, in buffer sizes and in host code. On gfx9
@@ -47,9 +54,11 @@ def logical_warps(unit: Unit) -> Iterator[Result]:
     if (threadIdx.x % cuda_compat::warp_size == 0) atomicAdd(out, value);
     ```
     """
-    uses = names.builtin_uses(unit, names.WARP_FUNCTIONS | {"warpSize"})
-    converted = [token for token in uses if not names.is_for_amd(token)]
-    native = [token for token in uses if names.is_for_amd(token) and names.spans_wave(token)]
+    sizes = [token for token in unit.named("warpSize") if not names.is_member(token)]
+    uses = names.builtin_uses(unit, library.WARP_FUNCTIONS)
+    uses += (token for token in sizes if _owners(unit, token) == {"built-in"})
+    converted = [token for token in uses if not _is_for_amd(token)]
+    native = [token for token in uses if _is_for_amd(token) and _spans_wave(token)]
     for token in converted:
         yield from _on_device(token)
     if native and converted:
@@ -61,9 +70,47 @@ def logical_warps(unit: Unit) -> Iterator[Result]:
             when=names.ON_WIDE_WAVES,
         )
     yield from _own_overloads(unit)
-    yield from _reported_sizes(unit)
+    for token in unit.named("warpSize"):
+        if not _is_for_amd(token):
+            yield from _member(unit, token) if names.is_member(token) else _indirect(unit, token)
     if unit.has(*names.SIZE_ATTRIBUTES):
         yield from _attribute_queries(unit)
+
+
+def _is_for_amd(token: Token) -> bool:
+    """Whether it lies in a conditional branch that the program keeps for AMD's GPUs."""
+    branch = token.branch
+    while branch:
+        earlier = branch.chain[: branch.chain.index(branch)]
+        if _tests_amd(branch) is True or any(_tests_amd(test) is False for test in earlier):
+            return True
+        branch = branch.branch
+    return False
+
+
+def _tests_amd(test: Directive) -> bool | None:
+    """True if only AMD's compiler takes this branch, False if it never does, or else None."""
+    names = [token for token in test.tokens if token.kind == "name" and token.text != "defined"]
+    amd = [name for name in names if _AMD_MACRO.search(name.text) and "NVIDIA" not in name.text]
+    if not amd:
+        return None
+    words = {token.text for token in test.tokens}
+    mixed = len(amd) < len(names)
+    lead = amd[0].previous
+    while lead.text in ("(", "defined"):
+        lead = lead.previous
+    if lead.text == "!" or test.name.endswith("ndef"):
+        return None if mixed and "||" in words else False
+    return None if mixed and "||" in words else True
+
+
+def _spans_wave(token: Token) -> bool:
+    """Whether HIP's function or variable of this name, as it is used here, sees 64 lanes."""
+    call = call_at(token)
+    if call and token.text in library.SHUFFLES | library.MASKLESS_SHUFFLES:
+        width = call.arguments[3 if token.text in library.SHUFFLES else 2 :]
+        return not width or width[0].text == "warpSize"
+    return token.text != "__syncwarp"
 
 
 def _on_device(token: Token) -> Iterator[Result]:
@@ -81,7 +128,7 @@ def _on_device(token: Token) -> Iterator[Result]:
 
 def _own_overloads(unit: Unit) -> Iterator[Result]:
     """A program may overload the shuffles for its own types. HIP's templates would outbid those."""
-    for token in unit.named(*(names.SHUFFLES - unit.macros.keys())):
+    for token in unit.named(*(library.SHUFFLES - unit.macros.keys())):
         call = call_at(token) if unit.is_users(token) and token.previous.text != "::" else None
         if not call or not call.arguments or names.is_member(token) or may_declare(token):
             continue
@@ -93,26 +140,70 @@ def _own_overloads(unit: Unit) -> Iterator[Result]:
             yield replace(mask, "static_cast<unsigned>(", mask, ")", reason=reason)
 
 
-def _reported_sizes(unit: Unit) -> Iterator[Result]:
-    """Wraps each read of `properties.warpSize`."""
-    for member in unit.named("warpSize"):
-        first = operand_start(member)
-        is_written = is_changed(member) or (first.previous.text == "&" and is_changed(first))
-        if not names.is_member(member) or first is member or is_written or names.is_for_amd(member):
-            continue
-        if member.next.text == "(" or (unit.declares("warpSize") and unit.is_users(member)):
-            continue
-        read = span(first, member)
-        if member.file.path.suffix == ".c":
-            message = "this is 64 on {targets}, but the converted kernels have warps of 32; use 32"
-            yield report(member, "warning", message, when=names.ON_WIDE_WAVES)
-            continue
-        yield replace(
-            read,
-            *("cuda_compat::logical_warp_size(", read, ")"),
-            reason="The device may report 64 lanes, but the kernels see warps of 32.",
-            needs=[_WARP_SIZE_HEADER],
-        )
+def _owners(unit: Unit, token: Token) -> set[str]:
+    """Whose `warpSize` it is, in each instance of its template and each use of its macro."""
+    found = set(map(_owner, unit.passes.at(token)))
+    if found or (token.directive and not token.in_macro_body):
+        return found
+    usual = "device" if names.is_member(token) else "built-in"
+    before = token.previous.previous
+    is_qualified = token.previous.text == "::" and before.end == token.previous.start
+    is_qualified &= before.kind == "name" or before.text == ">"
+    return {"user" if is_qualified or unit.is_users(token) else usual}
+
+
+def _owner(node: Node) -> str:
+    if node.kind == "BuiltinVariable":
+        return "built-in"
+    return "device" if node.target and node.target.scope == "cudaDeviceProp" else "user"
+
+
+def _clamped(read: Span) -> Change:
+    parts = "cuda_compat::logical_warp_size(", read, ")"
+    return replace(read, *parts, reason=_REPORTED, needs=[_WARP_SIZE_HEADER])
+
+
+def _unconverted(token: Token, severity: Severity) -> Result:
+    message = "this is 64 on {targets}, but the converted kernels have warps of 32; use 32"
+    return report(token, severity, message, when=names.ON_WIDE_WAVES)
+
+
+def _member(unit: Unit, member: Token) -> Iterator[Result]:
+    """Wraps a read of `properties.warpSize`. Where the object's type varies, C++ decides."""
+    first, owners = operand_start(member), _owners(unit, member)
+    before = first.previous
+    is_address = before.text == "&" and before.previous.text in ("(", ",", "=", "return")
+    is_written = is_address or before.text in ("++", "--") or _WRITES.fullmatch(member.next.text)
+    if first is member or member.next.text == "(" or before.previous.text == "decltype":
+        return
+    is_plain = any("instance" not in node.flags for node in unit.passes.at(member))
+    may_vary = member.in_macro_body or not is_plain
+    may_be_users = unit.declares("warpSize") or member.file is not unit.main
+    may_be_devices = unit.has("cudaDeviceProp") or member.file is not unit.main
+    if is_written or member.file.suffix == ".c":
+        if "device" in owners and member.next.text != "=":
+            yield _unconverted(member, "warning")
+    elif may_vary and may_be_users and (may_be_devices or "device" in owners):
+        star, read = "*" * (member.previous.text == "->"), span(first, member)
+        parts = f"cuda_compat::warp_size_of<decltype({star}", span(first, member.previous.previous)
+        yield replace(read, *parts, ")>(", read, ")", reason=_REPORTED, needs=[_WARP_SIZE_HEADER])
+    elif "user" not in owners:
+        yield _clamped(span(first, member))
+
+
+def _indirect(unit: Unit, token: Token) -> Iterator[Result]:
+    """A `warpSize` that a macro or a base class makes a member, or that has several meanings."""
+    owners = _owners(unit, token)
+    if owners == {"built-in", "user"}:
+        yield _clamped(span(token))
+        message = "this is also your own warpSize, which the port limits to 32 here; rename yours"
+        yield report(token, "warning", message)
+    for node in {one.span: one for one in unit.passes.at(token)}.values():
+        outer = node.wrapped.parent
+        is_whole = outer and outer.span != node.span and "built-in" not in owners
+        if _owner(node) == "device":
+            can_wrap = is_whole and node.kind == "MemberExpr" and node.span
+            yield _clamped(node.span) if can_wrap and node.span else _unconverted(token, "error")
 
 
 def _attribute_queries(unit: Unit) -> Iterator[Result]:
@@ -125,6 +216,6 @@ def _attribute_queries(unit: Unit) -> Iterator[Result]:
             yield replace(
                 token,
                 "cuda_compat::device_get_attribute",
-                reason="The device may report 64 lanes, but the kernels see warps of 32.",
+                reason=_REPORTED,
                 needs=[_WARP_SIZE_HEADER],
             )

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from workbench.convert.rule import Result, report, rule
+from workbench.analysis.flow.events import Scope
+from workbench.analysis.flow.signals import Publication
+from workbench.convert.rule import Report, Result, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.accesses import SYNCHRONISING, Scope
-from workbench.convert.warps.signals import publications
+from workbench.convert.warps.checks import distinct, line, publications, site
 
 
-@rule("missing-fence", "report", triggers=SYNCHRONISING)
+@rule("missing-fence", "report")
 def missing_fence(unit: Unit) -> Iterator[Result]:
     """Finds data that is published by an atomic or a flag with no fence in between.
 
@@ -33,14 +34,16 @@ def missing_fence(unit: Unit) -> Iterator[Result]:
     bool last = atomicInc(&finished, gridDim.x) == gridDim.x - 1;
     ```
     """
-    for found in unit.memo(publications):
-        if found.scope == Scope.NONE:
-            fence = "__threadfence_system()" if found.needed == Scope.SYSTEM else "__threadfence()"
-            late = " (the fence after it comes too late)" if found.is_fenced_after else ""
-            yield report(
-                found.signal.site,
-                "warning",
-                f"this publishes the write to `{found.data.token.text}` on line "
-                f"{found.data.token.line} with no fence in between{late}, so on {{targets}} a "
-                f"reader may see the signal before the data; put {fence} between the two",
-            )
+    yield from distinct(_finding(unit, one) for one in unit.memo(publications) if not one.scope)
+
+
+def _finding(unit: Unit, found: Publication) -> Report:
+    fence = "__threadfence_system()" if found.needed == Scope.SYSTEM else "__threadfence()"
+    late = " (the fence after it comes too late)" if found.is_fenced_after else ""
+    return report(
+        site(unit, found.signal, found.data),
+        "warning",
+        f"this publishes the write to `{found.data.location.variable}` on line "
+        f"{line(site(unit, found.data))} with no fence in between{late}, so on {{targets}} a "
+        f"reader may see the signal before the data; put {fence} between the two",
+    )

@@ -2,16 +2,11 @@
 
 from collections.abc import Iterator
 
-from workbench.convert.rule import Result, report, rule
+from workbench.analysis.flow.events import Scope
+from workbench.analysis.flow.terms import BLOCK, demands
+from workbench.convert.rule import Report, Result, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.accesses import SYNCHRONISING, Scope, accesses
-from workbench.convert.warps.blocks import has_one_block
-from workbench.convert.warps.names import BLOCK_NUMBERS
-from workbench.convert.warps.signals import publications
-from workbench.convert.warps.statements import guards
-from workbench.convert.warps.variables import depends_on
-from workbench.convert.warps.waits import synchronising_functions
-from workbench.source.syntax import Function
+from workbench.convert.warps.checks import distinct, line, publications, site, traces
 
 _REACHES = {Scope.BLOCK: "its own block", Scope.DEVICE: "this GPU"}
 _READERS = {
@@ -20,7 +15,7 @@ _READERS = {
 }
 
 
-@rule("narrow-scope", "report", triggers=SYNCHRONISING)
+@rule("narrow-scope", "report")
 def narrow_scope(unit: Unit) -> Iterator[Result]:
     """Finds fences and atomics whose scope leaves out the threads that rely on them.
 
@@ -39,33 +34,33 @@ def narrow_scope(unit: Unit) -> Iterator[Result]:
     ```
     needs `__threadfence()`.
     """
+    yield from distinct([*_fences(unit), *_block_atomics(unit)])
+
+
+def _fences(unit: Unit) -> Iterator[Report]:
     for found in unit.memo(publications):
         if Scope.NONE < found.scope < found.needed:
             readers, fence = _READERS[found.needed]
             yield report(
-                (found.fence or found.signal).site,
+                site(unit, found.fence or found.signal, found.data),
                 "warning",
-                f"this orders the write to `{found.data.token.text}` only for "
-                f"{_REACHES[found.scope]}, but line {found.signal.site.line} signals to {readers}, "
-                f"which on {{targets}} may then read old data; use {fence}",
+                f"this orders the write to `{found.data.location.variable}` only for "
+                f"{_REACHES[found.scope]}, but line {line(site(unit, found.signal, found.data))} "
+                f"signals to {readers}, which on {{targets}} may then read old data; use {fence}",
             )
-    for function in unit.memo(synchronising_functions):
-        if function.is_kernel:
-            yield from _block_atomics(unit, function)
 
 
-def _block_atomics(unit: Unit, kernel: Function) -> Iterator[Result]:
-    for access in accesses(unit, kernel):
-        location = access.location
-        if access.scope != Scope.BLOCK or not (location and location.is_global and access.address):
-            continue
-        places = [access.address, *(guard.condition for guard in guards(access.site))]
-        picks_block = (place for place in places if place is places[0] or "==" in place.text)
-        is_own = any(depends_on(unit, place, BLOCK_NUMBERS) for place in picks_block)
-        if not is_own and not has_one_block(unit, kernel):
-            yield report(
-                access.token,
-                "warning",
-                f"this is atomic only within a block, but every block updates `{location.name}`, "
-                "so on {targets} updates may be lost; use the device's scope, as atomicAdd has it",
-            )
+def _block_atomics(unit: Unit) -> Iterator[Report]:
+    kernels = (trace for trace in traces(unit) if trace.is_kernel and not trace.has_one_block)
+    for atomic in (one for kernel in kernels for one in kernel.of("update", "acquire", "poll")):
+        if atomic.scope == Scope.BLOCK and atomic.location.is_global:
+            tests = (one for guard in atomic.context.guards.items() for one in demands(*guard))
+            picks = [test for test, holds in tests if test.op != "<" and holds == (test.op == "==")]
+            if not any(value.sources & BLOCK for value in (atomic.operands[0], *picks)):
+                yield report(
+                    site(unit, atomic),
+                    "warning",
+                    "this is atomic only within a block, but every block updates "
+                    f"`{atomic.location.name}`, so on {{targets}} updates may be lost; use the "
+                    "device's scope, as atomicAdd has it",
+                )

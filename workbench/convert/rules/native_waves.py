@@ -1,12 +1,15 @@
 """Warp idioms use the whole wavefront, where that provably gives the same result."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from workbench.convert.rule import Change, Replacement, Result, report, rule
+from workbench.analysis.flow.library import SHUFFLES, VOTES
+from workbench.analysis.nodes import Node
+from workbench.convert.rule import Change, Result, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.idioms import Widening, helper_reduction, widenings
-from workbench.convert.warps.names import ON_WIDE_WAVES, SHUFFLES, VOTES, builtin_uses
-from workbench.source.syntax import function_at
+from workbench.convert.warps.checks import traces
+from workbench.convert.warps.idioms import Idioms, Widening
+from workbench.convert.warps.names import ON_WIDE_WAVES, builtin_uses
 
 _REASON = "This gives the same result on a whole wavefront, with half as many partial results."
 
@@ -23,7 +26,7 @@ def native_waves(unit: Unit) -> Iterator[Result]:
     | A block's reduction in two stages | Multiples of 64 threads; only thread 0 reads it. |
 
     Every thread must get to the idiom, and nothing else may read its partial results. A helper
-    such as `warp_sum` is widened if all of its calls are in these idioms. The rest stays on logical
+    or a template is widened if all of its uses are in these idioms. The rest stays on logical
     warps, with a note.
 
     ## Why
@@ -41,41 +44,42 @@ def native_waves(unit: Unit) -> Iterator[Result]:
     if (__lane_id() == 0) atomicAdd(out, value);
     ```
     """
-    found = _with_whole_helpers(unit, list(widenings(unit)))
-    groups = [list(widening.replacements) for widening in found if not widening.helper_calls]
-    groups += filter(None, [_with_helpers(unit, [each for each in found if each.helper_calls])])
-    for edits in groups:
-        edits.sort(key=lambda edit: edit.span.start)
-        yield Change(tuple(edits), _REASON, priority=1)
-    widened = [edit.span for edits in groups for edit in edits]
-    noted = set()
-    for token in builtin_uses(unit, SHUFFLES | VOTES):
-        function = function_at(token)
-        place = function.name if function else token
-        if place not in noted and not any(edit.contains(token) for edit in widened):
-            noted.add(place)
-            message = "this is not widened: it is no idiom that is provably right on {targets}"
-            yield report(token, "note", message, when=ON_WIDE_WAVES)
+    found = _agreed(unit, [one for trace in traces(unit) for one in Idioms(trace).widenings()])
+    edits = [{edit for made in widening.values() for edit in made} for widening in found]
+    counts = Counter(edit for own in edits for edit in own)
+    groups = [own for own in edits if all(counts[edit] == 1 for edit in own)]
+    for own in filter(None, [*groups, set(counts).difference(*groups)]):
+        yield Change(tuple(sorted(own, key=lambda edit: edit.span.start)), _REASON, priority=1)
+    widened = {token for edit in counts for token in edit.span.tokens}
+    narrow = {}
+    for token in reversed(builtin_uses(unit, SHUFFLES | VOTES)):
+        if token not in widened:
+            functions = (node.function for node in unit.program.at(token)[:1])
+            narrow[next((one.token for one in functions if one), token)] = token
+    for token in narrow.values():
+        message = "this is not widened: it is no idiom that is provably right on {targets}"
+        yield report(token, "note", message, when=ON_WIDE_WAVES)
 
 
-def _with_whole_helpers(unit: Unit, found: list[Widening]) -> list[Widening]:
-    """Drops those that share a helper with code that stays narrow."""
+def _agreed(unit: Unit, found: list[Widening]) -> list[Widening]:
+    """Drops those that share a helper or a template with code that stays narrow."""
+    found = [widening for widening in found if all(_is_editable(unit, e.path) for e in widening)]
+    anchors = {(event.node.token, event.kind) for widening in found for event in widening}
+    events = [event for trace in traces(unit) for event in trace.events] if found else []
+    alike = [event for event in events if (event.node.token, event.kind) in anchors]
     while True:
-        covered = {call for widening in found for call in widening.helper_calls}
-        names = {call.text for call in covered}
-        uses = [token for file in unit.all_files for token in file.named(*names)]
-        definitions = {function.name for use in uses if (function := function_at(use))}
-        narrow = {use.text for use in uses if use not in covered and use not in definitions}
-        if unit.main.path.suffix.lower() != ".cu":
-            narrow = names  # A header's helper may have callers that are out of sight.
-        if not narrow:
-            return found
-        found = [each for each in found if narrow.isdisjoint(c.text for c in each.helper_calls)]
+        covered = {event for widening in found for event in widening}
+        narrow = {event.node.token for event in alike if event not in covered}
+        kept = [one for one in found if narrow.isdisjoint(event.node.token for event in one)]
+        if len(kept) == len(found):
+            return kept
+        found = kept
 
 
-def _with_helpers(unit: Unit, found: list[Widening]) -> list[Replacement]:
-    edits = [edit for widening in found for edit in widening.replacements]
-    for name in {call.text for widening in found for call in widening.helper_calls}:
-        helper = helper_reduction(unit, name)
-        edits += helper[1].replacements if helper else ()
-    return edits
+def _is_editable(unit: Unit, path: tuple[Node, ...]) -> bool:
+    """A macro, a header's helper or one that dead code names may have uses out of sight."""
+    *calls, node = path
+    callers = (token for call in calls for token in unit.named(call.name))
+    is_seen = not calls or (unit.main.suffix == ".cu" and not any(map(unit.program.skips, callers)))
+    is_plain = node.token is not None and node.token.file is unit.main and not node.token.directive
+    return is_seen and is_plain

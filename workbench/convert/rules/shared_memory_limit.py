@@ -1,11 +1,10 @@
 from collections.abc import Iterator
 
-from workbench.convert.language.sizes import Bytes, static_shared
-from workbench.convert.rule import Result, When, report, rule
+from workbench.convert.rule import Report, Result, When, report, rule
 from workbench.convert.unit import Unit
+from workbench.convert.warps.checks import launch_size, site, traces
 from workbench.findings import Severity
-from workbench.source.syntax import call_at, enclosing, functions, launches
-from workbench.source.tokens import Span, Token, Where
+from workbench.source.tokens import Where
 from workbench.targets import KIB, TARGETS
 
 _OPT_IN = (
@@ -40,33 +39,39 @@ def shared_memory_limit(unit: Unit) -> Iterator[Result]:
         return
     asks = any(part in name.lower() for name in unit.names for part in _ASKS_THE_DEVICE)
     severity: Severity = "warning" if asks else "error"
-    static: dict[str, int] = {}
-    for kernel in (f for file in unit.all_files for f in functions(file) if f.is_kernel):
+    found: list[Report] = []
+    static = {}
+    for trace in traces(unit):
         total = 0
-        for name, size in static_shared(unit, kernel):
-            total += size
+        for array in {event.node: event for event in trace.of("shared")}.values():
+            total += array.node.type.size
             if total > _LEAST:
-                yield _too_much(name, "error", total, "the kernel does not compile")
-        static[kernel.name.text] = min(total, static.get(kernel.name.text, total))
-    for kernel_name, request in _launch_sizes(unit):
-        if dynamic := Bytes(unit).constant(request):
-            total = dynamic + static.get(kernel_name, 0)
-            yield _too_much(request, severity, total, "the launch fails")
-    for request in filter(None, map(_opt_in_size, unit.named(*_OPT_IN))):
-        if unit.is_likely_inactive(request.tokens[0]):
-            continue
-        if (wanted := Bytes(unit).constant(request)) is not None:
-            yield _too_much(request, severity, wanted, "this call and the launch fail")
-        elif not asks:
-            message = (
-                f"a block has {_LEAST // KIB} KiB of shared memory on {{targets}}, and a launch "
-                "fails if this asks for more; bound the size by the device's sharedMemPerBlock"
+                found.append(
+                    _too_much(site(unit, array), "error", total, "the kernel does not compile")
+                )
+        static[trace.function] = total
+    for event in (event for trace in traces(unit) for event in trace.of("launch", "call")):
+        if event.kind == "launch" and (dynamic := event.operands[3].constant):
+            total = dynamic + static.get(event.operands[0].label, 0)
+            found.append(
+                _too_much(launch_size(unit, event, 2), severity, total, "the launch fails")
             )
-            when = When(target=lambda target: target.shared_bytes == _LEAST)
-            yield report(request, "warning", message, when=when)
+        elif "SetAttribute" in event.name and any(p.name in _OPT_IN for p in event.node.walk()):
+            where = event.node.arguments[2].span or site(unit, event)
+            if (wanted := event.operands[2].constant) is not None:
+                found.append(_too_much(where, severity, wanted, "this call and the launch fail"))
+            elif not asks:
+                message = (
+                    f"a block has {_LEAST // KIB} KiB of shared memory on {{targets}}, and a "
+                    "launch fails if this asks for more; bound the size by the device's "
+                    "sharedMemPerBlock"
+                )
+                when = When(target=lambda target: target.shared_bytes == _LEAST)
+                found.append(report(where, "warning", message, when=when))
+    yield from {(one.span, one.message): one for one in found}.values()
 
 
-def _too_much(where: Where, severity: Severity, size: int, outcome: str) -> Result:
+def _too_much(where: Where, severity: Severity, size: int, outcome: str) -> Report:
     """Counts only for the targets that have less than `size`."""
     roomy = [target.name for target in _AMD if target.shared_bytes >= size]
     limit = max((t.shared_bytes for t in _AMD if t.shared_bytes < size), default=_LEAST)
@@ -77,21 +82,3 @@ def _too_much(where: Where, severity: Severity, size: int, outcome: str) -> Resu
     )
     message += f", or build for {', '.join(roomy)}" if roomy else ""
     return report(where, severity, message, when=When(target=lambda t: t.shared_bytes < size))
-
-
-def _launch_sizes(unit: Unit) -> Iterator[tuple[str, Span]]:
-    """Each launch's kernel, and its argument for dynamic shared memory."""
-    found = [(one.kernel, one.configuration[2:3]) for f in unit.files for one in launches(f)]
-    for call in filter(None, map(call_at, unit.named("hipLaunchKernelGGL"))):
-        names = [t for part in call.arguments[:1] for t in part.tokens if t.kind == "name"]
-        found += [(t, call.arguments[3:4]) for t in names if t.text != "HIP_KERNEL_NAME"][:1]
-    for kernel, sizes in found:
-        if sizes and not unit.is_likely_inactive(kernel):
-            yield kernel.text, sizes[0]
-
-
-def _opt_in_size(attribute: Token) -> Span | None:
-    opening = enclosing(attribute)
-    call = call_at(opening.previous) if opening and opening.text == "(" else None
-    is_set = call and "SetAttribute" in call.name.text and len(call.arguments) >= 3
-    return call.arguments[2] if call and is_set and call.arguments[2].tokens else None

@@ -1,25 +1,26 @@
 """Locks that the lanes of one wavefront compete for."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
-from workbench.convert.rule import Result, report, rule
+from workbench.analysis.flow.events import Event
+from workbench.analysis.flow.signals import waits
+from workbench.analysis.flow.threads import WARP_SIZE, Block, Unknown
+from workbench.analysis.flow.traces import Trace
+from workbench.convert.rule import Report, Result, report, rule
 from workbench.convert.unit import Unit
-from workbench.convert.warps.accesses import SYNCHRONISING, accesses
-from workbench.convert.warps.blocks import Reach, entries
-from workbench.convert.warps.names import WARP_SIZE, WAVE_SIZES, on_waves
-from workbench.convert.warps.statements import statement_at
-from workbench.convert.warps.values import Unknown
-from workbench.convert.warps.waits import Wait, leaves_loop, synchronising_functions, waits
-from workbench.findings import Severity
-from workbench.source.syntax import Function
+from workbench.convert.warps.checks import distinct, first_failure, site, traces
+from workbench.convert.warps.names import on_waves
 
 
-@rule("spin-lock", "report", triggers=SYNCHRONISING)
+@rule("spin-lock", "report")
 def spin_lock(unit: Unit) -> Iterator[Result]:
     """Finds spin locks that two lanes of one wavefront can compete for.
 
-    A lock that one thread of each block takes is fine, and so are a lock that is released inside
-    its loop and the retry loop of a lock-free update.
+    The loop and its atomic may stand in different helpers, lambdas or macros. A lock that one
+    thread of each block takes is fine. So are a lock that is released inside its loop, a loop that
+    gives up after some rounds, and the retry loop of a lock-free update.
 
     ## Why
     Since Volta, NVIDIA's lanes make progress independently. AMD's move in lockstep: the lane that
@@ -45,54 +46,44 @@ def spin_lock(unit: Unit) -> Iterator[Result]:
     }
     ```
     """
-    for function in unit.memo(synchronising_functions):
-        for wait in waits(unit, function):
-            if wait.access.kind == "acquire" and wait.access.site is wait.access.token:
-                yield from _judge(unit, function, wait)
+    on_device = (trace for trace in traces(unit) if trace.on_device)
+    yield from distinct(found for trace in on_device for found in _findings(unit, trace))
 
 
-def _judge(unit: Unit, function: Function, wait: Wait) -> Iterator[Result]:
-    lock = wait.access
-    releases = [
-        statement_at(access.site)
-        for access in accesses(unit, function)
-        if access.writes and access is not lock and access.location == lock.location
-        if wait.loop.span.contains(access.site)
-    ]
-    # The compiler moves a branch that leaves the loop to after the loop.
-    if any(found and found.parent and not leaves_loop(found.parent) for found in releases):
-        return
-    for size in WAVE_SIZES:
-        found = [_contention(entry.at(lock.token), wait) for entry in entries(unit, function, size)]
-        if not any(found):
+def _findings(unit: Unit, trace: Trace) -> Iterator[Report]:
+    writes = defaultdict(list)
+    for write in trace.of("store", "update"):
+        for loop in write.context.loops:
+            writes[loop, write.location].append(write.context.guards)
+    for lock in (event for event in waits(trace) if event.kind == "acquire"):
+        loop = lock.context.loops[-1]
+        releases = writes[loop, lock.location]
+        # The compiler moves a branch that leaves the loop to after the loop.
+        ways_out = [way.items() for way in loop.exits[:-1]]
+        if any(not any(way <= guards.items() for way in ways_out) for guards in releases):
             continue
-        is_sure = "error" in found and not releases
-        rivals = "lanes of one wavefront" if size == WARP_SIZE else "the two warps of a wavefront"
-        yield report(
-            lock.token,
-            "error" if is_sure else "warning",
-            f"{rivals} {'' if is_sure else 'may '}compete for this spin lock, which deadlocks on "
-            "{targets}: they move in lockstep, so the winner waits for the losers and never "
-            "releases it; do the work and the release inside the loop (`if (atomicCAS(...) == 0) "
-            "{ ...; done = true; }`), let one thread of the block take the lock, or use atomics",
-            when=on_waves(size),
-        )
-        return
+        if found := first_failure(unit, trace, partial(_competes, lock)):
+            size, is_sure = found[0], found[1] and trace.is_kernel and not releases
+            who = "lanes of one wavefront" if size == WARP_SIZE else "the two warps of a wavefront"
+            yield report(
+                site(unit, lock),
+                "error" if is_sure else "warning",
+                f"{who} {'' if is_sure else 'may '}compete for this spin lock, which deadlocks on "
+                "{targets}: they move in lockstep, so the winner waits for the losers and never "
+                "releases it; do the work and the release inside the loop (`if (atomicCAS(...) == "
+                "0) { ...; done = true; }`), let one thread of the block take the lock, or use "
+                "atomics",
+                when=on_waves(size),
+            )
 
 
-def _contention(reach: Reach, wait: Wait) -> Severity | None:
-    """An error if two lanes surely want one lock, and a warning if they may."""
-    threads = reach.threads
-    addresses = threads.values(wait.access.address or [])
-    addresses *= threads.count // len(addresses)
-    found: Severity | None = None
-    for wave in reach.groups(threads.wave_size):
-        rivals: dict[object, list[object]] = {}
-        for rank in wave:
-            rivals.setdefault(tuple(pick[rank] for pick in reach.picks), []).append(addresses[rank])
-        for wanted in rivals.values():
-            if len(set(wanted)) < len(wanted):
-                return "error" if reach.from_kernel else "warning"
-            if len({address.key for address in wanted if isinstance(address, Unknown)}) > 1:
-                found = "warning"
-    return found
+def _competes(lock: Event, block: Block, size: int) -> bool | None:
+    """True if two lanes surely want one lock, and False if they may."""
+    addresses, picks = block.each(lock.operands[0]), block.picks(lock.context)
+    rivals = defaultdict(list)
+    for rank in block.reaching(lock.context):
+        rivals[rank // size, *(pick[rank] for pick in picks)].append(addresses[rank])
+    if any(len(set(wanted)) < len(wanted) for wanted in rivals.values()):
+        return True
+    bases = ({one.key for one in wanted if isinstance(one, Unknown)} for wanted in rivals.values())
+    return False if any(len(keys) > 1 for keys in bases) else None

@@ -2,6 +2,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from workbench.analysis.flow.library import WARP_FUNCTIONS
 from workbench.convert.language.expansion import (
     Expansions,
     Pieces,
@@ -16,7 +17,7 @@ from workbench.convert.rule import Result, When, replace, report, require, rule
 from workbench.convert.rules.api_signatures import WITH_OTHER_TYPES
 from workbench.convert.rules.logical_warps import HEADERS as WARP_HEADERS
 from workbench.convert.unit import Unit
-from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES, WARP_FUNCTIONS
+from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES
 from workbench.source.tokens import Span, Token
 
 _PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")

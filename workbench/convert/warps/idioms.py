@@ -1,341 +1,199 @@
 """Warp idioms that give the same result on a whole wavefront, and their text in that form."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from math import prod
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
+from workbench.analysis.flow.events import Context, Event, Location
+from workbench.analysis.flow.terms import NO, THREAD, YES, Term, constant, term
+from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE
+from workbench.analysis.flow.traces import MOST_LAUNCHES, Trace
+from workbench.analysis.nodes import Node
 from workbench.convert.rule import Replacement, replacement
-from workbench.convert.unit import Unit
-from workbench.convert.warps.blocks import (
-    Reach,
-    calls_of,
-    entries,
-    functions_named,
-    has_many_callers,
-)
-from workbench.convert.warps.names import FULL_MASK, THREAD_NUMBERS, WARP_SIZE, WIDE_WAVE
-from workbench.convert.warps.statements import Statement, body_of, guards, statement_at
-from workbench.convert.warps.values import Threads, Values, combine
-from workbench.convert.warps.variables import Variable, depends_on, variable_of
-from workbench.source.syntax import Call, Function, call_at, function_at, functions
-from workbench.source.tokens import Span, Token, span
+from workbench.convert.warps.names import FULL_MASK
+from workbench.source.tokens import Span
 
-_HALVING_LOOP = re.compile(
-    r"for \( (?:\w+ )+(?P<step>\w+) = [^;]+ ; (?P=step)(?: > 0| >= 1| != 0)? ;"
-    r" (?P=step) (?:/= 2|>>= 1) \)"
-    r"(?: \{)? (?P<value>\w+) (?:\+=|= (?P=value) \+|= f?(?P<extreme>min|max)f? \( (?P=value) ,)"
-    r" __shfl_(?:down|xor)_sync \( [^,]+ , (?P=value) , (?P=step)(?: , [^,)]+)? \)"
-    r"(?: \))? ;(?: \})?"
-)
-_LEADER = "__lane_id() == 0"
+Widening = dict[Event, list[Replacement]]
+"""Edits that belong together, under the events whose code they change."""
+
+_WIDENED = ("__shfl_down_sync", "__shfl_xor_sync", "__ballot_sync")
+_ATOMICS = {"+": "atomicAdd", "min": "atomicMin", "max": "atomicMax"}
 
 
-@dataclass(frozen=True)
-class Reduction:
-    """A statement that leaves the sum, minimum or maximum of a warp in `result` of its lane 0."""
-
-    statement: Statement
-    result: Variable
-    operation: str
-    """As in the names of atomics: Add, Min or Max."""
-    replacements: tuple[Replacement, ...] = ()
-    helper_call: Token | None = None
+class _Unproven(Exception):
+    pass
 
 
-@dataclass(frozen=True)
-class Widening:
-    replacements: tuple[Replacement, ...]
-    helper_calls: tuple[Token, ...]
-    """Calls of the user's reduction functions, which must be widened with it."""
+def _need(condition: object) -> None:
+    if not condition:
+        raise _Unproven
 
 
-def widenings(unit: Unit) -> Iterator[Widening]:
-    for function in functions(unit.main):
-        for statement in body_of(function).inner if function.on_device else ():
-            found = _reduction(unit, statement)
-            later = statement.following() if found or "__ballot_sync" in statement.span.text else []
-            if not later or any(
-                depends_on(unit, g.condition, THREAD_NUMBERS) for g in guards(statement.first)
-            ):
-                continue
-            blocks = entries(unit, function, WARP_SIZE)
-            if has_many_callers(blocks) or not all(
-                b.from_kernel and b.exact and len(b.ranks) == b.threads.count for b in blocks
-            ):
-                continue
-            if found:
-                widened = _into_atomic(unit, blocks, found, later[0])
-                widened = widened or _in_two_stages(unit, blocks, found, later)
-            else:
-                widened = _counted_votes(unit, blocks, statement, later[0])
-            if widened:
-                yield widened
+def _text(node: Node | None) -> Span:
+    if not node or not node.span or "macro" in node.flags:
+        raise _Unproven
+    return node.span
 
 
-def helper_reduction(unit: Unit, name: str) -> tuple[Function, Reduction] | None:
-    """The function `name`, if all it does is to reduce its one parameter over a warp."""
-    found = functions_named(unit, name)
-    if len(found) != 1 or len(found[0].parameters) != 1 or found[0].name.file is not unit.main:
-        return None
-    inner = body_of(found[0]).inner
-    loop = _reducing_loop(unit, inner[0]) if len(inner) == 2 else None
-    if loop and _words(inner[1].span) == f"return {loop.result.name.text} ;":
-        return found[0], loop
-    return None
-
-
-def _words(where: Span) -> str:
-    return " ".join(token.text for token in where.tokens)
-
-
-def _native(where: Span, text: str) -> Replacement:
+def _edit(node: Node | None, text: str) -> list[Replacement]:
     """Text that is put back as it was stays open to other rules, which would narrow `warpSize`."""
-    return replacement(
-        where, text.replace("warpSize", "::warpSize") if text == where.text else text
-    )
+    where = _text(node)
+    return [replacement(where, text.replace("warpSize", "::warpSize", text == where.text))]
 
 
-def _is_full(unit: Unit, call: Call) -> bool:
-    return (Threads(unit).constant(call.arguments[0]) or 0) & FULL_MASK == FULL_MASK
+def _statements(body: Node | None) -> list[Node]:
+    return [] if not body else body.children if body.kind == "CompoundStmt" else [body]
 
 
-def _reducing_loop(unit: Unit, loop: Statement) -> Reduction | None:
-    found = _HALVING_LOOP.fullmatch(_words(loop.span)) if loop.first.text == "for" else None
-    call = found and call_at(next(t for t in loop.span.tokens if t.text.startswith("__shfl_")))
-    if not found or not call or not _is_full(unit, call):
-        return None
-    value, step, *width = call.arguments[1:]
-    result, counter = variable_of(unit, value.tokens[0]), variable_of(unit, step.tokens[0])
-    threads = Threads(unit)
-    if not result or not counter or not counter.initial or result.words & {"&", "__shared__"}:
-        return None
-    if threads.constant(counter.initial) != 16 or (width and threads.constant(width[0]) != 32):
-        return None
-    shuffle = f"{call.name.text.removesuffix('_sync')}({value.text}, {step.text})"
-    edits = _native(counter.initial, "warpSize / 2"), replacement(call.span, shuffle)
-    return Reduction(loop, result, (found["extreme"] or "add").title(), edits)
+class Idioms:
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._blocks = trace, trace.blocks(WARP_SIZE)
+        is_known = trace.is_kernel and trace.is_whole and len(self._blocks) < MOST_LAUNCHES
+        self._calls = [call for call in trace.of("warp") if is_known and call.name in _WIDENED]
+        self._known: dict[Term, set[Term]] = {}
+        self._events: dict[tuple[Node, ...], Event] = {}
+        self._readers: dict[Term, list[Event]] = defaultdict(list)
+        for event in trace.events if self._calls else ():
+            self._events.setdefault(event.path, event)
+            for origin in self._origins(event.operands) if event.kind != "assign" else ():
+                self._readers[origin].append(event)
 
+    def _origins(self, values: tuple[Term, ...]) -> set[Term]:
+        """The warp functions and the shared memory that `values` come from."""
+        for value in (one for one in values if one not in self._known):
+            is_read = value.op == "load" and Location.of(value).root.op == "shared"
+            own = [value] * (is_read or value.op in (*_WIDENED, "shared"))
+            self._known[value] = self._origins(value.operands).union(own)
+        return set[Term]().union(*(self._known[value] for value in values))
 
-def _reduction(unit: Unit, statement: Statement) -> Reduction | None:
-    """A halving loop, or `result = helper(...);`."""
-    if statement.kind != "simple":
-        return _reducing_loop(unit, statement)
-    result, call = _assigned_call(unit, statement)
-    helper = helper_reduction(unit, call.name.text) if call else None
-    if not result or not call or not helper:
-        return None
-    return Reduction(statement, result, helper[1].operation, helper_call=call.name)
+    def widenings(self) -> Iterator[Widening]:
+        for call in self._calls:
+            try:
+                _need(self._is_whole(call.context))
+                yield self._votes(call) if call.name == "__ballot_sync" else self._reduced(call)
+            except _Unproven:
+                continue
 
+    def _is_whole(self, context: Context) -> bool:
+        return not any(test.sources & THREAD for test in context.guards)
 
-def _assigned_call(unit: Unit, statement: Statement) -> tuple[Variable | None, Call | None]:
-    """The two sides of `variable = call(...);`, for a variable that the thread has to itself."""
-    sign = next((token for token in statement.span.tokens if token.text == "="), None)
-    call = call_at(sign.next) if sign else None
-    if not sign or not call or call.closing.next is not statement.last:
-        return None, None
-    variable = variable_of(unit, sign.previous) if sign.previous.kind == "name" else None
-    is_own = (
-        variable and variable.place != "global" and not variable.words & {"*", "&", "__shared__"}
-    )
-    return (variable if is_own else None), call
+    def _is(self, value: Term, wanted: Callable[[int, int], int], count: int | None = None) -> bool:
+        """Whether the first `count` threads have the value wanted for their rank and block size."""
+        return all(
+            block.each(value)[:count]
+            == tuple(wanted(r, len(block.ranks)) for r in block.ranks)[:count]
+            for block in self._blocks
+        )
 
+    def _fills_wavefronts(self) -> bool:
+        shapes = [block.shape for block in self._blocks]
+        return all(s and s[1:] == (1, 1) and s[0] % WIDE_WAVE == 0 for s in shapes)
 
-def _equals(blocks: list[Reach], expression: Span, *steps: tuple[str, int]) -> bool:
-    """Whether `expression` is what these steps make of each thread's number."""
-    for block in blocks:
-        wanted: Values = block.threads.ranks
-        for sign, operand in steps:
-            wanted = combine(sign, wanted, (operand,))
-        if block.threads.values(expression) != wanted:
-            return False
-    return True
+    def _branch(self, inner: Event) -> Event:
+        """The `if` with no `else` that is nearest around `inner`, or around the calls to it."""
+        for depth in reversed(range(len(inner.path))):
+            for node in inner.path[depth].ancestors():
+                if node.kind == "IfStmt" and not node.child("else"):
+                    return self._events[*inner.path[:depth], node]
+        raise _Unproven
 
+    def _led(self, event: Event) -> Widening:
+        """For `if (lane == 0) event;`."""
+        branch = self._branch(event)
+        statement, *more = _statements(branch.node.child("then"))
+        _need(statement in (event.node, event.node.parent) and not more and not event.context.loops)
+        _need(self._is_whole(branch.context))
+        _need(self._is(branch.operands[0], lambda rank, _: rank % WARP_SIZE == 0))
+        return {branch: _edit(branch.node.child("condition"), "__lane_id() == 0")}
 
-def _led_statement(blocks: list[Reach], branch: Statement) -> tuple[Span, Statement] | None:
-    """The parts of `if (lane == 0) statement;`."""
-    inner = branch.children[0].inner if branch.kind == "if" and len(branch.children) == 1 else []
-    if (
-        len(inner) == 1
-        and branch.condition
-        and _equals(blocks, branch.condition, ("%", 32), ("==", 0))
-    ):
-        return branch.condition, inner[0]
-    return None
+    def _into_atomic(self, atomic: Event, op: str, value: Term) -> Widening:
+        """A shuffle reads 0 from a lane that a block lacks, which only a sum can bear."""
+        _need(atomic.name == _ATOMICS[op] and atomic.operands[1] is value)
+        _need(not atomic.operands[0].sources & THREAD and (op == "+" or self._fills_wavefronts()))
+        return self._led(atomic)
 
+    def _votes(self, vote: Event) -> Widening:
+        """Each warp adds the number of its votes to one counter."""
+        _need(len(self._readers[vote.result]) == 2 and vote.operands[0].label in (FULL_MASK, -1))
+        count, atomic = self._readers[vote.result]
+        _need(count.name == "__popc" and count.operands == (vote.result,))
+        parts = "__popcll(__ballot(", _text(vote.node.arguments[1]), "))"
+        edits = {vote: [replacement(_text(count.node), *parts)], count: []}
+        if count.node.arguments[0].bare is not vote.node:
+            kept = replacement(_text(count.node), _text(count.node.arguments[0]))
+            edits = {vote: [replacement(_text(vote.node), *parts)], count: [kept]}
+        return edits | self._into_atomic(atomic, "+", count.result)
 
-def _led_atomic(
-    unit: Unit, blocks: list[Reach], branch: Statement, name: str
-) -> tuple[Span, Span] | None:
-    """The condition and the value of `if (lane == 0) atomic(address, value);` for one address."""
-    led = _led_statement(blocks, branch)
-    call = call_at(led[1].first) if led and led[1].first.text == name else None
-    if not led or not call or len(call.arguments) != 2 or call.closing.next is not led[1].last:
-        return None
-    address = call.arguments[0]
-    variables = [variable_of(unit, token) for token in address.tokens if token.kind == "name"]
-    is_steady = not any(variable and variable.changes for variable in variables)
-    is_shared = all(len(block.threads.values(address)) == 1 for block in blocks)
-    if is_steady and is_shared and not depends_on(unit, address, THREAD_NUMBERS):
-        return led[0], call.arguments[1]
-    return None
+    def _reduction(self, shuffle: Event) -> tuple[str, Term, Widening]:
+        """For a loop that halves a distance from 16: its operation, its result and its edits."""
+        _need(len(shuffle.operands) == 4 and len(shuffle.context.loops) == 1)
+        (mask, value, step, width), loop = shuffle.operands, shuffle.context.loops[0]
+        _need(mask.label in (FULL_MASK, -1) and self._is(width, lambda *_: WARP_SIZE))
+        _need(loop.steps.keys() == {value, step} and self._is(step.operands[0], lambda *_: 16))
+        _need(loop.steps[step] in (term("/", step, constant(2)), term(">>", step, YES)))
+        ends = [{step: False}], [{term("<", NO, step): False}], [{term("<", step, YES): True}]
+        made, start = loop.steps[value], loop.node.child("init")
+        _need(loop.exits in ends and len(_statements(loop.node.child("body"))) == 1)
+        _need(made.op in _ATOMICS and set(made.operands) == {value, shuffle.result})
+        _need(shuffle.context.calls == loop.entry.calls and start and start.kind == "DeclStmt")
+        given = ", ".join(_text(part).text for part in shuffle.node.arguments[1:3])
+        edits = _edit(start and start.children[0].child("init"), "warpSize / 2")
+        edits += _edit(shuffle.node, f"{shuffle.name.removesuffix('_sync')}({given})")
+        return made.op, term("after", value, made), {shuffle: edits}
 
+    def _reduced(self, shuffle: Event) -> Widening:
+        op, result, edits = self._reduction(shuffle)
+        uses = self._uses_after(shuffle, shuffle.result)
+        _need(len(uses) == 1)
+        use = uses[0]
+        if use.kind != "store":
+            return edits | self._into_atomic(use, op, result)
+        _need(use.operands[1] is result and self._fills_wavefronts())
+        return edits | self._led(use) | self._second_stage(use, op)
 
-def _fill_wavefronts(blocks: list[Reach]) -> bool:
-    shapes = [block.threads.shape for block in blocks]
-    return all(shape and shape[0] == prod(shape) and shape[0] % WIDE_WAVE == 0 for shape in shapes)
+    def _second_stage(self, store: Event, op: str) -> Widening:
+        """Warps leave their results in shared memory, and the first warp reduces those."""
+        uses = [e for e in self._readers[store.location.root] if e.location == store.location]
+        uses = [event for event in uses if event.kind != "operation"]
+        reads = [e for e in uses if e.kind == "read" and e.context.calls == store.context.calls]
+        _need(len({event.node for event in uses}) == 2 and reads and store.operands[0].op == "+")
+        slot, read, events = self._events[store.path], reads[0], self._trace.events
+        _need(any(e.kind == "barrier" for e in events[events.index(store) : events.index(read)]))
+        _need(self._is(slot.operands[1], lambda rank, _: rank // WARP_SIZE))
+        _need(self._is(read.operands[0].operands[1], lambda rank, _: rank, WARP_SIZE))
+        choice = read.node.wrapped.parent
+        if not choice or choice.kind != "ConditionalOperator":
+            raise _Unproven
+        test = self._events[*read.context.calls, choice]
+        _need(self._is(test.operands[0], lambda rank, size: rank < size // WARP_SIZE, WARP_SIZE))
+        _need(op != "+" or re.fullmatch(r"(\w+\()?[0.]+f?\)?", _text(choice.child("else")).text))
+        readers = self._readers[read.result]
+        _need(readers and readers[0] in self._calls)
+        shuffle = readers[0]
+        last_op, _, edits = self._reduction(shuffle)
+        _need(
+            last_op == op and all(map(self._is_first_alone, self._uses_after(shuffle, read.result)))
+        )
+        edits[slot] = _edit(slot.node.children[1], "threadIdx.x / warpSize")
+        edits[test] = _edit(choice.child("condition"), "threadIdx.x < blockDim.x / warpSize")
+        return edits if self._is_whole(shuffle.context) else edits | self._first_warp(shuffle, read)
 
+    def _uses_after(self, shuffle: Event, value: Term) -> list[Event]:
+        return [one for one in self._readers[value] if one.context.loops != shuffle.context.loops]
 
-def _uses_after(variable: Variable, statement: Statement) -> list[Token]:
-    return [use for use in variable.uses if use.start > statement.last.start]
+    def _is_first_alone(self, event: Event) -> bool:
+        return all(block.reaching(event.context) == {0} for block in self._blocks)
 
-
-def _widening(reductions: list[Reduction], *others: Replacement) -> Widening:
-    edits = [*(edit for found in reductions for edit in found.replacements), *others]
-    return Widening(tuple(edits), tuple(r.helper_call for r in reductions if r.helper_call))
-
-
-def _into_atomic(
-    unit: Unit, blocks: list[Reach], found: Reduction, branch: Statement
-) -> Widening | None:
-    """Each warp's result goes into one atomic. A shuffle reads 0 from a lane that a block lacks."""
-    led = _led_atomic(unit, blocks, branch, f"atomic{found.operation}")
-    if not led or led[1].text != found.result.name.text or _uses_after(found.result, branch):
-        return None
-    if found.operation != "Add" and not _fill_wavefronts(blocks):
-        return None
-    return _widening([found], replacement(led[0], _LEADER))
-
-
-def _counted_votes(
-    unit: Unit, blocks: list[Reach], vote: Statement, branch: Statement
-) -> Widening | None:
-    """Each warp adds the number of its votes to one counter."""
-    result, outer = _assigned_call(unit, vote)
-    led = _led_atomic(unit, blocks, branch, "atomicAdd")
-    if not result or not outer or not led or _uses_after(result, branch):
-        return None
-    name, is_counted = result.name.text, outer.name.text == "__popc"
-    ballot = call_at(outer.opening.next) if is_counted else outer
-    if not ballot or ballot.name.text != "__ballot_sync" or not _is_full(unit, ballot):
-        return None
-    if _words(led[1]) != (name if is_counted else f"__popc ( {name} )"):
-        return None
-    if is_counted and ballot.closing.next is not outer.closing:
-        return None
-    count = replacement(outer.span, "__popcll(__ballot(", ballot.arguments[1], "))")
-    return _widening([], count, replacement(led[0], _LEADER), replacement(led[1], name))
-
-
-def _in_two_stages(
-    unit: Unit, blocks: list[Reach], first: Reduction, later: list[Statement]
-) -> Widening | None:
-    """Warps leave their results in shared memory, and the first warp reduces those."""
-    led = _led_statement(blocks, later[0])
-    if not led or len(later) < 3 or later[1].first.text != "__syncthreads":
-        return None
-    slots, slot = variable_of(unit, led[1].first), _index(led[1].first)
-    if not slots or not slot or "__shared__" not in slots.words or len(slots.uses) != 2:
-        return None
-    if not _words(led[1].span).endswith(f"] = {first.result.name.text} ;"):
-        return None
-    count = _guarded_read(blocks, slots.uses[1]) if _fill_wavefronts(blocks) else None
-    second = _second_stage(unit, blocks, slots.uses[1], later[2:])
-    if not count or not second or not _equals(blocks, slot, ("/", WARP_SIZE)):
-        return None
-    last, edits = second
-    stale = _uses_after(first.result, later[0]) if first.result != last.result else []
-    if last.operation != first.operation or stale:
-        return None
-    return _widening(
-        [first, last],
-        replacement(led[0], _LEADER),
-        _native(slot, "threadIdx.x / warpSize"),
-        _native(count, "threadIdx.x < blockDim.x / warpSize"),
-        *edits,
-    )
-
-
-def _index(array: Token) -> Span | None:
-    closing = array.next.partner if array.next.text == "[" else None
-    return span(array.next.next, closing.previous) if closing else None
-
-
-def _guarded_read(blocks: list[Reach], read: Token) -> Span | None:
-    """The condition of `lane < warps ? slots[lane] : neutral`."""
-    index, around = _index(read), guards(read)
-    if not index or read.previous.text != "?" or not around:
-        return None
-    for block in blocks:
-        in_range = combine("<", block.threads.ranks, (block.threads.count // WARP_SIZE,))
-        tested, indices = block.threads.values(around[0].condition), block.threads.values(index)
-        if tested[:WARP_SIZE] != in_range[:WARP_SIZE] or indices[:WARP_SIZE] != tuple(
-            range(WARP_SIZE)
-        ):
-            return None
-    return around[0].condition
-
-
-def _second_stage(
-    unit: Unit, blocks: list[Reach], read: Token, rest: list[Statement]
-) -> tuple[Reduction, list[Replacement]] | None:
-    """The reduction of what `read` loads, if only thread 0 goes on to use its result."""
-    steps: list[Statement] = []
-    edits = []
-    for statement in rest[:2]:
-        is_branch = statement.kind == "if" and len(statement.children) == 1
-        if is_branch and statement.condition and _equals(blocks, statement.condition, ("<", 32)):
-            edits.append(_native(statement.condition, "threadIdx.x < warpSize"))
-            steps += statement.children[0].inner
-            break
-        steps.append(statement)
-    if not steps or not steps[0].span.contains(read):
-        return None
-    found = _reduction(unit, steps[0]) or (_reduction(unit, steps[1]) if len(steps) > 1 else None)
-    if not found or (found.statement is not steps[0] and not _feeds(steps[0], found)):
-        return None
-    for branch in steps[steps.index(found.statement) + 1 :] if edits else ():
-        if (
-            not branch.condition
-            or len(branch.children) != 1
-            or not _only_first(blocks, branch.children[0].first)
-        ):
-            return None
-        edits.append(replacement(branch.condition, "threadIdx.x == 0"))
-    return (
-        (found, edits) if _only_first_reads(unit, blocks, found.result, found.statement) else None
-    )
-
-
-def _feeds(load: Statement, reduction: Reduction) -> bool:
-    name = reduction.result.name.text
-    call = call_at(reduction.helper_call) if reduction.helper_call else None
-    takes_it = not call or [argument.text for argument in call.arguments] == [name]
-    return takes_it and bool(re.match(rf"(\w+ )*{name} = ", _words(load.span)))
-
-
-def _only_first(blocks: list[Reach], where: Token) -> bool:
-    return all(block.at(where).ranks == {0} for block in blocks)
-
-
-def _only_first_reads(
-    unit: Unit, blocks: list[Reach], variable: Variable, after: Statement
-) -> bool:
-    """Whether only thread 0 reads `variable` after this, in this function and in its callers."""
-    for use in _uses_after(variable, after):
-        function = function_at(use)
-        if function and (use.previous.text, use.next.text) == ("return", ";"):
-            if not all(_only_first_gets(unit, call) for call in calls_of(unit, function)):
-                return False
-        elif not _only_first(blocks, use):
-            return False
-    return True
-
-
-def _only_first_gets(unit: Unit, call: Call) -> bool:
-    statement, caller = statement_at(call.name), function_at(call.name)
-    result, assigned = _assigned_call(unit, statement) if statement else (None, None)
-    if not statement or not caller or not result or not assigned or assigned.name is not call.name:
-        return False
-    is_once = statement.parent is body_of(caller)
-    return is_once and _only_first_reads(unit, entries(unit, caller, WARP_SIZE), result, statement)
+    def _first_warp(self, shuffle: Event, read: Event) -> Widening:
+        """`if (warp == 0)` around the second stage may hold more only for thread 0."""
+        branch = self._branch(shuffle)
+        _need(self._is_whole(branch.context))
+        _need(self._is(branch.operands[0], lambda rank, _: rank < WARP_SIZE))
+        edits = {branch: _edit(branch.node.child("condition"), "threadIdx.x < warpSize")}
+        own = {node for last in (*shuffle.path, read.node) for node in last.ancestors()}
+        for statement in set(_statements(branch.node.child("then"))) - own:
+            _need(statement.kind == "IfStmt" and not statement.child("else"))
+            inner = self._events[*branch.context.calls, statement]
+            _need(self._is(inner.operands[0], lambda rank, _: rank == 0, WARP_SIZE))
+            edits[inner] = _edit(statement.child("condition"), "threadIdx.x == 0")
+        return edits
