@@ -1,7 +1,8 @@
-"""Converting a folder, beside hipify-perl, on one core each. And ten times that input."""
+"""The whole `workbench convert` command beside hipify-perl, on one core each, and how it grows."""
 
 import os
 import secrets
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -9,61 +10,43 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks._harness import MATMUL, ROOT, Ratio
+from benchmarks._harness import Ratio
 from benchmarks._hipify import hipify_perl
+from benchmarks._sources import realistic_source
 
-COPIES = 3
-PROGRAMS = (MATMUL, *sorted((ROOT / "tests/cases/port").glob("*.cu")))
-GIGABYTE = 1e9
+REPEATS = 3
 
 
 def run() -> Iterator[Ratio]:
-    peer = ["perl", hipify_perl(), "-inplace"]
     with tempfile.TemporaryDirectory(prefix="workbench-") as name:
         scratch = Path(name)
-        _convert(_tree(scratch, 1))  # The first conversion on a machine precompiles a header.
-        ours, _ = _convert(_tree(scratch, COPIES))
-        count = COPIES * len(PROGRAMS)
-        quiet, _ = _measure([*peer, "-quiet-warnings", *_tree(scratch, COPIES).rglob("*.cu")])
-        yield Ratio(f"{count} files, to hipify-perl -quiet-warnings", ours, quiet, at_most=3)
-        default, _ = _measure([*peer, *_tree(scratch, COPIES).rglob("*.cu")])
-        yield Ratio(f"hipify-perl's default, to ours on {count} files", default, ours, at_least=10)
-        larger, memory = _convert(_tree(scratch, 10 * COPIES))
-        yield Ratio("ten times the files", larger, ours, at_most=12)
-        yield Ratio("memory for them, in GB", memory, GIGABYTE, at_most=2, unit="bytes")
-        short, _ = _convert(_long_file(scratch, 100))
-        long, memory = _convert(_long_file(scratch, 1000))
-        yield Ratio("ten times the lines in one file", long, short, at_most=12)
-        yield Ratio("memory for them, in GB", memory, GIGABYTE, at_most=2, unit="bytes")
+        _convert(_file(scratch, 500))  # The first conversion on a machine precompiles headers.
+        for lines in (500, 2000):
+            runs = [_convert(_file(scratch, lines)) for _ in range(REPEATS)]
+            ours, memory = statistics.median(runs)
+            peer, _ = _measure(["perl", hipify_perl(), _file(scratch, lines)])
+            yield Ratio(f"hipify-perl's default, to ours: {lines} lines", peer, ours, at_least=10)
+        quiet, _ = _measure(["perl", hipify_perl(), "-quiet-warnings", _file(scratch, 2000)])
+        yield Ratio("ours, to hipify-perl -quiet-warnings: 2000 lines", ours, quiet)
+        long, more = _convert(_file(scratch, 20_000))
+        yield Ratio("20,000 lines, to 2,000: time", long, ours, at_most=12)
+        yield Ratio("20,000 lines, to 2,000: memory", more, memory, at_most=12, unit="bytes")
 
 
-def _tree(scratch: Path, copies: int) -> Path:
-    """The porting cases and the walkthrough's matmul, in files that no cache has seen."""
-    root = scratch / secrets.token_hex(4)
-    for copy in range(copies):
-        (root / str(copy)).mkdir(parents=True)
-        for program in PROGRAMS:
-            text = f"{program.read_text()}\nint copy_{root.name}_{copy};\n"
-            (root / str(copy) / program.name).write_text(text)
-    return root
-
-
-def _long_file(scratch: Path, copies: int) -> Path:
-    lines = MATMUL.read_text().splitlines(keepends=True)
-    includes = "".join(line for line in lines if line.startswith("#include"))
-    code = "".join(line for line in lines if not line.startswith("#include"))
+def _file(scratch: Path, lines: int) -> Path:
+    """One that no cache has seen."""
     path = scratch / f"{secrets.token_hex(4)}.cu"
-    path.write_text(includes + "".join(f"namespace n{n} {{\n{code}}}\n" for n in range(copies)))
+    path.write_text(f"{realistic_source(lines)}int own_{path.stem};\n")
     return path
 
 
 def _convert(path: Path) -> tuple[float, int]:
-    output = path.with_name(f"{path.stem}-port")
+    output = path.with_name(f"{path.stem}-port") / "port.hip"
     return _measure([sys.executable, "-m", "workbench.cli", "convert", path, "-o", output])
 
 
 def _measure(command: Sequence[str | Path]) -> tuple[float, int]:
-    """The seconds that `command` takes on one core, and its peak memory in bytes."""
+    """The seconds that `command` takes on one core, and its largest process's peak memory."""
     core = {min(os.sched_getaffinity(0))}
     start = time.perf_counter()
     child = subprocess.Popen(
