@@ -14,6 +14,7 @@ CLANG_FORMAT = $(shell $(BIN)/python -c \
 .PHONY: setup lab test lint bench
 
 setup: $(INSTALLED)
+	@$(BIN)/python -m compileall -q workbench
 	@$(BIN)/workbench setup
 
 lab: setup

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from workbench.analysis import reader
 from workbench.analysis.program import Diagnostic, Mend, Passes, Program
 from workbench.analysis.views import Patch, View
+from workbench.files import SourceText
 from workbench.libraries.headers import HIP_RUNTIME
 from workbench.libraries.support import FOLDER, INCLUDE_DIR
 from workbench.settings import Settings
@@ -75,6 +77,14 @@ def parse(
         sides.append("host")
     passes = [partial(_parse, files, language, side, settings, patches) for side in sides]
     return Passes(in_parallel(passes) if len(passes) > 1 else [passes[0]()])
+
+
+def prepare() -> None:
+    """Build the reader and the precompiled headers that most files use, unless they are cached."""
+    languages: tuple[Language, ...] = ("cuda", "hip")
+    for text, language in product(("", "#include <vector>\n"), languages):
+        file = SourceFile(Path("first.cu"), SourceText(f"{text}#ifdef __CUDA_ARCH__\n#endif\n"))
+        parse([file], language, Settings())
 
 
 def _command(main: SourceFile, language: Language, side: Side, settings: Settings) -> list[str]:

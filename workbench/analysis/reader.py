@@ -38,13 +38,23 @@ def prepare() -> Path:
         raise WorkbenchError("clang's libraries are not installed; run `workbench setup`")
 
     def build(folder: Path) -> None:
-        libraries = (f"-isystem{prefix}/include", f"-L{prefix}/lib", "-lclang-cpp", "-lLLVM")
+        # Linked statically, it starts in a fraction of the time, and each file starts it twice.
+        archives = sorted(
+            path
+            for name in ("clang", "LLVM")
+            for path in (prefix / "lib").glob(f"lib{name}[A-Z]*.a")
+        )
+        linking = ("-no-pie", "-s", "-Wl,--gc-sections", "-l:libz.so.1", "-l:libzstd.so.1")
+        libraries = (f"-isystem{prefix}/include", f"-L{prefix}/lib", *map(str, archives), *linking)
         source = _SOURCES / "main.cpp"
         command = [*commands.local_link_command(), *_FLAGS, str(source), *libraries]
         run_tool([*command, "-o", folder / "reader"], source)
 
     try:
-        return cached("reader", map(file_digest, sorted(_SOURCES.iterdir())), build) / "reader"
+        return (
+            cached("reader", (*_FLAGS, *map(file_digest, sorted(_SOURCES.iterdir()))), build)
+            / "reader"
+        )
     except CompileError as error:
         raise WorkbenchError(f"cannot build the reader of C++:\n{error.log}") from None
 

@@ -382,11 +382,11 @@ def setup(*, progress: Progress = _quiet) -> None:
     from workbench.toolchain.install import install_toolchain
 
     install_toolchain(progress)
-    from workbench.analysis import reader
+    from workbench.analysis import parsing
     from workbench.backends.native_code import native_program
     from workbench.backends.simulator import prepare
 
     progress("Preparing the simulator, which takes a minute the first time")
-    reader.prepare()
+    parsing.prepare()
     prepare()
     native_program("private_files")

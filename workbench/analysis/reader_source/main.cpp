@@ -99,10 +99,15 @@ class Writer : public ASTConsumer {
   json::OStream& out;
 };
 
-// Each parse would otherwise load every function of the header, to check it once more.
+// Each parse would otherwise load every function of the header, for diagnostics that it drops.
 class ForgetDeferredChecks : public SemaConsumer {
   void InitializeSema(Sema& found) override { sema = &found; }
-  void HandleTranslationUnit(ASTContext&) override { sema->DeclsToCheckForDeferredDiags.clear(); }
+  void HandleTranslationUnit(ASTContext&) override {
+    sema->DeclsToCheckForDeferredDiags.clear();
+    auto& unused = sema->UnusedFileScopedDecls;
+    unused.erase(unused.begin(nullptr, true), unused.end());
+    sema->UnusedLocalTypedefNameCandidates.clear();
+  }
 
   Sema* sema = nullptr;
 };

@@ -35,7 +35,12 @@ def cuda_errors(unit: Unit) -> list[Diagnostic]:
     The toolchain lacks the headers of some of CUDA's libraries. Where the program uses one, an
     error counts only if HIP, which has its counterpart, raises one there too.
     """
-    errors = [found for found in unit.cuda.errors if not found.group.startswith(NARROWING)]
+    errors = [
+        found
+        for found in unit.cuda.errors
+        if not found.group.startswith(NARROWING)
+        and "(i.e. requires -fgpu-rdc)" not in found.message
+    ]
     real = [found for found in errors if not _is_of_absent_library(found)]
     if len(real) == len(errors):
         return real
