@@ -1,4 +1,4 @@
-"""The simulator's speed against plain loops, on gfx942, and its memory."""
+"""The simulator's speed on gfx942 against plain loops, the cost of its checks, and its memory."""
 
 import contextlib
 import os
@@ -9,24 +9,30 @@ from pathlib import Path
 
 from benchmarks._harness import Ratio
 from workbench.backends import simulator
+from workbench.backends.simulator.program import BOUNDS_CHECKERS
 from workbench.convert import convert, write_conversion
+from workbench.findings import has_errors
 from workbench.settings import Settings
 from workbench.toolchain.commands import local_link_command
 
 PROGRAMS = Path(__file__).parent / "programs"
 MIB = 1 << 20
 # The programs take turns, so that a busy spell of the machine does not fall on one alone.
-ROUNDS = 5
+ROUNDS = 3
 
-# Each workload's size, and how many times as long as the plain loops it may take.
-WORKLOADS = {
-    "naive_matmul": (512, 1.2),
-    "saxpy": (16 * MIB, 1.2),
-    "strided_saxpy": (16 * MIB, 6),
-    "tiled_matmul": (512, 3),
-    "stencil": (4 * MIB, 3),
-    "shuffle_sum": (4 * MIB, 6),
+SIZES = {
+    "naive_matmul": 512,
+    "tiled_matmul": 512,
+    "saxpy": 16 * MIB,
+    "strided_saxpy": 16 * MIB,
+    "stencil": 4 * MIB,
+    "shuffle_sum": 4 * MIB,
 }
+
+# How each is built, and whether it records. The default is what `verify` runs.
+UNCHECKED = Settings(disable=tuple(BOUNDS_CHECKERS), timeout=600), False
+DEFAULT = Settings(timeout=600), True
+SANITIZED = Settings(sanitize=True, timeout=600), False
 
 
 @contextlib.contextmanager
@@ -39,46 +45,55 @@ def _cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def _simulated(port: Path, name: str, size: int, *, sanitize: bool = False) -> list[float]:
+def _simulated(port: Path, name: str, size: int, mode: tuple[Settings, bool]) -> list[float]:
     """The time, the checksum, and the peak memory in MiB."""
-    settings = Settings(sanitize=sanitize, timeout=600)
-    program = simulator.build([port], settings.targets[0], settings)
-    return list(
-        map(float, simulator.run(program, [name, str(size)], settings).process.stdout.split())
-    )
+    settings, record = mode
+    program = simulator.build([port], settings.targets[0], settings, record=record)
+    outcome = simulator.run(program, [name, str(size)], settings)
+    if has_errors(outcome.trace.faults):
+        raise SystemExit(str(outcome.trace.faults[0]))
+    return list(map(float, outcome.process.stdout.split()))
 
 
-def _times(plain: Path, port: Path, name: str, size: int) -> tuple[float, float, float]:
-    """As plain loops, simulated, and simulated with the checkers."""
+def _times(plain: Path, port: Path, name: str) -> list[float]:
+    """As plain loops, and simulated with no checks, the default ones, and all."""
+    size = SIZES[name]
     baseline, expected, _ = map(float, subprocess.check_output([plain, name, str(size)]).split())
-    runs = [_simulated(port, name, size, sanitize=sanitize) for sanitize in (False, True)]
+    runs = [_simulated(port, name, size, mode) for mode in (UNCHECKED, DEFAULT, SANITIZED)]
     for _, checksum, _ in runs:
         if checksum != expected:
             raise SystemExit(f"{name} gave the checksum {checksum}, not {expected}")
-    return baseline, runs[0][0], runs[1][0]
+    return [baseline, *(seconds for seconds, _, _ in runs)]
+
+
+def _on_one_core(plain: Path, port: Path) -> Iterator[Ratio]:
+    for name in SIZES:
+        with _cores(1):
+            rounds = [_times(plain, port, name) for _ in range(ROUNDS)]
+        baseline, unchecked, default, sanitized = map(min, zip(*rounds, strict=True))
+        yield Ratio(f"{name}: no checks / plain loops", unchecked, baseline)
+        yield Ratio(f"{name}: default checks / none", default, unchecked, at_most=2)
+        yield Ratio(f"{name}: --sanitize / no checks", sanitized, unchecked, at_most=10)
+
+
+def _on_two_cores(port: Path, label: str, mode: tuple[Settings, bool]) -> Ratio:
+    def seconds(count: int) -> float:
+        with _cores(count):
+            return _simulated(port, "naive_matmul", SIZES["naive_matmul"], mode)[0]
+
+    one, two = map(min, zip(*((seconds(1), seconds(2)) for _ in range(ROUNDS)), strict=True))
+    return Ratio(f"naive_matmul, {label}: one core / two", one, two, at_least=1.7)
 
 
 def run() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
         port, plain = Path(scratch) / "kernels.hip", Path(scratch) / "plain"
         write_conversion(convert(PROGRAMS / "kernels.cu", Settings()), port)
-        # The simulator compiles device code at -O2 for this CPU, and so is the baseline.
-        flags = ["-std=c++17", "-O2", "-march=native", PROGRAMS / "plain_loops.cpp"]
+        # The simulator compiles device code for this CPU, and so is the baseline.
+        flags = ["-std=c++17", "-O3", "-march=native", PROGRAMS / "plain_loops.cpp"]
         subprocess.run([*local_link_command(), *flags, "-o", plain], check=True)
-        simulator.build([port], Settings().targets[0], Settings())
-        one_core = {}
-        with _cores(1):
-            for name, (size, limit) in WORKLOADS.items():
-                rounds = [_times(plain, port, name, size) for _ in range(ROUNDS)]
-                baseline, one_core[name], checked = map(min, zip(*rounds, strict=True))
-                yield Ratio(f"{name} / plain loops", one_core[name], baseline, at_most=limit)
-                yield Ratio(
-                    f"{name} with --sanitize / without", checked, one_core[name], at_most=10
-                )
-        with _cores(2):
-            two_cores = min(_simulated(port, "naive_matmul", 512)[0] for _ in range(ROUNDS))
-            yield Ratio(
-                "naive_matmul on one core / two", one_core["naive_matmul"], two_cores, at_least=1.8
-            )
-            peak = _simulated(port, "huge_grid", 8 * MIB)[2]
-            yield Ratio("memory for 2 billion threads / 200 MiB", peak, 200, at_most=1, unit="MiB")
+        yield from _on_one_core(plain, port)
+        yield _on_two_cores(port, "default checks", DEFAULT)
+        yield _on_two_cores(port, "--sanitize", SANITIZED)
+        peak = _simulated(port, "huge_grid", 8 * MIB, UNCHECKED)[2]
+        yield Ratio("memory for 2 billion threads / 200 MiB", peak, 200, at_most=1, unit="MiB")

@@ -1,4 +1,4 @@
-// The simulator's workloads. plain_loops.cpp takes the same steps on the host.
+// The simulator's workloads. plain_loops.cpp gives the same results on the host.
 #include <cuda_runtime.h>
 
 #include "workloads.h"
