@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-constexpr int kTile = 16, kBlock = 256, kRadius = 3, kRepeats = 10;
+constexpr int kTile = 16, kBlock = 256, kRadius = 3, kRepeats = 30;
 
 // Small whole numbers, so that every order of adding gives the same sums.
 template <typename T>

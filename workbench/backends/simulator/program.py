@@ -144,7 +144,7 @@ def _job(target: Target, *, record: bool, settings: Settings) -> dict[str, objec
         or settings.sanitize
         or not set(settings.disable) >= BOUNDS_CHECKERS,
         "checks": record or settings.sanitize,
-        "screens": settings.sanitize,
+        "checks_all": settings.sanitize,
     }
 
 

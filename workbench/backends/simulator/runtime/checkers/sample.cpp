@@ -7,8 +7,8 @@
 namespace sim {
 namespace {
 
-// About a third of a second. Each kernel adds its own share, so that a late one is seen too.
-constexpr i64 kAccessesOfARun = 16'000'000, kAccessesOfAKernel = 1'000'000;
+// About a fifth of a second. Each kernel adds its own share, so that a late one is seen too.
+constexpr i64 kEffortOfARun = 400'000'000, kEffortOfAKernel = 30'000'000;
 constexpr u64 kBlocksAtEachEnd = 2;
 constexpr u64 kPeriod = 4093;  // A prime, so that the pairs wander over a grid's rows.
 
@@ -17,7 +17,7 @@ struct Kind {
 };
 
 struct Totals {
-  std::atomic<i64> credit = kAccessesOfARun;
+  std::atomic<i64> credit = kEffortOfARun;
   std::set<const Kernel*> kernels;
   std::map<std::vector<u64>, Kind> kinds;
   u64 blocks = 0, sampled = 0;
@@ -49,7 +49,7 @@ Sample::Sample(const Launch& launch)
   if (!is_checked_) return;
   Totals& totals = forever<Totals>();
   if (totals.kernels.insert(launch.kernel).second)
-    totals.credit = std::max<i64>(totals.credit, kAccessesOfAKernel);
+    totals.credit = std::max<i64>(totals.credit, kEffortOfAKernel);
   takes_all_ = is_unlimited_ || totals.credit > 0;
   Kind& kind = totals.kinds[kind_of(launch)];
   takes_ends_ = std::has_single_bit(++kind.launches);
@@ -72,6 +72,6 @@ bool Sample::decide(u64 block) {
   return true;
 }
 
-void Sample::spend(u64 accesses) { forever<Totals>().credit -= accesses; }
+void Sample::spend(u64 effort) { forever<Totals>().credit -= effort; }
 
 }  // namespace sim

@@ -19,8 +19,8 @@ class Sample {
   // The choice depends on the blocks so far. To be the same in each run, they must take turns.
   bool needs_order() const { return takes_all_ && !is_unlimited_; }
 
-  // The accesses that the observers have seen one by one.
-  static void spend(u64 accesses);
+  // Counts the work of the observers, in units of about half a nanosecond.
+  static void spend(u64 effort);
 
  private:
   bool decide(u64 block);

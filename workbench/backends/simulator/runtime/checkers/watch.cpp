@@ -18,6 +18,9 @@ constexpr BlockObserver* (*kObservers[])(Block&) = {
     check_barriers,   check_masks,      check_definedness, record_exchanges,
     count_idle_lanes, follow_footprint, check_races};
 
+// What it costs to show the observers one access alone, against one among those of many lanes.
+constexpr u64 kEffortOfAnAccess = 64;
+
 std::vector<Watch*>& watches() { return forever<std::vector<Watch*>>(); }
 
 [[gnu::destructor]] void write_coverage() {
@@ -71,7 +74,7 @@ void Watch::end_launch() {
     watch->close_all();
     watch->notify(&BlockObserver::on_pause);
     watch->notify(&BlockObserver::on_launch_end);
-    Sample::spend(std::exchange(watch->accesses_, 0));
+    Sample::spend(std::exchange(watch->effort_, 0));
   }
   flush_kernel_reports();
 }
@@ -83,7 +86,7 @@ void Watch::forget_ranges() {
 void Watch::start_block(bool is_sampled) {
   close_windows();
   if (std::exchange(holds_undefined, false)) block_.clear_origins();
-  Sample::spend(std::exchange(accesses_, 0));
+  Sample::spend(std::exchange(effort_, 0));
   if (!(block_.is_sampled = is_sampled)) return notify(&BlockObserver::on_pause);
   if (observers_.empty())
     for (auto make : kObservers)
@@ -172,7 +175,7 @@ Checked Watch::check(const AccessPoint& point, u32 lane, const char* address, u6
   }
   if (!block_.is_sampled)
     return open_window(point, address, address + size), Checked{address, 0, 0};
-  accesses_++;
+  effort_ += kEffortOfAnAccess;
   MemoryAccess access{{point, address, size, *range, range->size}, lane, stored};
   for (BlockObserver* observer : access_observers_) observer->on_access(access);
   if (access.ignorable) set_window(point, range->start, access.ignorable);
@@ -180,6 +183,8 @@ Checked Watch::check(const AccessPoint& point, u32 lane, const char* address, u6
 }
 
 bool Watch::passes_screen(const Code& code, u32 first_lane, u32 count) {
+  effort_ += count * std::max<u64>(code.accesses.size, 1);
+  if (!code.inspector) return false;
   if (!screener_) screener_ = std::make_unique<Screener>(*this);
   return !holds_undefined && screener_->passes(code, first_lane, count);
 }

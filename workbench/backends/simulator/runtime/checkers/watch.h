@@ -65,7 +65,7 @@ class Watch {
   std::vector<Window> windows_;
   std::vector<u32> with_range_, with_window_;
   std::vector<u8> reached_;
-  u64 accesses_ = 0;
+  u64 effort_ = 0;
   std::unique_ptr<Screener> screener_;
 };
 

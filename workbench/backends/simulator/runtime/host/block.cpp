@@ -117,7 +117,7 @@ void Block::run_lanes(const Code& code, u32 lane, u32 count) {
   if (is_reversed_) {
     while (count--) run_region(region, lane + count, 1);
   } else {
-    bool is_cleared = is_sampled && code.inspector && watch->passes_screen(code, lane, count);
+    bool is_cleared = is_sampled && watch->passes_screen(code, lane, count);
     run_region(is_cleared ? code.unchecked : region, lane, count);
   }
 }

@@ -200,7 +200,8 @@ void make_forms(Program& program) {
     for (Function& function : *program.module)
       if (!function.isDeclaration()) checked.insert(&function);
     bool is_large = program.module->getInstructionCount() > kLargeProgram;
-    add_inspectors(program);
+    if (program.options.checks_all || (program.options.checks && !is_large))
+      add_inspectors(program);
     for (Region* region : all_regions(program))
       if (!add_unchecked_form(program, *region, is_large)) checked.remove(region->unchecked);
     for (Function* function : checked) CheckedForm(program, *function).make();

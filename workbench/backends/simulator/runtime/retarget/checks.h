@@ -12,7 +12,8 @@ namespace retarget {
 constexpr StringLiteral kPointsTag = "sim.points";  // A point for each use of memory, or -1.
 constexpr StringLiteral kBranchTag = "sim.branch";  // Its place, and the way out of its loop or -1.
 constexpr StringLiteral kSavedTag = "sim.saved";    // The offset and stride of a slot in the frame.
-constexpr StringLiteral kOriginSlotTag = "sim.origin_slot";    // The same for that slot's origins.
+constexpr StringLiteral kOriginSlotTag = "sim.origin_slot";  // The same for that slot's origins.
+constexpr StringLiteral kUniformTag = "sim.uniform";  // All lanes of all rows load the same there.
 constexpr StringLiteral kOriginAtTag = "sim.origin_at";        // How far on the origin is kept.
 constexpr StringLiteral kBlockAtomicTag = "sim.block_atomic";  // On an update of shared memory.
 // i64 (offset, size, capacity, place): gives the offset to use in an array of a lane's own.

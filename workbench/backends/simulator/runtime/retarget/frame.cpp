@@ -82,7 +82,8 @@ class Uniformity {
  public:
   explicit Uniformity(Function& kernel) : dominators_(kernel), loops_(dominators_) {}
 
-  bool holds(Value* value, BasicBlock* resume, sim::Op op) {
+  // Over a row of lanes, or with `across_rows` over all that go on together.
+  bool holds(Value* value, BasicBlock* resume, sim::Op op, bool across_rows) {
     if (op != sim::Op::Barrier && op != sim::Op::Step) return false;
     SetVector<Value*> slice;
     slice.insert(value);
@@ -90,7 +91,7 @@ class Uniformity {
       auto* step = dyn_cast<Instruction>(slice[next]);
       if (!step) continue;
       if (is_call_to(step, "sim_lane") || is_call_to(step, "sim_x") ||
-          slice.size() > 4 * kMaxRecomputed)
+          (across_rows && is_call_to(step, "sim_y")) || slice.size() > 4 * kMaxRecomputed)
         return false;
       if (!is_cheap_and_pure(*step) && !counts_visits(*step, resume, op)) return false;
       slice.insert_range(step->operands());
@@ -152,10 +153,10 @@ Frame build_frame(const Program& program, Function& kernel, const Resumes& resum
   crossing = live_at_sites(kernel, resumes);
   Uniformity uniformity(kernel);
   for (Instruction* value : crossing) {
-    SavedValue saved{{}, value->getParent(), live_in_blocks(*value), {}};
+    SavedValue saved{{}, value->getParent(), live_in_blocks(*value)};
     for (auto [resume, op] : resumes)
-      if (saved.live_in.contains(resume) && uniformity.holds(value, resume, op))
-        saved.uniform_in.insert(resume);
+      if (saved.live_in.contains(resume) && uniformity.holds(value, resume, op, false))
+        saved.uniform_in[resume] = uniformity.holds(value, resume, op, true);
     frame.values.push_back(std::move(saved));
   }
   DenseSet<Value*> followed = maybe_undefined(program, kernel);

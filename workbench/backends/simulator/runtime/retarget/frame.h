@@ -16,7 +16,8 @@ struct SavedValue {
   FrameSlot slot;
   BasicBlock* defined_in;
   DenseSet<BasicBlock*> live_in;
-  DenseSet<BasicBlock*> uniform_in;       // The resumes at which a row of lanes all have one value.
+  // The resumes at which a row of lanes all have one value, and whether all rows have the same.
+  DenseMap<BasicBlock*, bool> uniform_in{0};
   std::optional<FrameSlot> origins = {};  // If the value may be undefined.
 };
 

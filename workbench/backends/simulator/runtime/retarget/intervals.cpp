@@ -28,6 +28,8 @@ Value* Intervals::uniform(Value* value) {
   if (!step) return nullptr;
   if (auto found = uniform_.find(step); found != uniform_.end()) return found->second;
   uniform_[step] = nullptr;
+  if (step->hasMetadata(kUniformTag))
+    return uniform_[step] = builder_.CreateLoad(step->getType(), first_in_slot(*step));
   if (isa<LoadInst>(step)) {
     Address address = take_apart(step->getOperand(0), step->getDataLayout());
     auto* base = dyn_cast<Argument>(address.base);
@@ -125,16 +127,20 @@ Interval Intervals::of(const Address& address, Facts& facts) {
   return sum;
 }
 
+Value* Intervals::first_in_slot(Instruction& load) {
+  SmallVector<int64_t, 2> slot = tag_of(load, kSavedTag);
+  Value* lane = builder_.CreateZExt(parameter(kLane), builder_.getInt64Ty());
+  return builder_.CreatePtrAdd(
+      parameter(kFrame),
+      builder_.CreateAdd(number(slot[0]), builder_.CreateMul(lane, number(slot[1]))));
+}
+
 Interval Intervals::of_saved(Instruction& load) {
   SmallVector<int64_t, 2> slot = tag_of(load, kSavedTag);
   if (slot.empty() || (slot[1] != 4 && slot[1] != 8)) return anything(load.getType());
   Type* wide = builder_.getInt64Ty();
-  Value* offset = builder_.CreateAdd(
-      number(slot[0]),
-      builder_.CreateMul(builder_.CreateZExt(parameter(kLane), wide), number(slot[1])));
   Value* spread = builder_.CreateAlloca(ArrayType::get(wide, 3));
-  Value* arguments[] = {builder_.CreatePtrAdd(parameter(kFrame), offset),
-                        builder_.getInt32(slot[1]),
+  Value* arguments[] = {first_in_slot(load), builder_.getInt32(slot[1]),
                         builder_.CreateMul(parameter(kCount), parameter(kRows)), spread};
   IRBuilder<> plain(builder_.GetInsertBlock());
   call(plain, "sim_spread", plain.getVoidTy(), arguments);

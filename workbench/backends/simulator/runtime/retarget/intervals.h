@@ -40,6 +40,7 @@ class Intervals {
   Value* parameter(Parameter which);
   bool is_affected(Value* value, Facts& facts);
   Interval work_out(Value* value, Facts& facts);
+  Value* first_in_slot(Instruction& load);
   Interval of_saved(Instruction& load);
   Interval of_binary(BinaryOperator& step, Facts& facts);
   Interval of_choice(Instruction& step, Facts& facts);

@@ -19,7 +19,7 @@ static Options read_options(StringRef path) {
       !fields.map("output", o.output) || !fields.map("wave_size", wave_size) ||
       !fields.map("is_nvidia", o.is_nvidia) || !fields.map("has_fnuz_fp8", o.has_fnuz_fp8) ||
       !fields.map("record", o.record) || !fields.map("checks_bounds", o.checks_bounds) ||
-      !fields.map("checks", o.checks) || !fields.map("screens", o.screens))
+      !fields.map("checks", o.checks) || !fields.map("checks_all", o.checks_all))
     fail(toString(root.getError()));
   o.wave_size = wave_size;
   return o;

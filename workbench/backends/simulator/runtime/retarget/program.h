@@ -16,7 +16,7 @@ struct Options {
   unsigned wave_size = 32;
   bool is_nvidia = false, has_fnuz_fp8 = false, record = false;
   // Each of these needs those before it.
-  bool checks_bounds = false, checks = false, screens = false;
+  bool checks_bounds = false, checks = false, checks_all = false;
 
   bool is_system_file(StringRef file) const {
     return any_of(system_folders, [&](StringRef folder) { return file.starts_with(folder); });

@@ -148,7 +148,6 @@ void add_inspector(const Program& program, Region& region) {
 }  // namespace
 
 void add_inspectors(Program& program) {
-  if (!program.options.screens) return;
   std::vector<Region*> regions = all_regions(program);
   for (Region* region : regions) add_inspector(program, *region);
   run_passes(program, "function(adce)");

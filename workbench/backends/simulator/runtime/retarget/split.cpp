@@ -142,6 +142,7 @@ class RegionBuilder {
       LoadInst* kept = saved.uniform_in.contains(start)
                            ? load_for_first_lane(saved.slot, stored_type(type))
                            : builder_.CreateLoad(stored_type(type), lane_part(saved.slot));
+      if (saved.uniform_in.lookup(start)) set_tag(*kept, kUniformTag, {});
       builder_.CreateStore(builder_.CreateTrunc(tagged(kept, saved), type), locals_.back());
     }
     // With no sites, private memory is used by one lane after another.
