@@ -88,6 +88,7 @@ struct BlockInfo {
   Dim3 grid, block, index;
   u32 static_shared_bytes, dynamic_shared_bytes;
   u32 writer;
+  u32 marks_stay;       // All that the launch may write has its mark already.
   u32* grid_workspace;  // Null unless the launch is cooperative.
   Window* windows;      // One for each access point.
   u8* reached;          // One for each mark of Module::lines.

@@ -167,6 +167,7 @@ void store_origin(Allocation& allocation, const char* start, u64 size, Origin or
 
 void note_copy(const char* to, const char* from, u64 size) {
   Allocation *target = find_allocation(to), *source = find_allocation(from);
+  if (target) target->marked_by = 0;
   if (!config().checks || !source || !source->is_on_device()) return;
   source->undefined_in = 0;
   if (target && target->is_on_device())

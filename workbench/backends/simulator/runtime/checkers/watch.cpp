@@ -107,6 +107,7 @@ bool Watch::look_up(const AccessPoint& point, const char* address, u64 size) {
     if (!is_followed(found) &&
         allocation->start != reinterpret_cast<char*>(block_.info.grid_workspace))
       note_touch(point, allocation->start, allocation->size);
+    if (point.writes() && allocation->marked_by != block_.info.writer) allocation->marked_by = 0;
     if (point.reads() && allocation->undefined_in && allocation->undefined_in != launch_count())
       allocation->undefined_in = 0;
   }

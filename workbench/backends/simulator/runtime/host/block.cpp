@@ -70,6 +70,7 @@ void Block::prepare(const Launch& next, u32* grid_workspace) {
           u32(kernel.shared_bytes),
           u32(next.shared_bytes),
           next.writer(),
+          false,
           grid_workspace,
           watch->windows(),
           watch->reached(),

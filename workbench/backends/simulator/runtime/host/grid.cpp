@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <condition_variable>
+#include <cstring>
 #include <mutex>
 #include <thread>
 #include <unordered_set>
+#include <utility>
 
 #include "../checkers/sample.h"
 #include "../checkers/watch.h"
@@ -80,9 +83,34 @@ class BlockPool {
 
 BlockPool& pool() { return forever<std::map<const Module*, BlockPool>>()[running_module()]; }
 
+// Marks take twice the bytes of the data. A kernel that is launched again and again on the same
+// buffers need not write the same ones each time.
+bool marks_stay(const Launch& launch) {
+  const Kernel& kernel = *launch.kernel;
+  bool all = config().checks && !kernel.writes_anywhere && !kernel.writes_symbols;
+  for (u64 offset : kernel.written_arguments) {
+    Allocation* allocation = find_allocation(launch.pointer({offset, "", "", false}));
+    if (!allocation || !shadow_of(allocation->start, allocation->size)) return false;
+    u16 writer = launch.writer();
+    bool is_again = std::exchange(allocation->last_writer, writer) == writer;
+    allocation->repeats = is_again ? allocation->repeats + 1 : 0;
+    const u16* marks = shadow_of(allocation->start, allocation->size);
+    if (allocation->marked_by != writer && std::has_single_bit(allocation->repeats) &&
+        is_defined(*marks) && *marks % (1 << kWriterBits) == writer &&
+        !memcmp(marks, marks + 1, 2 * (allocation->size - 1)))
+      allocation->marked_by = writer;
+    all &= allocation->marked_by == writer;
+  }
+  return all;
+}
+
 class Grid {
  public:
-  explicit Grid(const Launch& launch) : launch_(launch), blocks_(launch.blocks()), sample_(launch) {
+  explicit Grid(const Launch& launch)
+      : launch_(launch),
+        blocks_(launch.blocks()),
+        sample_(launch),
+        marks_stay_(marks_stay(launch)) {
     if (!launch.is_cooperative) return;
     static void* workspace = allocate(kPageBytes, Space::Device);
     if (!find_allocation(workspace)) workspace = allocate(kPageBytes, Space::Device);
@@ -119,6 +147,7 @@ class Grid {
 
   void start(Block& block, u64 position) {
     u64 number = config().reverse_order ? blocks_ - 1 - position : position;
+    block.info.marks_stay = marks_stay_;
     block.start(number, sample_.takes(number));
   }
 
@@ -188,6 +217,7 @@ class Grid {
   const Launch& launch_;
   const u64 blocks_;
   Sample sample_;
+  const bool marks_stay_;
   u32* workspace_ = nullptr;
   std::atomic<u64> next_ = 0;
   std::atomic<Status> status_ = kSuccess;

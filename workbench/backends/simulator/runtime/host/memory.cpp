@@ -167,6 +167,7 @@ u16* shadow_of(const void* address, u64 size) {
 }
 
 void mark_written(const void* address, u64 size, u16 writer) {
+  if (Allocation* allocation = find_allocation(address)) allocation->marked_by = 0;
   if (u16* shadow = shadow_of(address, size)) std::fill_n(shadow, size, writer);
 }
 

@@ -28,7 +28,10 @@ struct Allocation {
   u64 written_prefix = 0;  // At least this many bytes, from the start, have been written.
   u64 writable_in = 0;     // The last launch that may write to it.
   u64 undefined_in = 0;    // The last that left undefined results in it, which nothing has read.
-  u32 history_start = 0;   // The last launch that has a history here.
+  u16 marked_by = 0;       // The writer of all its bytes, if that is known to be one kernel.
+  u16 last_writer = 0;
+  u64 repeats = 0;        // The launches in a row by that one.
+  u32 history_start = 0;  // The last launch that has a history here.
   std::shared_ptr<History> history = {};
 
   bool holds(const void* address, u64 bytes) const {

@@ -30,7 +30,7 @@ class CheckedForm {
  private:
   void record(const Check& check) {
     if (program_.options.record && program_.access_points[check.point].is_recorded)
-      record_write(*check.instruction, check.use);
+      record_write(*check.instruction, check.use, check.instruction);
   }
 
   Value* misses_window(IRBuilder<>& builder, const Check& check) {
@@ -149,11 +149,18 @@ class CheckedForm {
   Answers answers_;
 };
 
-void make_unchecked(Program& program, Region& region) {
+Instruction* unless_marks_stay(Instruction* store) {
+  IRBuilder<> builder(store);
+  Value* stay = load_from_info(*store->getFunction(), offsetof(sim::BlockInfo, marks_stay),
+                               builder.getInt32Ty());
+  return SplitBlockAndInsertIfThen(builder.CreateIsNull(stay), store->getIterator(), false);
+}
+
+void make_unchecked(Program& program, Region& region, bool is_large) {
   for (Instruction* step : in_program_order(*region.unchecked)) {
     for (const Check& check : checks_of(*step))
       if (program.options.record && program.access_points[check.point].is_recorded)
-        record_write(*step, check.use);
+        record_write(*step, check.use, is_large ? step : unless_marks_stay(step));
     if (!is_call_to(step, kPrivateCheck)) continue;
     step->replaceAllUsesWith(step->getOperand(0));
     step->eraseFromParent();
@@ -177,7 +184,7 @@ bool add_unchecked_form(Program& program, Region& region, bool is_large) {
   ValueToValueMapTy copies;
   region.unchecked =
       is_only_form ? std::exchange(region.code, nullptr) : CloneFunction(&code, copies);
-  make_unchecked(program, region);
+  make_unchecked(program, region, is_large);
   // The checked form now runs seldom, and optimising it would double the time to compile.
   if (!is_only_form && (!region.needs_checkers || (is_large && region.proof)))
     for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) code.addFnAttr(kind);

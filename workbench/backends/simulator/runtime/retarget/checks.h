@@ -60,7 +60,7 @@ void store_marks(Function& function, ArrayRef<uint64_t> marks);
 // private_arrays.cpp
 void check_private_access(Program& program, Instruction& instruction, const MemoryUse& use);
 // recording.cpp
-void record_write(Instruction& instruction, const MemoryUse& use);
+void record_write(Instruction& instruction, const MemoryUse& use, Instruction* before);
 // origins.cpp
 Type* origin_type(Type* value_type);
 DenseSet<Value*> maybe_undefined(const Program& program, Function& function);

@@ -40,8 +40,8 @@ Value* shadow_address(IRBuilder<>& builder, Value* pointer) {
 
 }  // namespace
 
-void record_write(Instruction& instruction, const MemoryUse& use) {
-  IRBuilder<> builder(&instruction);
+void record_write(Instruction& instruction, const MemoryUse& use, Instruction* before) {
+  IRBuilder<> builder(before);
   auto store = [&](Value* marks, Value* place) {
     builder.CreateAlignedStore(marks, place, Align(2))
         ->copyMetadata(instruction, {LLVMContext::MD_access_group});
