@@ -16,6 +16,7 @@ CLANG_FORMAT = $(shell $(BIN)/python -c \
 setup: $(INSTALLED)
 	@$(BIN)/python -m compileall -q workbench
 	@$(BIN)/workbench setup
+	@$(BIN)/python -m compileall -q workbench
 
 lab: setup
 	$(BIN)/workbench lab -- $(ARGS)

@@ -17,6 +17,7 @@ class DefinednessChecker : public BlockObserver {
   void store(const char* address, u64 size, Origin origin) {
     if (u64 offset = address - block_.shared; offset < kSharedBytes) {
       written_.clear(offset, size);
+      whole_ = {};
       for (u64 at = 0; at < size; at += 4) origins_[(offset + at) / 4] = origin;
       return;
     }
@@ -55,6 +56,7 @@ class DefinednessChecker : public BlockObserver {
   void on_block() override {
     u64 used = block_.launch->kernel->dynamic_shared_offset + block_.launch->shared_bytes;
     written_.clear(0, used);
+    whole_ = {};
     if (std::exchange(has_origins_, false)) std::fill_n(origins_, kSharedBytes / 4, 0);
   }
 
@@ -64,8 +66,15 @@ class DefinednessChecker : public BlockObserver {
   }
 
   // How many bytes at the start of the range are defined.
-  u64 prefix_of(const Range& range) const {
-    if (!range.allocation) return defined_in(range, range.start, range.size);
+  u64 prefix_of(const Range& range) {
+    if (!range.allocation) {
+      if (range.start != whole_.start || range.size != whole_.size) {
+        u64 prefix = defined_in(range, range.start, range.size);
+        if (prefix < range.size) return prefix;
+        whole_ = range;
+      }
+      return range.size;
+    }
     u64 known = range.allocation->written_prefix, before = range.start - range.allocation->start;
     if (known < range.allocation->size) known = defined_prefix(*range.allocation);
     return std::min(std::max(known, before) - before, range.size);
@@ -81,7 +90,7 @@ class DefinednessChecker : public BlockObserver {
   }
 
   // Only reads that are alone between two barriers can be ignored in shared memory.
-  void limit_ignorable(AccessBase& access) const {
+  void limit_ignorable(AccessBase& access) {
     bool may_ignore = access.point.kind == Access::Read &&
                       (access.range.allocation || access.point.is_uncontested_in_shared);
     access.ignorable = may_ignore ? std::min(access.ignorable, prefix_of(access.range)) : 0;
@@ -173,6 +182,7 @@ class DefinednessChecker : public BlockObserver {
 
   Bits written_{reserve(Bits::bytes_for(Block::kSharedCapacity))};
   Origin* const origins_ = reinterpret_cast<Origin*>(reserve(Block::kSharedCapacity));
+  Range whole_;  // A shared variable that is all defined.
   bool has_origins_ = false;
   Origin last_stored_ = 0, last_lost_ = 0;
 };

@@ -22,6 +22,7 @@ class Screener {
   };
 
   bool is_in_bounds(const ScreenedAccess& access, const Row& row);
+  bool continues_last(const ScreenedAccess& access, const Row& row, const char* start, u64 extent);
 
   Watch& watch_;
   Row rows_[kAddressRows];
