@@ -61,11 +61,13 @@ bool Screener::passes(const Code& code, u32 lane, u32 count) {
 }
 
 // Reads of a tile at neighbouring offsets, as in a stencil, are shown as one wider read.
-bool Screener::continues_last(const ScreenedAccess& access, const Row& row, const char* start, u64 extent) {
+bool Screener::continues_last(const ScreenedAccess& access, const Row& row, const char* start,
+                              u64 extent) {
   if (shown_.empty()) return false;
   SpanAccess& last = shown_.back();
-  if (last.spans.data() != row.spans.data() || last.claim != Claim::Read || !last.point.is_uncontested_in_shared ||
-      last.offset + i64(last.size) != access.offset || !last.range.holds(start, extent) ||
+  if (last.spans.data() != row.spans.data() || last.claim != Claim::Read ||
+      !last.point.is_uncontested_in_shared || last.offset + i64(last.size) != access.offset ||
+      !last.range.holds(start, extent) ||
       last.point.where->line != sim_module.access_points.rows[access.point].where->line)
     return false;
   last.size += access.size;
@@ -82,8 +84,8 @@ bool Screener::is_in_bounds(const ScreenedAccess& access, const Row& row) {
   if (access.claim != Claim::Write && watch_.is_in_window(point, start, start + extent))
     return true;
   const Range* range = watch_.find(point, start, extent);
-  if (range && !(point.is_uncontested_in_shared && !range->allocation && access.claim != Claim::Write &&
-                 continues_last(access, row, start, extent)))
+  if (range && !(point.is_uncontested_in_shared && !range->allocation &&
+                 access.claim != Claim::Write && continues_last(access, row, start, extent)))
     shown_.push_back({{point, start, access.size, *range, range->size},
                       extent,
                       access.claim,
