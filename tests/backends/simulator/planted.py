@@ -2,7 +2,8 @@
 
 `python -m tests.backends.simulator.planted FIRST COUNT` verifies that many on gfx942, without and
 with the fault, and prints the score. A case's sizes, types and arithmetic come from its seed. In
-its text, `[[kind:right|wrong]]` is a place for a fault, and `//!` marks the lines that a report may name.
+its text, `[[kind:right|wrong]]` is a place for a fault, and `//!` marks the lines that a
+report may name.
 """
 
 import random
@@ -128,7 +129,8 @@ __global__ void k$id(const $T* a, const $T* b, $T* out, int n) {
   $T sum = 0;
   for (int start = 0; start < n; start += $W) {
     left[y][x] = [[guard:row < n && |]]start + x < n ? a[row * n + start + x] : 0;  //!
-    right[y][x] = column < n && [[index:start + y < n|start + y <= n]] ? b[(start + y) * n + column] : 0;  //!
+    bool is_inside = column < n && [[index:start + y < n|start + y <= n]];
+    right[y][x] = is_inside ? b[(start + y) * n + column] : 0;  //!
     [[barrier:__syncthreads();|]]
     for (int k = 0; k < $W; k++) sum += left[y][k] * right[k][x];  //!
     [[barrier:__syncthreads();|]]
