@@ -1,11 +1,19 @@
 """Compiler command lines."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.dialect import dialect_flags
 from workbench.toolchain.locate import find_toolchain
+
+_STREAM_FLAG = "(?:--?|-fgpu-)default-stream"
+_STREAM_MACRO = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM(?:=.*)?"
+# nvcc's flag may also come as two words.
+_DEFAULT_STREAM = re.compile(f"{_STREAM_FLAG}(?:[= ].+)?|per-thread|legacy|{_STREAM_MACRO}")
+_PER_THREAD = re.compile(f"(?:{_STREAM_FLAG}[= ])?per-thread|{_STREAM_MACRO}")
 
 
 def cxx_command(compiler: Path | None = None) -> list[str]:
@@ -57,7 +65,17 @@ def runtime_header_flags(target: Target) -> list[str]:
 def language_flags(settings: Settings) -> list[str]:
     """The user's flags that change the meaning of any header."""
     defines = (f"-D{define}" for define in settings.defines)
-    return [f"-std={settings.std}", *defines, *settings.flags]
+    return [f"-std={settings.std}", *_with_default_stream([*defines, *settings.flags])]
+
+
+def _with_default_stream(flags: Sequence[str]) -> list[str]:
+    """However a per-thread default stream is asked for, launches need the flag and plain C++ the
+    macros."""
+    kept = [flag for flag in flags if not _DEFAULT_STREAM.fullmatch(flag)]
+    if not any(_PER_THREAD.fullmatch(flag) for flag in flags):
+        return kept
+    macros = (f"-D{vendor}_API_PER_THREAD_DEFAULT_STREAM" for vendor in ("CUDA", "HIP"))
+    return [*kept, "-fgpu-default-stream=per-thread", *macros]
 
 
 def include_flags(settings: Settings) -> list[str]:

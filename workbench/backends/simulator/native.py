@@ -47,6 +47,22 @@ def prepare() -> Simulator:
         raise WorkbenchError(f"cannot build the simulator:\n{error.log}") from None
 
 
+def host_plugin() -> Path:
+    """The plugin for clang through which the runtime sees what host code does.
+
+    It has a cache entry of its own, so that host objects outlast a change to the runtime.
+    """
+    prefix, source = find_toolchain().prefix, SOURCES / "host_pass/plugin.cpp"
+
+    def produce(folder: Path) -> None:
+        plugin = _compile(source, ("-O0", "-fPIC", "-isystem", str(prefix / "include")))
+        command = [*commands.local_link_command(), "-shared", str(plugin), f"-L{prefix / 'lib'}"]
+        _link([*command, "-lLLVM"], folder / "plugin.so")
+
+    contents = [file_digest(path) for path in (source, SOURCES / "host_hooks.h")]
+    return cached("plugin", (prefix, contents), produce) / "plugin.so"
+
+
 @cache
 def _source_digests() -> tuple[str, ...]:
     files = [Path(__file__), *sorted(SOURCES.rglob("*.h")), *sorted(SOURCES.rglob("*.cpp"))]
@@ -59,6 +75,8 @@ def _build(folder: Path) -> None:
     retargeter = _compile_all(["retarget"], llvm, "retarget/llvm.h")
     libraries = (f"-L{toolchain.prefix / 'lib'}", "-lLLVM")
     _link([*commands.local_link_command(), *retargeter, *libraries], simulator.retargeter)
+
+    host_plugin()
 
     device = _compile_all(["device"], ("-O2", "-emit-llvm", "-ffp-contract=off", "-fno-math-errno"))
     _link([toolchain.tool("llvm-link"), *device], simulator.device_library)

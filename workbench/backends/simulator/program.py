@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from workbench.backends.simulator.linking import link
-from workbench.backends.simulator.native import prepare
+from workbench.backends.simulator.native import host_plugin, prepare
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
@@ -114,7 +114,8 @@ def device_pass(source: Path, target: Target, settings: Settings) -> PassResult:
 
 def host_pass(source: Path, target: Target, settings: Settings, unit: str | None) -> PassResult:
     """An object. `unit` names its device code, and is None for plain C or C++."""
-    flags = (*_HOST_FLAGS, *(["-Og"] if settings.sanitize else []))
+    plugin = f"-fpass-plugin={host_plugin()}"
+    flags = (*_HOST_FLAGS, plugin, *(["-Og"] if settings.sanitize else []))
     if not unit:
         return run_pass(source, target, "plain", flags, settings)
     # Host code registers this in place of a GPU binary, which tells the runtime whose it is.

@@ -126,17 +126,23 @@ def _findings(events: list[Event], program: Program) -> tuple[Finding, ...]:
         first.setdefault(json.dumps(place), event)
     distinct = list(first.values())
     distinct.sort(key=lambda event: event["severity"] != "error")
-    addresses = {address for event in distinct for address in event.get("stack", ())}
+    stacks = (event.get(key, ()) for event in distinct for key in ("stack", "other_stack"))
+    addresses = {address for stack in stacks for address in stack}
     lines: dict[int, tuple[str, int, int]] = {}
     for binary in (program.executable, *program.libraries):
         lines |= _host_lines(addresses, binary)
 
+    def innermost(stack: Sequence[int]) -> tuple[str, int, int]:
+        places = (lines[address] for address in stack if address in lines)
+        return next(places, (str(program.sources[0]), 1, 1))
+
     def finding(event: Event) -> Finding:
-        places = [lines[address] for address in event.get("stack", ()) if address in lines]
+        place = innermost(event.get("stack", ()))
         if event.get("path"):
-            places = [(event["path"], event["line"], event["column"])]
-        place = places[0] if places else (str(program.sources[0]), 1, 1)
-        return Finding(*place, event["rule"], event["severity"], event["message"])
+            place = event["path"], event["line"], event["column"]
+        path, line, _ = innermost(event.get("other_stack", ()))
+        message = event["message"].replace("{other}", f"{path}:{line}")
+        return Finding(*place, event["rule"], event["severity"], message)
 
     return tuple(dict.fromkeys(map(finding, distinct)))
 
@@ -152,8 +158,10 @@ def _host_lines(addresses: set[int], binary: Path) -> dict[int, tuple[str, int, 
     lines = {}
     for answer in json.loads(result.stdout if result.stdout.startswith("[") else "[]"):
         for frame in reversed(answer.get("Symbol", ())):
-            is_stub = "__device_stub__" in frame["FunctionName"]
-            if frame["Line"] and not is_stub and is_users_file(Path(frame["FileName"])):
+            is_ours = (
+                "__device_stub__" in frame["FunctionName"] or "cuda_compat/" in frame["FileName"]
+            )
+            if frame["Line"] and not is_ours and is_users_file(Path(frame["FileName"])):
                 place = frame["FileName"], frame["Line"], max(frame["Column"], 1)
                 lines[int(answer["Address"], 16)] = place
     return lines

@@ -117,7 +117,6 @@ _DROPPED = {
 """The number of arguments, and the position and meaning of the one that HIP does without."""
 
 _WITH_HIPBLAS = When(off=("rocblas",))
-_BLAS_HEADER = "cuda_compat/blas_compute_type.h"
 _NULL = ("0", "NULL", "nullptr")
 _GRAPH_HEADER = "cuda_compat/graph_update.h"
 
@@ -226,14 +225,6 @@ def _drop_argument(unit: Unit, call: Call) -> Iterator[Result]:
         yield from _refuse(unit, call, f"takes no {what}; do without, and pass a null pointer")
 
 
-def _compute_type(unit: Unit, call: Call) -> Iterator[Result]:
-    argument = call.arguments[-2] if len(call.arguments) > 2 else None
-    if argument and not argument.text.startswith("CUBLAS_COMPUTE_"):
-        reason = "cuBLAS takes a data type for the compute type too, and hipBLAS does not."
-        parts = "cuda_compat::compute_type(", argument, ")"
-        yield replace(argument, *parts, reason=reason, needs=[_BLAS_HEADER], when=_WITH_HIPBLAS)
-
-
 def _refuse(unit: Unit, call: Call, problem: str) -> Iterator[Result]:
     if severity := severity_at(unit, call.name):
         yield report(call.name, severity, f"ROCm's counterpart of {call.name.text} {problem}")
@@ -259,7 +250,6 @@ _ADAPTERS: tuple[tuple[tuple[str, ...], Adapter], ...] = (
     (("cudaMemPrefetchAsync",), _prefetch),
     (("cudaGraphExecUpdate", "cuGraphExecUpdate"), _graph_update),
     (tuple(_DROPPED), _drop_argument),
-    (("cublasGemmEx", "cublasGemmBatchedEx", "cublasGemmStridedBatchedEx"), _compute_type),
     (("cudaUserObjectCreate",), _refusal(4, "needs a function that destroys the object; pass one")),
     (("cudaMemcpyBatchAsync",), _refusal(7, "takes arrays of attributes and of their indices")),
     (

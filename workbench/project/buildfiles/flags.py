@@ -65,6 +65,7 @@ _RENAMED = {
 # Flags that another tool may also have.
 _ONLY_IF_NVCC = {
     "-G": "-g",
+    "-DCUDA_API_PER_THREAD_DEFAULT_STREAM(?:=1)?": "-fgpu-default-stream=per-thread",
     r"-x[ =]?cu": "-xhip",
     r"--?std[= ]c\+\+(?:03|0x|11|14)": "-std=c++17",
     r"--std[= ]c\+\+(?:17)": "-std=c++17",

@@ -52,6 +52,8 @@ def stated_flags(
     else:
         reader = _Make(for_hip)
     words = list(reader.flags(text))
+    if re.search("-default-stream[= ]per-thread", " ".join(words)):
+        words.append("-DCUDA_API_PER_THREAD_DEFAULT_STREAM")
     folders = []
     for name in (word[2:] for word in words if word.startswith("-I")):
         folder = path.parent / name.replace(_ROOT, str(root))

@@ -77,6 +77,7 @@ bool sim_is_global(const void* pointer);
 
 // Coordinates are the bits of floats, or with `fetches` of integers. A layer is always an integer.
 void sim_sample(u64 texture, bool fetches, u32 x, u32 y, u32 z, u32 layer, u32* texel);
+u32 sim_texture_width(u64 texture);
 
 // Recording and checking.
 void sim_record_copy(void* destination, const void* source, u64 size);

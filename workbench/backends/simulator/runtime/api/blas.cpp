@@ -1,64 +1,82 @@
-// BLAS handles and transfers, and how a routine is checked and run.
+// BLAS handles and transfers, and how a routine is checked and submitted.
 #include "blas.h"
 
 #include <dlfcn.h>
 
 #include <algorithm>
 
-#include "../host/observer.h"
 #include "../host/trace.h"
 
 namespace {
 
-constexpr BlasStatus kDone = BLAS_CONSTANT(STATUS_SUCCESS),
-                     kBadValue = BLAS_CONSTANT(STATUS_INVALID_VALUE),
-                     kNoHandle = BLAS_CONSTANT(STATUS_NOT_INITIALIZED);
+constexpr BlasStatus kFailed = BLAS_CONSTANT(STATUS_EXECUTION_FAILED);
 
+// `use` gives a Status.
 template <typename Use>
 BlasStatus with_context(Handle handle, Use use) {
-  if (!handle) return kNoHandle;
-  use(*reinterpret_cast<BlasContext*>(handle));
-  return kDone;
+  std::shared_ptr<BlasContext> context = find<BlasContext>(handle);
+  return !context ? kNoHandle : use(*context) ? kBadValue : kDone;
 }
 
-// Reports a result that a GPU could not write. False if it would damage other memory here too.
-bool check_result(const std::string& name, const Matrix& matrix) {
-  if (matrix.rows <= 0 || matrix.columns <= 0) return true;
-  u64 bytes = ((matrix.columns - 1) * matrix.stride + matrix.rows) * matrix.element_bytes;
-  Severity severity = config().checks ? Severity::Error : Severity::Warning;
-  Allocation* allocation = find_allocation(matrix.start);
-  // A single number, such as a dot product, may go to the host.
-  if (!allocation && bytes > matrix.element_bytes && is_host_memory(matrix.start))
-    report("host-pointer", severity, nullptr,
-           name + " is to write its result to ordinary host memory, which a GPU cannot reach");
-  if (!allocation || allocation->holds(matrix.start, bytes)) return true;
-  report(
-      "out-of-bounds", Severity::Error, nullptr,
-      format("%s writes %lu bytes at offset %ld of an allocation that has %lu", name.c_str(), bytes,
-             static_cast<const char*>(matrix.start) - allocation->start, allocation->size));
-  return false;
+// Both libraries free memory of their own, and so wait for the device.
+BlasStatus destroy(Handle handle) {
+  if (!destroy_handle(BlasContext::kKind, handle)) return kNoHandle;
+  return wait_for(everything()) ? kFailed : kDone;
 }
 
-void mark(const Matrix& matrix, u16 writer) {
-  auto* start = static_cast<const char*>(matrix.start);
-  Allocation* allocation = find_allocation(start);
-  if (!allocation) return;
-  allocation->tags.try_emplace(start - allocation->start, "result", matrix.element_type);
-  for (i64 column = 0; column < matrix.columns; column++)
-    mark_written(start + column * matrix.stride * matrix.element_bytes,
-                 matrix.rows * matrix.element_bytes, writer);
-  notify(&Observer::on_written_by_device, *allocation);
+// A mode allows less precision, and does not demand it.
+BlasStatus set_math_mode(Handle handle, BLAS(Math_t) mode) {
+#ifdef __HIP_PLATFORM_AMD__
+  if (mode != HIPBLAS_DEFAULT_MATH && mode != HIPBLAS_XF32_XDL_MATH)
+    return refuse(kUnsupported, "SetMathMode", "hipBLAS has only its default mode and XF32_XDL");
+#endif
+  return with_context(handle, [&](BlasContext& context) { return give(&context.math_mode, mode); });
+}
+
+BlasStatus set_pointer_mode(Handle handle, BLAS(PointerMode_t) mode) {
+  if (mode != BLAS_CONSTANT(POINTER_MODE_HOST) && mode != BLAS_CONSTANT(POINTER_MODE_DEVICE))
+    return refuse(kBadEnum, "SetPointerMode", "the mode is none of its enumerators");
+  return with_context(handle,
+                      [&](BlasContext& context) { return give(&context.pointer_mode, mode); });
 }
 
 BlasStatus transfer(int rows, int columns, int size, const void* from, int from_stride, void* to,
-                    int to_stride, Direction direction) {
+                    int to_stride, Direction direction, const StreamHandle* stream = nullptr) {
   if (rows < 0 || columns < 0 || size <= 0 || from_stride <= 0 || to_stride <= 0) return kBadValue;
   Copy copy{{to, u64(to_stride) * size},
             {from, u64(from_stride) * size},
             {u64(rows) * size, u64(columns)},
             direction};
-  if (from_stride == rows && to_stride == rows) copy.extent = {copy.extent.width * columns};
-  return api_call([&] { return copy_now(copy); }) ? BLAS_CONSTANT(STATUS_MAPPING_ERROR) : kDone;
+  if (from_stride == rows && to_stride == rows)
+    copy = {to, from, {copy.extent.width * columns}, direction};
+  return (stream ? copy.later(*stream) : copy.now()) ? BLAS_CONSTANT(STATUS_MAPPING_ERROR) : kDone;
+}
+
+struct KnownStatus {
+  BlasStatus status;
+  const char *name, *cublas_text;
+};
+#define STATUS(name, text) \
+  {BLAS_CONSTANT(STATUS_##name), BY_VENDOR("CUBLAS_STATUS_", "HIPBLAS_STATUS_") #name, text}
+constexpr KnownStatus kStatuses[] = {
+    STATUS(SUCCESS, "success"),
+    STATUS(NOT_INITIALIZED, "the library was not initialized"),
+    STATUS(ALLOC_FAILED, "the resource allocation failed"),
+    STATUS(INVALID_VALUE, "an unsupported value or parameter was passed to the function"),
+    STATUS(ARCH_MISMATCH, "the function requires an architectural feature absent from the device"),
+    STATUS(MAPPING_ERROR, "an access to GPU memory space failed"),
+    STATUS(EXECUTION_FAILED, "the function failed to launch on the GPU"),
+    STATUS(INTERNAL_ERROR, "an internal operation failed"),
+    STATUS(NOT_SUPPORTED, "the requested functionality is not supported"),
+#ifdef __HIP_PLATFORM_AMD__
+    STATUS(INVALID_ENUM, ""),
+    STATUS(HANDLE_IS_NULLPTR, ""),
+#endif
+};
+
+KnownStatus known(BlasStatus status) {
+  const auto* found = std::ranges::find(kStatuses, status, &KnownStatus::status);
+  return found == std::end(kStatuses) ? KnownStatus{status, "<unknown>", "<unknown>"} : *found;
 }
 
 }  // namespace
@@ -86,48 +104,88 @@ void* openblas_symbol(const std::string& name) {
   return symbol;
 }
 
-BlasStatus run_routine(Handle handle, Routine routine) {
-  if (!handle) return kNoHandle;
-  bool has_bad_enum = std::ranges::count(routine.letters, 0);
-  if (has_bad_enum || !routine.has_valid_sizes) {
-    report("failed-call", Severity::Warning, nullptr,
-           routine.name + (has_bad_enum ? " fails: an option is none of its enumerators, whose "
-                                          "numbers differ between cuBLAS and hipBLAS"
-                                        : " fails: a size or a leading dimension is invalid"));
-    return has_bad_enum ? BY_VENDOR(kBadValue, HIPBLAS_STATUS_INVALID_ENUM) : kBadValue;
-  }
-  Status status = api_call([&] {
-    for (const Matrix& matrix : routine.written)
-      if (!check_result(routine.name, matrix)) return kInvalidValue;
-    return submit(reinterpret_cast<BlasContext*>(handle)->stream, [routine = std::move(routine)] {
-      DeviceAtWork guard;
-      routine.compute();
-      u16 writer = note_library_call("BLAS " + routine.name);
-      for (const Matrix& matrix : routine.written) mark(matrix, writer);
-    });
-  });
-  return status ? BLAS_CONSTANT(STATUS_EXECUTION_FAILED) : kDone;
+BlasStatus blas_call(const std::function<BlasStatus()>& body) {
+  BlasStatus status = kFailed;
+  api_call([&] { return status = body(), kSuccess; });
+  return status;
 }
 
-BLAS_CALL(Create, (Handle * result), give(result, new BlasContext) ? kBadValue : kDone)
-BLAS_CALL(Destroy, (Handle handle),
-          with_context(handle, [](BlasContext& context) { delete &context; }))
-BLAS_CALL(SetStream, (Handle handle, StreamHandle stream),
-          with_context(handle, [&](BlasContext& context) { context.stream = stream; }))
-BLAS_CALL(GetStream, (Handle handle, StreamHandle* result),
-          with_context(handle, [&](BlasContext& context) { *result = context.stream; }))
-BLAS_CALL(SetPointerMode, (Handle handle, BLAS(PointerMode_t) mode),
-          with_context(handle, [&](BlasContext& context) { context.pointer_mode = mode; }))
-BLAS_CALL(GetPointerMode, (Handle handle, BLAS(PointerMode_t) * result),
-          with_context(handle, [&](BlasContext& context) { *result = context.pointer_mode; }))
-// It allows less precision, and does not demand it.
-BLAS_CALL(SetMathMode, (Handle handle, BLAS(Math_t)), handle ? kDone : kNoHandle)
+BlasStatus refuse(BlasStatus status, const std::string& name, const std::string& reason) {
+  report("failed-call", Severity::Warning, nullptr,
+         name + " fails with " + known(status).name + ": " + reason);
+  return status;
+}
 
-BLAS_CALL(SetVector, (int n, int size, const void* x, int x_step, void* y, int y_step),
-          transfer(1, n, size, x, x_step, y, y_step, kHostToDevice))
-BLAS_CALL(GetVector, (int n, int size, const void* x, int x_step, void* y, int y_step),
-          transfer(1, n, size, x, x_step, y, y_step, kDeviceToHost))
-BLAS_CALL(SetMatrix, (int m, int n, int size, const void* a, int lda, void* b, int ldb),
-          transfer(m, n, size, a, lda, b, ldb, kHostToDevice))
-BLAS_CALL(GetMatrix, (int m, int n, int size, const void* a, int lda, void* b, int ldb),
-          transfer(m, n, size, a, lda, b, ldb, kDeviceToHost))
+bool has_host_pointers(Handle handle) {
+  std::shared_ptr<BlasContext> context = find<BlasContext>(handle);
+  return !context || context->pointer_mode == BLAS_CONSTANT(POINTER_MODE_HOST);
+}
+
+BlasStatus run_routine(Handle handle, Routine routine) {
+  std::shared_ptr<BlasContext> context = find<BlasContext>(handle);
+  if (!context) return kNoHandle;
+  if (std::ranges::count(routine.letters, 0))
+    return refuse(kBadEnum, routine.name,
+                  "an option is none of its enumerators, whose numbers differ between cuBLAS and "
+                  "hipBLAS");
+  if (!routine.has_valid_sizes)
+    return refuse(kBadValue, routine.name, "a size or a leading dimension is invalid");
+  if (std::ranges::any_of(routine.operands, &Operand::lacks_factor))
+    return refuse(kBadValue, routine.name, "a factor is null");
+  // The libraries are built for the legacy default stream.
+  const void* stream = context->stream ? context->stream : kLegacyStream;
+  Status status = call_library("BLAS " + routine.name, std::move(routine.operands),
+                               std::move(routine.compute), stream);
+  return status ? kFailed : kDone;
+}
+
+BLAS_CALL(Create, (Handle * result),
+          give(result, handle_for(std::make_shared<BlasContext>()))
+              ? BY_VENDOR(kBadValue, HIPBLAS_STATUS_HANDLE_IS_NULLPTR)
+              : kDone)
+BLAS_CALL(Destroy, (Handle handle), destroy(handle))
+
+#define SETTER(name, Type, field)             \
+  BLAS_CALL(                                  \
+      Set##name, (Handle handle, Type value), \
+      with_context(handle, [&](BlasContext& context) { return give(&context.field, value); }))
+#define GETTER(name, Type, field)                \
+  BLAS_CALL(                                     \
+      Get##name, (Handle handle, Type * result), \
+      with_context(handle, [&](BlasContext& context) { return give(result, context.field); }))
+SETTER(Stream, StreamHandle, stream)
+GETTER(Stream, StreamHandle, stream)
+SETTER(AtomicsMode, BLAS(AtomicsMode_t), atomics_mode)
+GETTER(AtomicsMode, BLAS(AtomicsMode_t), atomics_mode)
+BLAS_CALL(SetPointerMode, (Handle handle, BLAS(PointerMode_t) mode), set_pointer_mode(handle, mode))
+GETTER(PointerMode, BLAS(PointerMode_t), pointer_mode)
+BLAS_CALL(SetMathMode, (Handle handle, BLAS(Math_t) mode), set_math_mode(handle, mode))
+GETTER(MathMode, BLAS(Math_t), math_mode)
+// OpenBLAS has its own.
+BLAS_CALL(SetWorkspace, (Handle handle, void*, size_t),
+          find<BlasContext>(handle) ? kDone : kNoHandle)
+
+#define VECTORS int n, int size, const void *x, int x_step, void *y, int y_step
+#define MATRICES int m, int n, int size, const void *a, int lda, void *b, int ldb
+#define TRANSFERS(Verb, direction)                                                          \
+  BLAS_CALL(Verb##Vector, (VECTORS), transfer(1, n, size, x, x_step, y, y_step, direction)) \
+  BLAS_CALL(Verb##Matrix, (MATRICES), transfer(m, n, size, a, lda, b, ldb, direction))      \
+  BLAS_CALL(Verb##VectorAsync, (VECTORS, StreamHandle stream),                              \
+            transfer(1, n, size, x, x_step, y, y_step, direction, &stream))                 \
+  BLAS_CALL(Verb##MatrixAsync, (MATRICES, StreamHandle stream),                             \
+            transfer(m, n, size, a, lda, b, ldb, direction, &stream))
+TRANSFERS(Set, kHostToDevice)
+TRANSFERS(Get, kDeviceToHost)
+
+extern "C" {
+#ifdef __HIP_PLATFORM_AMD__
+const char* hipblasStatusToString(BlasStatus status) { return known(status).name; }
+#else
+const char* cublasGetStatusName(BlasStatus status) { return known(status).name; }
+const char* cublasGetStatusString(BlasStatus status) { return known(status).cublas_text; }
+#endif
+}
+
+#ifndef __HIP_PLATFORM_AMD__
+BLAS_CALL(GetVersion, (Handle, int* result), give(result, CUBLAS_VERSION) ? kBadValue : kDone)
+#endif

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <string>
 
+#include "../host/library_calls.h"
 #include "vendor.h"
 
 #ifdef __HIP_PLATFORM_AMD__
@@ -26,13 +27,32 @@ using DiagType = BLAS(DiagType_t);
 using Complex = BY_VENDOR(cuComplex, hipComplex);
 using DoubleComplex = BY_VENDOR(cuDoubleComplex, hipDoubleComplex);
 
+#define CONST_IN_CUDA BY_VENDOR(const, )
+
 // For names that cuBLAS's header turns into their `_v2` forms.
-#define BLAS_CALL(name, parameters, ...) \
-  extern "C" BlasStatus BLAS(name) parameters { return __VA_ARGS__; }
+#define BLAS_CALL(name, parameters, ...)                           \
+  extern "C" BlasStatus BLAS(name) parameters {                    \
+    return blas_call([&]() -> BlasStatus { return __VA_ARGS__; }); \
+  }
+
+constexpr BlasStatus kDone = BLAS_CONSTANT(STATUS_SUCCESS),
+                     kBadValue = BLAS_CONSTANT(STATUS_INVALID_VALUE),
+                     kBadEnum = BY_VENDOR(kBadValue, HIPBLAS_STATUS_INVALID_ENUM),
+                     kNoHandle = BLAS_CONSTANT(STATUS_NOT_INITIALIZED),
+                     kUnsupported = BLAS_CONSTANT(STATUS_NOT_SUPPORTED);
+
+// As api_call.
+BlasStatus blas_call(const std::function<BlasStatus()>& body);
+// Reports why the real library gives `status` for the call `name`, and returns it.
+BlasStatus refuse(BlasStatus status, const std::string& name, const std::string& reason);
 
 struct BlasContext {
+  static constexpr const char* kKind = "BLAS handle";
+
   StreamHandle stream = nullptr;
   BLAS(PointerMode_t) pointer_mode = BLAS_CONSTANT(POINTER_MODE_HOST);
+  BLAS(Math_t) math_mode = BLAS_CONSTANT(DEFAULT_MATH);
+  BLAS(AtomicsMode_t) atomics_mode = BLAS_CONSTANT(ATOMICS_NOT_ALLOWED);
 };
 
 // The letter that BLAS has for an enumerator, or 0 for a number that is none.
@@ -68,50 +88,42 @@ Result fortran(const std::string& name, Arguments... arguments) {
   return routine(by_address(arguments)...);
 }
 
-// `columns` runs of `rows` elements, `stride` elements apart. A vector has one row.
-struct Matrix {
-  const void* start;
-  i64 rows, columns, stride;
-  u64 element_bytes;
-  const char* element_type;  // JSON.
-};
-
 template <typename T>
-Matrix matrix(const T* start, i64 rows, i64 columns, i64 stride) {
-  constexpr const char* kType = kPrefix<T> == 's'   ? R"(["float",4,[["",0,"f32",4,1]]])"
-                                : kPrefix<T> == 'd' ? R"(["double",8,[["",0,"f64",8,1]]])"
+Operand matrix(const char* name, const T* start, i64 rows, i64 columns, i64 stride) {
+  constexpr const char* kType = std::is_same_v<T, int> ? R"(["int",4,[["",0,"int",4,1]]])"
+                                : kPrefix<T> == 's'    ? R"(["float",4,[["",0,"f32",4,1]]])"
+                                : kPrefix<T> == 'd'    ? R"(["double",8,[["",0,"f64",8,1]]])"
                                 : kPrefix<T> == 'c' ? R"(["complex",8,[["",0,"f32",4,2]]])"
                                                     : R"(["double complex",16,[["",0,"f64",8,2]]])";
-  return {start, rows, columns, stride, sizeof(T), kType};
+  return {name, start, rows, columns, stride, sizeof(T), kType};
+}
+// One that has this shape once the operation `op` is applied.
+template <typename T>
+Operand matrix(const char* name, const T* start, char op, i64 rows, i64 columns, i64 stride) {
+  return op == 'N' ? matrix(name, start, rows, columns, stride)
+                   : matrix(name, start, columns, rows, stride);
 }
 template <typename T>
-Matrix vector(const T* start, i64 count, i64 step) {
-  return matrix(start, 1, count, std::abs(step));
+Operand vector(const char* name, const T* start, i64 count, i64 step) {
+  return matrix(name, start, 1, step ? count : std::min<i64>(count, 1), std::abs(step));
 }
 
 struct Routine {
   std::string name;
   std::vector<char> letters;
   bool has_valid_sizes;
-  std::vector<Matrix> written;
+  std::vector<Operand> operands;
   std::function<void()> compute;
 };
 
 // Checks the arguments as the real library does, and submits the routine to the handle's stream.
 BlasStatus run_routine(Handle handle, Routine routine);
 
-// In the host's pointer mode, a factor is read at the call and not when the work is done.
-template <typename T>
-class Factor {
- public:
-  Factor(Handle handle, const T* pointer) : pointer_(pointer) {
-    if (handle && pointer &&
-        reinterpret_cast<BlasContext*>(handle)->pointer_mode == BLAS_CONSTANT(POINTER_MODE_HOST))
-      value_ = *pointer, pointer_ = nullptr;
-  }
-  T operator*() const { return pointer_ ? *pointer_ : value_; }
+// Whether factors and single results are in the host's memory.
+bool has_host_pointers(Handle handle);
 
- private:
-  const T* pointer_;
-  T value_{};
+template <typename T>
+struct Factor : Scalar {
+  Factor(Handle handle, const T* pointer) : Scalar(pointer, sizeof(T), has_host_pointers(handle)) {}
+  T operator*() const { return *static_cast<const T*>(value()); }
 };

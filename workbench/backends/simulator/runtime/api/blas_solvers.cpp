@@ -1,51 +1,38 @@
 // Batched LU factors and inverses, by LAPACK.
 #include <algorithm>
 
-#include "../host/observer.h"
 #include "../host/trace.h"
 #include "blas.h"
 
 namespace {
 
 template <typename T>
-std::vector<T*> read_list(T* const* list, int count) {
-  DeviceAtWork guard;
-  return {list, list + std::max(count, 0)};
-}
-
-Matrix integers(const int* start, i64 count) {
-  return {start, count, 1, count, sizeof(int), R"(["int",4,[["",0,"int",4,1]]])"};
+Operand squares(const char* name, const T* const* list, int n, int ld, int count) {
+  return matrix<T>(name, nullptr, n, n, ld).batch({list, count, 0, true});
 }
 
 template <typename T>
-std::vector<Matrix> squares(const std::vector<T*>& starts, int n, int ld) {
-  std::vector<Matrix> matrices;
-  for (T* start : starts) matrices.push_back(matrix(start, n, n, ld));
-  return matrices;
-}
-
-template <typename T>
-BlasStatus factor(Handle handle, int n, T* const* list, int ld, int* pivots, int* info, int count) {
+BlasStatus factor(Handle handle, int n, T* const* a, int ld, int* pivots, int* info, int count) {
   if (!pivots) unsupported("getrfBatched with no pivots");
   std::string name = named<T>("getrf");
-  std::vector<T*> a = read_list(list, count);
-  std::vector<Matrix> written = squares(a, n, ld);
-  written.insert(written.end(), {integers(pivots, i64(n) * count), integers(info, count)});
-  return run_routine(handle, {name, {}, n >= 0 && count >= 0 && ld >= std::max(n, 1), written, [=] {
-                                for (i64 i = 0; i < count; i++)
-                                  fortran(name, n, n, a[i], ld, pivots + i * n, info + i);
-                              }});
+  std::vector operands{squares<T>("A", a, n, ld, count).updated(),
+                       vector("pivots", pivots, i64(n) * count, 1).written(),
+                       vector("info", info, count, 1).written()};
+  auto compute = [=] {
+    for (i64 i = 0; i < count; i++) fortran(name, n, n, a[i], ld, pivots + i * n, info + i);
+  };
+  bool is_valid = n >= 0 && count >= 0 && ld >= std::max(n, 1);
+  return run_routine(handle, {name, {}, is_valid, operands, compute});
 }
 
 template <typename T>
-BlasStatus invert(Handle handle, int n, const T* const* list, int lda, const int* pivots,
-                  T* const* results, int ldc, int* info, int count) {
+BlasStatus invert(Handle handle, int n, const T* const* a, int lda, const int* pivots, T* const* c,
+                  int ldc, int* info, int count) {
   if (!pivots) unsupported("getriBatched with no pivots");
   std::string name = named<T>("getri");
-  std::vector<const T*> a = read_list(list, count);
-  std::vector<T*> c = read_list(results, count);
-  std::vector<Matrix> written = squares(c, n, ldc);
-  written.push_back(integers(info, count));
+  std::vector operands{squares("A", a, n, lda, count), vector("pivots", pivots, i64(n) * count, 1),
+                       squares<T>("C", c, n, ldc, count).written(),
+                       vector("info", info, count, 1).written()};
   auto compute = [=] {
     std::vector<T> work(std::max(n, 1));
     for (i64 i = 0; i < count; i++) {
@@ -55,12 +42,11 @@ BlasStatus invert(Handle handle, int n, const T* const* list, int lda, const int
     }
   };
   bool is_valid = n >= 0 && count >= 0 && std::min(lda, ldc) >= std::max(n, 1);
-  return run_routine(handle, {name, {}, is_valid, written, compute});
+  return run_routine(handle, {name, {}, is_valid, operands, compute});
 }
 
 }  // namespace
 
-#define CONST_IN_CUDA BY_VENDOR(const, )
 #define SOLVERS(P, T)                                                                              \
   BLAS_CALL(P##getrfBatched,                                                                       \
             (Handle handle, int n, T* const a[], int lda, int* pivots, int* info, int count),      \

@@ -10,8 +10,11 @@ BlasStatus syr(Handle handle, char fill, int n, const T* alpha, const T* x, int 
                int lda) {
   std::string name = named<T>("syr");
   bool is_valid = n >= 0 && incx && lda >= std::max(n, 1);
-  auto compute = [=, p = Factor(handle, alpha)] { fortran(name, fill, n, *p, x, incx, a, lda); };
-  return run_routine(handle, {name, {fill}, is_valid, {matrix(a, n, n, lda)}, compute});
+  Factor p(handle, alpha);
+  std::vector operands{vector("x", x, n, incx).times(p),
+                       matrix("A", a, n, n, lda).triangle(fill).updated()};
+  auto compute = [=] { fortran(name, fill, n, *p, x, incx, a, lda); };
+  return run_routine(handle, {name, {fill}, is_valid, operands, compute});
 }
 
 template <typename T>
@@ -19,10 +22,11 @@ BlasStatus syr2(Handle handle, char fill, int n, const T* alpha, const T* x, int
                 int incy, T* a, int lda) {
   std::string name = named<T>("syr2");
   bool is_valid = n >= 0 && incx && incy && lda >= std::max(n, 1);
-  auto compute = [=, p = Factor(handle, alpha)] {
-    fortran(name, fill, n, *p, x, incx, y, incy, a, lda);
-  };
-  return run_routine(handle, {name, {fill}, is_valid, {matrix(a, n, n, lda)}, compute});
+  Factor p(handle, alpha);
+  std::vector operands{vector("x", x, n, incx).times(p), vector("y", y, n, incy).times(p),
+                       matrix("A", a, n, n, lda).triangle(fill).updated()};
+  auto compute = [=] { fortran(name, fill, n, *p, x, incx, y, incy, a, lda); };
+  return run_routine(handle, {name, {fill}, is_valid, operands, compute});
 }
 
 template <typename T>
@@ -31,10 +35,12 @@ BlasStatus syr2k(Handle handle, char fill, char op, int n, int k, const T* alpha
   std::string name = named<T>("syr2k");
   bool is_valid = n >= 0 && k >= 0 && std::min(lda, ldb) >= std::max(op == 'N' ? n : k, 1) &&
                   ldc >= std::max(n, 1);
-  auto compute = [=, p = Factor(handle, alpha), q = Factor(handle, beta)] {
-    fortran(name, fill, op, n, k, *p, a, lda, b, ldb, *q, c, ldc);
-  };
-  return run_routine(handle, {name, {fill, op}, is_valid, {matrix(c, n, n, ldc)}, compute});
+  Factor p(handle, alpha), q(handle, beta);
+  std::vector operands{matrix("A", a, op, n, k, lda).times(p),
+                       matrix("B", b, op, n, k, ldb).times(p),
+                       matrix("C", c, n, n, ldc).triangle(fill).updated().times(q)};
+  auto compute = [=] { fortran(name, fill, op, n, k, *p, a, lda, b, ldb, *q, c, ldc); };
+  return run_routine(handle, {name, {fill, op}, is_valid, operands, compute});
 }
 
 // BLAS overwrites B, where both vendors write to C.
@@ -43,14 +49,17 @@ BlasStatus trmm(Handle handle, char side, char fill, char op, char diagonal, int
                 const T* alpha, const T* a, int lda, const T* b, int ldb, T* c, int ldc) {
   std::string name = named<T>("trmm");
   bool is_valid = m >= 0 && n >= 0 && lda >= std::max(side == 'L' ? m : n, 1) &&
-                  std::min(ldb, ldc) >= std::max(m, 1);
-  auto compute = [=, p = Factor(handle, alpha)] {
+                  std::min(ldb, ldc) >= std::max(m, 1) && (b != c || ldb == ldc);
+  Factor p(handle, alpha);
+  int order = side == 'L' ? m : n;
+  std::vector operands{matrix("A", a, order, order, lda).triangle(fill, diagonal).times(p),
+                       matrix("B", b, m, n, ldb), matrix("C", c, m, n, ldc).written()};
+  auto compute = [=] {
     for (i64 column = 0; b != c && column < n; column++)
       std::copy_n(b + column * ldb, m, c + column * ldc);
     fortran(name, side, fill, op, diagonal, m, n, *p, a, lda, c, ldc);
   };
-  return run_routine(handle,
-                     {name, {side, fill, op, diagonal}, is_valid, {matrix(c, m, n, ldc)}, compute});
+  return run_routine(handle, {name, {side, fill, op, diagonal}, is_valid, operands, compute});
 }
 
 // Not in BLAS itself: C = diag(x) A, or A diag(x).
@@ -64,7 +73,9 @@ BlasStatus dgmm(Handle handle, char side, int m, int n, const T* a, int lda, con
       for (i64 row = 0; row < m; row++)
         c[column * ldc + row] = a[column * lda + row] * first[(side == 'L' ? row : column) * incx];
   };
-  return run_routine(handle, {named<T>("dgmm"), {side}, is_valid, {matrix(c, m, n, ldc)}, compute});
+  std::vector operands{matrix("A", a, m, n, lda), vector("x", x, side == 'L' ? m : n, incx),
+                       matrix("C", c, m, n, ldc).written()};
+  return run_routine(handle, {named<T>("dgmm"), {side}, is_valid, operands, compute});
 }
 
 }  // namespace

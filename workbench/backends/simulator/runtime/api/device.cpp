@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "../host/heap.h"
+#include "../host/textures.h"
 #include "../host/trace.h"
 #include "vendor.h"
 
@@ -10,6 +11,18 @@ namespace {
 using Properties = BY_VENDOR(cudaDeviceProp, hipDeviceProp_t);
 using Attribute = BY_VENDOR(cudaDeviceAttr, hipDeviceAttribute_t);
 using Limit = BY_VENDOR(cudaLimit, hipLimit_t);
+
+void describe_textures(Properties& p, const TextureLimits& limits) {
+  p.maxTexture1D = limits.flat[0];
+  p.maxSurface1D = p.maxTexture1DLayered[0] = p.maxTexture2DLayered[0] = p.maxTexture2DLayered[1] =
+      limits.layered[0];
+  p.maxTexture1DLayered[1] = p.maxTexture2DLayered[2] = limits.layered[2];
+  p.maxTexture1DLinear = limits.linear;
+  std::copy_n(limits.flat, 2, p.maxTexture2D);
+  std::copy_n(limits.flat, 2, p.maxSurface2D);
+  std::copy_n(limits.solid, 3, p.maxTexture3D);
+  std::copy_n(limits.solid, 3, p.maxSurface3D);
+}
 
 Properties read_properties() {
   const Device& device = properties();
@@ -20,6 +33,11 @@ Properties read_properties() {
   // rocPRIM picks the block sizes of its kernels by this name, so it is always the true one.
   snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s", config().device.arch.c_str());
   p.maxSharedMemoryPerMultiProcessor = device.shared_bytes;
+  auto& has = p.arch;
+  has.hasGlobalInt32Atomics = has.hasGlobalFloatAtomicExch = has.hasSharedInt32Atomics =
+      has.hasSharedFloatAtomicExch = has.hasFloatAtomicAdd = has.hasGlobalInt64Atomics =
+          has.hasSharedInt64Atomics = has.hasDoubles = has.hasWarpVote = has.hasWarpBallot =
+              has.hasWarpShuffle = has.hasThreadFenceSystem = has.has3dGrid = 1;
 #endif
   p.major = device.major;
   p.minor = device.minor;
@@ -37,16 +55,18 @@ Properties read_properties() {
   p.sharedMemPerBlockOptin = p.sharedMemPerMultiprocessor = device.shared_bytes;
   p.regsPerBlock = p.regsPerMultiprocessor = 65536;
   p.memPitch = 0x7fffffff;
-  p.textureAlignment = 512;
-  p.texturePitchAlignment = 32;
+  if (device.has_textures) describe_textures(p, texture_limits(device));
+  p.textureAlignment = p.surfaceAlignment = texture_limits(device).alignment;
+  p.texturePitchAlignment = texture_limits(device).pitch_alignment;
+  p.canUseHostPointerForRegisteredMem = p.computePreemptionSupported = device.is_nvidia;
+  p.globalL1CacheSupported = p.localL1CacheSupported = 1;
   p.l2CacheSize = 4 << 20;
   p.clockRate = p.memoryClockRate = 1'000'000;
   p.memoryBusWidth = 4096;
   p.asyncEngineCount = 2;
   p.deviceOverlap = p.concurrentKernels = p.canMapHostMemory = p.unifiedAddressing =
       p.managedMemory = p.concurrentManagedAccess = p.cooperativeLaunch =
-          p.streamPrioritiesSupported = p.hostRegisterSupported = p.memoryPoolsSupported =
-              p.computePreemptionSupported = 1;
+          p.streamPrioritiesSupported = p.hostRegisterSupported = p.memoryPoolsSupported = 1;
   return p;
 }
 
@@ -86,6 +106,18 @@ int read_attribute(Attribute attribute) {
     SAME(PciDomainId, pciDomainID)
     SAME(TextureAlignment, textureAlignment)
     SAME(TexturePitchAlignment, texturePitchAlignment)
+    SAME(SurfaceAlignment, surfaceAlignment)
+    SAME(MaxTexture1DWidth, maxTexture1D)
+    SAME(MaxTexture2DWidth, maxTexture2D[0])
+    SAME(MaxTexture2DHeight, maxTexture2D[1])
+    SAME(MaxTexture3DWidth, maxTexture3D[0])
+    SAME(MaxTexture3DHeight, maxTexture3D[1])
+    SAME(MaxTexture3DDepth, maxTexture3D[2])
+    RENAMED(MaxTexture1DLinearWidth, MaxTexture1DLinear, maxTexture1DLinear)
+    SAME(CanUseHostPointerForRegisteredMem, canUseHostPointerForRegisteredMem)
+    SAME(GlobalL1CacheSupported, globalL1CacheSupported)
+    SAME(LocalL1CacheSupported, localL1CacheSupported)
+    RENAMED(ReservedSharedMemoryPerBlock, ReservedSharedMemPerBlock, reservedSharedMemPerBlock)
     SAME(AsyncEngineCount, asyncEngineCount)
     SAME(ConcurrentKernels, concurrentKernels)
     SAME(CanMapHostMemory, canMapHostMemory)
@@ -110,9 +142,6 @@ int read_attribute(Attribute attribute) {
       return p.clockRate;
     case hipDeviceAttributeImageSupport:
       return properties().has_textures;
-#else
-    case cudaDevAttrReservedSharedMemoryPerBlock:
-      return p.reservedSharedMemPerBlock;
 #endif
     default:
       unsupported(format("device attribute %d", attribute));
@@ -127,16 +156,40 @@ size_t& limit_value(Limit limit) {
       .first->second;
 }
 
+template <typename Use>
+Status with_limit(Limit limit, Use use) {
+  if (kIsHip && limit != GPU(LimitMallocHeapSize) && limit != GPU(LimitStackSize))
+    return refuse(kUnsupportedLimit, "ROCm has limits only for the stack and the heap");
+  return use(limit_value(limit));
+}
+
+Status set_flags(unsigned flags) {
+  unsigned known = BY_VENDOR(cudaDeviceMask,
+                             hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax);
+  unsigned schedule = flags & GPU(DeviceScheduleMask);
+  return flags & ~known || schedule & (schedule - 1)
+             ? refuse(kInvalidValue, "its flags are invalid")
+             : kSuccess;
+}
+
+Status reset_device() {
+  wait_for(everything());
+  free_all();
+  for (const char* kind : {Stream::kKind, StreamEvent::kKind}) destroy_handles(kind);
+  clear_errors();
+  return kSuccess;
+}
+
 Status check_device(int device) { return device == 0 ? kSuccess : kInvalidDevice; }
 
-int runtime_version() { return properties().is_nvidia ? 12090 : 70200000; }
+constexpr int kVersion = BY_VENDOR(CUDART_VERSION, HIP_VERSION);
 
 }  // namespace
 
 API(GPU(GetDeviceCount), (int* result), return give(result, 1);)
 API(GPU(GetDevice), (int* result), return give(result, 0);)
 API(GPU(SetDevice), (int device), return check_device(device);)
-API(GPU(SetDeviceFlags), (unsigned), return kSuccess;)
+API(GPU(SetDeviceFlags), (unsigned flags), return set_flags(flags);)
 API(GPU(GetDeviceFlags), (unsigned* result), return give(result, GPU(DeviceMapHost));)
 API(BY_VENDOR(cudaChooseDevice, hipChooseDevice), (int* result, const Properties*),
     return give(result, 0);)
@@ -146,13 +199,15 @@ API(GPU(DeviceGetAttribute), (int* result, Attribute attribute, int device),
     return device ? kInvalidDevice : give(result, read_attribute(attribute));)
 API(GPU(DeviceCanAccessPeer), (int* result, int device, int peer),
     return device || peer ? kInvalidDevice : give(result, 0);)
-API(GPU(DeviceSetLimit), (Limit limit, size_t value), return give(&limit_value(limit), value);)
-API(GPU(DeviceGetLimit), (size_t* result, Limit limit), return give(result, limit_value(limit));)
+API(GPU(DeviceSetLimit), (Limit limit, size_t value),
+    return with_limit(limit, [&](size_t& known) { return give(&known, value); });)
+API(GPU(DeviceGetLimit), (size_t* result, Limit limit),
+    return with_limit(limit, [&](size_t known) { return give(result, known); });)
 API(GPU(DeviceSetCacheConfig), (BY_VENDOR(cudaFuncCache, hipFuncCache_t)), return kSuccess;)
 API(GPU(DeviceSetSharedMemConfig), (GPU(SharedMemConfig)), return kSuccess;)
-API(GPU(RuntimeGetVersion), (int* result), return give(result, runtime_version());)
-API(GPU(DriverGetVersion), (int* result), return give(result, runtime_version());)
-API(GPU(DeviceSynchronize), (), return synchronize();)
+API(GPU(RuntimeGetVersion), (int* result), return give(result, kVersion);)
+API(GPU(DriverGetVersion), (int* result), return give(result, kVersion);)
+API(GPU(DeviceSynchronize), (), return wait_for_device();)
 API(GPU(ProfilerStart), (), return kSuccess;)
 API(GPU(ProfilerStop), (), return kSuccess;)
 #ifdef __HIP_PLATFORM_AMD__
@@ -165,11 +220,13 @@ u64 roctxRangeStartA(const char*) { return 0; }
 void roctxRangeStop(u64) {}
 }
 #else
-API(cudaThreadSynchronize, (), return synchronize();)
-API(cudaThreadExit, (), return reset_device(), kSuccess;)
+API(cudaThreadSynchronize, (), return wait_for_device();)
+API(cudaThreadExit, (), return reset_device();)
 #endif
 
+// It is the one call that works after a fault.
 extern "C" Error GPU(DeviceReset)() {
-  reset_device();
-  return GPU(Success);
+  RuntimeLock lock;
+  clear_errors();
+  return Error(api_call(reset_device));
 }

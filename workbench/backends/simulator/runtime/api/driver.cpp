@@ -40,11 +40,7 @@ Status compute_capability(int* major, int* minor) {
 }
 
 Status fill_words(DevicePointer to, u32 value, u32 bytes, size_t count) {
-  return api_call([&] {
-    Status status = check_fill(address(to), {count * bytes});
-    return status ? status
-                  : submit(nullptr, [&] { fill(address(to), {count * bytes}, value, bytes); });
-  });
+  return api_call([&] { return Fill{address(to), {count * bytes}, value, bytes}.now(); });
 }
 
 }  // namespace
@@ -102,6 +98,8 @@ CALL(cuMemFreeHost, (void* pointer), cudaFreeHost(pointer))
 CALL(cuStreamCreate, (CUstream * result, unsigned flags), cudaStreamCreateWithFlags(result, flags))
 CALL(cuStreamDestroy, (CUstream stream), cudaStreamDestroy(stream))
 CALL(cuStreamSynchronize, (CUstream stream), cudaStreamSynchronize(stream))
+CALL(cuStreamQuery, (CUstream stream), cudaStreamQuery(stream))
+CALL(cuEventQuery, (CUevent event), cudaEventQuery(event))
 CALL(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags),
      cudaStreamWaitEvent(stream, event, flags))
 CALL(cuEventCreate, (CUevent * result, unsigned flags), cudaEventCreateWithFlags(result, flags))

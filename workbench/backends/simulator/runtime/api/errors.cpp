@@ -1,7 +1,7 @@
 // The last error, and the names and texts of errors.
 #include <utility>
 
-#include "../host/observer.h"
+#include "../checkers/launch_errors.h"
 #include "vendor.h"
 
 namespace {
@@ -45,6 +45,25 @@ constexpr Known kErrors[] = {
     SAME(LaunchFailure, "unspecified launch failure"),
     SAME(CooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
     SAME(NotSupported, "operation not supported"),
+    SAME(UnsupportedLimit, "limit is not supported on this architecture"),
+    SAME(StreamCaptureUnsupported, "operation not permitted when stream is capturing"),
+    SAME(StreamCaptureInvalidated, "operation failed due to a previous error during capture"),
+    SAME(StreamCaptureMerge, "operation would result in a merge of separate capture sequences"),
+    SAME(StreamCaptureUnmatched, "capture was not ended in the same stream as it began"),
+    SAME(StreamCaptureUnjoined, "capturing stream has unjoined work"),
+    SAME(StreamCaptureIsolation, "dependency created on uncaptured work in another stream"),
+    SAME(StreamCaptureImplicit,
+         "operation would make the legacy stream depend on a capturing blocking stream"),
+    SAME(CapturedEvent, "operation not permitted on an event last recorded in a capturing stream"),
+    SAME(StreamCaptureWrongThread,
+         "attempt to terminate a thread-local capture sequence from another thread"),
+    SAME(GraphExecUpdateFailure,
+         "the graph update was not performed because it included changes which violated "
+         "constraints specific to instantiated graph update"),
+#ifndef __HIP_PLATFORM_AMD__
+    SAME(MisalignedAddress, "misaligned address"),
+    SAME(NotPermitted, "operation not permitted"),
+#endif
     SAME(Unknown, "unknown error"),
 };
 
@@ -63,12 +82,12 @@ const char* GPU(GetErrorName)(Error code) { return find(code).name; }
 const char* GPU(GetErrorString)(Error code) { return find(code).text; }
 
 Error GPU(PeekAtLastError)() {
-  notify(&Observer::on_error_check);
+  note_error_check();
   return Error(last_error());
 }
 
 Error GPU(GetLastError)() {
-  notify(&Observer::on_error_check);
+  note_error_check();
   return Error(std::exchange(last_error(), kSuccess));
 }
 }

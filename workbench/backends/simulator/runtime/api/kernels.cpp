@@ -1,6 +1,9 @@
 // Registration, launches, and what programs ask about their kernels.
 #include <cstring>
+#include <utility>
 
+#include "../checkers/launch_errors.h"
+#include "../host/textures.h"
 #include "../host/trace.h"
 #include "vendor.h"
 
@@ -13,6 +16,7 @@ struct Configuration {
 };
 // A stack, since one launch's arguments may make another launch.
 thread_local std::vector<Configuration> configurations;
+thread_local bool has_chevrons = false;  // The launch that comes next.
 
 // What the compiler wraps a file's GPU binary in.
 struct BinaryWrapper {
@@ -23,11 +27,20 @@ struct BinaryWrapper {
 const char* unit_of(void** handle) { return reinterpret_cast<BinaryWrapper*>(handle)->binary; }
 
 Status launch(const void* function, const Configuration& c, void** arguments, bool is_cooperative) {
+  Launch wanted{find_kernel(function), to_dim3(c.grid), to_dim3(c.block), c.shared_bytes,
+                is_cooperative};
   Work work;
-  Status status = prepare_launch(
-      {find_kernel(function), to_dim3(c.grid), to_dim3(c.block), c.shared_bytes, is_cooperative},
-      arguments, work);
-  return status ? status : submit(c.stream, std::move(work));
+  Status status = prepare_launch(wanted, arguments, work);
+  if (!status) status = submit(c.stream, std::move(work));
+  if (std::exchange(has_chevrons, false) && status) note_failed_launch(wanted);
+  return status;
+}
+
+bool reaches_host(const Launch& launch) {
+  return std::ranges::any_of(launch.kernel->pointers, [&](const PointerArgument& argument) {
+    const Allocation* allocation = find_allocation(launch.pointer(argument));
+    return allocation && !allocation->is_on_device();
+  });
 }
 
 template <typename Use>
@@ -48,7 +61,16 @@ Status prepare_launch(Launch launch, void** arguments, Work& work) {
   if (Status status = check_launch(launch)) return status;
   if (!arguments && launch.kernel->arguments.size) return kInvalidValue;
   launch.set_arguments(arguments);
-  work = [launch = std::move(launch)] { run_launch(launch); };
+  bool polls = launch.kernel->has_polls;
+  std::string name = format("kernel %s", launch.kernel->name);
+  work = {Work::Kernel, name, {}, polls, polls && reaches_host(launch)};
+  work.run = [name, launch = std::move(launch)] {
+    run_launch(launch);
+    std::vector<Touch> touches = take_footprint();
+    add_texture_reads(name, touches);
+    check_registered_memory(name, touches);
+    return touches;
+  };
   return kSuccess;
 }
 
@@ -78,24 +100,25 @@ Error GPU_INTERNAL(PopCallConfiguration)(dim3* grid, dim3* block, size_t* shared
                                          StreamHandle* stream) {
   Configuration top = configurations.back();
   configurations.pop_back();
+  has_chevrons = true;
   *grid = top.grid, *block = top.block, *shared_bytes = top.shared_bytes, *stream = top.stream;
   return GPU(Success);
 }
 }
 
-API(GPU(LaunchKernel),
-    (const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-     StreamHandle stream),
-    return launch(function, {grid, block, shared_bytes, stream}, arguments, false);)
-API(GPU(LaunchCooperativeKernel),
-    (const void* function, dim3 grid, dim3 block, void** arguments,
-     BY_VENDOR(size_t, unsigned) shared_bytes, StreamHandle stream),
-    return launch(function, {grid, block, shared_bytes, stream}, arguments, true);)
+STREAM_API(LaunchKernel,
+           (const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+            StreamHandle stream),
+           return launch(function, {grid, block, shared_bytes, stream}, arguments, false);)
+STREAM_API(LaunchCooperativeKernel,
+           (const void* function, dim3 grid, dim3 block, void** arguments,
+            BY_VENDOR(size_t, unsigned) shared_bytes, StreamHandle stream),
+           return launch(function, {grid, block, shared_bytes, stream}, arguments, true);)
 
-API(GPU(LaunchKernelExC), (const GPU(LaunchConfig_t) * c, const void* function, void** arguments),
-    if (c->numAttrs) unsupported("launch attributes");
-    return launch(function, {c->gridDim, c->blockDim, c->dynamicSmemBytes, c->stream}, arguments,
-                  false);)
+STREAM_API(LaunchKernelExC, (const GPU(LaunchConfig_t) * c, const void* function, void** arguments),
+           if (c->numAttrs) unsupported("launch attributes");
+           return launch(function, {c->gridDim, c->blockDim, c->dynamicSmemBytes, c->stream},
+                         arguments, false);)
 
 API(GPU(FuncGetAttributes), (GPU(FuncAttributes) * result, const void* function),
     return with_kernel(function, [&](const Kernel& kernel) {
@@ -111,9 +134,12 @@ API(GPU(FuncGetAttributes), (GPU(FuncAttributes) * result, const void* function)
     });)
 API(GPU(FuncSetAttribute), (const void* function, GPU(FuncAttribute) attribute, int value),
     return with_kernel(function, [&](const Kernel& kernel) {
+      if (attribute == GPU(FuncAttributePreferredSharedMemoryCarveout))
+        return value < -1 || value > 100 ? kInvalidValue : kSuccess;
       if (attribute != GPU(FuncAttributeMaxDynamicSharedMemorySize)) return kSuccess;
       if (value < 0 || value + kernel.shared_bytes > config().device.shared_bytes)
-        return kInvalidValue;
+        return refuse(kInvalidValue, format("a block has at most %lu bytes of shared memory",
+                                            config().device.shared_bytes));
       if (config().device.is_nvidia) dynamic_shared_limit(kernel) = value;
       return kSuccess;
     });)

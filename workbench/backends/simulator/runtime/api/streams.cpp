@@ -1,9 +1,7 @@
 // Streams and events.
 #include <algorithm>
-#include <optional>
-#include <set>
 
-#include "../host/clock.h"
+#include "../host/trace.h"
 #include "vendor.h"
 
 namespace {
@@ -12,56 +10,74 @@ using EventHandle = GPU(Event_t);
 
 constexpr int kLeastPriority = BY_VENDOR(0, 1), kGreatestPriority = BY_VENDOR(-5, -1);
 
-struct TimedEvent {
-  unsigned flags;
-  std::optional<double> time = {};
-  Stream* recorded_on = nullptr;
-};
-
-std::set<TimedEvent*>& events() { return forever<std::set<TimedEvent*>>(); }
-
 template <typename Use>
 Status with_event(EventHandle handle, Use use) {
-  auto* event = reinterpret_cast<TimedEvent*>(handle);
-  return events().contains(event) ? use(*event) : kInvalidHandle;
-}
-
-template <typename Use>
-Status with_stream(StreamHandle handle, Use use) {
-  Stream* stream = find_stream(handle);
-  return stream ? use(*stream) : kInvalidHandle;
+  return with<StreamEvent>(handle, kInvalidHandle, use);
 }
 
 Status new_stream(StreamHandle* result, unsigned flags, int priority) {
+  if (flags & ~Stream::kNonBlocking) return refuse(kInvalidValue, "its flags are invalid");
   return give(result,
               create_stream(flags, std::clamp(priority, kGreatestPriority, kLeastPriority)));
 }
 
-Status new_event(EventHandle* result, unsigned flags) {
-  return give(result, *events().insert(new TimedEvent{flags}).first);
+// Its work goes on.
+Status destroy_stream(StreamHandle handle) {
+  bool is_default = handle == kLegacyStream || handle == kPerThreadStream;
+  return !is_default && destroy_handle(Stream::kKind, handle) ? kSuccess : kInvalidHandle;
 }
 
-Status record(EventHandle handle, StreamHandle stream) {
-  return with_event(handle, [&](TimedEvent& event) {
-    event.recorded_on = find_stream(stream);
-    if (!event.recorded_on) return kInvalidHandle;
-    if (!event.recorded_on->capture) event.time = event_time();
+Status flags_of(StreamHandle handle, unsigned* result) {
+  if (kIsHip && !handle && default_stream() == DefaultStream::Legacy)
+    return refuse(kInvalidValue, "ROCm gives no flags for the null stream");
+  return with_stream(handle, [&](Stream& stream) { return give(result, stream.flags); });
+}
+
+Status add_callback(StreamHandle stream, GPU(StreamCallback_t) callback, void* data,
+                    unsigned flags) {
+  if (!callback || flags) return kInvalidValue;
+  if (Status status = with_stream(stream, check_not_captured)) return status;
+  Work work = host_work(nullptr, data);
+  work.run = [=] { return callback(stream, Error(device_fault()), data), std::vector<Touch>(); };
+  return submit(stream, std::move(work));
+}
+
+Status new_event(EventHandle* result, unsigned flags) {
+  constexpr unsigned kKnown =
+      GPU(EventBlockingSync) | GPU(EventDisableTiming) | GPU(EventInterprocess) |
+      BY_VENDOR(0, hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem);
+  if (flags & ~kKnown || (flags & GPU(EventInterprocess) && !(flags & GPU(EventDisableTiming))))
+    return refuse(kInvalidValue, "its flags are invalid");
+  return give(result, handle_for(std::make_shared<StreamEvent>(StreamEvent{{}, flags})));
+}
+
+// The one flag of these two calls makes a capture take the event as a node.
+Status check_event_flags(StreamHandle handle, unsigned flags) {
+  if (flags > 1) return refuse(kInvalidValue, "its flags are invalid");
+  return with_stream(handle, [&](Stream& stream) {
+    if (flags && stream.capture) unsupported("event nodes in graphs");
     return kSuccess;
   });
 }
 
-// A stream that waits for an event of a capture joins that capture.
-Status wait_for(Stream& stream, const TimedEvent& event) {
-  if (Stream* other = find_stream(event.recorded_on); other && event.recorded_on && other->capture)
-    stream.capture = other->capture;
-  return kSuccess;
+Status record(EventHandle handle, StreamHandle stream, unsigned flags) {
+  if (Status status = check_event_flags(stream, flags)) return status;
+  return with_event(handle, [&](StreamEvent& event) { return record_event(event, stream); });
 }
 
-Status wait_for_stream(StreamHandle stream) {
-  return find_stream(stream) ? synchronize() : kInvalidHandle;
+Status wait(StreamHandle stream, EventHandle handle, unsigned flags) {
+  if (Status status = check_event_flags(stream, flags)) return status;
+  return with_event(handle, [&](StreamEvent& event) { return wait_in_stream(stream, event); });
 }
-Status wait_for_event(EventHandle event) {
-  return with_event(event, [](TimedEvent&) { return synchronize(); });
+
+Status time_between(float* result, const StreamEvent& start, const StreamEvent& stop) {
+  if (!start.time || !stop.time || (start.flags | stop.flags) & GPU(EventDisableTiming))
+    return refuse(kInvalidHandle, "an event has not been recorded, or keeps no time");
+  Clock both = start.clock;
+  both.join(stop.clock);
+  Status status = query(both);
+  if (status == kNotReady) return refuse(status, "the host has not waited for its events");
+  return status ? status : give(result, *stop.time - *start.time);
 }
 
 }  // namespace
@@ -71,28 +87,24 @@ API(GPU(StreamCreateWithFlags), (StreamHandle * result, unsigned flags),
     return new_stream(result, flags, 0);)
 API(GPU(StreamCreateWithPriority), (StreamHandle * result, unsigned flags, int priority),
     return new_stream(result, flags, priority);)
-API(GPU(StreamDestroy), (StreamHandle handle),
-    return handle ? with_stream(handle,
-                                [](Stream& stream) { return destroy_stream(&stream), kSuccess; })
-                  : kInvalidHandle;)
-API(GPU(StreamGetFlags), (StreamHandle handle, unsigned* result),
-    return with_stream(handle, [&](Stream& stream) { return give(result, stream.flags); });)
-API(GPU(StreamGetPriority), (StreamHandle handle, int* result),
-    return with_stream(handle, [&](Stream& stream) { return give(result, stream.priority); });)
+API(GPU(StreamDestroy), (StreamHandle stream), return destroy_stream(stream);)
+STREAM_API(StreamGetFlags, (StreamHandle stream, unsigned* result),
+           return flags_of(stream, result);)
+STREAM_API(StreamGetPriority, (StreamHandle handle, int* result),
+           return with_stream(handle,
+                              [&](Stream& stream) { return give(result, stream.priority); });)
 API(GPU(DeviceGetStreamPriorityRange), (int* least, int* greatest),
     give(least, properties().is_nvidia ? 0 : 1);
     give(greatest, properties().is_nvidia ? -5 : -1); return kSuccess;)
-API(GPU(StreamSynchronize), (StreamHandle stream), return wait_for_stream(stream);)
-API(GPU(StreamQuery), (StreamHandle stream), return wait_for_stream(stream);)
-API(GPU(StreamWaitEvent), (StreamHandle handle, EventHandle event, unsigned),
-    return with_stream(handle, [&](Stream& stream) {
-      return with_event(event, [&](TimedEvent& known) { return wait_for(stream, known); });
-    });)
-API(GPU(StreamAddCallback),
-    (StreamHandle stream, GPU(StreamCallback_t) callback, void* data, unsigned),
-    return submit(stream, [=] { callback(stream, Error(synchronize()), data); });)
-API(GPU(LaunchHostFunc), (StreamHandle stream, GPU(HostFn_t) function, void* data),
-    return submit(stream, host_work(function, data));)
+STREAM_API(StreamSynchronize, (StreamHandle stream), return wait_for_stream(stream);)
+STREAM_API(StreamQuery, (StreamHandle stream), return query_stream(stream);)
+STREAM_API(StreamWaitEvent, (StreamHandle stream, EventHandle event, unsigned flags),
+           return wait(stream, event, flags);)
+STREAM_API(StreamAddCallback,
+           (StreamHandle stream, GPU(StreamCallback_t) callback, void* data, unsigned flags),
+           return add_callback(stream, callback, data, flags);)
+STREAM_API(LaunchHostFunc, (StreamHandle stream, GPU(HostFn_t) function, void* data),
+           return function ? submit(stream, host_work(function, data)) : kInvalidValue;)
 
 #ifdef __HIP_PLATFORM_AMD__
 extern "C" int hipGetStreamDeviceId(StreamHandle) { return 0; }
@@ -101,21 +113,15 @@ extern "C" int hipGetStreamDeviceId(StreamHandle) { return 0; }
 API(GPU(EventCreate), (EventHandle * result), return new_event(result, 0);)
 API(GPU(EventCreateWithFlags), (EventHandle * result, unsigned flags),
     return new_event(result, flags);)
-API(GPU(EventDestroy), (EventHandle handle), return with_event(handle, [](TimedEvent& event) {
-      events().erase(&event);
-      delete &event;
-      return kSuccess;
-    });)
-API(GPU(EventRecord), (EventHandle event, StreamHandle stream), return record(event, stream);)
-API(GPU(EventRecordWithFlags), (EventHandle event, StreamHandle stream, unsigned),
-    return record(event, stream);)
-API(GPU(EventSynchronize), (EventHandle event), return wait_for_event(event);)
-API(GPU(EventQuery), (EventHandle event), return wait_for_event(event);)
+API(GPU(EventDestroy), (EventHandle event),
+    return destroy_handle(StreamEvent::kKind, event) ? kSuccess : kInvalidHandle;)
+STREAM_API(EventRecord, (EventHandle event, StreamHandle stream), return record(event, stream, 0);)
+STREAM_API(EventRecordWithFlags, (EventHandle event, StreamHandle stream, unsigned flags),
+           return record(event, stream, flags);)
+API(GPU(EventSynchronize), (EventHandle event), return with_event(event, wait_for_event);)
+API(GPU(EventQuery), (EventHandle event), return with_event(event, query_event);)
 API(GPU(EventElapsedTime), (float* result, EventHandle first, EventHandle second),
-    return with_event(first, [&](TimedEvent& start) {
-      return with_event(second, [&](TimedEvent& stop) {
-        bool is_timed =
-            start.time && stop.time && !((start.flags | stop.flags) & GPU(EventDisableTiming));
-        return is_timed ? give(result, *stop.time - *start.time) : kInvalidHandle;
-      });
+    return with_event(first, [&](StreamEvent& start) {
+      return with_event(second,
+                        [&](StreamEvent& stop) { return time_between(result, start, stop); });
     });)

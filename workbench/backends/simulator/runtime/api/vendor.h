@@ -14,18 +14,31 @@
 #define BY_VENDOR(cuda, hip) cuda
 #endif
 
-#include "../host/copies.h"
-#include "../host/streams.h"
+#include "../host/allocators.h"
+#include "../host/captures.h"
+#include "../host/transfers.h"
 
 using namespace sim;
 using Error = GPU(Error_t);
 using StreamHandle = GPU(Stream_t);
 
-// Defines an API call whose body, the remaining arguments, returns a Status.
-#define API(name, parameters, ...)                           \
-  extern "C" Error name parameters {                         \
-    return Error(api_call([&]() -> Status { __VA_ARGS__ })); \
+constexpr bool kIsHip = BY_VENDOR(false, true);
+
+#define API_WITH(meaning, name, parameters, ...)                                     \
+  extern "C" Error name parameters {                                                 \
+    return Error(api_call([&]() -> Status { __VA_ARGS__ }, DefaultStream::meaning)); \
   }
+// Defines an API call whose body, the remaining arguments, returns a Status.
+#define API(...) API_WITH(Legacy, __VA_ARGS__)
+
+// Also defines the call that the headers choose for a per-thread default stream. CUDA's name
+// depends on whether it takes a stream or always uses the default one.
+#define STREAM_API(name, ...) \
+  API(GPU(name), __VA_ARGS__) \
+  API_WITH(PerThread, BY_VENDOR(cuda##name##_ptsz, hip##name##_spt), __VA_ARGS__)
+#define DEFAULT_STREAM_API(name, ...) \
+  API(GPU(name), __VA_ARGS__)         \
+  API_WITH(PerThread, BY_VENDOR(cuda##name##_ptds, hip##name##_spt), __VA_ARGS__)
 
 // Stores a call's result.
 template <typename T, typename Value>
@@ -35,30 +48,31 @@ Status give(T* result, Value value) {
   return kSuccess;
 }
 
+// Calls `use` with the object that a handle stands for.
+template <typename T, typename Use>
+Status with(const void* handle, Status if_invalid, Use use) {
+  std::shared_ptr<T> object = find<T>(handle);
+  return object ? use(*object) : if_invalid;
+}
+
+template <typename Use>
+Status with_stream(StreamHandle handle, Use use) {
+  std::shared_ptr<Stream> stream = find_stream(handle);
+  return stream ? use(*stream) : kInvalidHandle;
+}
+
 inline Dim3 to_dim3(dim3 size) { return {size.x, size.y, size.z}; }
 
-struct Copy {
-  Pitched to, from;
-  Extent extent;
-  int direction;
-
-  Status check() const { return check_copy(to, from, extent, direction); }
-  Work work() const {
-    return [*this] { copy(to, from, extent); };
-  }
-};
-Status copy_now(const Copy& copy);
-Status copy_later(const Copy& copy, StreamHandle stream);
-Copy copy_3d(const GPU(Memcpy3DParms) & parameters);
-
-Status allocate_for_graph(void** result, size_t size);
+// Empty if the parameters are invalid.
+std::optional<Copy> copy_3d(const GPU(Memcpy3DParms) * parameters);
 
 // Checks the launch, and gives the work that runs it.
 Status prepare_launch(Launch launch, void** arguments, Work& work);
 
+// After a fault on the device it is left out.
 inline Work host_work(GPU(HostFn_t) function, void* data) {
-  return [=] {
-    synchronize();
-    function(data);
-  };
+  Work work{Work::HostFunction};
+  work.run = [=] { return device_fault() ? void() : function(data), std::vector<Touch>(); };
+  work.data = data;
+  return work;
 }

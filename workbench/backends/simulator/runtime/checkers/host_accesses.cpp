@@ -1,111 +1,108 @@
-// Host code that touches device memory, or results that it has not waited for. Such pages are
-// closed to it, so that each access faults and is reported on its line.
-#include <sys/mman.h>
+#include "host_accesses.h"
 
-#include <algorithm>
+#include <malloc.h>
+#include <signal.h>
+
+#include <set>
 #include <utility>
 
-#include "../host/faults.h"
-#include "checkers.h"
+#include "../host/calls.h"
+#include "../host/process.h"
+#include "../host/threads.h"
+#include "../host/trace.h"
+#include "pages.h"
+#include "stream_order.h"
 
 namespace sim {
 namespace {
 
-// So many harmless accesses to pages that also hold results are let through one at a time.
-constexpr u64 kMostSteps = 100'000;
+constexpr u8 kWatched = kWatchReads | kWatchWrites;
 
-// What the device has written to one allocation since the host last waited.
-struct Results {
-  bool has_kernel_writes = false;
-  std::vector<std::pair<const char*, const char*>> copies;
+void report_unreachable(const void* address, u8 bits, const void* site) {
+  struct Reported : std::set<const void*> {};
+  if (site && !forever<Reported>().insert(site).second) return;
+  const Allocation* allocation = find_allocation(address);
+  std::string name = allocation && !allocation->tags.empty()
+                         ? format(" ('%s')", allocation->tags.begin()->second.name)
+                         : "";
+  if (bits & kDevicePage)
+    report_at(
+        "device-pointer-on-host", here(), nullptr,
+        "host code uses a pointer to device memory" + name + "; copy the data to the host first");
+  else
+    report_at("use-after-free", here(), nullptr, "host code uses memory that has been freed");
+  if (config().checks) return;
+  // That is how it ends on a machine with a GPU.
+  signal(SIGSEGV, SIG_DFL);
+  raise(SIGSEGV);
+}
 
-  bool are_in(const char* start, const char* end) const {
-    const u16* marks = has_kernel_writes ? shadow_of(start, end - start) : nullptr;
-    auto is_a_kernels = [](u16 mark) { return mark % (1 << kWriterBits) >= kFirstKernelWriter; };
-    return (marks && std::any_of(marks, marks + (end - start), is_a_kernels)) ||
-           std::ranges::any_of(copies,
-                               [&](auto copy) { return copy.first < end && start < copy.second; });
-  }
-};
+void check(const void* address, u64 size, HostAccess kind, const void* site) {
+  u8 bits = page_bits(address, size);
+  // A value that a poll has just read may come from work that is still running, on another thread.
+  u8 wanted = kind == HostAccess::Read   ? kStopsRead
+              : kind == HostAccess::Poll ? kStopsRead | kSharedPage
+                                         : kStopsWrite;
+  if (!(bits & wanted)) return;
+  RuntimeLock lock;
+  if (bits & (kDevicePage | kFreedPage)) return report_unreachable(address, bits, site);
+  if (config().checks)
+    check_host_access(static_cast<const char*>(address), size, kind, site ? site : here());
+}
 
-class HostAccessChecker : public Observer {
-  void on_device_work(bool starts) override {
-    if (starts ? depth_++ : --depth_) return;
-    for (auto& [start, allocation] : allocations())
-      if (allocation.space == Space::Device || awaited_.contains(start))
-        set_open(allocation, starts);
-  }
-
-  void on_allocation(Allocation& allocation) override {
-    set_open(allocation, depth_ || allocation.space != Space::Device);
-  }
-
-  void on_written_by_device(Allocation& allocation) override {
-    if (is_shared_with_host(allocation)) awaited_[allocation.start].has_kernel_writes = true;
-  }
-
-  void on_copied_to(Allocation& allocation, const char* start, u64 size) override {
-    if (is_shared_with_host(allocation))
-      awaited_[allocation.start].copies.emplace_back(start, start + size);
-  }
-
-  void on_synchronize() override {
-    for (auto& [start, results] : std::exchange(awaited_, {}))
-      if (Allocation* allocation = find_allocation(start)) set_open(*allocation, true);
-  }
-
-  bool on_host_fault(const void* address) override {
-    Allocation* allocation = find_allocation(address);
-    if (!allocation) return false;
-    auto* byte = static_cast<const char*>(address);
-    if (auto found = awaited_.find(allocation->start);
-        found != awaited_.end() && !found->second.are_in(byte, byte + 1))
-      return let_through(byte, found->second), true;
-    std::string name =
-        allocation->tags.empty() ? "" : format(" ('%s')", allocation->tags.begin()->second.name);
-    if (allocation->space == Space::Device)
-      report(
-          "device-pointer-on-host", Severity::Error, nullptr,
-          "host code uses a pointer to device memory" + name + "; copy the data to the host first");
-    else if (awaited_.erase(allocation->start))
-      report("unsynchronized-result", Severity::Error, nullptr,
-             "host code uses memory" + name +
-                 " that the device may still be writing; synchronise the stream first");
-    else if (!is_shared_with_host(*allocation) || !has_own_pages(*allocation))
-      return false;
-    set_open(*allocation, true);
-    return true;
-  }
-
-  // The host may work on one part of a buffer while the device fills another.
-  void let_through(const char* address, const Results& results) {
-    static thread_local char* opened[2];  // An access may span two pages.
-    auto* page = reinterpret_cast<char*>(u64(address) & -kPageBytes);
-    mprotect(page, kPageBytes, PROT_READ | PROT_WRITE);
-    if (!results.are_in(page, page + kPageBytes) || steps_++ > kMostSteps) return;
-    opened[opened[0] != nullptr] = page;
-    after_faulting_instruction([] {
-      for (char*& each : opened)
-        if (each) mprotect(std::exchange(each, nullptr), kPageBytes, PROT_NONE);
-    });
-  }
-
-  static bool is_shared_with_host(const Allocation& allocation) {
-    return allocation.space == Space::Managed || allocation.space == Space::Pinned;
-  }
-
-  static void set_open(const Allocation& allocation, bool is_open) {
-    if (has_own_pages(allocation))
-      mprotect(allocation.start, allocation.size, is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
-  }
-
-  int depth_ = 0;
-  u64 steps_ = 0;
-  std::map<const char*, Results> awaited_;
-};
+void check_free(void* block) {
+  u64 size = malloc_usable_size(block);
+  if (!(page_bits(block, size) & kWatched)) return;
+  RuntimeLock lock;
+  check_host_access(static_cast<char*>(block), size, HostAccess::Write, here(), true);
+  forget_uses(block, size);
+}
 
 }  // namespace
 
-Observer* check_host_accesses() { return new HostAccessChecker; }
+void show_to_host(const Allocation& allocation) {
+  u8 bits = allocation.is_on_device() ? kDevicePage
+            : is_following_host()     ? kSharedPage | kWatchReads
+                                      : kSharedPage;
+  change_pages(allocation.start, allocation.size, has_own_pages(allocation) ? 0xff : 0, bits);
+}
+
+void hide_from_host(const Allocation& allocation) {
+  forget_uses(allocation.start, allocation.size);
+  if (has_own_pages(allocation)) change_pages(allocation.start, allocation.size, 0xff, kFreedPage);
+}
+
+void use_on_host(const void* start, u64 size, bool writes) {
+  check(start, size, writes ? HostAccess::Write : HostAccess::Read, nullptr);
+}
+
+void check_free_by_host(const Allocation& allocation) {
+  if (config().checks)
+    check_host_access(allocation.start, allocation.size, HostAccess::Write, here(), true);
+}
+
+bool was_freed(const void* address) { return page_bits(address, 1) & kFreedPage; }
+
+// The linker may give the runtime the program's copy of a template, which makes these calls too.
+void sim_host_access(const void* address, uint64_t size, HostAccess kind) {
+  if (is_in_runtime()) return;
+  if (kind == HostAccess::Poll) hear_other_threads(), note_host_poll();
+  check(address, size, kind, __builtin_return_address(0));
+  if (kind == HostAccess::Signal) tell_other_threads();
+}
+
+void sim_host_meeting() {
+  if (!is_in_runtime()) tell_other_threads(), hear_other_threads();
+}
 
 }  // namespace sim
+
+// `delete` and the containers come through here too.
+extern "C" [[gnu::weak]] void free(void* block) noexcept {
+  static void (*real)(void*) = nullptr;
+  static thread_local bool is_looking = false;  // The search may free something.
+  if (!real && std::exchange(is_looking, true)) return;
+  if (!real) real = reinterpret_cast<void (*)(void*)>(sim::in_c_library("free"));
+  if (block && sim::watches_ordinary_memory && !sim::is_in_runtime()) sim::check_free(block);
+  real(block);
+}

@@ -1,30 +1,34 @@
-// A launch that fails, and whose error the program never asks for.
+#include "launch_errors.h"
+
 #include <optional>
 
-#include "checkers.h"
+#include "../host/calls.h"
+#include "../host/trace.h"
 
 namespace sim {
 namespace {
 
-class LaunchErrorChecker : public Observer {
-  void on_refused_launch(const Launch& launch) override {
-    if (!unseen_)
-      unseen_ = fault_event(
-          "ignored-launch-error", Severity::Error, nullptr,
-          format("the launch of %s failed, so the kernel never ran, and the program did not check; "
-                 "synchronising does not return this error, but %sGetLastError() does",
-                 launch.kernel->name, config().device.is_nvidia ? "cuda" : "hip"));
-  }
-  void on_error_check() override { unseen_.reset(); }
-  void on_exit() override {
-    if (unseen_) unseen_->write();
-  }
-
-  std::optional<Event> unseen_;
-};
+std::optional<Event>& unseen() { return forever<std::optional<Event>>(); }
 
 }  // namespace
 
-Observer* check_launch_errors() { return new LaunchErrorChecker; }
+// An empty grid for an empty input loses no work.
+void note_failed_launch(const Launch& launch) {
+  if (!config().checks || unseen() || !launch.kernel || !launch.blocks()) return;
+  unseen() = fault_event(
+      "ignored-launch-error", Severity::Error, nullptr,
+      format("the launch of %s failed, so the kernel never ran, and the program did not check; "
+             "synchronising does not return this error, but %sGetLastError() does",
+             launch.kernel->name, config().device.is_nvidia ? "cuda" : "hip"));
+}
+
+void note_error_check() {
+  RuntimeLock lock;
+  unseen().reset();
+}
+
+void report_ignored_launch_error() {
+  if (unseen()) unseen()->write();
+}
 
 }  // namespace sim

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "../host/observer.h"
 #include "bounds.h"
 #include "footprint.h"
 #include "history.h"
@@ -103,7 +102,6 @@ bool Watch::look_up(const AccessPoint& point, const char* address, u64 size) {
   close_window(point);
   if (!std::exchange(ranges_[point.number], found).start) with_range_.push_back(point.number);
   if (Allocation* allocation = found.allocation; allocation && config().checks) {
-    if (point.writes() && !is_parallel) sim::notify(&Observer::on_written_by_device, *allocation);
     if (!is_followed(found) &&
         allocation->start != reinterpret_cast<char*>(block_.info.grid_workspace))
       note_touch(point, allocation->start, allocation->size);

@@ -15,6 +15,9 @@ SIM_INLINE Float4 sample(const void* texture, bool fetches, float x, float y, fl
 SIM_OPERATION("__ockl_image_load_1Db", Float4, const void* texture, i32 x) {
   return sample(texture, true, bits_as<float>(x), 0, 0, 0);
 }
+SIM_OPERATION("__ockl_image_width_1Db", i32, const void* texture) {
+  return sim_texture_width(u64(texture));
+}
 SIM_OPERATION("__ockl_image_sample_1D", Float4, const void* texture, const void*, float x) {
   return sample(texture, false, x, 0, 0, 0);
 }

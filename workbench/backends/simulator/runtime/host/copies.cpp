@@ -4,34 +4,10 @@
 #include <cstring>
 
 #include "../checkers/definedness.h"
-#include "observer.h"
 #include "results.h"
-#include "trace.h"
 
 namespace sim {
 namespace {
-
-u64 span(Pitched place, Extent extent) {
-  return (extent.depth - 1) * place.slice_pitch + (extent.height - 1) * place.row_pitch +
-         extent.width;
-}
-bool is_empty(Extent extent) { return !extent.width || !extent.height || !extent.depth; }
-
-Status check_side(const char* role, Pitched place, Extent extent, bool must_be_device) {
-  if (extent.height > 1 && place.row_pitch < extent.width) return kInvalidPitch;
-  Allocation* allocation = find_allocation(place.start);
-  std::string problem;
-  if (allocation && !allocation->holds(place.start, span(place, extent)))
-    problem = format("has %lu bytes, not %lu", allocation->start + allocation->size - place.start,
-                     span(place, extent));
-  else if (!place.start || (!allocation && must_be_device))
-    problem = place.start ? "is not device memory" : "is null";
-  else
-    return kSuccess;
-  report("failed-call", config().checks ? Severity::Error : Severity::Warning, nullptr,
-         format("the call fails with an invalid value: its %s %s", role, problem.c_str()));
-  return kInvalidValue;
-}
 
 void inherit_tag(Allocation& to, const char* destination, const Allocation& from,
                  const char* source) {
@@ -42,19 +18,8 @@ void inherit_tag(Allocation& to, const char* destination, const Allocation& from
 
 }  // namespace
 
-Status check_copy(Pitched to, Pitched from, Extent extent, int direction) {
-  if (direction < kHostToHost || direction > kAnyDirection) return kInvalidDirection;
-  if (is_empty(extent)) return kSuccess;
-  Status status = check_side("destination", to, extent,
-                             direction == kHostToDevice || direction == kDeviceToDevice);
-  return status ? status
-                : check_side("source", from, extent,
-                             direction == kDeviceToHost || direction == kDeviceToDevice);
-}
-
 void copy(Pitched to, Pitched from, Extent extent) {
   if (is_empty(extent)) return;
-  DeviceAtWork guard;
   Allocation *target = find_allocation(to.start), *source = find_allocation(from.start);
   bool from_device = source && (source->is_on_device() || source->space == Space::Managed);
   bool to_device = target && (target->is_on_device() || target->space == Space::Managed);
@@ -69,18 +34,12 @@ void copy(Pitched to, Pitched from, Extent extent) {
       memmove(marks, old_marks, 2 * extent.width);
     else if (target)
       mark_written(into, extent.width, kHostWriter);
-    if (target) notify(&Observer::on_copied_to, *target, into, extent.width);
   }
   if (!to_device || !from_device) return;
   inherit_tag(*target, to.start, *source, from.start);
 }
 
-Status check_fill(Pitched to, Extent extent) {
-  return is_empty(extent) ? kSuccess : check_side("destination", to, extent, true);
-}
-
 void fill(Pitched to, Extent extent, u32 pattern, u32 pattern_bytes) {
-  DeviceAtWork guard;
   for (u64 i = 0; i < extent.height * extent.depth; i++) {
     char* into = row(to, extent, i);
     if (pattern_bytes == 1)

@@ -1,4 +1,4 @@
-// Copies and fills.
+// Moving and filling bytes, with their marks. transfers.h has the calls that ask for it.
 #pragma once
 
 #include "launch.h"
@@ -25,12 +25,9 @@ inline char* row(Pitched place, Extent extent, u64 index) {
          index % extent.height * place.row_pitch;
 }
 
-// The numbers of cudaMemcpyKind and hipMemcpyKind.
-enum Direction { kHostToHost, kHostToDevice, kDeviceToHost, kDeviceToDevice, kAnyDirection };
+inline bool is_empty(Extent extent) { return !extent.width || !extent.height || !extent.depth; }
 
-Status check_copy(Pitched to, Pitched from, Extent extent, int direction);
 void copy(Pitched to, Pitched from, Extent extent);
-Status check_fill(Pitched to, Extent extent);
 // Repeats the low `pattern_bytes` of `pattern`.
 void fill(Pitched to, Extent extent, u32 pattern, u32 pattern_bytes = 1);
 

@@ -11,18 +11,14 @@
 #include "../checkers/reports.h"
 #include "../services.h"
 #include "block.h"
-#include "observer.h"
 #include "print.h"
 #include "trace.h"
 
 namespace sim {
 namespace {
 
-constexpr greg_t kTrapFlag = 0x100;
-
 thread_local sigjmp_buf *escape, *trial;
 thread_local ucontext_t* interrupted;
-thread_local void (*after_step)();
 
 void use_signal_stack() {
   constexpr u64 kBytes = 256 << 10;
@@ -53,18 +49,10 @@ void on_signal(int number, siginfo_t* info, void* context) {
   interrupted = static_cast<ucontext_t*>(context);
   if (escape) device_signal(*info, *interrupted);
   faulting_instruction = interrupted->uc_mcontext.gregs[REG_RIP];
-  if (number == SIGSEGV)
-    for (Observer* observer : observers())
-      if (observer->on_host_fault(info->si_addr)) return;
   signal(number, SIG_DFL);
   report("crash", Severity::Error, nullptr,
          format("host code crashed here: %s", strsignal(number)));
   raise(number);
-}
-
-void on_step(int, siginfo_t*, void* context) {
-  static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
-  if (after_step) std::exchange(after_step, nullptr)();
 }
 
 // A kernel that overruns an array of its own must not reach the frames that a fault returns to.
@@ -108,15 +96,6 @@ bool runs_without_fault(void (*body)(const void*), const void* argument) {
   body(argument);
   trial = nullptr;
   return true;
-}
-
-void after_faulting_instruction(void (*action)()) {
-  struct sigaction handler{};
-  handler.sa_sigaction = on_step;
-  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  sigaction(SIGTRAP, &handler, nullptr);
-  after_step = action;
-  interrupted->uc_mcontext.gregs[REG_EFL] |= kTrapFlag;
 }
 
 void raise_device_fault(Status status, const char* rule, const Location* where,

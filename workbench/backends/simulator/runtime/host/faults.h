@@ -18,9 +18,6 @@ bool runs_without_fault(const Body& body) {
   return runs_without_fault([](const void* it) { (*static_cast<const Body*>(it))(); }, &body);
 }
 
-// For an observer that handles a fault of the host: calls `action` once the instruction has run.
-void after_faulting_instruction(void (*action)());
-
 // Reports the fault, unless another thread just has, and leaves the kernel.
 [[noreturn]] void raise_device_fault(Status status, const char* rule, const Location* where,
                                      const std::string& message);

@@ -4,12 +4,11 @@
 #include <cstring>
 #include <set>
 
+#include "calls.h"
 #include "grid.h"
 #include "heap.h"
-#include "observer.h"
 #include "print.h"
 #include "results.h"
-#include "streams.h"
 #include "trace.h"
 
 namespace sim {
@@ -33,6 +32,8 @@ Refusal check_shape(const Launch& launch, const Device& device) {
     if (block.z > 64) return {kInvalidConfiguration, "a block is more than 64 threads deep"};
     if (grid.x >> 31 || grid.y > 65535 || grid.z > 65535)
       return {kInvalidConfiguration, "a grid has at most 2147483647 x 65535 x 65535 blocks"};
+  } else if (device.major >= 12 && std::max(grid.y, grid.z) > 65536) {
+    return {kInvalidConfiguration, "a grid has at most 65536 blocks along y and z"};
   } else if ((u64(grid.x) * block.x | u64(grid.y) * block.y | u64(grid.z) * block.z) >> 32) {
     return {kInvalidConfiguration, "a grid has at most 4294967295 threads along each axis"};
   }
@@ -108,21 +109,17 @@ Status check_launch(const Launch& launch) {
     std::string message = format("the launch of %s fails on %s: %s", launch.kernel->name,
                                  device.arch.c_str(), refusal.reason.c_str());
     report("failed-launch", Severity::Warning, nullptr, message);
-    notify(&Observer::on_refused_launch, launch);
   }
   return refusal.status;
 }
 
 void run_launch(const Launch& launch) {
-  DeviceAtWork guard;
   launches++;
   enter_module(*launch.kernel);
   write_launch_event("launch", launch.kernel->name, launch.grid, launch.block);
   if (launch.kernel->uses_heap) prepare_device_heap();
   note_launch(launch);
-  notify(&Observer::on_launch, launch);
   Status status = run_grid(launch);
-  notify(&Observer::on_launch_end, launch);
   close_device_output();
   note_launch_end(launch);
   if (status)

@@ -8,7 +8,6 @@
 
 #include "../checkers/definedness.h"
 #include "../services.h"
-#include "observer.h"
 #include "results.h"
 #include "trace.h"
 
@@ -65,10 +64,6 @@ struct Arena {
   }
 };
 
-bool is_in_arena(const void* address) {
-  return u64(address) >= kArenaStart && u64(address) < kArenaEnd;
-}
-
 void map_fresh_pages(char* start, u64 size) {
   static int pattern = [] {
     int file = memfd_create("fresh memory", MFD_CLOEXEC);
@@ -86,6 +81,10 @@ void map_fresh_pages(char* start, u64 size) {
 [[gnu::constructor(102)]] void map_arena() { forever<Arena>(); }
 
 }  // namespace
+
+bool is_in_arena(const void* address) {
+  return u64(address) >= kArenaStart && u64(address) < kArenaEnd;
+}
 
 Allocations& allocations() { return forever<Allocations>(); }
 
@@ -113,7 +112,7 @@ void* allocate(u64 size, Space space) {
   }
   if (space != Space::Pinned) (size > kMostFilledBytes ? map_fresh_pages : make_fresh)(start, size);
   arena.used += size;
-  notify(&Observer::on_allocation, adopt(start, size, space));
+  adopt(start, size, space);
   return start;
 }
 

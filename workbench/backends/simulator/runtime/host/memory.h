@@ -55,6 +55,8 @@ void* allocate(u64 size, Space space);
 void release(Allocation& allocation);
 // Makes memory that the program already has known to the device.
 Allocation& adopt(void* start, u64 size, Space space);
+// Whether `address` is where allocate() puts memory.
+bool is_in_arena(const void* address);
 bool has_own_pages(const Allocation& allocation);
 u64 allocated_bytes();
 // Gives memory the arbitrary contents that a GPU's has, in whole words.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <ranges>
 
+#include "../checkers/host_accesses.h"
 #include "launch.h"
 #include "trace.h"
 
@@ -30,7 +31,9 @@ const Row* find_row(Table<Row> Module::* table, const char* unit, const std::str
 }
 
 void make_managed(const Variable& variable, void* handle, void* place) {
-  adopt(place, variable.size, Space::Managed).tags[0] = {variable.name, variable.element_type};
+  Allocation& allocation = adopt(place, variable.size, Space::Managed);
+  allocation.tags[0] = {variable.name, variable.element_type};
+  show_to_host(allocation);
   forever<Registry>().variables[handle] = forever<Registry>().variables[place] = place;
 }
 

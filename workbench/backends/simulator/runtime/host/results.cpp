@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "heap.h"
-#include "observer.h"
 #include "trace.h"
 
 namespace sim {
@@ -206,7 +205,6 @@ void record_host_visible_memory() {
   static u64 launches_seen = 0;
   if (!config().keep_results || std::exchange(launches_seen, launch_count()) == launch_count())
     return;
-  DeviceAtWork guard;
   for (auto& [start, allocation] : allocations())
     if (!allocation.is_freed && !allocation.is_on_device() &&
         any_writer(start, allocation.size, is_kernels))
@@ -233,7 +231,6 @@ void record_left(const Allocation& allocation) {
   const bool is_affordable = !is_fetched && known.alike[{name, allocation.size}]++ < kMaxAlike &&
                              known.left_bytes < kMaxLeftBytes &&
                              known.left_buffers++ < kMaxLeftBuffers;
-  DeviceAtWork guard;
   bool is_announced = false;
   for (const char* start : windows) {
     const std::vector<u16> marks = is_fetched ? std::vector<u16>() : own_marks(start, width);

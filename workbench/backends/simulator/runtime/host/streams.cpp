@@ -1,128 +1,139 @@
 #include "streams.h"
 
-#include <map>
-#include <set>
-
-#include "observer.h"
+#include "../checkers/launch_errors.h"
+#include "captures.h"
+#include "clock.h"
 #include "print.h"
 #include "results.h"
+#include "threads.h"
 
 namespace sim {
 namespace {
 
-Status fault = kSuccess;
-bool fault_is_known = false;  // To the program, which learns of it by synchronising.
-thread_local u32 api_depth = 0;
+struct Legacy {
+  std::shared_ptr<Stream> stream = std::make_shared<Stream>();
+  Clock blocking_work;  // That of all blocking streams, also those that are gone.
+};
 
-std::set<Stream*>& streams() { return forever<std::set<Stream*>>(); }
+// All that the stream's next piece of work comes after.
+Clock next_clock(const Stream& stream) {
+  const Legacy& legacy = forever<Legacy>();
+  Clock clock = stream.clock;
+  clock.join(host_clock());
+  if (stream.is_blocking())
+    clock.join(stream.is_legacy() ? legacy.blocking_work : legacy.stream->clock);
+  return clock;
+}
+
+void move_to(Stream& stream, Clock clock) {
+  if (stream.is_blocking()) forever<Legacy>().blocking_work.join(clock);
+  stream.clock = std::move(clock);
+}
+
+// A blocking stream with nothing of its own to do does not wait for the legacy one.
+Clock work_of(const Stream& stream) {
+  return stream.is_legacy() ? forever<Legacy>().blocking_work : stream.clock;
+}
+
+template <typename Use>
+Status with_stream(const void* handle, Status (*check)(const Stream&), Use use) {
+  std::shared_ptr<Stream> stream = find_stream(handle);
+  Status status = stream ? check(*stream) : kInvalidHandle;
+  return status ? status : use(*stream);
+}
 
 [[gnu::destructor]] void finish() {
+  RuntimeLock lock;
+  run_held(everything());
   flush_device_output();
   record_all_left();
-  notify(&Observer::on_exit);
+  report_ignored_launch_error();
 }
 
 }  // namespace
 
-Graph::Node* Graph::add(Work work, std::vector<Node*> dependencies) {
-  return nodes.emplace_back(new Node{std::move(work), std::move(dependencies)}).get();
+bool Stream::is_legacy() const { return this == forever<Legacy>().stream.get(); }
+
+std::shared_ptr<Stream> find_stream(const void* handle) {
+  if (!handle)
+    handle = default_stream() == DefaultStream::Legacy ? kLegacyStream : kPerThreadStream;
+  if (handle == kLegacyStream) return forever<Legacy>().stream;
+  if (handle != kPerThreadStream) return find<Stream>(handle);
+  static thread_local void* own = nullptr;  // Static destructors may still use it.
+  if (!own) own = add_handle("thread's stream", std::make_shared<Stream>()), follow_device_memory();
+  return std::static_pointer_cast<Stream>(find_handle("thread's stream", own));
 }
 
-Graph* Graph::clone() const {
-  auto* copy = new Graph;
-  std::map<const Node*, Node*> copies;
-  for (auto& node : nodes)
-    (copies[node.get()] = copy->add(node->work, node->dependencies))->original = node.get();
-  for (auto& node : copy->nodes)
-    for (Node*& dependency : node->dependencies) dependency = copies[dependency];
-  return copy;
-}
-
-void Graph::run() const {
-  std::set<const Node*> started;
-  auto visit = [&](auto& self, const Node* node) -> void {
-    if (!node || !started.insert(node).second) return;
-    for (const Node* dependency : node->dependencies) self(self, dependency);
-    if (!fault) node->work();
-  };
-  for (auto& node : nodes) visit(visit, node.get());
-}
-
-Stream* find_stream(const void* handle) {
-  if (u64(handle) <= 2) return &forever<Stream>();
-  auto found = streams().find(static_cast<Stream*>(const_cast<void*>(handle)));
-  return found == streams().end() ? nullptr : *found;
-}
-
-Stream* create_stream(unsigned flags, int priority) {
-  return *streams().insert(new Stream{flags, priority}).first;
-}
-
-void destroy_stream(Stream* stream) {
-  if (streams().erase(stream)) delete stream;
-}
-
-void end_capture(Graph* graph) {
-  for (Stream* stream : streams())
-    if (stream->capture == graph) stream->capture = nullptr;
-  if (forever<Stream>().capture == graph) forever<Stream>().capture = nullptr;
+void* create_stream(unsigned flags, int priority) {
+  follow_device_memory();
+  return handle_for(std::make_shared<Stream>(Stream{{}, flags, priority}));
 }
 
 Status submit(const void* handle, Work work) {
-  Stream* stream = find_stream(handle);
-  if (!stream) return kInvalidHandle;
-  if (Graph* graph = stream->capture) {
-    std::vector<Graph::Node*> previous;
-    if (!graph->nodes.empty()) previous.push_back(graph->nodes.back().get());
-    graph->add(std::move(work), previous);
-  } else if (!fault) {
-    work();
-  }
-  return kSuccess;
+  return with_stream(handle, check_submission, [&](Stream& stream) {
+    if (stream.capture) return capture(stream, {std::move(work)});
+    Clock clock = next_clock(stream);
+    enqueue(std::move(work), clock);
+    move_to(stream, std::move(clock));
+    return run_enqueued(), kSuccess;
+  });
 }
 
-Status synchronize() {
-  flush_device_output();
-  notify(&Observer::on_synchronize);
-  record_host_visible_memory();
-  fault_is_known = fault;
-  return fault;
+Status submit(const void* handle, const Graph& graph, Clock& last_launch) {
+  return with_stream(handle, check_submission, [&](Stream& stream) {
+    if (stream.capture)
+      return capture(stream, {{Work::ChildGraph}, std::make_shared<Graph>(graph.copy())});
+    Clock clock = next_clock(stream);
+    clock.join(last_launch);
+    graph.enqueue_nodes(clock);
+    move_to(stream, last_launch = clock);
+    return run_enqueued(), kSuccess;
+  });
 }
 
-Status run_now(Work work) {
-  if (!fault) work();
-  return synchronize();
+Status wait_for_stream(const void* handle) {
+  return with_stream(handle, check_wait, [](Stream& stream) { return wait_for(work_of(stream)); });
 }
 
-void set_device_fault(Status status) { fault = status; }
-
-void reset_device() {
-  synchronize();
-  std::vector<Allocation*> owned;
-  for (auto& [start, allocation] : allocations())
-    if (!allocation.is_freed &&
-        (allocation.space == Space::Device || allocation.space == Space::Pinned))
-      owned.push_back(&allocation);
-  for (Allocation* allocation : owned) release(*allocation);
-  fault = last_error() = kSuccess;
-  fault_is_known = false;
+Status query_stream(const void* handle) {
+  return with_stream(handle, check_wait, [](Stream& stream) { return query(work_of(stream)); });
 }
 
-Status api_call(const std::function<Status()>& body) {
-  std::lock_guard lock(forever<std::recursive_mutex>());
-  api_depth++;
-  Status status = fault_is_known ? fault : body();
-  api_depth--;
-  if (status) last_error() = status;
-  return status;
+Status wait_for_device() {
+  Status status = check_wait_for_device();
+  return status ? status : wait_for(everything());
 }
 
-bool is_in_api_call() { return api_depth; }
+Status wait_for_own_work(const void* handle) {
+  std::shared_ptr<Stream> stream = find_stream(handle);
+  return stream->capture ? check_wait(*stream) : wait_for(stream->clock);
+}
 
-Status& last_error() {
-  static thread_local Status status = kSuccess;
-  if (fault_is_known) status = fault;
-  return status;
+Status record_event(StreamEvent& event, const void* handle) {
+  return with_stream(handle, check_submission, [&](Stream& stream) {
+    if (!stream.capture) move_to(stream, next_clock(stream)), event.time = event_time();
+    static_cast<Position&>(event) = stream;
+    return kSuccess;
+  });
+}
+
+Status wait_in_stream(const void* handle, const StreamEvent& event) {
+  std::shared_ptr<Stream> stream = find_stream(handle);
+  if (Status status = stream ? check_submission(*stream) : kInvalidHandle) return status;
+  if (stream->capture || event.capture) return wait_in_capture(stream, event);
+  Clock clock = next_clock(*stream);
+  clock.join(event.clock);
+  return move_to(*stream, std::move(clock)), kSuccess;
+}
+
+Status wait_for_event(const StreamEvent& event) {
+  Status status = check_wait(event);
+  return status ? status : wait_for(event.clock);
+}
+
+Status query_event(const StreamEvent& event) {
+  Status status = check_wait(event);
+  return status ? status : query(event.clock);
 }
 
 }  // namespace sim

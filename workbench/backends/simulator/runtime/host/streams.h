@@ -1,55 +1,63 @@
-// Streams, graphs and synchronisation. Work is done as it is submitted, which is one of the orders
-// that a GPU may choose; its faults and printed output show at the next synchronisation.
+// Streams and events, which put work in order.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <vector>
+#include <optional>
 
-#include "config.h"
+#include "calls.h"
+#include "graphs.h"
+#include "handles.h"
 
 namespace sim {
 
-using Work = std::function<void()>;
+struct Capture;
 
-struct Graph {
-  struct Node {
-    Work work;
-    std::vector<Node*> dependencies;
-    const Node* original = nullptr;  // In a copy of a graph.
-  };
-  std::vector<std::unique_ptr<Node>> nodes;
-
-  Node* add(Work work, std::vector<Node*> dependencies);
-  Graph* clone() const;
-  void run() const;
+// Where a stream has got to: in the device's work, or in a graph that it is captured into.
+struct Position {
+  Clock clock = {};
+  std::shared_ptr<Capture> capture = {};
+  std::vector<u32> nodes = {};
 };
 
-struct Stream {
+struct Stream : Position {
+  static constexpr const char* kKind = "stream";
+  static constexpr unsigned kNonBlocking = 1;
+
   unsigned flags = 0;
   int priority = 0;
-  Graph* capture = nullptr;  // While set, work goes here and is not done.
+
+  bool is_legacy() const;
+  // Whether it and the legacy default stream wait for each other.
+  bool is_blocking() const { return !(flags & kNonBlocking); }
 };
 
-// Null for a handle that is no stream. The default streams have small numbers as handles.
-Stream* find_stream(const void* handle);
-Stream* create_stream(unsigned flags, int priority);
-void destroy_stream(Stream* stream);
-// Ends the capture on every stream that has joined it.
-void end_capture(Graph* graph);
+// The default streams have these handles on both vendors. A null handle is one of the two.
+inline void* const kLegacyStream = reinterpret_cast<void*>(1);
+inline void* const kPerThreadStream = reinterpret_cast<void*>(2);
 
+// Null, and reported, for a handle that is no stream.
+std::shared_ptr<Stream> find_stream(const void* handle);
+void* create_stream(unsigned flags, int priority);
+
+// Each of these fails as the target does while streams are being captured.
 Status submit(const void* stream, Work work);
-Status synchronize();
-// Submits to the default stream and waits.
-Status run_now(Work work);
+// Launches of one graph follow each other: `last_launch` is the clock of the one before.
+Status submit(const void* stream, const Graph& graph, Clock& last_launch);
+Status wait_for_stream(const void* stream);
+Status query_stream(const void* stream);
+Status wait_for_device();
+// The wait at the end of a call that is synchronous, after it has submitted its work.
+Status wait_for_own_work(const void* stream);
 
-void set_device_fault(Status status);
-void reset_device();
+struct StreamEvent : Position {
+  static constexpr const char* kKind = "event";
 
-// Each call of the runtime's API runs in here: alone, and failing once a kernel has faulted.
-Status api_call(const std::function<Status()>& body);
-bool is_in_api_call();
-Status& last_error();
+  unsigned flags = 0;
+  std::optional<double> time = {};
+};
+
+Status record_event(StreamEvent& event, const void* stream);
+Status wait_in_stream(const void* stream, const StreamEvent& event);
+Status wait_for_event(const StreamEvent& event);
+Status query_event(const StreamEvent& event);
 
 }  // namespace sim

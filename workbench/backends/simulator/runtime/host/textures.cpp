@@ -5,9 +5,13 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <mutex>
+#include <utility>
 
 #include "../services.h"
 #include "../surfaces.h"
+#include "handles.h"
+#include "transfers.h"
 
 namespace sim {
 namespace {
@@ -15,6 +19,18 @@ namespace {
 constexpr i64 kOutside = -1;
 
 const Texture& texture_of(u64 handle) { return *reinterpret_cast<const Texture*>(handle); }
+
+struct InUse {
+  std::mutex mutex;
+  std::vector<const Texture*> textures;
+};
+
+[[gnu::noinline]] void widen_use(const Texture& texture, const char* element) {
+  std::lock_guard lock(forever<InUse>().mutex);
+  if (!texture.lowest) forever<InUse>().textures.push_back(&texture), texture.lowest = element;
+  texture.lowest = std::min(texture.lowest, element);
+  texture.highest = std::max(texture.highest, element);
+}
 
 // std::floor is a library call on the oldest x86-64, which this folder is built for.
 i64 round_down(double value) { return i64(value) - (value < i64(value)); }
@@ -54,6 +70,7 @@ u32 read_narrow_channel(const Texture& texture, const char* element, u32 channel
     return;
   }
   const char* element = image.at(index[0] * image.element_bytes(), index[1], index[2]).start;
+  if (element < texture.lowest || element > texture.highest) widen_use(texture, element);
   for (u32 channel = 0; channel < 4; channel++)
     texel[channel] = channel >= image.channels  ? 0
                      : image.channel_bytes == 4 ? reinterpret_cast<const u32*>(element)[channel]
@@ -107,11 +124,31 @@ void sample(const Texture& texture, const u32* coordinates, i64 layer, u32* texe
 
 }  // namespace
 
+const TextureLimits& texture_limits(const Device& device) {
+  static constexpr TextureLimits kNvidia{
+      512, 32, 1 << 28, {131072, 65536}, {16384, 16384, 16384}, {32768, 32768, 2048}},
+      kAmd{256, 256, 0x7fffffff, {16384, 16384}, {16384, 16384, 8192}, {16384, 16384, 8192}};
+  return device.is_nvidia ? kNvidia : kAmd;
+}
+
+void add_texture_reads(const std::string& user, std::vector<Touch>& touches) {
+  for (const Texture* texture : std::exchange(forever<InUse>().textures, {})) {
+    const char* start = std::exchange(texture->lowest, nullptr);
+    u64 size = std::exchange(texture->highest, nullptr) + texture->image.element_bytes() - start;
+    if (find<Texture>(texture) && check_bounds(user, "texture memory", start, size, true))
+      touches.push_back({start, size, false, false, true, nullptr});
+  }
+}
+
+u32 sim_texture_width(u64 texture) { return texture_of(texture).image.size[0]; }
+
 void sim_sample(u64 handle, bool fetches, u32 x, u32 y, u32 z, u32 layer, u32* texel) {
   const Texture& texture = texture_of(handle);
   const Image& image = texture.image;
   if (fetches) {
-    const i64 index[3] = {x < image.size[0] ? i64(x) : kOutside, 0, 0};
+    // ROCm promises no zero outside the texture, and has been seen to clamp.
+    i64 outside = config().device.is_nvidia ? kOutside : i32(x) < 0 ? 0 : image.size[0] - 1;
+    const i64 index[3] = {x < image.size[0] ? i64(x) : outside, 0, 0};
     return read_texel(texture, index, texel);
   }
   const u32 coordinates[] = {x, y, z};

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "copies.h"
+#include "footprint.h"
 
 namespace sim {
 
 struct Image {
+  static constexpr const char* kKind = "array";
   enum Kind { kSigned, kUnsigned, kFloat };
 
   char* data;
@@ -24,12 +26,24 @@ struct Image {
 
 // A surface object is one too.
 struct Texture {
+  static constexpr const char* kKind = "texture or surface object";
   enum Addressing { kWrap, kClamp, kMirror, kBorder };
 
   Image image;
   Addressing addressing[3];
   bool is_linear, has_normalized_coordinates, reads_normalized;
   float border[4];
+  // What the running launch has read lies between these.
+  mutable const char *lowest = nullptr, *highest = nullptr;
 };
+
+// In bytes, and in elements along each axis.
+struct TextureLimits {
+  u32 alignment, pitch_alignment, linear, flat[2], solid[3], layered[3];
+};
+const TextureLimits& texture_limits(const Device& device);
+
+// Adds what `user`, the last launch, has read through textures, and reports any that were gone.
+void add_texture_reads(const std::string& user, std::vector<Touch>& touches);
 
 }  // namespace sim
