@@ -91,7 +91,9 @@ def test_checkers_are_listed_explained_and_disabled_like_rules(source, capsys):
 
 
 def test_each_fault_that_a_runtime_reports_has_a_page():
-    call = re.compile(r'\b(?:report|fault_event|raise_device_fault|fail)\((?:\w+, )?"([a-z-]+)",')
+    call = re.compile(
+        r'\b(?:report\w*|fault_event|raise_device_fault|fail)\(\s*(?:\w+, )?"([a-z-]+)",'
+    )
     files = Path(registry.__file__).parent.rglob("*.cpp")
     reported = {id for file in files for id in call.findall(file.read_text())}
     assert "deadlock" in reported
