@@ -203,7 +203,8 @@ void stop_watching_if_finished(const char* start, u64 size) {
 // The library keeps these in the program's own data.
 bool is_standard_stream(const char* address) {
   constexpr u64 kBytes = 272;
-  static const std::array streams{dlsym(RTLD_DEFAULT, "_ZSt4cout"), dlsym(RTLD_DEFAULT, "_ZSt4cerr"),
+  static const std::array streams{dlsym(RTLD_DEFAULT, "_ZSt4cout"),
+                                  dlsym(RTLD_DEFAULT, "_ZSt4cerr"),
                                   dlsym(RTLD_DEFAULT, "_ZSt4clog")};
   return std::ranges::any_of(streams, [&](void* it) { return u64(address) - u64(it) < kBytes; });
 }
