@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import nbformat
 import pytest
@@ -14,13 +15,14 @@ LESSON = lessons.lesson_paths()[9]
 EXERCISE = "fair-comparison"
 
 
-def hand_in(path, answer):
+def hand_in(path, answer, added=None):
     notebook = lessons.copy_for("learner", LESSON)
     for cell in notebook.cells:
         if cell.id == EXERCISE and answer:
             cell.source = answer
         if "check" in lessons.tags(cell):
             cell.source = "print('passed')"
+    notebook.cells += [nbformat.v4.new_code_cell(added)] if added else []
     path.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, path)
 
@@ -33,6 +35,16 @@ def test_a_learners_work_is_never_overwritten(tmp_path):
     lessons.install(tmp_path)
     assert (walkthrough.read_text(), (tmp_path / "matmul.cu").read_text()) == ("mine", "mine too")
     assert "__shfl_down_sync" in (tmp_path / "warp_sum.cu").read_text()
+
+
+def test_learners_get_only_the_lessons_own_files(tmp_path, monkeypatch):
+    sources = shutil.copytree(lessons.sources_folder(), tmp_path / "sources")
+    monkeypatch.setattr(lessons, "sources_folder", lambda: sources)
+    shutil.copy(LESSON, sources / "13-answers.ipynb")
+    (sources / "stats/answer.hip").touch()
+    lessons.install(tmp_path / "copy")
+    assert (tmp_path / "copy/stats/src/sum.cu").exists()
+    assert not list((tmp_path / "copy").rglob("*answer*"))
 
 
 def test_the_sources_are_no_place_for_a_copy():
@@ -89,6 +101,7 @@ def test_grading(cli, tmp_path):
     hand_in(folder / "=SUM(A1).ipynb", exercise.wrong.source)
     hand_in(folder / "dies.ipynb", "import os; os._exit(1)")
     hand_in(folder / "idle.ipynb", None)
+    hand_in(folder / "new cell.ipynb", None, added=exercise.solution.source)
     hand_in(folder / "ada/.ipynb_checkpoints/old.ipynb", None)
     (folder / "broken.ipynb").write_text("{")
     nbformat.write(nbformat.v4.new_notebook(), folder / "other.ipynb")
@@ -96,8 +109,11 @@ def test_grading(cli, tmp_path):
     assert cli("course", "grade", folder, "-o", output).returncode == 0
     rows = list(csv.DictReader(output.read_text("utf-8-sig").splitlines()))
     last = {row["learner"]: (row["passed"], row["remark"]) for row in rows}
-    assert len(rows) == 4 * 2 + 2
-    assert last["ada"] == ("1", "")
+    assert len(rows) == 5 * 2 + 2
+    assert last["ada"] == last["new cell"] == ("1", "")
+    assert {(row["total"], row["out_of"]) for row in rows if row["learner"] == "ada"} == {
+        ("1", "2")
+    }
     assert last["'=SUM(A1)"][0] == "0" and "Your estimate" in last["'=SUM(A1)"][1]
     assert last["dies"] == ("0", "the kernel died")
     assert last["idle"] == ("0", "not attempted")

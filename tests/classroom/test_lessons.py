@@ -35,9 +35,23 @@ def with_each_answer_checked(lesson):
             yield nbformat.v4.new_code_cell(check_of[cell.id], metadata={"passes": passes})
 
 
+def backwards(lesson):
+    """The teaching cells once more, each after all that follow it have changed what they change."""
+    for cell in reversed(lesson.cells):
+        if cell.cell_type == "code" and lessons.tags(cell) <= {"setup", "raises-exception"}:
+            yield nbformat.v4.new_code_cell(cell.source, metadata=cell.metadata | {"again": True})
+
+
 def faults_in(cell):
     text = text_of(cell)
     failed = any(output.output_type == "error" for output in cell.outputs)
+    if re.search(r"workbench/[\w/]+\.py:\d", text):
+        yield "it shows our traceback"
+    if cell.metadata.get("again"):
+        yield from ["it failed the second time"] * (
+            failed > ("raises-exception" in lessons.tags(cell))
+        )
+        return
     if failed != ("raises-exception" in lessons.tags(cell)):
         yield "it failed" if failed else "it should have failed"
     yield from (f"no {wanted!r}" for wanted in cell.metadata.get("shows", ()) if wanted not in text)
@@ -56,7 +70,7 @@ def test_lesson_runs(source, tmp_path):
         if not find_spec(module):
             pytest.skip(f"{module} is not installed")
     lessons.install(tmp_path)
-    lesson.cells = list(with_each_answer_checked(lesson))
+    lesson.cells = [*with_each_answer_checked(lesson), *backwards(lesson)]
     NotebookClient(lesson, allow_errors=True, resources={"metadata": {"path": tmp_path}}).execute()
     nbformat.write(lesson, tmp_path / "executed.ipynb")
     faults = [

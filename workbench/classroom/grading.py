@@ -5,7 +5,7 @@ import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
-from itertools import pairwise
+from itertools import chain
 from pathlib import Path
 
 from nbclient import NotebookClient
@@ -79,59 +79,101 @@ def _grade(notebook: NotebookNode, source: Path, timeout: int) -> Iterator[tuple
     """Only the answers come from the learner, so editing a check or an output gains nothing."""
     lesson = lessons.read_notebook(source)
     setup = [cell.source for cell in lesson.cells if "setup" in lessons.tags(cell)]
-    for exercise in lessons.exercises(lesson):
-        answer = _answer(notebook.get("cells", ()), exercise.name)
-        if answer is None:
-            yield exercise.name, False, "the answer's cell is missing"
-        elif answer == exercise.starter.source:
-            yield exercise.name, False, "not attempted"
-        else:
-            yield exercise.name, *_try(setup, answer, exercise.check.source, timeout)
-
-
-def _answer(cells: Sequence[NotebookNode], exercise: str) -> str | None:
-    """Some editors give cells new ids, as pasting does. It is then the cell above its check."""
-    named = [cell for cell in cells if cell.get("id") == exercise]
-    before_check = [
-        cell
-        for cell, following in pairwise(cells)
-        if cell.get("cell_type") == "code"
-        and f'check("{exercise}")' in str(following.get("source"))
+    cells = [cell for cell in notebook.get("cells", ()) if cell.get("cell_type") == "code"]
+    ids, texts = ({cell[key] for cell in lesson.cells} for key in ("id", "source"))
+    exercises = list(lessons.exercises(lesson))
+    places = [_place(cells, exercise.name) for exercise in exercises]
+    added = [
+        index
+        for index, cell in enumerate(cells)
+        if index not in places
+        and cell.get("id") not in ids
+        and _text(cell) not in texts - {one.solution.source for one in exercises}
+        and _text(cell).strip()
+        and 'check("' not in _text(cell)
     ]
-    return next((str(cell.get("source", "")) for cell in (*named, *before_check)), None)
+    for exercise, place in zip(exercises, places, strict=True):
+        own = [] if place is None or _text(cells[place]) == exercise.starter.source else [place]
+        if answers := [_text(cells[index]) for index in sorted({*own, *added})]:
+            asked = _text(cells[own[0]]) if own else answers[-1]
+            yield exercise.name, *_try(setup, answers, asked, exercise.check.source, timeout)
+        else:
+            missing = place is None
+            yield (
+                exercise.name,
+                False,
+                "the answer's cell is missing" if missing else "not attempted",
+            )
 
 
-def _try(setup: list[str], answer: str, check: str, timeout: int) -> tuple[bool, str]:
-    """Each answer has a kernel and a folder of its own: one that hangs or dies spoils no other."""
-    cells = [new_code_cell(code) for code in (*setup, answer, check)]
+def _text(cell: NotebookNode) -> str:
+    return str(cell.get("source", ""))
+
+
+def _place(cells: Sequence[NotebookNode], exercise: str) -> int | None:
+    """Some editors give cells new ids, as pasting does. It is then the cell above its check."""
+    named = (index for index, cell in enumerate(cells) if cell.get("id") == exercise)
+    above = (index for index, cell in enumerate(cells[1:]) if f'check("{exercise}")' in _text(cell))
+    return next(chain(named, above), None)
+
+
+def _try(
+    setup: list[str], answers: list[str], asked: str, check: str, timeout: int
+) -> tuple[bool, str]:
+    """Run the answer's cell and those that the learner added, with the check after each.
+
+    The remark is about the cell `asked`. Each exercise has a kernel and a folder of its own.
+    """
+    remark = ""
     with tempfile.TemporaryDirectory(prefix="workbench-grade-") as folder:
         lessons.install(Path(folder))
         client = NotebookClient(
-            new_notebook(cells=cells),
+            new_notebook(cells=[new_code_cell()]),
             kernel_name="python3",
             timeout=timeout,
             allow_errors=True,
             resources={"metadata": {"path": folder}},
         )
+
+        def run(code: str) -> list[NotebookNode]:
+            return list(client.execute_cell(new_code_cell(code), 0).outputs)
+
         try:
-            client.execute()
+            with client.setup_kernel():
+                for code in setup:
+                    run(code)
+                for answer in answers:
+                    errors = [f"{out.ename}: {out.evalue}" for out in run(answer) if "ename" in out]
+                    results = (
+                        out.get("data", {}).get(lessons.CHECK_MIME_TYPE) for out in run(check)
+                    )
+                    result = next(filter(None, results), {"advice": "the check did not run"})
+                    if result.get("passed"):
+                        return True, ""
+                    if answer == asked:
+                        remark = errors[0] if errors else result["advice"]
         except TimeoutError:
             return False, f"stopped after {timeout} s"
         except DeadKernelError:
             return False, "the kernel died"
-    for output in cells[-1].outputs:
-        if result := output.get("data", {}).get(lessons.CHECK_MIME_TYPE):
-            errors = [out for out in cells[-2].outputs if out.output_type == "error"]
-            cause = f"{errors[0].ename}: {errors[0].evalue}" if errors else result["advice"]
-            return result["passed"], "" if result["passed"] else cause[:_LONGEST_REMARK]
-    return False, "the check did not run"
+    return False, remark[:_LONGEST_REMARK]
 
 
-def to_csv(grades: Iterable[Grade]) -> bytes:
-    text = io.StringIO()
+def totals(grades: Iterable[Grade]) -> dict[str, tuple[int, int]]:
+    """By learner, the exercises passed and those handed in. Two copies of one count once."""
+    best: dict[str, dict[tuple[str, str], int]] = {}
+    for grade in grades:
+        marks, key = best.setdefault(grade.learner, {}), (grade.lesson, grade.exercise)
+        if grade.exercise:
+            marks[key] = max(marks.get(key, 0), grade.passed)
+    return {learner: (sum(marks.values()), len(marks)) for learner, marks in best.items()}
+
+
+def to_csv(grades: Sequence[Grade]) -> bytes:
+    text, total = io.StringIO(), totals(grades)
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(field.name for field in fields(Grade))
-    writer.writerows(map(_as_text, astuple(grade)) for grade in grades)
+    writer.writerow([*(field.name for field in fields(Grade)), "total", "out_of"])
+    writer.writerows(map(_as_text, (*astuple(grade), *total[grade.learner])) for grade in grades)
     # The mark makes spreadsheets read names as UTF-8.
     return text.getvalue().encode("utf-8-sig", "replace")
 

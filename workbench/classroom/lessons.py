@@ -53,8 +53,14 @@ def sources_folder() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "notebooks"
 
 
+def _own_files() -> list[Path]:
+    """Only those in `files.txt`: whatever else lies in the folder may be somebody's answers."""
+    folder = sources_folder()
+    return [folder / name for name in (folder / "files.txt").read_text().split()]
+
+
 def lesson_paths() -> list[Path]:
-    return sorted(sources_folder().glob("*.ipynb"))
+    return [path for path in _own_files() if path.suffix == ".ipynb"]
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -103,22 +109,13 @@ def copy_for(audience: Audience, source: Path) -> NotebookNode:
     return lesson
 
 
-def data_files() -> Iterator[Path]:
-    """The programs and projects that the lessons open."""
-    folder = sources_folder()
-    for path in sorted(folder.rglob("*")):
-        generated = any(part[0] in "._" for part in path.relative_to(folder).parts)
-        if path.is_file() and path.suffix != ".ipynb" and not generated:
-            yield path
-
-
 def install(folder: Path, audience: Audience = "learner") -> Path:
     """Put the lessons in `folder`, and return the first. What is there already stays as it is."""
     import nbformat
 
     if folder.resolve() == sources_folder().resolve():
         raise WorkbenchError(f"{folder} holds the lessons' sources; choose another folder")
-    for source in (*lesson_paths(), *data_files()):
+    for source in _own_files():
         target = folder / source.relative_to(sources_folder())
         if target.exists() or target.is_symlink():
             continue

@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise WorkbenchError(f"{arguments.output} exists; add --force to replace it")
     grades = grading.grade_folder(arguments.folder, arguments.timeout, remark)
     write_atomically(arguments.output, grading.to_csv(grades))
+    for learner, (total, out_of) in grading.totals(grades).items():
+        remark(f"{learner}: {total} of {out_of}")
     passed = sum(grade.passed for grade in grades)
     remark(f"wrote {arguments.output}: {passed} of {len(grades)} passed")
     return 0

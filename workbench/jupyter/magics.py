@@ -56,6 +56,9 @@ def _parser(name: str) -> _Parser:
     )
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="more source files")
     parser.add_argument("--result", metavar="NAME", help="keep the result in this variable")
+    parser.add_argument(
+        "--keep", metavar="NAME", help="run nothing; keep the code in this variable"
+    )
     options.add_source_options(parser)
     options.add_run_options(parser)
     options.add_rule_options(parser)
@@ -70,6 +73,8 @@ def _run_interruptibly(shell: Any, name: str, line: str, cell: str) -> None:
         _run_cell(shell, name, line, cell)
     except KeyboardInterrupt:
         raise WorkbenchError("interrupted; the program was ended") from None
+    except OSError as error:
+        raise WorkbenchError(f"%%{name}: {error}") from None
 
 
 def _run_cell(shell: Any, name: str, line: str, cell: str) -> None:
@@ -79,11 +84,15 @@ def _run_cell(shell: Any, name: str, line: str, cell: str) -> None:
         raise WorkbenchError(f"%%{name}: {error}") from None
     split = words.index("--") if "--" in words else len(words)
     arguments, args = _parser(name).parse_intermixed_args(words[:split]), words[split + 1 :]
-    if arguments.result is not None and not arguments.result.isidentifier():
-        raise WorkbenchError(f"--result needs a variable's name, not '{arguments.result}'")
+    for option, variable in (("--result", arguments.result), ("--keep", arguments.keep)):
+        if variable is not None and not variable.isidentifier():
+            raise WorkbenchError(f"{option} needs a variable's name, not '{variable}'")
+    cell = f"\n{cell}"  # The blank line stands for the magic's own, so lines count as in the cell.
+    if arguments.keep:
+        shell.user_ns[arguments.keep] = cell
+        return
     settings = with_local_headers(options.settings_from(arguments, Path.cwd()), cell)
-    # The blank line stands for the magic's own, so that line numbers are the cell's.
-    sources = [source_file(f"\n{cell}", f"cell{_MAGICS[name].suffix}"), *arguments.files]
+    sources = [source_file(cell, f"cell{_MAGICS[name].suffix}"), *arguments.files]
     result: Report | Runs
     if arguments.verify:
         report = api.verify(sources, args=args, settings=settings)

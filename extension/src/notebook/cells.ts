@@ -4,7 +4,7 @@ import { Compartment, EditorState, type Extension, Prec } from '@codemirror/stat
 import { EditorExtensionRegistry, type IEditorExtensionFactory } from '@jupyterlab/codemirror';
 import { gpuLanguage } from '../view/language';
 
-const MAGIC = /^%%(cuda|hip|ascendc|kernel)\b|^%%writefile\s.*\.(cu|cuh|hip|asc)\s*$/;
+const MAGIC = /^%%(cuda|hip|ascendc)\b|^%%writefile\s.*\.(cu|cuh|hip|asc)\s*$/;
 
 export const cellHighlighting: IEditorExtensionFactory = {
   name: 'workbench:cells',

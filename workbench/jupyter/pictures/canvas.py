@@ -8,6 +8,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from workbench.pages import render
+
 # These stay apart for colour-blind eyes. Shapes and labels say the same as they do.
 BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#eef1f4"
 
@@ -27,9 +29,9 @@ class Picture:
         image = io.BytesIO()
         self.figure.savefig(image, format="png", dpi=96)
         encoded = base64.b64encode(image.getvalue()).decode()
-        return {"image/png": encoded, "text/plain": self.caption}, {
-            "image/png": {"alt": self.caption}
-        }
+        page = render("jupyter/templates/picture.html", image=encoded, caption=self.caption)
+        bundle = {"image/png": encoded, "text/html": page, "text/plain": self.caption}
+        return bundle, {"image/png": {"alt": self.caption}}
 
 
 def panels(count: int, height: float, width: float = 9) -> tuple[Figure, list[Any]]:

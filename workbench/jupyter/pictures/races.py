@@ -26,12 +26,12 @@ class Access:
 
 
 def race(findings: Iterable[Finding]) -> Picture:
-    """The first race among the findings of a run with `sanitize`. `data` has its two accesses."""
+    """The first race among the findings of a run. `data` has its two accesses."""
     for finding in findings:
         sides = [Access(*side) for side in _SIDE.findall(finding.message)]
         if finding.rule in _MEMORY and len(sides) == 2:
             return _draw(sides, _MEMORY[finding.rule])
-    raise WorkbenchError("these findings hold no race; they come from a run with sanitize=True")
+    raise WorkbenchError("these findings hold no race")
 
 
 def _draw(sides: list[Access], memory: str) -> Picture:
