@@ -1,40 +1,50 @@
-"""How soon the editor's view follows, in Chromium, in a file of 2,000 lines."""
+"""How soon the editor's view follows, in Chromium, in files of 500 and of 2,000 lines."""
 
 import statistics
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from benchmarks._harness import ROOT, Ratio, plain_hip_compile_seconds
 from benchmarks._lab import NoChromium, chromium, open_editor, serve
 
-LINES = 2000
-REPEATS = 9
+SIZES = (500, 2000)
+REPEATS = 7
 
-# From the user's event to the frame after the port's text has changed.
+# From the user's event to two frames: the one after the port's text has changed, and the one after
+# the parsed result has come.
 _WATCH = """() => {
-  window.followed = new Promise(resolve => {
-    let start;
-    for (const type of ['keydown', 'click']) {
-      addEventListener(type, event => start ??= event.timeStamp, {capture: true, once: true});
-    }
-    const port = document.querySelector('.cm-merge-b .cm-content');
-    const before = port.textContent;
+  let start;
+  for (const type of ['keydown', 'click']) {
+    addEventListener(type, event => start ??= event.timeStamp, {capture: true, once: true});
+  }
+  const when = (node, what, isDone) => new Promise(resolve => {
     const observer = new MutationObserver(() => {
-      if (start && port.textContent !== before) {
+      if (start && isDone()) {
         observer.disconnect();
         requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1000)));
       }
     });
-    observer.observe(port, {subtree: true, childList: true, characterData: true});
+    observer.observe(node, what);
   });
+  const editor = jupyterapp.shell.currentWidget.content.node;
+  const port = editor.querySelector('.cm-merge-b .cm-content');
+  const before = port.textContent;
+  const hasChanged = () => port.textContent !== before;
+  const isParsed = () => editor.ariaBusy === 'false' && hasChanged();
+  window.followed = Promise.all([
+    when(port, {subtree: true, childList: true, characterData: true}, hasChanged),
+    when(editor, {attributeFilter: ['aria-busy']}, isParsed),
+  ]);
 }"""
 
 
-def long_source() -> str:
+def long_source(lines: int) -> str:
     """The warp sum again and again, under new names. Four lines in ten have a change."""
     head, body = (ROOT / "notebooks/warp_sum.cu").read_text().split("\n\n", 1)
-    copies = -(-LINES // body.count("\n"))
+    copies = -(-lines // body.count("\n"))
     renamed = (body.replace("sum", f"sum{n}").replace("main", f"main{n}") for n in range(copies))
     return "\n".join([head, *renamed])
 
@@ -42,34 +52,34 @@ def long_source() -> str:
 def run() -> Iterator[Ratio]:
     baseline = plain_hip_compile_seconds()
     try:
-        toggle, keystroke = _measure()
+        with (
+            tempfile.TemporaryDirectory(prefix="workbench-") as scratch,
+            chromium() as browser,
+            serve(Path(scratch)) as lab,
+        ):
+            page = lab.visit(browser)
+            for lines in SIZES:
+                Path(scratch, f"long{lines}.cu").write_text(long_source(lines))
+                toggle, first, parsed = _measure(page, open_editor(page, f"long{lines}.cu"))
+                yield Ratio(f"{lines} lines: a rule toggle", toggle, baseline, at_most=0.1)
+                yield Ratio(f"{lines} lines: a keystroke", first, baseline, at_most=0.1)
+                yield Ratio(f"{lines} lines: its parsed result", parsed, baseline, at_most=0.4)
     except NoChromium as error:
         print(f"editor: not measured: {error}")
-        return
-    yield Ratio("the view follows a rule toggle", toggle, baseline, at_most=0.1)
-    yield Ratio("the view follows a keystroke", keystroke, baseline, at_most=0.5)
 
 
-def _measure() -> tuple[float, float]:
-    with (
-        tempfile.TemporaryDirectory(prefix="workbench-") as scratch,
-        chromium() as browser,
-        serve(Path(scratch)) as lab,
-    ):
-        Path(scratch, "long.cu").write_text(long_source())
-        page = lab.visit(browser)
-        editor = open_editor(page, "long.cu")
+def _measure(page, editor) -> tuple[float, ...]:
+    def medians(action) -> list[float]:
+        times = []
+        for _ in range(REPEATS):
+            page.evaluate(_WATCH)
+            action()
+            times.append(page.evaluate("followed"))
+        return [statistics.median(column) for column in zip(*times, strict=True)]
 
-        def median(action) -> float:
-            times = []
-            for _ in range(REPEATS):
-                page.evaluate(_WATCH)
-                action()
-                times.append(page.evaluate("followed"))
-            return statistics.median(times)
-
-        toggle = median(editor.get_by_label("logical-warps").click)
-        editor.get_by_label("logical-warps").check()
-        editor.locator(".cm-merge-a .cm-line", has_text="atomicAdd").first.click()
-        page.keyboard.press("Home")
-        return toggle, median(lambda: page.keyboard.press(";"))
+    toggle, _ = medians(editor.get_by_label("logical-warps").click)
+    editor.get_by_label("logical-warps").check()
+    expect(editor.locator(".wb-editor")).to_have_attribute("aria-busy", "false")
+    editor.locator(".cm-merge-a .cm-line", has_text="int value").first.click()
+    page.keyboard.press("Home")
+    return toggle, *medians(lambda: page.keyboard.press(";"))

@@ -145,8 +145,8 @@ def test_the_first_lessons_steps_in_the_editor(page, lab):
         arg=editor.get_by_role("log").element_handle(),
     )
     expect(editor.locator(".wb-table").first).to_have_css("white-space", "pre")
-    editor.get_by_role("log").get_by_role("button", name="votes.cu:").first.click()
-    assert "__ballot_sync" in page.evaluate(
+    editor.get_by_role("log").get_by_role("button", name="tally").first.click()
+    assert "void tally" in page.evaluate(
         "getSelection().anchorNode.parentElement.closest('.cm-line').textContent"
     )
 
@@ -271,7 +271,7 @@ def test_a_verdict_goes_stale_with_its_header_and_its_arguments(page, lab):
     cell = verdict(editor, "gfx942", "verify")
     press(editor, "Verify")
     expect(cell).to_have_text("✔ match: 1 of 2 kernels ran")
-    expect(panes(editor)[1].locator(".wb-line-not-run").first).to_contain_text("idle")
+    expect(panes(editor)[1].locator(".wb-line-not-run")).to_contain_text(["idle", "shfl"])
     editor.get_by_label("Program arguments").fill("7")
     expect(cell).to_contain_text("out of date")
     editor.get_by_label("Program arguments").fill("")

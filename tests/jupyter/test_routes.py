@@ -194,7 +194,7 @@ def test_a_crashed_kernel_is_not_green(lab, source):
     reply = post(lab, "run", path=source, options=OPTIONS, arguments="").text
     ran = json.loads(reply.splitlines()[-1])["result"]
     assert [(cell["ok"], cell["label"]) for cell in ran["cells"]] == [(False, "fault")]
-    assert ran["findings"][0]["severity"] == "error"
+    assert (ran["findings"][0]["line"], ran["findings"][0]["severity"]) == (2, "error")
     assert reply.index("building") < reply.index("running it")
 
 
@@ -202,6 +202,8 @@ def test_a_saved_port_that_does_not_compile_has_an_error(lab, source):
     result(lab, "write", path=source, options=OPTIONS)
     port = (lab.root / source).with_suffix(".hip")
     port.write_text(f"{port.read_text()}int oops = missing;\n")
+    (note,) = result(lab, "convert", path=source, draft=draft())["view"]["findings"]
+    assert "edits of its own" in note["message"]
     (error,) = result(lab, "write", path=source, options=OPTIONS)["findings"]
     assert (error["file"], error["severity"]) == ("a.hip", "error")
 

@@ -107,13 +107,13 @@ def analyze(
     read but not converted. Without `parse`, the result is a quick first one for a person who is
     typing: it has the changes that tokens decide, and no findings.
     """
-    enabled_rules(settings)
+    enabled = enabled_rules(settings)
     with _limits(Path(path)):
         unit = Unit(find_sources(Path(path), text, settings, root), settings, is_parsed=parse)
         collected = Collected()
         unit.port = lambda: _default_port(unit, collected)
         for rule in sorted(all_rules(), key=lambda rule: rule.kind == "report"):
-            if parse or rule.kind != "report":
+            if parse or rule.kind == "safe" or (rule.kind == "opt-in" and rule.id in enabled):
                 collected.run(rule, unit)
         return Analysis(unit, collected, skip)
 

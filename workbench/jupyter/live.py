@@ -56,7 +56,7 @@ class LiveSource:
             self.analysis = None  # That port has no rules to switch, and takes no choices.
             return convert(self.path, ascend, settings, text=text)
         content = read_source(self.path) if text is None else text
-        inputs = (content, quick, replace(settings, arch=(), enable=(), disable=()))
+        inputs = (content, quick and settings, replace(settings, arch=(), enable=(), disable=()))
         if not self.analysis or self._key != (inputs, self._stamps()):
             self.analysis = analyze(self.path, settings, text=text, parse=not quick)
         conversion = self.analysis.apply(settings, choices=choices)

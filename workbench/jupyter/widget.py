@@ -144,8 +144,8 @@ class PortWidget:
                 "text/plain": str(report),
             }
         title = "Out of date: the source or the settings have changed since"
-        verdicts = [f"{target.arch} was {target.verdict}." for target in report.targets]
-        return {"text/html": box(None, title, verdicts), "text/plain": title}
+        lines = str(report).split("\n")
+        return {"text/html": box(None, title, lines), "text/plain": f"{title}\n{report}"}
 
     def _update(self) -> None:
         self._notice.value = self._error and box(False, self._error)

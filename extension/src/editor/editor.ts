@@ -201,11 +201,15 @@ export class PortEditor extends Panel implements OpenEditor {
     disk.loaded.connect(load, this);
     disk.saved.connect(() => this.shareOptions(), this);
     disk.failed.connect((_, message) => this.complain(message), this);
-    session.failed.connect((_, message) => this.complain(message), this);
+    session.failed.connect((_, message) => {
+      this.node.ariaBusy = 'false';
+      this.complain(message);
+    }, this);
     session.converted.connect((_, converted) => this.showConversion(converted), this);
     session.restored.connect(() => view.restore(session.view, session.text, session.output), this);
     session.edited.connect(() => {
       this.visited = [];
+      this.node.ariaBusy = 'true';
       this.shareOptions();
       this.showResults(false);
       this.stateChanged.emit();
@@ -291,6 +295,7 @@ export class PortEditor extends Panel implements OpenEditor {
     }
     const isNew = view.output !== this.parsed?.view.output;
     this.parsed = converted;
+    this.node.ariaBusy = 'false';
     this.complain('');
     this.options.showRules(relevant);
     if (isNew) {

@@ -149,7 +149,7 @@ class Mirror:
     def remove_the_rest(self) -> None:
         """An edited file keeps its record too, since its source may come back."""
         for name in filter(self._holds, self._rest):
-            if self._is_edited(name):
+            if is_edited(self._folder, name):
                 self._report(name, "warning", "its source is gone, but it was edited, so it stays")
                 continue
             if os.path.lexists(self._folder / name):
@@ -162,7 +162,7 @@ class Mirror:
         path = self._folder / name
         if not self._rest or os.path.lexists(path) or not (new := _text(data)):
             return
-        edited = (one for one in self._rest if self._holds(one) and self._is_edited(one))
+        edited = (one for one in self._rest if self._holds(one) and is_edited(self._folder, one))
         scores = {one: likeness(self._rest[one].get("base", ""), new.text) for one in edited}
         if scores and scores[old := max(scores, key=scores.__getitem__)] >= _RENAMED:
             self._records.put(name, self._rest.pop(old))
@@ -173,9 +173,6 @@ class Mirror:
 
     def _record(self, name: str) -> Record:
         return written_record(self._folder, name)
-
-    def _is_edited(self, name: str) -> bool:
-        return _identity(self._folder / name) not in (None, self._record(name).get("digest"))
 
     def _holds(self, name: str) -> bool:
         return (self._folder / name).parent.resolve().is_relative_to(self._folder.resolve())
@@ -191,6 +188,10 @@ def written_record(folder: Path, name: str) -> Record:
         pending = record.pop("next", None)
         return pending if pending and pending.pop("written") == _identity(folder / name) else record
     return {}
+
+
+def is_edited(folder: Path, name: str) -> bool:
+    return _identity(folder / name) not in (None, written_record(folder, name).get("digest"))
 
 
 def move_port(old: Path, new: Path) -> None:

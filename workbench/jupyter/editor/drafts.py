@@ -6,7 +6,7 @@ typing on each side, and the changes that were toggled.
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,12 @@ from typing import Any
 from workbench.convert import Conversion
 from workbench.convert.store.decisions import Choices
 from workbench.convert.store.hand_edits import insisting_on, with_typing
+from workbench.convert.store.mirror import is_edited, written_record
 from workbench.convert.store.records import reading
 from workbench.convert.store.sources import choices_from, load_choices
 from workbench.convert.store.tracking import Run, plain
 from workbench.files import read_source
+from workbench.findings import Finding
 from workbench.includes import include_spellings
 from workbench.jupyter.editor.links import findings_for
 from workbench.jupyter.editor.options import OPTIONS, settings_for
@@ -36,8 +38,9 @@ class _OpenFile(LiveSource):
     """Finding a file's flags takes a walk through its project: too dear for a keystroke."""
 
     _flags: tuple[object, Settings] | None = None
+    saved_as = Path(), ""
+    """The folder that Save port would write its port to HIP in, and its name there."""
     port_name = ""
-    """Where Save port would write its port to HIP."""
 
     def settings(self, request: Request, draft: Mapping[str, Any]) -> Settings:
         chosen, text = settings_for(self.path, draft), field(draft, "text", str)
@@ -46,9 +49,13 @@ class _OpenFile(LiveSource):
         if not self._flags or self._flags[0] != key:
             member = Member(self.path, request.root, chosen, text)
             self._flags = key, member.settings
-            folder = port_folder(member.root, request.root).name
-            in_copy = f"{folder}/{self.path.relative_to(member.root)}"
-            self.port_name = in_copy if member.has_build_file else port_beside(self.path).name
+            if member.has_build_file:
+                folder = port_folder(member.root, request.root)
+                self.saved_as = folder, str(self.path.relative_to(member.root))
+                self.port_name = f"{folder.name}/{self.saved_as[1]}"
+            else:
+                self.port_name = port_beside(self.path).name
+                self.saved_as = self.path.parent, self.port_name
         return replace(self._flags[1], **options)
 
 
@@ -65,7 +72,9 @@ def convert(request: Request) -> dict[str, Any]:
         choices, reply["known"] = choices.merged_with(saved, set(known)), sorted(saved.ids)
     conversion = source.convert(source.settings(request, draft), draft["text"], choices, quick)
     view = view_of(conversion)
-    view["findings"] = findings_for(request, conversion.main, conversion.findings)
+    view["findings"] = findings_for(
+        request, conversion.main, (*conversion.findings, *_edits_in(*source.saved_as))
+    )
     if source.analysis:
         decided = source.analysis.decided(choices)
         choices = decided.choices
@@ -78,6 +87,12 @@ def convert(request: Request) -> dict[str, Any]:
     elif view["takesChoices"]:
         view["titles"]["output"] = f"HIP · {source.port_name}"
     return reply | {"view": view, "choices": asdict(choices), "relevant": source.rules}
+
+
+def _edits_in(folder: Path, name: str) -> Iterator[Finding]:
+    if is_edited(folder, name) and written_record(folder, name):
+        message = "the saved port has edits of its own. They stay, but are not in the port here"
+        yield Finding(str(folder / name), 1, 1, "merge", "note", message)
 
 
 def convert_draft(request: Request, draft: Mapping[str, Any]) -> Conversion:

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,17 +11,19 @@ from workbench.api.kernels.program import Program, shortened
 from workbench.backends.protocol import Unsupported
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding, has_errors
-from workbench.jupyter.editor.links import findings_for, verdict_output
+from workbench.jupyter.editor.links import findings_for
 from workbench.jupyter.editor.options import member_for, settings_for
 from workbench.jupyter.editor.places import SavedPort, saved_port
 from workbench.jupyter.editor.request import Request, field
 from workbench.jupyter.editor.stamps import stamped
-from workbench.jupyter.editor.verdicts import Cell, cell_of, not_run
+from workbench.jupyter.editor.verdicts import Cell, Sources, cell_of
 from workbench.jupyter.live import LiveSource
 from workbench.jupyter.running import run_and_tell
 from workbench.project.buildfiles import kind_of_build_file
+from workbench.project.verifying import ProjectReport
 from workbench.settings import Settings
 from workbench.toolchain.diagnostics import CompileError
+from workbench.verify import Report
 
 
 class _Work(NamedTuple):
@@ -70,11 +71,19 @@ def verify_port(request: Request) -> dict[str, Any]:
         request.write(
             "verdict", "If it needs arguments, give them in the box. Run shows its output.\n"
         )
-    for output in verdict_output(request, f"{replace(report, findings=())}\n", request.path.parent):
-        request.send(output)
-    cells = [cell_of(target, report.findings) for target in report.targets]
-    unrun = not_run(report.targets, work.with_headers)
-    return _result(request, work, cells, [*report.findings, *unrun])
+    return _verified(request, work, report, {"": report})
+
+
+def _verified(
+    request: Request, work: _Work, whole: Report | ProjectReport, runs: dict[str, Report]
+) -> dict[str, Any]:
+    sources = Sources(request, work.with_headers, request.path.parent)
+    for command, report in runs.items():
+        request.write("verdict", command and f"{command}\n")
+        for output in sources.output(report):
+            request.send(output)
+    cells = [cell_of(target, whole.findings) for target in whole.targets]
+    return _result(request, work, cells, [*whole.findings, *sources.not_run(whole.targets)])
 
 
 def _verify_saved_port(
@@ -91,13 +100,7 @@ def _verify_saved_port(
     report = api.verify_project(
         original, arguments, port=folder, settings=settings, progress=request.tell
     )
-    for run in report.runs:
-        text = f"{run.command}\n{replace(run.report, findings=())}\n"
-        for output in verdict_output(request, text, request.path.parent):
-            request.send(output)
-    cells = [cell_of(target, report.findings) for target in report.targets]
-    unrun = not_run(report.targets, work.with_headers)
-    return _result(request, work, cells, [*report.findings, *unrun])
+    return _verified(request, work, report, {run.command: run.report for run in report.runs})
 
 
 def _arguments(request: Request) -> list[str]:

@@ -1,8 +1,7 @@
 """Turn the places that findings and verdicts name into ones that the browser can open."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +31,3 @@ def served(request: Request, path: Path) -> str | None:
         if file.is_relative_to(root) and os.path.isfile(file) and request.holds(file):  # noqa: PTH113
             return str(file.relative_to(root))
     return None
-
-
-def verdict_output(request: Request, text: str, folder: Path) -> Iterator[dict[str, Any]]:
-    """`text` in pieces: places are links, and the rows of a table must not wrap."""
-    roots = "|".join(re.escape(str(root)) for root in (request.root, request.root.resolve()))
-    for line in text.splitlines(keepends=True):
-        stream, done = "table" if line.startswith("    ") else "verdict", 0
-        for place in re.finditer(rf"((?:{roots})/[^:\n]+):(\d+)", line):
-            if path := served(request, Path(place[1])):
-                yield {"stream": stream, "text": line[done : place.start()]}
-                label = f"{os.path.relpath(request.root / path, folder)}:{place[2]}"
-                yield {"stream": stream, "text": label, "path": path, "line": int(place[2])}
-                done = place.end()
-        yield {"stream": stream, "text": line[done:]}

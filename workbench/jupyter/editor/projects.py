@@ -11,12 +11,12 @@ from workbench.api.kernels.program import shortened
 from workbench.convert.store.mirror import is_port
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding, has_errors
-from workbench.jupyter.editor.links import findings_for, verdict_output
+from workbench.jupyter.editor.links import findings_for
 from workbench.jupyter.editor.places import port_folder, saved_port
 from workbench.jupyter.editor.ports import save_project
 from workbench.jupyter.editor.request import Request, field
 from workbench.jupyter.editor.stamps import stamped
-from workbench.jupyter.editor.verdicts import cell_of, not_run
+from workbench.jupyter.editor.verdicts import Sources, cell_of
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
 from workbench.project.member import build_root
 from workbench.project.verifying import ProjectReport
@@ -59,16 +59,17 @@ def verify(request: Request) -> dict[str, Any]:
     stamp = stamped(request, filter(None, (root, port)))
     lines = [line for line in field(request.body, "runs", str).splitlines() if line.strip()]
     report = api.verify_project(root, port=port, programs=lines, progress=request.tell)
+    checked = Project(port or root, load_settings(root))
+    sources = Sources(request, checked.with_suffix(SOURCE_SUFFIXES + HEADER_SUFFIXES), root)
     runs = [
         {
             "command": run.command,
             "cells": [cell_of(one, run.report.findings)._asdict() for one in run.report.targets],
-            "output": list(verdict_output(request, str(replace(run.report, findings=())), root)),
+            "output": list(sources.output(run.report)),
         }
         for run in report.runs
     ]
-    files = Project(root, load_settings(root)).with_suffix(SOURCE_SUFFIXES + HEADER_SUFFIXES)
-    findings = [*report.findings, *not_run(report.targets, files)]
+    findings = [*report.findings, *sources.not_run(report.targets)]
     matched = sum(run.report.ok for run in report.runs)
     summary = (
         f"{'Saved port' if port else 'Port'}: {matched} of {counted(len(runs), 'run')} matched"

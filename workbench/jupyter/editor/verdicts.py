@@ -1,13 +1,17 @@
 """A report as the editor and the side panel show it."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.files import read_source
 from workbench.findings import Finding, has_errors
-from workbench.verify import TargetVerdict
+from workbench.jupyter.editor.links import served
+from workbench.jupyter.editor.request import Request
+from workbench.verify import Report, TargetVerdict
 
 NOT_RUN = "not-run"
 
@@ -32,19 +36,52 @@ def cell_of(target: TargetVerdict, findings: Sequence[Finding]) -> Cell:
     return Cell(target.arch, ok, label, target.reason)
 
 
-def not_run(targets: Sequence[TargetVerdict], files: Sequence[Path]) -> Iterator[Finding]:
-    """A note on each kernel and each changed device line that some target never ran."""
-    texts = {file: read_source(file).text for file in files if file.is_file()}
-    for coverage in dict.fromkeys(target.coverage for target in targets):
-        for kernel in coverage.kernels_not_run:
-            name = re.escape(
-                re.split(r"[<(]", kernel.replace("(anonymous namespace)", ""))[0].split("::")[-1]
-            )
-            for file, text in texts.items():
-                if found := re.search(rf"__global__[^;{{}}]*?\b({name})\s*\([^;{{}}]*\{{", text):
-                    line = text.count("\n", 0, found.start(1)) + 1
+class Sources:
+    """The files of a program, in which verdicts name places and kernels."""
+
+    def __init__(self, request: Request, files: Iterable[Path], folder: Path) -> None:
+        self._request, self._folder = request, folder
+        self._texts = {file: read_source(file).text for file in files if file.is_file()}
+
+    def output(self, report: Report) -> Iterator[dict[str, Any]]:
+        """The verdicts in pieces: places are links, and the rows of a table must not wrap."""
+        request = self._request
+        roots = "|".join(re.escape(str(root)) for root in (request.root, request.root.resolve()))
+        names = rf"(?P<path>(?:{roots})/[^:\n]+):(?P<line>\d+)|(?<=kernel )(?P<kernel>\w+(::\w+)*)"
+        for text in f"{replace(report, findings=())}\n".splitlines(keepends=True):
+            stream, done = "table" if text.startswith("    ") else "verdict", 0
+            for found in re.finditer(names, text):
+                kernel = found["kernel"]
+                place = (
+                    self._kernel(kernel) if kernel else (Path(found["path"]), int(found["line"]))
+                )
+                if place and (path := served(request, place[0])):
+                    label = (
+                        kernel or f"{os.path.relpath(request.root / path, self._folder)}:{place[1]}"
+                    )
+                    yield {"stream": stream, "text": text[done : found.start()]}
+                    yield {"stream": stream, "text": label, "path": path, "line": place[1]}
+                    done = found.end()
+            yield {"stream": stream, "text": text[done:]}
+
+    def not_run(self, targets: Sequence[TargetVerdict]) -> Iterator[Finding]:
+        """A note on each kernel and each changed device line that some target never ran."""
+        for coverage in dict.fromkeys(target.coverage for target in targets):
+            for kernel in coverage.kernels_not_run:
+                if place := self._kernel(kernel):
                     message = f"the kernel {kernel} was never launched, so it is not verified"
-                    yield Finding(str(file), line, 1, NOT_RUN, "note", message)
-        for place in coverage.lines_not_run:
-            message = "this changed line never ran, so it is not verified"
-            yield Finding(place.path, place.line, 1, NOT_RUN, "note", message)
+                    yield Finding(str(place[0]), place[1], 1, NOT_RUN, "note", message)
+            for line in coverage.lines_not_run:
+                message = "this changed line never ran, so it is not verified"
+                yield Finding(line.path, line.line, 1, NOT_RUN, "note", message)
+
+    def _kernel(self, demangled: str) -> tuple[Path, int] | None:
+        """Where it is defined, if only one kernel has its name."""
+        name = re.split(r"[<(]", demangled.replace("(anonymous namespace)", ""))[0].split("::")[-1]
+        definition = re.compile(rf"__global__[^;{{}}]*?\b({re.escape(name)})\s*\([^;{{}}]*\{{")
+        places = [
+            (file, text.count("\n", 0, found.start(1)) + 1)
+            for file, text in self._texts.items()
+            for found in definition.finditer(text)
+        ]
+        return places[0] if len(places) == 1 else None
