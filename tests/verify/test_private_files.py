@@ -115,3 +115,12 @@ def test_a_huge_file_is_linked_if_it_is_guarded_and_else_refused(tmp_path):
     with pytest.raises(WorkbenchError, match="too large to copy"):
         size_seen("bare")
     assert size_seen("docker") == (tmp_path / "huge").stat().st_size == 5 << 30
+
+
+def test_a_projects_test_command_reaches_no_real_file(run, tmp_path, cli):
+    if not run("namespaces", ":")[1].is_guarded:
+        pytest.skip("this kernel has neither namespaces nor Landlock")
+    (tmp_path / "a folder/main.cu").write_text("int main() {}")
+    command = f"rm -r {shlex.quote(str(tmp_path))}/data; echo tried; false"
+    assert "tried" in cli("verify", tmp_path / "a folder", "--command", command).stdout
+    assert (tmp_path / "data/input").read_text() == "input"

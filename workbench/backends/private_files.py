@@ -50,10 +50,14 @@ class PrivateFiles:
         temporary = os.getenv("TMPDIR", "/tmp")
         return output.replace(str(self._root), "").replace(str(self.scratch / "tmp"), temporary)
 
-    def changes(self) -> Changes:
+    def raise_refusal(self) -> None:
+        """If the program was not started, say why."""
         if (refusal := self.scratch / "refusal").exists():
             reason = os.fsdecode(refusal.read_bytes())
             raise WorkbenchError(f"cannot keep your files safe from the program: {reason}")
+
+    def changes(self) -> Changes:
+        self.raise_refusal()
         method = self.scratch / "method"
         found = dict(self._entries())
         if (copied := self._copied()) is None:

@@ -53,7 +53,6 @@ class Executable(Protocol):
         conditions: Conditions,
         cwd: Path | None = None,
         stdin: int = subprocess.DEVNULL,
-        env: Mapping[str, str] | None = None,
         on_output: OnOutput | None = None,
     ) -> Outcome: ...
 

@@ -40,7 +40,7 @@ def rule_on_port(original: Observation, port: Observation, new: Sequence[Finding
         return Ruling("run-error", f"the port failed: {new[0].message}")
     if errors := original.errors or port.errors:
         who = "both programs have" if port.errors else "the original has"
-        return Ruling("inconclusive", f"{who} a fault: {errors[0].message}")
+        return Ruling("inconclusive", f"{who} a fault: {_short(errors[0])}")
     if port.process.abnormal_end:
         return Ruling("run-error", f"the port {port.process.abnormal_end}")
     return None
@@ -77,10 +77,12 @@ def doubted(ruling: Ruling, errors: Sequence[Finding]) -> Ruling:
     """No port matches while its conversion says that it will not build or will misbehave."""
     if ruling.verdict != "match" or not errors:
         return ruling
-    place = f"{errors[0].rule} at {Path(errors[0].path).name}:{errors[0].line}"
-    return Ruling(
-        "inconclusive", f"this run's results agree, but the conversion has an error: {place}"
-    )
+    reason = f"this run's results agree, but the conversion has an error: {_short(errors[0])}"
+    return Ruling("inconclusive", reason)
+
+
+def _short(finding: Finding) -> str:
+    return f"{finding.rule} at {Path(finding.path).name}:{finding.line}"
 
 
 def _never_completed(run: Observation) -> list[str]:

@@ -83,7 +83,7 @@ class Program:
         ).for_user(settings, self.port.locate)
         call = Invocation(args, cwd or Path.cwd())
         if outcome.trace.suspects or outcome.trace.undecided:
-            outcome = self._decided(outcome, self._executable, call)
+            outcome = self._decided(outcome, call)
         faults: Iterable[Finding] = outcome.trace.faults
         if has_errors(faults) and self.target.language != "cuda" and is_cuda(self._sources[0]):
             faults = self._beside_original(outcome, call)
@@ -98,10 +98,10 @@ class Program:
             findings = [shortened(located(found, self.port.locate)) for found in error.findings]
             raise CompileError(findings, error.log) from None
 
-    def _decided(self, outcome: Outcome, executable: Executable, call: Invocation) -> Outcome:
+    def _decided(self, outcome: Outcome, call: Invocation) -> Outcome:
         """With the faults that only further runs can show. Those change no file."""
         settings, locate = self.port.settings, self.port.locate
-        again = call.observe(self.backend, executable, settings, PINNED, locate)
+        again = call.observe(self.backend, self.build(), settings, PINNED, locate)
         known = {(one.rule, one.path, one.line) for one in outcome.trace.faults}
         found = (located(one, locate) for one in again.errors)
         new = [one for one in found if (one.rule, one.path, one.line) not in known]

@@ -4,7 +4,7 @@ Every run passes through here, so what only this target needs is imported where 
 """
 
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -87,12 +87,11 @@ def _run_on_model(
     conditions: Conditions,
     cwd: Path | None = None,
     stdin: int = subprocess.DEVNULL,
-    env: Mapping[str, str] | None = None,
     on_output: OnOutput | None = None,
 ) -> Outcome:
     from workbench.backends.ascend.model.run import run_program
 
-    env = {**(env or {}), **({"ASCEND_MODEL_PINNED": "1"} if conditions.pinned else {})}
+    env = {"ASCEND_MODEL_PINNED": "1"} if conditions.pinned else {}
     run = run_program(
         program,
         args,
@@ -115,9 +114,8 @@ def _run_on_npu(
     conditions: Conditions,
     cwd: Path | None = None,
     stdin: int = subprocess.DEVNULL,
-    env: Mapping[str, str] | None = None,
     on_output: OnOutput | None = None,
 ) -> Outcome:
     command = conditions.command(program, args)
-    process = launch(command, settings, cwd=cwd, env=env, stdin=stdin, on_output=on_output)
+    process = launch(command, settings, cwd=cwd, stdin=stdin, on_output=on_output)
     return Outcome(process, Trace())

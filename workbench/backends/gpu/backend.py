@@ -3,7 +3,7 @@
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -65,7 +65,6 @@ class _Program:
         conditions: Conditions,
         cwd: Path | None = None,
         stdin: int = subprocess.DEVNULL,
-        env: Mapping[str, str] | None = None,
         on_output: OnOutput | None = None,
     ) -> Outcome:
         from workbench.backends.gpu.recording import DriverError, read_recording  # Needs NumPy.
@@ -77,12 +76,11 @@ class _Program:
             own = {"WORKBENCH_RECORDING": str(recording), **selection(self.device, settings)}
             own |= {"WORKBENCH_RECORD_DATA": "1"} if self.record else {}
             own |= {"WORKBENCH_FIXED_TIME": "1"} if conditions.pinned else {}
-            environment = {**(env or {}), **own}
             process = launch(
                 conditions.command(program, args, folder),
                 settings,
                 cwd=cwd,
-                env=environment,
+                env=own,
                 stdin=stdin,
                 on_output=on_output,
             )

@@ -10,12 +10,14 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from workbench.backends.private_files import private_files
 from workbench.backends.registry import choose_backend
 from workbench.files import write_atomically
 from workbench.project.layout import Project
 from workbench.project.verifying.programs import Program
 from workbench.project.verifying.report import Run
 from workbench.targets import Target, get_target
+from workbench.toolchain.cache import cache_dir
 from workbench.toolchain.launcher import run_folder
 from workbench.toolchain.process import ProcessResult, run_process
 from workbench.verify import TargetVerdict, Verdict
@@ -41,7 +43,12 @@ def verify_command(
                 _write_launchers(program, target, reports, copy)
             path = os.pathsep.join([str(copy.parent / "launchers"), *os.get_exec_path()])
             limit = settings.timeout * _RUNS_IN_THE_TIME_LIMIT
-            return run_process(["sh", "-c", command], timeout=limit, cwd=copy, env={"PATH": path})
+            cache_dir().mkdir(parents=True, exist_ok=True)
+            with private_files(copy, settings) as view:  # For paths that lead out of the copy.
+                guarded = view.command(["sh", "-c", command], [scratch, cache_dir().resolve()])
+                result = run_process(guarded, timeout=limit, cwd=copy, env={"PATH": path})
+                view.raise_refusal()
+            return result
 
         original = run(get_target(settings.reference_arch), scratch)
         runs: list[Run] = [pickle.loads(p.read_bytes()) for p in sorted(scratch.glob("*.run"))]
