@@ -93,10 +93,10 @@ __global__ void add(int* state, bool locks) {
   }
   state[2 + threadIdx.x] = 1;
 }
-int main() {
+int main(int count, char**) {
   int* state;
   cudaMalloc(&state, 256);
-  add<<<1, 32>>>(state, false);
+  add<<<1, 32>>>(state, count > 1);
   return cudaDeviceSynchronize();
 }
 """

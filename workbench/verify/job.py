@@ -113,7 +113,8 @@ class Job:
             ruling = judge.rule_on_original(self._reference.observed)
         verdict = self._verdict(attempt, ruling) if ruling else self._run_and_judge(attempt)
         notice = attempt.backend.notice
-        return replace(verdict, reason=f"{verdict.reason} ({notice})") if notice else verdict
+        reason = f"{verdict.reason} ({notice})" if notice else verdict.reason
+        return replace(verdict, reason=reason, notice=notice)
 
     def _all_findings(self, attempts: Sequence[Attempt]) -> list[Finding]:
         ports = {one.target.name: one.faults for one in attempts if one.faults}

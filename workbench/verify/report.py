@@ -117,6 +117,8 @@ class TargetVerdict:
     """The faults that do not count, because of `disable` or a comment."""
     exit_statuses: tuple[int, ...] = ()
     """The original's and the port's, if both ran."""
+    notice: str = ""
+    """What every verdict from this runner must say. It ends `reason`."""
     shows_nothing: bool = False
     """Whether it is inconclusive only for want of a kernel's result to compare."""
 

@@ -68,6 +68,7 @@ class ProjectReport:
         if worst.verdict == "match":
             runs = counted(len(self.runs), "run")
             reason = "; ".join(filter(None, [str(coverage), f"the results are the same in {runs}"]))
+            reason += f" ({worst.notice})" if worst.notice else ""
         return replace(
             worst,
             reason=reason,
