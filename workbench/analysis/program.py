@@ -55,6 +55,7 @@ class Program:
         self._reading = defaultdict(list, reading or {})
         self.failure = failure
         self.mends: list[Mend] = []
+        self._all_nodes: list[Node] = []
         self._by_token: dict[str, dict[Token | None, list[Node]]] = {}
         self.errors = [self._diagnostic(*parts) for parts in self._reading["errors"]]
 
@@ -89,6 +90,13 @@ class Program:
         index = bisect_right(ranges, (branch.end,)) - 1
         return index >= 0 and branch.end < ranges[index][1]
 
+    def release(self) -> None:
+        """End the life of the nodes. They refer to each other, which would keep their memory."""
+        for node in self._all_nodes:
+            node.parent = node.target = None
+            node.type.declaration = None
+        vars(self).clear()
+
     @cached_property
     def roots(self) -> list[Node]:
         """The top-level declarations of the user's files."""
@@ -97,7 +105,7 @@ class Program:
     @cached_property
     def nodes(self) -> list[Node]:
         """All of the user's code, each node before its children."""
-        reading, locate, nodes, own = self._reading, self._locate, list[Node](), []
+        reading, locate, nodes, own = self._reading, self._locate, self._all_nodes, []
         texts, types = reading["texts"], [*_types(reading["types"]), NO_TYPE]
         names = reading["flags"]
         flags = cache(lambda bits: frozenset(f for at, f in enumerate(names) if bits >> at & 1))

@@ -115,7 +115,9 @@ def analyze(
         for rule in sorted(all_rules(), key=lambda rule: rule.kind == "report"):
             if parse or rule.kind == "safe" or (rule.kind == "opt-in" and rule.id in enabled):
                 collected.run(rule, unit)
-        return Analysis(unit, collected, skip)
+        analysis = Analysis(unit, collected, skip)
+        unit.release()
+        return analysis
 
 
 def _default_port(unit: Unit, collected: Collected) -> list[Patch]:

@@ -38,6 +38,7 @@ class Unit:
         self.files = self.all_files = sources.files
         self.language = _language(sources.files)
         self.is_parsed = is_parsed and bool(self.main.tokens)
+        self._programs: list[Program] = []
         self._memo: dict[object, Any] = {}
 
     @cached_property
@@ -76,7 +77,15 @@ class Unit:
         settings = switched_off(self.settings)
         if language == "hip":
             settings = switched_on(self.settings, hip_switches([file.text for file in self.files]))
-        return parsing.parse(self.files, language, settings, patches)
+        passes = parsing.parse(self.files, language, settings, patches)
+        self._programs += passes.programs
+        return passes
+
+    def release(self) -> None:
+        """Free the parses now. The garbage collector would take much longer."""
+        for program in self._programs:
+            program.release()
+        vars(self).clear()
 
     @cached_property
     def tree(self) -> Tree:
@@ -133,8 +142,6 @@ class Unit:
     def is_inactive(self, token: Token) -> bool:
         """Whether neither the device pass nor the host pass compiles `token`."""
         return self.passes.skips(token)
-
-    is_likely_inactive = is_inactive
 
     def memo(self, compute: Callable[[Unit], T]) -> T:
         """`compute(self)`, worked out once for all rules."""

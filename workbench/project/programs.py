@@ -34,7 +34,7 @@ def compile_sources(
     cuda = []
     for source in texts if targets[0].language != "cuda" else ():
         unit = Unit(find_sources(source, None, settings, None), settings)
-        refuse_to_overwrite(output, [file.path for file in unit.all_files])
+        refuse_to_overwrite(output, [file.path for file in unit.files])
         if unit.language == "cuda" and is_cuda(source):
             cuda.append(source)
             if source.suffix == ".cu":

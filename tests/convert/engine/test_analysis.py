@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from workbench.analysis import reader
 from workbench.convert import all_rules, analyze, collect, convert, convert_tree, manual
 from workbench.convert.rule import rule
 from workbench.errors import WorkbenchError
@@ -17,6 +18,41 @@ def test_rules_toggle_on_one_analysis(tmp_path):
     analysis = analyze(tmp_path / "unsaved.cu", Settings(), text=TEXT)
     assert analysis.apply(Settings(disable=("api-names", "includes"))).main.converted == TEXT
     assert analysis.apply(Settings()).main.converted.count("hipFree") == 2
+
+
+def test_the_first_result_for_a_keystroke_needs_no_compiler(tmp_path, monkeypatch):
+    text = "float low(float a) { return cudaFree(0) + min(a, 1.f) + cudnnCreate(0); }\n"
+    parsed = convert(tmp_path / "a.cu", Settings(), text=text)
+    monkeypatch.setattr(reader, "read", None)
+    first = analyze(tmp_path / "a.cu", Settings(), text=text, parse=False).apply(Settings())
+    assert "hipFree" in first.main.converted and not first.findings and not first.support_headers
+    assert parsed.findings and "cuda_compat/min_max.h" in parsed.support_headers
+
+
+def test_a_file_that_clang_cannot_read_in_time_is_named_and_still_renamed(port, monkeypatch):
+    convert("first.cu", Settings(), text=TEXT)  # The precompiled headers are made in time.
+    monkeypatch.setattr(reader, "MOST_SECONDS", 0)
+    conversion = port(TEXT)
+    assert "hipFree" in conversion.main.converted
+    (finding,) = conversion.findings
+    assert finding.severity == "error" and "stopped at the limit" in finding.message
+
+
+def test_places_follow_wide_characters_and_line_ends(port):
+    text = "// größe 测试\r\ndim3 f(int n) { /* é */ return {n, 1}; }\r\n"
+    assert "/* é */ return {static_cast<unsigned>(n), 1}" in port(text).main.converted
+
+
+def test_a_header_that_turns_up_later_is_read(port, tmp_path):
+    text, flags = "#include <later.h>\ndim3 f() { return {size, 1}; }\n", (f"-isystem{tmp_path}/s",)
+    assert "static_cast" not in port(text, flags=flags).main.converted
+    files = {"s/later.h": "extern int size;"}
+    assert "static_cast" in port(text, files=files, flags=flags).main.converted
+
+
+def test_a_name_of_a_standard_header_that_the_file_lacks_is_its_own(port):
+    text = "#include <vector>\nusing namespace std;\nstruct mutex {};\nmutex lock_of_mine;\n"
+    assert port(text).findings == ()
 
 
 def test_an_unknown_rule_names_the_nearest(port):

@@ -12,7 +12,13 @@ from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.locate import find_toolchain
 
-DIFFERENCES = Path(__file__).with_name("differences.cu")
+FOLDER = Path(__file__).with_name("programs")
+CASES = Path(__file__).parents[2] / "cases/port"
+KINDS = """
+    same_named_members many_aliases complex_operator_template class_made_from_vector vector_layout
+    device_pointer_arena device_pass_qualifier typename_left_out
+"""
+PROGRAMS = [*sorted(FOLDER.glob("*.cu")), *(CASES / f"{name}.cu" for name in KINDS.split())]
 
 
 def output_of(source, arch):
@@ -22,22 +28,15 @@ def output_of(source, arch):
     return process.stdout
 
 
-def test_the_original_prints_what_is_expected():
-    assert output_of(DIFFERENCES, "sm_80") == DIFFERENCES.with_suffix(".expected").read_text()
-
-
-@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
-def test_the_port_prints_the_same(tmp_path, arch):
-    conversion = convert(DIFFERENCES, Settings(arch=(arch,)))
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+def test_the_original_and_its_port_print_what_is_expected(tmp_path, program):
+    expected, port = program.with_suffix(".expected").read_text(), tmp_path / "port.hip"
+    conversion = convert(program, Settings())
     assert not [found for found in conversion.findings if found.severity != "note"]
-    write_conversion(conversion, tmp_path / "port.hip")
-    expected = DIFFERENCES.with_suffix(".expected").read_text()
-    assert output_of(tmp_path / "port.hip", arch) == expected
-
-
-def test_the_port_gets_no_findings(tmp_path):
-    write_conversion(convert(DIFFERENCES, Settings()), tmp_path / "port.hip")
-    findings = convert(tmp_path / "port.hip", Settings(thorough=True)).findings
+    write_conversion(conversion, port)
+    assert output_of(program, "sm_80") == expected
+    assert output_of(port, "gfx942") == output_of(port, "gfx1100") == expected
+    findings = convert(port, Settings(thorough=True)).findings
     assert not [found for found in findings if found.severity != "note"]
 
 

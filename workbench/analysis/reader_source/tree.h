@@ -4,12 +4,12 @@
 
 #include "types.h"
 
+// clang-format off
 #define FLAGS(X)                                                                                 \
-  X(instance)                                                                                    \
-  X(dependent)                                                                                   \
-  X(library) X(support) X(global) X(device) X(host) X(shared) X(constant) X(static) X(extern)    \
-      X(local) X(constexpr) X(defined) X(specialized) X(member) X(friend) X(implicit) X(invalid) \
-          X(macro) X(arrow) X(postfix) X(braces) X(elided)
+  X(instance) X(dependent) X(library) X(support) X(global) X(device) X(host) X(shared)           \
+  X(constant) X(static) X(extern) X(local) X(constexpr) X(defined) X(specialized) X(member)      \
+  X(friend) X(implicit) X(invalid) X(macro) X(arrow) X(postfix) X(braces) X(elided)
+// clang-format on
 
 enum FlagBit {
 #define BIT(name) name##Bit,
@@ -190,6 +190,12 @@ class Tree {
       if (auto* functions = dyn_cast<FunctionTemplateDecl>(node)) instances(functions, at);
       if (auto* classes = dyn_cast<ClassTemplateDecl>(node)) instances(classes, at);
     } else if (auto* scope = dyn_cast<DeclContext>(node)) {
+      if (auto* record = dyn_cast<CXXRecordDecl>(node); record && record->isCompleteDefinition()) {
+        for (const CXXBaseSpecifier& base : record->bases()) {
+          rows[open("BaseClass", at, "", base.getSourceRange(), {})].type =
+              types.number(base.getType());
+        }
+      }
       for (auto* inner : scope->noload_decls()) {
         auto* record = dyn_cast<CXXRecordDecl>(inner);
         if (!inner->isImplicit() || (record && record->isAnonymousStructOrUnion())) {

@@ -42,7 +42,7 @@ def expand_uses(unit: Unit, names: set[str]) -> Expansions:
     result = Expansions()
     expander = _Expander(unit, result)
     for expander.variant in range(min(max(len(unit.macros[name]) for name in names), 4)):
-        for file in unit.all_files:
+        for file in unit.files:
             done = 0
             for expander.use in file.named(*names):
                 use = expander.use

@@ -20,7 +20,7 @@ def undeclared_constants(unit: Unit) -> list[Token]:
     defined = {define.partition("=")[0] for define in unit.settings.defines}
     uses: list[Token] = []
     for name in unknown_constants(unit.names):
-        tokens = [token for file in unit.all_files for token in file.named(name)]
+        tokens = [token for file in unit.files for token in file.named(name)]
         if name not in defined and not unit.declares(name) and not any(map(_may_define, tokens)):
             uses += (token for token in unit.named(name) if _is_value(token))
     return uses
@@ -63,5 +63,5 @@ def _is_expanded(unit: Unit, token: Token) -> bool:
     macro = token.directive.macro if token.directive else None
     if not macro:
         return True
-    uses = (use for file in unit.all_files for use in file.named(macro.text))
+    uses = (use for file in unit.files for use in file.named(macro.text))
     return any(not use.directive or use.in_macro_body for use in uses)

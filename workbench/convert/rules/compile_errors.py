@@ -26,7 +26,7 @@ def compile_errors(unit: Unit) -> Iterator[Result]:
     ```
     gets an error, since HIP's plan is a pointer.
     """
-    if failure := unit.hip.programs[0].failure if unit.language == "cuda" else "":
+    if not unit.program.failure and (failure := unit.hip.programs[0].failure):
         yield Report(Span(unit.main, 0, 0), "error", f"{failure}, so the port is not checked")
     if not unit.cuda.programs[0].nodes or any(map(is_missing_header, unit.hip.errors)):
         return

@@ -66,7 +66,7 @@ def _names_namespace(token: Token) -> bool:
 
 def _is_own_namespace(unit: Unit, token: Token) -> bool:
     """A file that includes CUB can only add to its namespace."""
-    if any("cub/" in (found.header or "") for file in unit.all_files for found in file.directives):
+    if any("cub/" in (found.header or "") for file in unit.files for found in file.directives):
         return token.next.text == "=" or any(use.next.text == "=" for use in _declared(unit))
     return bool(_declared(unit))
 

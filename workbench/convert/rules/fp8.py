@@ -32,7 +32,7 @@ def fp8(unit: Unit) -> Iterator[Result]:
     """
     for directive in unit.includes("cuda_fp8.h"):
         yield include_instead(directive, FP8_HEADER, reason=_REASON)
-    included = (directive.header for file in unit.all_files for directive in file.directives)
+    included = (directive.header for file in unit.files for directive in file.directives)
     if unit.has(*FP8) and "cuda_fp8.h" not in included:  # Such as through cublasLt.h.
         for token in unit.uses(*FP8):
             yield require(token, FP8_HEADER, reason=_REASON)

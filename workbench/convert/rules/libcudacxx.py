@@ -76,7 +76,7 @@ def libcudacxx(unit: Unit) -> Iterator[Result]:
     members = _members(unit)
     if not members:
         return
-    headers = [found.header or "" for file in unit.all_files for found in file.directives]
+    headers = [found.header or "" for file in unit.files for found in file.directives]
     included = {HEADERS[header] for header in headers if header in HEADERS}
     is_included = any(header.startswith("cuda/") for header in headers)
     for token in members:

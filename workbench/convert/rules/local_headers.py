@@ -46,7 +46,7 @@ def local_headers(unit: Unit) -> Iterator[Result]:
             reason = f"The converted copy of {header.path.name} is written there."
             yield replace(directive.tokens[0], f'"{spelling}"', reason=reason)
     for directive, problem in unit.sources.unreadable.items():
-        if not unit.is_likely_inactive(directive.hash):
+        if not unit.is_inactive(directive.hash):
             yield report(directive.tokens[0], "error", f"this header is not converted: {problem}")
 
 

@@ -77,7 +77,7 @@ def _unknown(name: Token) -> Result:
 
 def _is_introduced(unit: Unit, name: str) -> bool:
     """Declared, or handed to a macro that may declare it."""
-    tokens = (token for file in unit.all_files for token in file.named(name))
+    tokens = (token for file in unit.files for token in file.named(name))
     return unit.declares(name) or any(token.next.text in (",", ")") for token in tokens)
 
 

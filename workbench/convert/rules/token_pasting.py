@@ -49,7 +49,7 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
     GPU(DeviceGetAttribute)(&limit, GPU(DeviceAttributeMaxThreadsPerBlock), 0);
     ```
     """
-    if not any("##" in file.text for file in unit.all_files) or not (names := pasting_macros(unit)):
+    if not any("##" in file.text for file in unit.files) or not (names := pasting_macros(unit)):
         return
     expansions = expand_uses(unit, names)
     wanted: dict[Pieces, str] = {}
@@ -63,7 +63,7 @@ def token_pasting(unit: Unit) -> Iterator[Result]:
             yield require(use.file, LAYOUT_HEADER, reason=f"{use.text} builds {name} by pasting.")
         if name in WARP_FUNCTIONS and unit.language == "cuda":
             yield _logical_warp_function(name, use)
-        elif not unit.is_likely_inactive(use) and not unit.is_likely_inactive(pieces[0]):
+        elif not unit.is_inactive(use) and not unit.is_inactive(pieces[0]):
             yield from _problems(unit, name, use)
     if unit.language == "cuda":
         yield from _rename(expansions, wanted)

@@ -1,9 +1,10 @@
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from workbench.analysis.nodes import CALLS, Node, Type
 from workbench.analysis.program import Passes
+from workbench.convert.language.vectors import VECTORS
 from workbench.convert.names import hip_name
 from workbench.convert.rule import Result, report, rule
 from workbench.convert.unit import Unit
@@ -11,7 +12,7 @@ from workbench.source.tokens import Span
 
 _RECORDS = ("CXXRecordDecl", "RecordDecl", "ClassTemplateSpecializationDecl")
 _OUTPUT = re.compile(r"\w*printf|operator<<|f?(?:read|write)|to_string")
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_NUMBER = re.compile(r"__(?:half|nv_bfloat|nv_fp)")
 
 
 @rule("type-layout", "report")
@@ -23,7 +24,7 @@ def type_layout(unit: Unit) -> Iterator[Result]:
     bytes. The rule compares the layout of each of your types, and the value of each `sizeof` and
     `alignof`. A struct that changes is an error. It is only a note if the cause is an object of the
     API, such as a `cudaDeviceProp` or a `curandState`, whose size is no program's concern. Such a
-    size is an error where it is printed, stored or compared.
+    size is an error where it is printed, stored or compared with a number.
 
     ## Example
     ```cpp
@@ -32,14 +33,18 @@ def type_layout(unit: Unit) -> Iterator[Result]:
     gets an error in HIP from another tool: it has 48 bytes in CUDA, and 64 in HIP.
     """
     for where, old, new in _changed(unit, _RECORDS):
-        yield report(
-            old.token or where,
-            "note" if _holds_api_object(old.type) else "error",
-            f"{old.type.name or 'this type'} has {_layout(old.type)} in CUDA, but "
-            f"{_layout(new.type)} in HIP; stored data and counted offsets do not carry over",
-        )
+        objects = list(_library_objects(old.type))
+        if not objects or any(
+            hip_name(name) for one in objects for name in (one.name, *one.aliases)
+        ):
+            yield report(
+                old.token or where,
+                "note" if objects else "error",
+                f"{old.type.name or 'this type'} has {_layout(old.type)} in CUDA, but "
+                f"{_layout(new.type)} in HIP; stored data and counted offsets do not carry over",
+            )
     for where, old, new in _changed(unit, ("UnaryExprOrTypeTraitExpr", "OffsetOfExpr")):
-        if any(map(_shows_number, old.ancestors())):
+        if _is_shown(old):
             message = f"this is {old.value} in CUDA, but {new.value} in HIP"
             yield report(where, "error", f"{message}, and the program depends on the number")
 
@@ -71,17 +76,25 @@ def _layout(type_: Type) -> str:
     return f"{type_.size} bytes, aligned to {type_.alignment}"
 
 
-def _holds_api_object(type_: Type) -> bool:
-    while type_.kind == "array" and type_.element:
-        type_ = type_.element
-    if record := type_.declaration:
-        parts = [child.type for child in record.children if child.kind == "FieldDecl"]
-    else:
-        parts = [argument for argument in type_.arguments if isinstance(argument, Type)]
-    is_apis = type_.kind == "class" and any(map(hip_name, (type_.name, *type_.aliases)))
-    return is_apis or type_.is_named("cufftHandle") or any(map(_holds_api_object, parts))
+def _library_objects(type_: Type) -> Iterator[Type]:
+    """The parts whose layout is their library's own business, such as CUB's storage."""
+    parts: Sequence[Type | int | None] = type_.arguments if type_.scope == "std" else ()
+    if type_.kind == "array":
+        parts = [type_.element]
+    elif record := type_.declaration:
+        parts = [one.type for one in record.children if one.kind in ("FieldDecl", "BaseClass")]
+    elif type_.kind in ("class", "union") and type_.scope != "std":
+        yield from () if type_.name in VECTORS or _NUMBER.match(type_.name) else (type_,)
+    elif type_.is_named("cufftHandle"):
+        yield type_
+    yield from (one for part in parts if isinstance(part, Type) for one in _library_objects(part))
 
 
-def _shows_number(user: Node) -> bool:
-    is_output = user.kind in CALLS and bool(_OUTPUT.fullmatch(user.name))
-    return is_output or (user.name in _COMPARISONS and user.value is not None)
+def _is_shown(size: Node) -> bool:
+    """Whether the number is printed, stored, or compared with a literal."""
+    for user in size.ancestors():
+        if user.kind in CALLS:
+            return bool(_OUTPUT.fullmatch(user.name))
+        if user.name in ("==", "!=") and user.value is not None:
+            return any(one.bare.kind == "IntegerLiteral" for one in user.children)
+    return False

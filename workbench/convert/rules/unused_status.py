@@ -37,7 +37,7 @@ def unused_status(unit: Unit) -> Iterator[Result]:
     ```
     """
     names = [name for name in cuda_names().keys() & unit.names if _RETURNS_STATUS.match(name)]
-    names += (name for file in unit.all_files for name in _returning_status(file))
+    names += (name for file in unit.files for name in _returning_status(file))
     names += _device_wide_algorithms(unit)
     discarding = [file for file in unit.files if any(map(_is_discarded, file.named(*names)))]
     for file in discarding:

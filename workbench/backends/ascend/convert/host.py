@@ -214,7 +214,7 @@ def _name_change(unit: Unit, token: Token) -> Iterator[Change | Report]:
         )
     elif name in _CALLS and call:
         yield from _call_change(call)
-    elif (token.file is unit.main or not token.branch) and not unit.is_likely_inactive(token):
+    elif (token.file is unit.main or not token.branch) and not unit.is_inactive(token):
         message = f"{name} has no counterpart in the conversion to Ascend C{_ADVICE.get(name, '')}"
         yield report(token, "error", message, unless_edited=True)
 
