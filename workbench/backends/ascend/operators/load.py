@@ -27,7 +27,7 @@ def load_operators(folder: Path, target: Target, settings: Settings) -> Any:
         import torch
     except ImportError:
         raise WorkbenchError(
-            "operators need PyTorch; its CPU build is enough: pip install 'workbench[torch]'"
+            "operators need PyTorch; its CPU build is enough: pip install torch"
         ) from None
     operators = {
         path.parent.name: sorted(path.glob("*.asc"))
