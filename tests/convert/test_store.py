@@ -183,6 +183,7 @@ def test_choices_follow_a_source_that_was_renamed_in_a_terminal(tmp_path):
     (tmp_path / "sum.cu").rename(tmp_path / "total.cu")
     port = convert(tmp_path / "total.cu", Settings()).main.converted
     assert "*out = 1;" in port and "hip_runtime" not in port
+    (tmp_path / "total.cu").unlink()
     assert not load_choices(tmp_path / "alike.cu", SOURCE)
 
 
@@ -266,6 +267,14 @@ def test_a_source_that_leaves_and_comes_back_is_merged(folders, name):
     assert {found.severity for found in api.convert(app, port).findings} <= {"note"}
     assert "line1 = 7" in (port / name).read_text() and "line5 = 8" in (port / name).read_text()
     assert len(list(port.glob("*.cu"))) == 2
+
+
+def test_a_file_that_was_emptied_by_hand_stays_empty(folders):
+    app, port = folders
+    api.convert(app, port)
+    (port / "b.cu").write_text("")
+    api.convert(app, port)
+    assert (port / "b.cu").read_text() == ""
 
 
 class Killed(BaseException):

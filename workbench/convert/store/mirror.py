@@ -78,7 +78,12 @@ class Mirror:
         present = None if is_replaced or not path.exists() else path.read_bytes()
         if present == data:
             return Update(name, "unchanged", data, record, [])
-        if not present or self._overwrite or digest(present) == old.get("digest"):
+        if (
+            present is None
+            or not (present or old)
+            or self._overwrite
+            or digest(present) == old.get("digest")
+        ):
             return Update(name, "written", data, record, [])
         edited = _text(present)
         conflicts = conflicts_in(edited.text) if edited else []

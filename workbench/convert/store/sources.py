@@ -1,10 +1,12 @@
 """Load and save the choices of a source."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from workbench.convert.store import migration
 from workbench.convert.store.decisions import Choices, Decision, HandEdit, Rejection
@@ -50,17 +52,23 @@ def stored_files(source: Path) -> list[Path]:
 
 
 def _inherited(source: Path, records: Records) -> list[Path]:
-    """The record of a source that is gone, if `source` is more like it than any other file is."""
-    taken = {records.path(name) for name in os.listdir(source.parent)} if records.paths() else set()  # noqa: PTH208
-    for path in (path for path in records.paths() if path not in taken):
+    """The record of a source that is gone, if `source` is the only new file that is like it."""
+    for path in records.paths():
         with suppress(WorkbenchError, KeyError):
-            base = read_record(path)["base"]
-            if (own := likeness(base, read_source(source).text)) >= _RENAMED:
-                files = (file for file in source.parent.iterdir() if file.suffix == source.suffix)
-                rivals = (file for file in files if not records.path(file.name).exists())
-                if sum(likeness(base, read_source(file).text) >= own for file in rivals) == 1:
+            if not os.path.lexists(source.parent / unquote(path.stem)):
+                record = read_record(path)
+                alike = set(_alike(source, record["base"])) - set(record.get("alike", ()))
+                if alike == {source.name} and not os.path.lexists(source.parent / record["name"]):
                     return [path]
     return []
+
+
+def _alike(source: Path, text: str) -> Iterator[str]:
+    """The files beside `source`, and of its kind, that hold nearly `text`."""
+    for file in (file for file in source.parent.iterdir() if file.suffix == source.suffix):
+        with suppress(WorkbenchError):
+            if file.is_file() and likeness(text, read_source(file).text) >= _RENAMED:
+                yield file.name
 
 
 def load_choices(source: Path, text: str) -> Choices:
@@ -80,7 +88,8 @@ def save_choices(source: Path, choices: Choices) -> None:
     records = Records(source.parent, "sources")
     stale = {*stored_files(source), migration.choices_path(source)}
     if choices:
-        records.put(source.name, asdict(choices))
+        alike = sorted(set(_alike(source, choices.base)) - {source.name})
+        records.put(source.name, asdict(choices) | {"alike": alike})
         stale.discard(records.path(source.name))
     for path in filter(os.path.isfile, stale):
         path.unlink()
