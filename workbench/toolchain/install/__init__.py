@@ -26,7 +26,7 @@ def install_toolchain(progress: Progress) -> locate.Toolchain:
         except OSError as error:
             raise WorkbenchError(
                 f"cannot install into {locate.home()}: {error}; set WORKBENCH_HOME to a folder "
-                "with 3 GB free"
+                "with 4 GB free"
             ) from None
         locate.find_toolchain.cache_clear()
     return locate.find_toolchain()

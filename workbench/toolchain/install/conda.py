@@ -35,7 +35,7 @@ def install_compilers(prefix: Path, progress: Callable[[str], None]) -> None:
         (prefix / STAMP).unlink(missing_ok=True)
         shutil.rmtree(prefix, ignore_errors=True)
     channel = os.environ.get("WORKBENCH_CONDA_CHANNEL") or "conda-forge"
-    progress(f"Installing clang and the CUDA headers from {channel} (2 GB)")
+    progress(f"Installing clang and the CUDA headers from {channel} (3 GB)")
     try:
         asyncio.run(_install(prefix, channel, progress))
     except Exception as error:  # Rattler's errors share no narrower base class.

@@ -45,22 +45,28 @@ CUDA_COMPAT_FLOATS(, double, float, double)
 CUDA_COMPAT_FLOATS(, double, double, float)
 
 // A narrow integer or an enum beside another integer is promoted first.
-#define CUDA_COMPAT_PROMOTED(NAME)                                                       \
-  template <class A, class B, cuda_compat::if_promoted<A, B> = 0>                        \
-  __attribute__((enable_if(true, ""))) __host__ __device__ inline auto(NAME)(A a, B b) { \
-    return (NAME)(+a, +b);                                                               \
+#define CUDA_COMPAT_PROMOTED(NAME)                                                     \
+  template <class A, class B, cuda_compat::if_promoted<A, B> = 0>                      \
+  __attribute__((enable_if(true, ""))) __host__ __device__ inline auto(NAME)(A a, B b) \
+      ->decltype(+a + +b) {                                                            \
+    return (NAME)(+a, +b);                                                             \
   }
 
 namespace cuda_compat {
 
 template <class T>
-constexpr bool is_integer = std::is_integral<T>::value || std::is_enum<T>::value;
+constexpr bool is_integer() {
+  return std::is_integral<T>::value || std::is_enum<T>::value;
+}
 template <class T>
-constexpr bool is_promoted = sizeof(T) < sizeof(int) || std::is_enum<T>::value;
+constexpr bool is_promoted() {
+  return sizeof(T) < sizeof(int) || std::is_enum<T>::value;
+}
 template <class A, class B>
-using if_promoted = std::enable_if_t<is_integer<A> && is_integer<B> && !std::is_same<A, B>::value &&
-                                         (is_promoted<A> || is_promoted<B>),
-                                     int>;
+using if_promoted =
+    typename std::enable_if<is_integer<A>() && is_integer<B>() && !std::is_same<A, B>::value &&
+                                (is_promoted<A>() || is_promoted<B>()),
+                            int>::type;
 
 }  // namespace cuda_compat
 
