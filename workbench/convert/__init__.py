@@ -1,6 +1,6 @@
 """Convert CUDA to HIP, keeping its meaning."""
 
-from workbench.convert.engine import Analysis, analyze, convert, convert_tree
+from workbench.convert.engine import Analysis, analyze, convert
 from workbench.convert.model import Conversion, ConvertedFile, Edit
 from workbench.convert.output import write_conversion, write_files
 from workbench.convert.rule import Rule
@@ -15,7 +15,6 @@ __all__ = [
     "all_rules",
     "analyze",
     "convert",
-    "convert_tree",
     "enabled_rules",
     "get_rule",
     "write_conversion",

@@ -2,7 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -30,11 +30,9 @@ _one_at_a_time = threading.RLock()
 class Analysis:
     """What every rule would do to one file and its local headers."""
 
-    def __init__(self, unit: Unit, collected: Collected, skip: Collection[Path]) -> None:
+    def __init__(self, unit: Unit, collected: Collected) -> None:
         self.language: Language = unit.language
-        self._sources, self._collected = unit.sources, collected
-        headers = (file for file in unit.files[1:] if not skip or file.path.resolve() not in skip)
-        self._files = [unit.main, *headers]
+        self._sources, self._files, self._collected = unit.sources, unit.files, collected
 
     @property
     def rules(self) -> frozenset[str]:
@@ -98,14 +96,12 @@ def analyze(
     *,
     text: str | None = None,
     root: Path | None = None,
-    skip: Collection[Path] = (),
     parse: bool = True,
 ) -> Analysis:
     """Run every rule on a file, or on `text` as if it were that file.
 
-    With `root`, output names mirror that folder. The headers in `skip`, by resolved path, are
-    read but not converted. Without `parse`, the result is a quick first one for a person who is
-    typing: it has the changes that tokens decide, and no findings.
+    With `root`, output names mirror that folder. Without `parse`, the result is a quick first one
+    for a person who is typing: it has the changes that tokens decide, and no findings.
     """
     enabled = enabled_rules(settings)
     with _limits(Path(path)):
@@ -115,7 +111,7 @@ def analyze(
         for rule in sorted(all_rules(), key=lambda rule: rule.kind == "report"):
             if parse or rule.kind == "safe" or (rule.kind == "opt-in" and rule.id in enabled):
                 collected.run(rule, unit)
-        analysis = Analysis(unit, collected, skip)
+        analysis = Analysis(unit, collected)
         unit.release()
         return analysis
 
@@ -136,20 +132,3 @@ def _default_port(unit: Unit, collected: Collected) -> list[Patch]:
 
 def convert(path: Path | str, settings: Settings, *, text: str | None = None) -> Conversion:
     return analyze(path, settings, text=text).apply(settings)
-
-
-def convert_tree(
-    paths: Iterable[Path], settings: Settings, root: Path
-) -> Iterator[tuple[Path, Conversion | WorkbenchError]]:
-    """Convert files of the folder `root`. A header goes with the first file that reaches it."""
-    done: set[Path] = set()
-    for path in paths:
-        if path.resolve() in done:
-            continue
-        try:
-            conversion = analyze(path, settings, root=root, skip=done).apply(settings)
-        except WorkbenchError as error:
-            yield path, error
-        else:
-            done.update(Path(file.path).resolve() for file in conversion.files)
-            yield path, conversion

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from workbench.convert import Conversion, ConvertedFile, Edit, analyze, enabled_rules
+from workbench.convert.shared_headers import joined
 from workbench.convert.store.sources import stored_files
 from workbench.errors import WorkbenchError
 from workbench.files import read_source
@@ -27,7 +28,7 @@ from workbench.project.contents import (
     is_template,
     unconverted_cuda,
 )
-from workbench.project.layout import Project
+from workbench.project.layout import GPU_SUFFIXES, Project
 from workbench.project.walk import unreadable
 from workbench.settings import Settings
 from workbench.targets import DEFAULT_ARCH
@@ -41,8 +42,6 @@ class _Job:
     root: Path
     settings: Settings
     reach: tuple[Path, ...]
-    skip: frozenset[Path]
-    """The headers that another job converts."""
 
 
 _Outcome = tuple[Conversion | WorkbenchError, bool]
@@ -65,8 +64,14 @@ def convert_project(project: Project, progress: Progress) -> Conversion:
             if isinstance(result, WorkbenchError):
                 findings.append(unreadable(job.path, f"{result}; it is not converted"))
                 continue
-            new = [file for file in result.files if file.name not in files]
-            files |= {file.name: file for file in new}
+            for file in result.files:
+                first = files.setdefault(file.name, file)
+                if first.converted == file.converted or job.path.suffix not in GPU_SUFFIXES:
+                    continue
+                if "one-source" in rules:
+                    findings.append(_differs(file, project.name(job.path)))
+                else:
+                    files[file.name] = joined(first, file)
             support |= result.support_headers
             findings += result.findings
     arch = tuple(target.name for target in project.settings.targets if target.vendor == "amd")
@@ -87,6 +92,14 @@ def convert_project(project: Project, progress: Progress) -> Conversion:
     )
 
 
+def _differs(header: ConvertedFile, source: str) -> Finding:
+    message = (
+        f"{source} needs other changes in this header than an earlier file does, and one-source "
+        "keeps only the earlier file's; verify the port"
+    )
+    return Finding(header.path, 1, 1, "one-source", "warning", message)
+
+
 def _template_folders(files: Mapping[str, ConvertedFile]) -> dict[str, list[str]]:
     folders: dict[str, list[str]] = {}
     for name, file in files.items():
@@ -96,14 +109,13 @@ def _template_folders(files: Mapping[str, ConvertedFile]) -> dict[str, list[str]
 
 
 def _jobs(project: Project, paths: Sequence[Path], taken: set[Path]) -> list[_Job]:
-    """Each header goes with the first file that reaches it."""
+    """A header that another file reaches needs no job of its own."""
     jobs = []
     for path in paths:
         if path in taken or not is_converted(project, path):
             continue
         reach = project.reach(path).headers
-        skip = frozenset(header.resolve() for header in taken.intersection(reach))
-        jobs.append(_Job(path, project.root, project.settings_for(path), reach, skip))
+        jobs.append(_Job(path, project.root, project.settings_for(path), reach))
         taken.update(reach)
     return jobs
 
@@ -134,12 +146,12 @@ def _run(job: _Job) -> _Outcome:
     made: list[Conversion] = []
 
     def produce(folder: Path) -> list[Path]:
-        analysis = analyze(job.path, job.settings, root=job.root, skip=job.skip)
+        analysis = analyze(job.path, job.settings, root=job.root)
         made.append(analysis.apply(job.settings))
         (folder / "conversion").write_bytes(pickle.dumps(made[0]))
         return [path for path in (*read, *saved_choices) if os.access(path, os.R_OK)]
 
-    key = (_converter_identity(), read, job.root, job.settings, sorted(job.skip), saved_choices)
+    key = (_converter_identity(), read, job.root, job.settings, saved_choices)
     try:
         entry = cached("conversion", key, produce)
     except WorkbenchError as error:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from workbench import api
 from workbench.analysis import reader
-from workbench.convert import all_rules, analyze, collect, convert, convert_tree, manual
+from workbench.convert import all_rules, analyze, collect, convert, manual
 from workbench.convert.rule import rule
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
@@ -128,22 +129,24 @@ def test_a_rule_that_fails_is_an_error_finding(tmp_path, monkeypatch):
     assert "hipFree" in conversion.main.converted
 
 
-def test_a_tree_converts_each_header_once_and_goes_on_after_a_bad_file(tmp_path):
+def test_a_shared_header_gets_the_edits_that_each_source_needs(tmp_path, write_tree):
+    header = (
+        "template <class T> __device__ int cells() { return sizeof(T::Tile); }\n"
+        "template <class T> T some() { T value = {1}; return value; }\n"
+        "cudaStream_t stream();\n"
+    )
     files = {
-        "inc/h.h": "cudaStream_t s;",
-        "a.cu": "#include <h.h>",
-        "bad.cu": "\x7fELF\0\0\1",
-        "src/b.cu": "#include <h.h>",
+        "both.h": header,
+        "a.cu": '#include "both.h"\nfloat2 a = some<float2>();\n',
+        "b.cu": '#include "both.h"\nstruct S { using Tile = int; };\n'
+        "__global__ void k(int* n) { *n = cells<S>(); }\n",
     }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    paths = [tmp_path / name for name in ("a.cu", "bad.cu", "src/b.cu", "inc/h.h")]
-    settings = Settings(include_dirs=(str(tmp_path / "inc"),))
-    first, bad, second = (result for _, result in convert_tree(paths, settings, tmp_path))
-    assert [file.name for file in (*first.files, *second.files)] == ["a.cu", "inc/h.h", "src/b.cu"]
-    assert "#include <h.h>" in second.main.converted
-    assert "binary" in str(bad)
+    conversion = api.convert(write_tree(tmp_path, files))
+    (ported,) = (file for file in conversion.files if file.name == "both.h")
+    assert conversion.findings == ()
+    assert ported.converted == (
+        header.replace("(T::", "(typename T::").replace("{1}", "{1, 0}").replace("cuda", "hip")
+    )
 
 
 def test_the_manual_is_current():
