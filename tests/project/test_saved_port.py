@@ -108,6 +108,7 @@ def test_coverage_is_that_of_all_programs_together(folder, write_tree, cli):
     coverage = target["coverage"]
     assert (coverage["kernels_run"], coverage["kernels_not_run"]) == (["scale"], ["unused", "far"])
     assert target["reason"].startswith("1 of 3 kernels ran")
+    assert coverage["lines_not_run"] == [{"path": str(project / "src/scale.cu"), "line": 3}]
     assert "<code>far</code> was never launched" in page.read_text()
 
 

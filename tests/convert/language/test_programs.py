@@ -45,3 +45,18 @@ def test_the_port_claims_the_toolkit_that_the_original_runs_with():
     version = re.search(r"#define CUDA_VERSION (\d+)", header)[1]
     ours = (INCLUDE_DIR / "cuda_compat/versions.h").read_text()
     assert f"#define CUDA_COMPAT_VERSION {version}\n" in ours
+
+
+def test_the_aligned_vectors_of_cuda_13_keep_their_layout_and_operators(tmp_path):
+    (source := tmp_path / "a.cu").write_text(
+        "#include <cstdio>\n"
+        "struct Body { int id; double4_16a place; char c; ulong4_32a keys; };\n"
+        "double4_32a operator+(double4_32a a, double4_32a b) { return {a.x - b.x}; }\n"
+        "int main() {\n"
+        "  Body b = {0, make_double4_16a(1, 2, 3, 4)};\n"
+        "  double4_32a v = make_double4_32a(5, 0, 0, 0) + make_double4_32a(3, 0, 0, 0);\n"
+        '  printf("%zu %zu %g %g", offsetof(Body, place), offsetof(Body, keys), b.place.w, v.x);\n'
+        "}\n"
+    )
+    write_conversion(convert(source, Settings()), tmp_path / "a.hip")
+    assert output_of(source, "sm_80") == output_of(tmp_path / "a.hip", "gfx942") == "16 64 4 2"

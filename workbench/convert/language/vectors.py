@@ -8,11 +8,15 @@ _ELEMENTS = "char uchar short ushort int uint long ulong longlong ulonglong floa
 VECTORS = {f"{element}{n}": n for element in _ELEMENTS.split() for n in range(1, 5)}
 """The length of each."""
 
+_WIDE = ("long", "ulong", "longlong", "ulonglong", "double")
+VECTORS |= {f"{element}4_32a": 4 for element in _WIDE}  # CUDA 13's
+
 LAYOUT_HEADER = "cuda_compat/vector_layout.h"
 REALIGNED = {
-    f"{prefix}{name}4": f"{prefix}cuda_{name}4"
+    f"{prefix}{name}4{cuda_13}": f"{prefix}cuda_{name}4"
+    for cuda_13 in ("", "_16a")
     for prefix in ("", "make_")
-    for name in ("long", "ulong", "longlong", "ulonglong", "double")
+    for name in _WIDE
 }
 """The vectors that HIP aligns otherwise, and their makers, with what takes their place."""
 

@@ -118,6 +118,8 @@ class ProjectReport:
             parts.append(": ".join(filter(None, headline)))
             parts += (f"  not checked: {item}" for item in never_ran(target.coverage))
         parts += (f"not checked: {item}" for item in self.own_gaps())
+        if any("file not found" in finding.message for finding in self.findings):
+            parts.append("If the build generates that header, add --tests, which runs the build.")
         return "\n".join([*parts, self.subject])
 
     @property

@@ -104,4 +104,27 @@ __device__ inline int __reduce_add_sync(unsigned mask, int value) {
 static __device__ inline double nan(const char*) { return __builtin_nan(""); }
 static __device__ inline float nanf(const char*) { return __builtin_nanf(""); }
 
+// CUDA 13 has each vector of four 8-byte elements in two alignments.
+#if CUDA_VERSION < 13000
+#define WORKBENCH_ALIGNED_VECTORS(NAME, T)                                      \
+  typedef NAME NAME##_16a;                                                      \
+  struct __align__(32) NAME##_32a {                                             \
+    T x, y, z, w;                                                               \
+  };                                                                            \
+  template <int = 0>                                                            \
+  __host__ __device__ inline NAME##_16a make_##NAME##_16a(T x, T y, T z, T w) { \
+    return {x, y, z, w};                                                        \
+  }                                                                             \
+  template <int = 0>                                                            \
+  __host__ __device__ inline NAME##_32a make_##NAME##_32a(T x, T y, T z, T w) { \
+    return {x, y, z, w};                                                        \
+  }
+WORKBENCH_ALIGNED_VECTORS(long4, long)
+WORKBENCH_ALIGNED_VECTORS(ulong4, unsigned long)
+WORKBENCH_ALIGNED_VECTORS(longlong4, long long)
+WORKBENCH_ALIGNED_VECTORS(ulonglong4, unsigned long long)
+WORKBENCH_ALIGNED_VECTORS(double4, double)
+#undef WORKBENCH_ALIGNED_VECTORS
+#endif
+
 #endif
