@@ -33,7 +33,8 @@ class Type:
         "union", "dependent", "other",
     ]  # fmt: skip
     name: str = ""
-    """Of a built-in type, a class or an enum, behind all aliases: "unsigned int", "vector"."""
+    """Of a built-in type, a class or an enum, behind all aliases: "unsigned int", "vector". For a
+    pointer or a reference, it is the sign."""
     scope: str = ""
     size: int = 0
     """In bytes, like `alignment`. It is 0 where the type has none."""

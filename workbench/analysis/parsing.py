@@ -192,17 +192,18 @@ def _mends(
     by_path = {str(file.path): file for file in files}
     texts = {path: file.text for path, file in by_path.items()}
     done = {patch for found in earlier for patch in found.patches}
+
+    def spot(at: Span | None, message: str) -> Spot:
+        path, start = (str(at.file.path), at.start) if at else ("", 0)
+        return Spot(path, texts.get(path, ""), start, message, texts)
+
     for error in errors:
-        spots = [
-            Spot(str(at.file.path), at.file.text, at.start, part.message, texts)
-            for part in (error, *error.notes)
-            if (at := part.place)
-        ]
-        in_macro = (at for at in (error.spelled, error.subject) if at and _is_in_macro(at))
-        if at := next(in_macro, None):
-            spots.append(Spot(str(at.file.path), at.file.text, at.start, "expanded from", texts))
-        if error.place and (found := repair(spots[0], spots[1:])):
+        notes = [spot(note.place, note.message) for note in error.notes if note.place]
+        in_macro = [at for at in (error.spelled, error.subject) if at and _is_in_macro(at)]
+        notes += (spot(at, "expanded from") for at in in_macro[:1])
+        place, found = error.users_place, repair(spot(error.place, error.message), notes)
+        if place and found:
             made = ((Span(by_path[p.path], p.start, p.end), p.text) for p in found.patches)
             if patches := [patch for patch in made if patch not in done]:
                 done.update(patches)
-                yield Mend(found.kind, found.reason, error.place, patches)
+                yield Mend(found.kind, found.reason, place, patches)

@@ -78,16 +78,16 @@ class Overlay:
         if len(self._changed) > known:
             return True
         patches: dict[Patch, None] = {}
+        texts = {name: file.text for name, file in self._files.items()}
         for head, notes in errors if self._nvcc else ():
-            for error in self._spots([head]):
-                if found := repair(error, list(self._spots(notes))):
-                    patches.update(dict.fromkeys(found.patches))
+            error = next(self._spots([head], texts), Spot("", "", 0, head.text, texts))
+            if found := repair(error, list(self._spots(notes, texts))):
+                patches.update(dict.fromkeys(found.patches))
         for name in {patch.path for patch in patches}:
             self._apply(name, [patch for patch in patches if patch.path == name])
         return bool(patches)
 
-    def _spots(self, messages: Iterable[Message]) -> Iterator[Spot]:
-        texts = {name: file.text for name, file in self._files.items()}
+    def _spots(self, messages: Iterable[Message], texts: dict[str, str]) -> Iterator[Spot]:
         for message in messages:
             name = os.path.normpath(message.path)
             if file := self._files.get(name):

@@ -55,6 +55,7 @@ class Types {
       if (auto* sized = dyn_cast<ConstantArrayType>(array)) count = sized->getZExtSize();
     } else if (plain->isPointerType() || plain->isReferenceType()) {
       element = number(type->getPointeeType());
+      name = plain->isPointerType() ? "*" : plain->isRValueReferenceType() ? "&&" : "&";
     } else if (plain->isBuiltinType()) {
       name = plain.getAsString(context.getPrintingPolicy());
     }

@@ -123,10 +123,14 @@ def _signature(call: Node) -> object:
 
 
 def _template_arguments(function: Node) -> str:
-    """The leading ones that can be spelled. The rest are deduced."""
-    given = (child for child in function.children if child.kind == "TemplateArgument")
-    known = takewhile(lambda one: one.value is not None or one.type.size, given)
-    return f"<{', '.join(spelling(one.type if one.value is None else one.value) for one in known)}>"
+    """The leading types, or else the leading values. The rest are deduced.
+
+    A type and then a value would also fit HIP's templates, which do not compile for them.
+    """
+    given = [child for child in function.children if child.kind == "TemplateArgument"]
+    types = [spelling(one.type) for one in takewhile(lambda one: one.type.referred.size, given)]
+    values = [str(one.value) for one in takewhile(lambda one: one.value is not None, given)]
+    return f"<{', '.join(types or values)}>"
 
 
 def _by_name(callee: Node, casts: Sequence[str], operands: Sequence[str | Span]) -> _Parts:
@@ -156,7 +160,11 @@ def _forwarder(
     sides = " ".join(f"__{side}__" for side in ("host", "device") if side in callee.flags)
     parameters = ", ".join(map("{} {}".format, types, names))
     head = f"{sides} inline {spelling(callee.type)} {callee.name}({parameters}) {_PREFERRED}"
-    body = "".join(map(str, _by_name(callee, casts, names)))
+    moved = (
+        f"static_cast<{t}>({n})" if t.endswith("&&") else n
+        for t, n in zip(types, names, strict=True)
+    )
+    body = "".join(map(str, _by_name(callee, casts, list(moved))))
     holder = [callee, *takewhile(lambda one: one.kind not in _SCOPES, callee.ancestors())][-1]
     last = holder.span.tokens[-1] if holder.span and holder.span.tokens else None
     if may_be_last and not _is_near(unit, callee, given):

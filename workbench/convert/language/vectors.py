@@ -27,14 +27,20 @@ def is_hip_vector(type_: Type) -> bool:
     return found.name in VECTORS and found.name not in REALIGNED and not found.declaration
 
 
+def has_hip_operators(type_: Type) -> bool:
+    """Whether it is such a vector, or derives from one."""
+    record = type_.referred.declaration
+    bases = (one.type for one in (record.children if record else ()) if one.kind == "BaseClass")
+    return is_hip_vector(type_) or any(map(has_hip_operators, bases))
+
+
 def spelling(type_: Type | int) -> str:
     """How the port names a type of the CUDA side, from any scope."""
     if isinstance(type_, int):
         return str(type_)
     const = "const " * type_.is_const
     if type_.element:
-        sign = "&" if type_.kind == "reference" else "*"
-        return f"{spelling(type_.element)}{sign} {const}".strip()
+        return f"{spelling(type_.element)}{type_.name or '*'} {const}".strip()
     name = type_.name
     if not type_.declaration:
         name = REALIGNED.get(name) or hip_name(name) or name

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from workbench.analysis.nodes import Node
 from workbench.convert.language.rivals import forward, is_free_template, pin, prefer
-from workbench.convert.language.vectors import is_hip_vector
+from workbench.convert.language.vectors import has_hip_operators, is_hip_vector
 from workbench.convert.rule import Result, rule
 from workbench.convert.unit import Unit
 
@@ -40,7 +40,7 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
     """
     for function in unit.nodes("FunctionDecl", "CXXMethodDecl"):
         if function.name not in _IN_HIP or not any(
-            is_hip_vector(p.type) for p in function.parameters
+            has_hip_operators(p.type) for p in function.parameters
         ):
             continue
         if "instance" not in function.flags and _ties(function):
@@ -51,7 +51,7 @@ def vector_operators(unit: Unit) -> Iterator[Result]:
         callee = call.target
         if callee and call.name in _IN_HIP and callee.flags.isdisjoint(("library", "implicit")):
             operands = (*callee.parameters, *(one.unconverted for one in call.arguments))
-            if any(is_hip_vector(one.type) for one in operands) and not _is_output(call):
+            if any(has_hip_operators(one.type) for one in operands) and not _is_output(call):
                 yield from pin(unit, call)
 
 

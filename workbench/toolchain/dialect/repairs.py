@@ -61,6 +61,9 @@ _MENDERS: list[tuple[re.Pattern[str], Mender]] = []
 def repair(error: Spot, notes: Sequence[Spot]) -> Repair | None:
     """The answer to `error`, if it is one that nvcc does not raise."""
     for pattern, mend in _MENDERS:
+        # An error in a library has no text here, and only its notes can lead to the user's.
+        if not error.text and mend is not _device_pass_qualifier:
+            continue
         if pattern.match(error.message) and (patches := tuple(mend(error, notes))):
             reason = " ".join((mend.__doc__ or "").split())
             return Repair(mend.__name__.strip("_"), reason, patches)
