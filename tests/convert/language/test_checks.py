@@ -97,6 +97,8 @@ def test_sarif(cli, tmp_path, monkeypatch):
         "void f(int a) {\n  int b = a\n  a = b;\n}\n",
         "__global__ void k(int* p) {\n  *p = 1 }\n",
         "void f() {\n  int a = ;\n}\n",
+        "#include <not_installed.h>\n__global__ void k(Cell* p) {\n",
+        "#include <nvrtc.h>\nnvrtcProgram p; int f() { return 1 }\n",
         "int a;\n/* cudaFree(p);\n",
         "int a;\n#ifdef A\n",
     ],

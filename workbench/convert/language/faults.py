@@ -6,6 +6,7 @@ from workbench.analysis.parsing import NARROWING
 from workbench.analysis.program import Diagnostic
 from workbench.convert.names import cuda_names, read_table
 from workbench.convert.unit import Unit
+from workbench.libraries.headers import hip_header
 from workbench.source.tokens import SourceFile
 
 _UNKNOWN = re.compile(r"(?:use of undeclared identifier|unknown type name|.* function) '(\w+)'")
@@ -49,5 +50,7 @@ def cuda_errors(unit: Unit) -> list[Diagnostic]:
 
 
 def _is_of_absent_library(error: Diagnostic) -> bool:
+    if is_missing_header(error):
+        return hip_header(error.message.split("'")[1]) is not None
     name = _UNKNOWN.match(error.message)
     return bool(name and (name[1] in cuda_names() or name[1] in read_table("missing.txt")))

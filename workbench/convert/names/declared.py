@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from workbench.analysis.tree import Cursor, CursorKind
-from workbench.convert.unit import Unit
+from workbench.analysis.tree import Cursor, CursorKind, parse
 from workbench.settings import Settings
 from workbench.source.includes import find_sources
 from workbench.targets import Target
@@ -45,7 +44,7 @@ def declared_names(
         source.write_text("".join(f"#include <{header}>\n" for header in headers))
         command = pass_command(source, target, "host", settings)
         macros = run_tool([*command, "-w", "-E", "-dM", source], source)
-        tree = Unit(find_sources(source, None, settings, None), settings).tree
+        tree = parse(find_sources(source, None, settings, None).files, target.language, settings)
         found: dict[str, Declared] = {}
         for cursor in _at_file_scope(tree.unit.cursor):
             _add(found, cursor)

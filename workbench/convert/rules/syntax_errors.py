@@ -7,6 +7,7 @@ from workbench.findings import Severity
 from workbench.source.tokens import Span
 
 _HEADERS = (".h", ".hpp", ".hxx", ".cuh", ".inl")
+_BEYOND_ANY_HEADER = ("unterminated", "extraneous closing brace", "expected '}'")
 
 
 @rule("syntax-errors", "report")
@@ -33,7 +34,9 @@ def syntax_errors(unit: Unit) -> Iterator[Result]:
         is_unknown = not unit.cuda.programs[0].nodes
         in_cuda = set(map(line_of, errors))
         errors = [found for found in unit.hip.errors if is_unknown or line_of(found) in in_cuda]
-    if errors and not any(map(is_missing_header, unit.passes.errors)):
+    if any(map(is_missing_header, unit.hip.errors)):
+        errors = [found for found in errors if found.message.startswith(_BEYOND_ANY_HEADER)]
+    if errors:
         first = errors[0]
         where = first.users_place or start
         others = f" and {len(errors) - 1} more" * (len(errors) > 1)
