@@ -42,7 +42,13 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.html:
             from workbench.cli.report import write_page  # Other runs need no folder's converter.
 
-            page = api.report(folder, verification=report, progress=progress, settings=settings)
+            page = api.report(
+                folder,
+                verification=report,
+                configure=arguments.build or arguments.tests,
+                progress=progress,
+                settings=settings,
+            )
             write_page(page, arguments.html)
     if arguments.junit:
         from workbench.project.testing.junit import junit_xml

@@ -72,7 +72,10 @@ def _faults(original: Observation, port: Observation) -> Iterator[str]:
         if not run.is_checked:
             why = "its saved run has no checks" if run.pinned else "it ran on a real device"
             yield f"faults in {name}, such as races and bad accesses ({why}; use --runner sim)"
-    share = sampled(original, port)
+    yield from unsampled(sampled(original, port))
+
+
+def unsampled(share: Sampled) -> Iterator[str]:
     if share.checked < share.blocks:
         rest, percent = share.blocks - share.checked, 100 * share.checked / share.blocks
         yield (

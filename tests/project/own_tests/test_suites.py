@@ -44,6 +44,7 @@ def suite():
     ("name", "status", "reason"),
     [
         ("libraries", "match", ""),
+        ("seeds", "match", ""),
         ("python", "match", ""),
         ("script", "match", ""),
         ("reads", "match", ""),
@@ -65,7 +66,7 @@ def test_every_library_and_every_process_is_compared(suite):
     found = outcomes(suite)
     assert found["libraries"].verdict.compared.elements >= 4
     assert found["libraries"].verdict.compared.launches == 4
-    assert found["python"].verdict.compared.launches == 3
+    assert found["python"].verdict.compared.launches == 4
     assert [line for line, _ in found["script"].processes] == ["cases reads", "cases writes"]
     assert found["writes"].verdict.compared.files == 1
 
@@ -73,7 +74,7 @@ def test_every_library_and_every_process_is_compared(suite):
 def test_a_fault_is_on_the_users_line(suite):
     errors = [found for found in suite.findings if found.severity == "error"]
     assert [(Path(one.path), one.line, one.rule) for one in errors] == [
-        (SUITE / "cases.cu", 10, "out-of-bounds")
+        (SUITE / "cases.cu", 11, "out-of-bounds")
     ]
 
 
@@ -138,8 +139,19 @@ def test_a_makefile_runs_its_own_goal(example):
     assert report.ok, str(report)
     processes = outcomes(report)["make check"].processes
     assert [line for line, _ in processes] == ["histogram 8", "histogram 9"]
-    given = api.verify_project(project, tests=True, command="./histogram 8 && false")
+    given = api.verify_project(
+        project, tests=True, command="./histogram 8 && false", launcher="env LAUNCHED=1"
+    )
     assert "fails with the original too" in given.targets[0].reason
+    assert outcomes(given)["./histogram 8 && false"].processes[0][1].verdict == "match"
+
+
+def test_a_makefile_that_forgets_a_header_still_builds_the_edited_one(tmp_path):
+    makefile = "test: a\n\t./a\na: a.c\n\tcc a.c -o a\n"
+    write(tmp_path, {"Makefile": makefile, "a.c": '#include "a.h"\nint main() { return END; }\n'})
+    for value, status in (("0", "passed"), ("1", "inconclusive")):
+        report = api.verify_project(write(tmp_path, {"a.h": f"#define END {value}\n"}), tests=True)
+        assert outcomes(report)["make test"].status == status
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from workbench.backends.outcome import Conditions
 from workbench.backends.simulator.execute import describe_run
 from workbench.backends.simulator.native import prepare
 from workbench.targets import Target
-from workbench.toolchain.cache import kept_folder
+from workbench.toolchain.cache import file_digest, kept_folder
 from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.linking import link_command
 from workbench.toolchain.locate import find_toolchain
@@ -20,7 +20,7 @@ RUNTIME_NAME = "libworkbench-simulator.so"
 # The runtime brings its own C++ library, and keeps it from the program's.
 _EXPORTS = """{ global: *; local: _ZSt*; _ZNSt*; _ZNKSt*; _ZZNSt*; _ZZNKSt*; _ZT?St*; _ZT?NSt*;
     _ZN9__gnu_cxx*; _ZN3sim*; _ZZN3sim*; _ZGVZN3sim*; };"""
-_REPLACED_CXX = ("_ZNSt13random_device9_M_getvalEv",)
+_RANDOM_DEVICE = "_ZNSt13random_device9_M_getvalEv"
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,25 @@ def shared_runtime(target: Target, *, sanitize: bool = False) -> SharedRuntime:
     def produce(folder: Path, _: Path) -> None:
         defined = _symbols(runtime)
         c_library = _symbols(find_toolchain().sysroot / "lib64/libc.so.6", "-D")
-        replaced = sorted(defined.intersection([*c_library, *_REPLACED_CXX]))
+        replaced = sorted(defined.intersection([*c_library, _RANDOM_DEVICE]))
         with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
             exports, conditions = Path(scratch, "exports"), Path(scratch, "conditions.c")
             exports.write_text(_EXPORTS)
             conditions.write_text(f"const char sim_own_conditions[] = {json.dumps(alone)};")
+            # The C++ library that is linked in has this name too, and would win.
+            own, renamed = {_RANDOM_DEVICE: "sim_random_device"}, Path(scratch, "runtime.o")
+            rename = f"--redefine-sym={_RANDOM_DEVICE}={own[_RANDOM_DEVICE]}"
+            run_tool([find_toolchain().tool("llvm-objcopy"), rename, runtime, renamed], runtime)
             flags = [
                 *("-shared", "-Wl,-Bsymbolic,-z,nodelete,--exclude-libs=ALL"),
                 f"-Wl,--version-script={exports}",
-                *(f"-Wl,--defsym=__wrap_{name}={name}" for name in replaced),
+                *(f"-Wl,--defsym=__wrap_{name}={own.get(name, name)}" for name in replaced),
             ]
-            inputs: list[str | Path] = [runtime, "-fPIC", "-xc", conditions]
+            inputs: list[str | Path] = [renamed, "-fPIC", "-xc", conditions]
             run_tool([*link_command(), *flags, *inputs, "-o", folder / RUNTIME_NAME], runtime)
         (folder / "symbols").write_text(json.dumps([sorted(defined), replaced]))
 
-    folder = kept_folder("runtime", (runtime, alone, _EXPORTS), produce)
+    folder = kept_folder("runtime", (runtime, alone, file_digest(Path(__file__))), produce)
     symbols, replaced = json.loads((folder / "symbols").read_text())
     return SharedRuntime(folder / RUNTIME_NAME, frozenset(symbols), tuple(replaced))
 

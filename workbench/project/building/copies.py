@@ -38,14 +38,15 @@ def work_folder(root: Path) -> Iterator[Path]:
         yield folder
 
 
-def update_copy(project: Project, copy: Path, toolkit: Path) -> None:
-    """Only files that changed get a new time. What an earlier build made stays.
+def update_copy(project: Project, copy: Path, toolkit: Path) -> bool:
+    """Whether any file has changed. Only those get a new time, and what a build made stays.
 
     In build files, the usual place of CUDA or ROCm becomes `toolkit`.
     """
     record = copy.with_name(f"{copy.name}.files")
     before: dict[str, list[int]] = json.loads(record.read_text()) if record.exists() else {}
     listing, now = project.listing, {}
+    has_changed = before.keys() != {*listing.files, *listing.links}
     for name in before.keys() - set(listing.files):
         (copy / name).unlink(missing_ok=True)
     for name in (".", *listing.folders):
@@ -54,7 +55,9 @@ def update_copy(project: Project, copy: Path, toolkit: Path) -> None:
         with contextlib.suppress(PermissionError, FileNotFoundError):  # Nor can the build read it.
             source, own = project.root / name, copy / name
             if not own.exists() or before.get(name) != _stamps(source, own):
-                _copy_file(source, own, toolkit if kind_of_build_file(name) else None)
+                has_changed |= _copy_file(
+                    source, own, toolkit if kind_of_build_file(name) else None
+                )
             now[name] = _stamps(source, own)
     for name in listing.links:
         target = (project.root / name).resolve()
@@ -62,21 +65,23 @@ def update_copy(project: Project, copy: Path, toolkit: Path) -> None:
         (copy / name).symlink_to(copy / project.name(target) if inside else target)
         now[name] = []
     write_atomically(record, json.dumps(now).encode())
+    return has_changed
 
 
 def _stamps(*paths: Path) -> list[int]:
     return [value for state in map(os.stat, paths) for value in (state.st_size, state.st_ctime_ns)]
 
 
-def _copy_file(source: Path, own: Path, toolkit: Path | None) -> None:
+def _copy_file(source: Path, own: Path, toolkit: Path | None) -> bool:
     data = source.read_bytes()
     if toolkit:
         data = _TOOLKIT.sub(lambda _: bytes(toolkit), data)
     mode = source.stat().st_mode & 0o777 | 0o600
     if own.is_file() and own.read_bytes() == data:
         own.chmod(mode)
-    else:
-        write_atomically(own, data, mode)
+        return False
+    write_atomically(own, data, mode)
+    return True
 
 
 def is_binary(path: Path) -> bool:

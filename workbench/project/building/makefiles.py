@@ -14,6 +14,8 @@ NAMES = ("GNUmakefile", "makefile", "Makefile")
 TEST_GOALS = ("check", "test", "tests", "run_tests", "run-tests", "runtests")
 
 _RULE = re.compile(r"^(?<!# Not a target:\n)([^\s#:=%]+)::?(?: ([^=\n]*))?$", re.MULTILINE)
+_COMPILER = re.compile(r"(?:nvcc|hipcc|\+\+|(?:^|[/g])cc|clang|ccache)(?:-\d+)?$")
+_CHORE = re.compile(r"(?:\S*/)?(?:make(?:\[\d+\])?:?|ar|ranlib|mkdir|echo|rm|cp|mv|ln|touch|#.*)")
 _FOLDER = re.compile(r"\S*make\S*: (Entering|Leaving) directory .(.*).$")
 
 
@@ -46,6 +48,20 @@ def read_rules(side: Side) -> Rules:
 
 def planned_compiles(side: Side, goals: list[str]) -> Iterator[dict[str, Any]]:
     """As entries of a `compile_commands.json`."""
+    for folder, words in _planned_commands(side, goals):
+        if _COMPILER.search(words[0]):
+            for source in (word for word in words if word.endswith(SOURCE_SUFFIXES)):
+                yield {"directory": str(folder), "file": source, "arguments": words}
+
+
+def only_builds(side: Side, goal: str) -> bool:
+    """Whether the goal makes the tests' programs, and leaves it to people to run them."""
+    programs = (words[0] for _, words in _planned_commands(side, [goal]))
+    return all(_COMPILER.search(name) or _CHORE.fullmatch(name) for name in programs)
+
+
+def _planned_commands(side: Side, goals: list[str]) -> Iterator[tuple[Path, list[str]]]:
+    """Each with the folder in which it would run, if nothing were up to date."""
     text = side.run(["make", "-nBkw", *goals], is_logged=False).stdout
     folders = [side.folder]
     for line in text.replace("\\\n", " ").splitlines():
@@ -53,16 +69,15 @@ def planned_compiles(side: Side, goals: list[str]) -> Iterator[dict[str, Any]]:
             folders = [*folders, Path(moved[2])] if moved[1] == "Entering" else folders[:-1]
             continue
         folder = folders[-1] if folders else side.folder
-        for words in map(_words, re.split(r"&&|;\s", line)):
-            if words[:1] == ["cd"] and len(words) > 1:
+        for words in filter(None, map(_words, re.split(r"&&|;\s", line))):
+            if words[0] == "cd" and len(words) > 1:
                 folder /= words[1]
-            elif words and re.search(r"nvcc|\+\+|cc(?:-\d+)?$|clang|ccache|cxx", words[0]):
-                for source in (word for word in words if word.endswith(SOURCE_SUFFIXES)):
-                    yield {"directory": str(folder), "file": source, "arguments": words}
+            else:
+                yield folder, words
 
 
 def _words(command: str) -> list[str]:
     try:
         return shlex.split(command)
     except ValueError:  # A piece of a longer script.
-        return []
+        return command.split()

@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from workbench.backends.simulator.shared_runtime import shared_runtime
@@ -42,6 +43,8 @@ class Side:
     progress: Progress
     errors: list[Finding] = field(default_factory=list)
     """Why its build failed, in whole or in part."""
+    untested: str | None = None
+    """Why some of its tests cannot be listed."""
 
     @property
     def folder(self) -> Path:
@@ -68,7 +71,8 @@ class Side:
         variables["PATH"] += f"{os.pathsep}{self.home / 'tools'}"
         if self.target.language == "cuda":  # Where a machine with CUDA may have them anyway.
             headers = find_toolchain().cuda_include_dir
-            variables |= {f"{c}_INCLUDE_PATH": with_first(headers, "") for c in ("C", "CPLUS")}
+            for name in ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):
+                variables[name] = with_first(headers, name)
         return variables
 
     def prepare(self, *recipe: object) -> None:
@@ -83,7 +87,15 @@ class Side:
             (self.home / "tools/ninja").symlink_to(find_toolchain().tool("ninja"))
             stamp.write_text(key)
         self.log.write_text("")
-        update_copy(self.project, self.folder, toolkit)
+        if update_copy(self.project, self.folder, toolkit):
+            self._remove_what_may_be_stale()
+
+    def _remove_what_may_be_stale(self) -> None:
+        """CMake knows what depends on a file. Few Makefiles do, and our compiles are cached."""
+        made = [path for path in self.made_files() if not path.is_dir()]
+        if not any(path.name == "CMakeCache.txt" for path in made):
+            for path in made:
+                path.unlink()
 
     def run(self, command: Sequence[str | Path], *, is_logged: bool = True) -> ProcessResult:
         """One step of its build."""
@@ -122,7 +134,7 @@ class Side:
 
     def made_files(self) -> Iterator[Path]:
         """What builds have left in the copy, less CMake's own notes."""
-        own = set(self.project.listing.files)
+        own = {*self.project.listing.files, *self.project.listing.links}
         for top, folders, files in os.walk(self.folder):
             folders[:] = sorted(set(folders) - {"CMakeFiles"})
             paths = (Path(top, name) for name in sorted(files))
@@ -130,6 +142,11 @@ class Side:
 
     def binaries(self) -> list[Path]:
         return list(filter(is_binary, self.made_files()))
+
+    @cached_property
+    def library_folders(self) -> list[Path]:
+        """Those with shared libraries, once it is built."""
+        return sorted({path.parent for path in self.binaries() if ".so" in path.suffixes})
 
     def _added_flags(self) -> dict[str, Sequence[str]]:
         folders = (str(Path(name).resolve()) for name in self.settings.include_dirs)

@@ -19,9 +19,9 @@ from workbench.toolchain.process import ProcessResult
 
 _OPTION = re.compile(r"(?i)\boption\s*\(\s*(\w+)")
 _TURNS_ON_TESTS = re.compile(r"(?i)(?:^|_)(?:UNIT_?)?TEST(?:S|ING)?(?:_ENABLED?)?$")
-_MEANS_ANOTHER = re.compile(
-    r"(?i)DISABLE|(?:^|_)(?:NO|SKIP|SYSTEM|EXTERNAL|INSTALL|DOWNLOAD|ALL|LONG|SLOW|LARGE|PERF\w*)_"
-)
+_MEANS_ANOTHER = re.compile(r"(?i)DISABLE|(?:^|_)(?:NO|SKIP|SYSTEM|EXTERNAL|INSTALL|DOWNLOAD)_")
+_MEANS_MANY = re.compile(r"(?i)(?:^|_)(?:ALL|LONG|SLOW|LARGE|PERF\w*)_")
+_ONLY_TESTS = "only-tests"
 _HAS_CTESTS = re.compile(r"(?i)\b(?:add_test|\w+_discover_tests|gtest_add_tests)\s*\(")
 
 
@@ -53,20 +53,42 @@ class CMake(BuildSystem):
         if not shutil.which("cmake"):
             raise WorkbenchError("the project is built with CMake, which is not installed")
         options = [name for name in _OPTION.findall(_cmake_text(side.project)) if _is_tests(name)]
-        turned_on = (f"-D{name}=ON" for name in dict.fromkeys([*options, *side.switches]))
-        return side.run(["cmake", "-S.", "-Bbuild", "-GNinja", "--no-warn-unused-cli", *turned_on])
+        modest = [name for name in options if not _MEANS_MANY.search(name)]
+        result = self._configure(side, modest)
+        if result.status or modest == options or self._test_lists(side):
+            return result
+        (side.home / _ONLY_TESTS).touch()  # Such an option may add hundreds of other programs.
+        return self._configure(side, options)
 
     def make_headers(self, side: Side) -> None:
-        listing = side.run(["ninja", "-Cbuild", "-t", "targets", "all"], is_logged=False).stdout
-        outputs = (line.rpartition(": ") for line in listing.splitlines())
-        made = [name for name, _, rule in outputs if rule == "CUSTOM_COMMAND" and _is_header(name)]
-        if made:
+        outputs = self._outputs(side).items()
+        if made := [
+            name for name, rule in outputs if rule == "CUSTOM_COMMAND" and _is_header(name)
+        ]:
             side.run(["ninja", "-Cbuild", "-k0", *made])
 
     def build(self, side: Side, jobs: int) -> ProcessResult:
         # So that `ctest` finds the tests from the root, where a test command starts.
         (side.folder / "CTestTestfile.cmake").write_text('subdirs("build")\n')
-        return side.run(["cmake", "--build", "build", f"-j{jobs}", "--", "-k0"])
+        goals = []
+        if (side.home / _ONLY_TESTS).exists():
+            named = self._test_lists(side)
+            goals = [name for name in self._outputs(side) if f'/build/{name}"' in named]
+        return side.run(["cmake", "--build", "build", f"-j{jobs}", "--", "-k0", *goals])
+
+    def _configure(self, side: Side, options: list[str]) -> ProcessResult:
+        turned_on = (f"-D{name}=ON" for name in dict.fromkeys([*options, *side.switches]))
+        return side.run(["cmake", "-S.", "-Bbuild", "-GNinja", "--no-warn-unused-cli", *turned_on])
+
+    def _test_lists(self, side: Side) -> str:
+        paths = (side.folder / "build").rglob("CTestTestfile.cmake")
+        texts = (path.read_text(errors="replace") for path in paths)
+        return "".join(text for text in texts if "add_test(" in text)
+
+    def _outputs(self, side: Side) -> dict[str, str]:
+        """Each with the name of its rule."""
+        listing = side.run(["ninja", "-Cbuild", "-t", "targets", "all"], is_logged=False).stdout
+        return dict(line.rpartition(": ")[::2] for line in listing.splitlines())
 
 
 @dataclass(frozen=True)
@@ -88,6 +110,8 @@ class Make(BuildSystem):
         """All that the tests need, and not the tests themselves."""
         rules = makefiles.read_rules(side)
         if goal := rules.test_goal:
+            if makefiles.only_builds(side, goal):
+                return [goal]
             default = [rules.default] if rules.default and rules.default != goal else []
             # Make has no goal that does nothing, but the Makefile is one that is up to date.
             return rules.files_for(goal) or default or [_makefile(side.project) or ""]

@@ -81,6 +81,8 @@ def _tests_of_original(original: Side, command: str | None) -> dict[str, Test]:
     tests = find_tests(original, command)
     if original.errors and not any(map(_survives_errors, tests.values())):
         raise steps.failure(original, "build")
+    if not tests and original.untested:
+        raise WorkbenchError(f"{original.untested}\nThe log is in {original.log}")
     if not tests:
         raise WorkbenchError(
             f"{original.project.given_root} has no tests: none for CTest or pytest, no goal `test` "
@@ -145,6 +147,7 @@ def _report(
             report = Report((), original.target.name, "sim", *limits, test.findings, verdicts)
             runs.append(Run(test.name, report))
     gaps = [f"the original builds only in part; see {original.log}"] if original.errors else []
+    gaps += [f"the Python tests ({original.untested})"] if original.untested else []
     return TestsReport(
         tuple(runs),
         str(project.given_root),

@@ -20,6 +20,7 @@ Ending = Literal["passed", "failed", "skipped"]
 
 _PYTEST_FILE = re.compile(r"(?:^|/)(?:test_\w*|\w*_test)\.py$")
 _PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
+_USAGE = re.compile(r"(?im)^\s*(?:usage|arguments)\b")
 _NO_PYTESTS = 5
 
 
@@ -39,6 +40,8 @@ class Test:
     prints_results: bool = True
     """False if an interpreter's output is that of a test runner."""
     is_disabled: bool = False
+    is_guessed: bool = False
+    """Whether only its program's name says that it is a test. It may then want arguments."""
     must_fail: bool = False
     skip_status: int | None = None
     patterns: Mapping[Ending, Sequence[str]] = field(default_factory=dict)
@@ -52,6 +55,8 @@ class Test:
         if result.abnormal_end:
             return "failed"
         if result.status == self.skip_status or shows("skipped"):
+            return "skipped"
+        if self.is_guessed and result.status and _USAGE.search(result.stdout + result.stderr):
             return "skipped"
         has_passed = shows("passed") if self.patterns.get("passed") else result.status == 0
         return "passed" if (has_passed and not shows("failed")) != self.must_fail else "failed"
@@ -146,8 +151,7 @@ def _make_tests(side: Side) -> Iterator[Test]:
     if set(makefiles.NAMES).isdisjoint(side.project.listing.files):
         return
     goal = makefiles.read_rules(side).test_goal
-    made = side.folder / (goal or "")
-    if goal and not made.is_file():  # Else it is a program, which making does not run.
+    if goal and not makefiles.only_builds(side, goal):
         yield Test(f"make {goal}", ("make", "-s", goal), side.folder, is_suite=True)
 
 
@@ -156,13 +160,15 @@ def _pytests(side: Side) -> Iterator[Test]:
         return
     python = users_python()
     result = side.run([python, *_PYTEST, "--collect-only", "-o", "addopts="])
-    if result.status not in (0, _NO_PYTESTS):
+    names = [line for line in result.stdout.partition("\n\n")[0].splitlines() if "::" in line]
+    if names:  # A file that cannot be imported is a test that fails.
+        names += re.findall(r"(?m)^ERROR (\S+\.py)\b", result.stdout)
+    elif result.status not in (0, _NO_PYTESTS):
         lines = (result.stdout + result.stderr).strip().splitlines()
         cause = next((line[1:].strip() for line in lines if line.startswith("E ")), lines[-1])
-        yield Test(f"pytest ({excerpt(cause)})", (python, *_PYTEST), side.folder, is_suite=True)
-        return
+        side.untested = f"pytest cannot collect its tests: {excerpt(cause)}"
     skipped: dict[Ending, list[str]] = {"skipped": [r"(?m)^1 (?:skipped|xfailed)\b"]}
-    for name in (line for line in result.stdout.partition("\n\n")[0].splitlines() if "::" in line):
+    for name in names:
         command = (python, *_PYTEST, name)
         yield Test(name, command, side.folder, prints_results=False, patterns=skipped)
 
@@ -174,4 +180,4 @@ def _test_programs(side: Side) -> Iterator[Test]:
         if re.search("(?i)(?<![a-z])(?:unit|g)?test", re.sub("(?=T)", "_", name)) and not (
             re.search(r"\.so(?:\.|$)", name)
         ):
-            yield Test(name, (str(path),), side.folder)
+            yield Test(name, (str(path),), side.folder, is_guessed=True)

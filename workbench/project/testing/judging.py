@@ -65,7 +65,7 @@ def _rule_on_original(runs: Runs) -> _Ruling | None:
         return "inconclusive", f"its program does not build as CUDA; the log is in {runs.side.log}"
     run = runs.get(PINNED)
     if run.ending == "skipped":
-        return "skipped", "it skips itself with the original"
+        return "skipped", f"it does not run with the original: {_ending(run.whole)}"
     if run.whole.limit:
         return "inconclusive", f"with the original it {run.whole.abnormal_end}"
     return None

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from workbench.findings import Finding
 from workbench.project.verifying.report import ProjectReport, worst_of
 from workbench.verify import TargetVerdict, Verdict
-from workbench.verify.not_checked import never_ran
+from workbench.verify.not_checked import never_ran, unsampled
 from workbench.verify.report import Compared, Coverage, Sampled, differences_and_cause
 from workbench.wording import counted
 
@@ -53,7 +53,7 @@ class TestOutcome:
                     item
                     for one in own
                     for item in one.not_checked
-                    if item not in set(never_ran(one.coverage))
+                    if item not in {*never_ran(one.coverage), *unsampled(one.sampled)}
                 )
             ),
         )

@@ -29,6 +29,7 @@ _DURATION = re.compile(r"\d[\d.]*(?= ?(?:[mun]?s|secs?|seconds?)\b)")
 _NO_RESULT = re.compile(
     r"(?:^|/)(?:__pycache__|\.pytest_cache|CMakeFiles|Testing|\.ninja_\w+)\b|\.d$"
 )
+_FOR_PYTHON = Path(__file__).with_name("python")
 _BUILT = (b"\x7fELF", b"!<arch>")
 
 
@@ -75,7 +76,7 @@ class Runs:
                 settings,
                 replace(conditions, files=view),
                 cwd=side.folder,
-                env={**side.variables(), "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"},
+                env=self._variables(),
                 process_seconds=seconds,
             )
             changes = view.changes()
@@ -95,6 +96,15 @@ class Runs:
             last = max(observed, key=lambda key: (bool(observed[key].completed_launches), key))
             observed[last] = self._with_files(observed[last], changes)
         return TestRun(whole, test.ending(whole), observed, processes)
+
+    def _variables(self) -> dict[str, str]:
+        """Some projects leave it to people to say where their shared libraries are."""
+        variables = self.side.variables()
+        last = {"LD_LIBRARY_PATH": self.side.library_folders, "PYTHONPATH": [_FOR_PYTHON]}
+        for name, folders in last.items():
+            given = variables.get(name, os.environ.get(name))
+            variables[name] = os.pathsep.join(map(str, filter(None, [given, *folders])))
+        return variables | {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
 
     def _script(self) -> str:
         """Folders are relative, since the run may be in a private copy of the copy."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from workbench.findings import Finding, has_errors
 from workbench.verify import Report, TargetVerdict, Verdict
-from workbench.verify.not_checked import never_ran
-from workbench.verify.report import Coverage
+from workbench.verify.not_checked import never_ran, unsampled
+from workbench.verify.report import Coverage, Sampled
 from workbench.wording import abridged, counted
 
 FORMAT_VERSION = 1
@@ -73,6 +73,7 @@ class ProjectReport:
             worst,
             reason=reason,
             coverage=coverage,
+            sampled=self._sampled(arch),
             not_checked=(*never_ran(coverage), *self.other_gaps(arch)),
             silenced=tuple(dict.fromkeys(item for found in own for item in found.silenced)),
         )
@@ -84,9 +85,13 @@ class ProjectReport:
             for found in self._verdicts
             if found.arch == arch
             for item in found.not_checked
-            if item not in set(never_ran(found.coverage))
+            if item not in {*never_ran(found.coverage), *unsampled(found.sampled)}
         )
-        return [*self.own_gaps(), *gaps]
+        return [*self.own_gaps(), *unsampled(self._sampled(arch)), *gaps]
+
+    def _sampled(self, arch: str) -> Sampled:
+        own = [found.sampled for found in self._verdicts if found.arch == arch]
+        return Sampled(sum(one.checked for one in own), sum(one.blocks for one in own))
 
     def own_gaps(self) -> Iterator[str]:
         if files := self.files_not_run:

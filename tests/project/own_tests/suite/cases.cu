@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 
 extern "C" int linked(int value);
 
@@ -26,6 +27,7 @@ int main(int, char** argv) {
     int late = loaded(early);
     printf("%d %d %d %d\n", own, early, late, linked(late));
   }
+  if (is("seeds")) linked(std::random_device()() % 100000 + time(nullptr) % 1000);
   if (is("fails") || is("must-fail")) return first_count(4);
   if (is("skips")) return 77;
   if (is("hangs")) pause();
