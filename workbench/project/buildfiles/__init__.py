@@ -39,7 +39,8 @@ def translate_build_files(files: Sequence[BuildFile], options: Options) -> dict[
     translate_makefiles([file for file in of_kind("make") if file not in switched], options)
     for file in of_kind("torch"):
         translate_torch_setup(file, options)
-    for file in of_kind("other"):
+    plain_setups = [file for file in of_kind("torch") if "CUDAExtension" not in file.source]
+    for file in (*of_kind("other"), *plain_setups):
         if found := _MENTIONS_CUDA.search(file.source):
             message = (
                 "this kind of build file is not translated; use hipcc and ROCm's libraries here"
