@@ -38,5 +38,7 @@ def compile_errors(unit: Unit) -> Iterator[Result]:
         error = by_line[line]
         where = error.users_place or Span(unit.main, 0, 0)
         places = (where, *(part.spelled for part in (error, *error.notes) if part.spelled))
-        message = f"this does not compile as HIP: {error.message}"
+        why = (note.message.partition("not viable: ")[2] for note in error.notes)
+        words = filter(None, ("this does not compile as HIP", error.message, next(why, "")))
+        message = ": ".join(words)
         yield Report(where, severity, message, unless_reported=places)
