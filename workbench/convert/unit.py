@@ -35,7 +35,7 @@ class Unit:
     def __init__(self, sources: Sources, settings: Settings, *, is_parsed: bool = True) -> None:
         self.sources, self.settings = sources, settings
         self.main = sources.files[0]
-        self.files = self.all_files = sources.files
+        self.files = sources.files
         self.language = _language(sources.files)
         self.is_parsed = is_parsed and bool(self.main.tokens)
         self._programs: list[Program] = []

@@ -72,7 +72,7 @@ def _may_widen_integers(unit: Unit, call: Call) -> bool:
         text = call.arguments[position].text
         if text.startswith("CUDA_") and text.isidentifier():
             return text == name
-        return any(file.named(name) for file in unit.all_files)
+        return any(file.named(name) for file in unit.files)
 
     return may_be(first, "CUDA_R_8I") and may_be(last, "CUDA_R_32F")
 

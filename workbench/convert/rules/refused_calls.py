@@ -71,7 +71,7 @@ def refused_calls(unit: Unit) -> Iterator[Result]:
     for call in calls(unit, "cudaFreeArray"):
         if _may_be_null(unit, call):
             yield _wrap(unit, call.name, "free_array", "ROCm refuses to free a null array")
-    if any(file.named(field) for file in unit.all_files for field in _MIPMAP_FIELDS):
+    if any(file.named(field) for file in unit.files for field in _MIPMAP_FIELDS):
         for token in free_uses(unit, "cudaCreateTextureObject"):
             problem = "ROCm takes only 0 for maxAnisotropy and mipmapLevelBias"
             yield _wrap(unit, token, "create_texture", problem)
@@ -96,7 +96,7 @@ def _may_be_printf_limit(unit: Unit, limit: str) -> bool:
     names = ("cudaLimitPrintfFifoSize", "CU_LIMIT_PRINTF_FIFO_SIZE")
     if limit.startswith(("cudaLimit", "CU_LIMIT_")):
         return limit in names
-    return any(file.named(name) for file in unit.all_files for name in names)
+    return any(file.named(name) for file in unit.files for name in names)
 
 
 def _may_be_null(unit: Unit, call: Call) -> bool:
@@ -105,7 +105,7 @@ def _may_be_null(unit: Unit, call: Call) -> bool:
     return any(
         use.next.text in ("=", "(", "{") and use.next.next.text in _ZERO
         for name in names
-        for file in unit.all_files
+        for file in unit.files
         for use in file.named(name.text)
     ) or any(part.text in _ZERO for part in call.arguments)
 
