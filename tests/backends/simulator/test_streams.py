@@ -26,7 +26,7 @@ FAULTS = {
         library_handle_gone""",
     "device-pointer-on-host": "device_pointer",
     "use-after-free": "freed_pinned fill_of_freed freed_twice freed_input",
-    "out-of-bounds": "long_copy long_input",
+    "out-of-bounds": "long_copy long_input short_host_array short_host_block",
     "host-pointer": "host_input host_factor registered_address",
     "uninitialized-read": "fresh_sum fresh_triangle",
 }
@@ -96,7 +96,7 @@ int main() {
 )
 def test_each_thread_can_have_a_default_stream(tmp_path, options, rules):
     (source := tmp_path / "threads.cu").write_text(TWO_THREADS)
-    report = api.verify(source, sanitize=True, **options)
+    report = api.verify(source, **options)
     assert {found.rule for found in report.findings if found.severity == "error"} == rules
     assert (report.targets[0].verdict == "match") == (not rules)
 
@@ -109,3 +109,40 @@ def test_every_spelling_gives_clangs_flag(flag):
     assert language_flags(Settings(flags=("--default-stream=legacy",))) == language_flags(
         Settings()
     )
+
+
+DOT = """
+#include <cublas_v2.h>
+int main() {
+  float host[] = {1, 2, 3}, *x, sum;
+  cudaMalloc(&x, sizeof host);
+  cudaMemcpy(x, host, sizeof host, cudaMemcpyHostToDevice);
+  cublasHandle_t handle;
+  cublasCreate(&handle);
+  cublasSdot(handle, 3, x, 1, x, 1, &sum);
+}
+"""
+
+
+def test_a_result_straight_from_a_library_is_compared(tmp_path):
+    (source := tmp_path / "dot.cu").write_text(DOT)
+    assert api.verify(source).targets[0].verdict == "match"
+    port = tmp_path / "dot.hip"
+    port.write_text(api.convert(source).main.converted.replace("handle, 3,", "handle, 2,"))
+    assert api.verify(source, port=port).targets[0].verdict == "mismatch"
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("correct", None),
+        ("unwritten", "uninitialized-read"),
+        ("refilled", "stream-race"),
+        ("freed", "use-after-free"),
+        ("destroyed", "invalid-handle"),
+    ],
+)
+def test_reads_through_textures_are_checked(name, rule):
+    report = api.verify(SOURCE.with_name("texture_faults.cu"), arch="gfx90a", args=[name])
+    assert {found.rule for found in report.findings if found.severity == "error"} == {rule} - {None}
+    assert (report.targets[0].verdict == "match") == (not rule)

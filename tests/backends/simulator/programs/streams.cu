@@ -338,6 +338,16 @@ SCENARIO(long_copy) {
   cudaMemcpy(a + !fixed, host, kBytes, kUp);  // long_copy
 }
 
+SCENARIO(short_host_array) {
+  int few[kCount / 2];
+  cudaMemcpy(few + !fixed, a, sizeof few, kDown);  // short_host_array
+}
+
+SCENARIO(short_host_block) {
+  void* block = malloc(fixed ? kBytes : kCount);
+  cudaMemcpy(block, a, kBytes, kDown);  // short_host_block
+}
+
 SCENARIO(fill_of_freed) {
   cudaFree(b);
   cudaMemset(fixed ? a : b, 0, kBytes);  // fill_of_freed

@@ -31,6 +31,8 @@ enum class HostAccess : uint32_t {
 extern "C" {
 // Comes after a Poll, and before any other access.
 void sim_host_access(const void* address, uint64_t size, HostAccess kind);
+// Comes before a copy, for an operand that the compiler knows to have `size` bytes from `address`.
+void sim_host_operand(const void* address, uint64_t size);
 // Comes before and after each call by which host threads may wait for each other.
 void sim_host_meeting();
 }

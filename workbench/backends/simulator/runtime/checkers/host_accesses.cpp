@@ -18,6 +18,12 @@ namespace {
 
 constexpr u8 kWatched = kWatchReads | kWatchWrites;
 
+struct KnownSize {
+  const void* address;
+  u64 size;
+};
+thread_local KnownSize known_sizes[2];
+
 void report_unreachable(const void* address, u8 bits, const void* site) {
   struct Reported : std::set<const void*> {};
   if (site && !forever<Reported>().insert(site).second) return;
@@ -82,6 +88,18 @@ void check_free_by_host(const Allocation& allocation) {
 }
 
 bool was_freed(const void* address) { return page_bits(address, 1) & kFreedPage; }
+
+std::optional<u64> known_size(const void* address) {
+  for (const KnownSize& known : known_sizes)
+    if (address && known.address == address) return std::max<i64>(known.size, 0);
+  return {};
+}
+
+void forget_known_sizes() { std::ranges::fill(known_sizes, KnownSize()); }
+
+void sim_host_operand(const void* address, uint64_t size) {
+  known_sizes[1] = std::exchange(known_sizes[0], {address, size});
+}
 
 // The linker may give the runtime the program's copy of a template, which makes these calls too.
 void sim_host_access(const void* address, uint64_t size, HostAccess kind) {

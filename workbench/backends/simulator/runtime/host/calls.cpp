@@ -10,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "../checkers/host_accesses.h"
 #include "threads.h"
 #include "trace.h"
 
@@ -68,6 +69,7 @@ Status api_call(const std::function<Status()>& body, DefaultStream meaning) {
   RuntimeLock lock;
   if (lock_depth == 1) own_default = meaning;
   Status status = running_callback() ? refuse_in_callback() : fault_is_known ? fault : body();
+  forget_known_sizes();
   if (status && status != kNotReady) last_error() = status;
   return status;
 }

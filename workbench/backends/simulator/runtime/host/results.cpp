@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct Use {
 };
 
 struct State {
+  std::set<const char*> written;
   std::map<const char*, Use> uses;
   std::map<std::pair<std::string, u64>, u64> alike;
   const char* newest_before_launch = nullptr;
@@ -201,12 +203,19 @@ void record_library_result(u16 writer, const void* result, u64 size, const char*
   write_placed(recorded("readback", start, {size}, marks.data()), "copy", place, start, start);
 }
 
+void note_writes(const std::vector<Touch>& touches) {
+  for (const Touch& touch : touches)
+    if (const Allocation* allocation = touch.writes ? find_allocation(touch.start) : nullptr)
+      state().written.insert(allocation->start);
+}
+
 void record_host_visible_memory() {
   static u64 launches_seen = 0;
   if (!config().keep_results || std::exchange(launches_seen, launch_count()) == launch_count())
     return;
   for (auto& [start, allocation] : allocations())
     if (!allocation.is_freed && !allocation.is_on_device() &&
+        (allocation.space == Space::Managed || state().written.contains(start)) &&
         any_writer(start, allocation.size, is_kernels))
       record_for_host("managed", allocation, start, {allocation.size}, start);
 }

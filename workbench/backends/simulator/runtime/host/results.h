@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copies.h"
+#include "footprint.h"
 
 namespace sim {
 
@@ -15,6 +16,8 @@ void record_readback(Allocation& source, Pitched from, Extent extent, const void
 // A library call has put its result straight into host memory. `writer` is note_library_call's, and
 // `element_type` is as in a Tag.
 void record_library_result(u16 writer, const void* result, u64 size, const char* element_type);
+// Pinned memory is searched for results only once a kernel or a library call may have written it.
+void note_writes(const std::vector<Touch>& touches);
 // What kernels have written to managed and mapped memory since the last call.
 void record_host_visible_memory();
 

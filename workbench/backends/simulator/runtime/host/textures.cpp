@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "../checkers/reports.h"
 #include "../services.h"
 #include "../surfaces.h"
 #include "handles.h"
@@ -71,6 +72,8 @@ u32 read_narrow_channel(const Texture& texture, const char* element, u32 channel
   }
   const char* element = image.at(index[0] * image.element_bytes(), index[1], index[2]).start;
   if (element < texture.lowest || element > texture.highest) widen_use(texture, element);
+  if (texture.has_marks && !is_defined(reinterpret_cast<const u16*>(kShadowBase)[u64(element)]))
+    texture.undefined = element;
   for (u32 channel = 0; channel < 4; channel++)
     texel[channel] = channel >= image.channels  ? 0
                      : image.channel_bytes == 4 ? reinterpret_cast<const u32*>(element)[channel]
@@ -135,8 +138,16 @@ void add_texture_reads(const std::string& user, std::vector<Touch>& touches) {
   for (const Texture* texture : std::exchange(forever<InUse>().textures, {})) {
     const char* start = std::exchange(texture->lowest, nullptr);
     u64 size = std::exchange(texture->highest, nullptr) + texture->image.element_bytes() - start;
-    if (find<Texture>(texture) && check_bounds(user, "texture memory", start, size, true))
-      touches.push_back({start, size, false, false, true, nullptr});
+    bool has_read_undefined = std::exchange(texture->undefined, nullptr);
+    if (!find<Texture>(texture) || !check_bounds(user, "texture memory", start, size, true))
+      continue;
+    touches.push_back({start, size, false, false, true, nullptr});
+    // The value's trail is not followed, so a second run must show whether it matters.
+    if (!has_read_undefined) continue;
+    report_in_kernel("uninitialized-read", Severity::Error, nullptr,
+                     user + " reads through a texture what nothing has written",
+                     Certainty::Suspect);
+    flush_kernel_reports();
   }
 }
 

@@ -34,6 +34,14 @@ Status refuse_operand(const std::string& problem) {
 
 Status check_side(const char* user, const char* role, Pitched place, Extent extent) {
   if (!place.start) return refuse_operand(format("its %s is null", role));
+  // No runtime can notice this, so only a checked run stops it.
+  if (std::optional<u64> size = known_size(place.start);
+      config().checks && size && *size < span(place, extent) && side_of(place) == Side::Pageable) {
+    report("out-of-bounds", Severity::Error, nullptr,
+           format("the %s of %s has %lu bytes, and it needs %lu", role, user, *size,
+                  span(place, extent)));
+    return kInvalidValue;
+  }
   return check_bounds(user, role, place.start, span(place, extent), config().checks)
              ? kSuccess
              : kInvalidValue;

@@ -65,6 +65,7 @@ void run_callback(std::list<Task>::iterator task) {
 void run_on_device(Task& task) {
   if (device_fault() || !task.work.run) return;
   std::vector<Touch> touches = task.work.run();
+  if (task.work.kind == Work::Kernel || task.work.kind == Work::Library) note_writes(touches);
   if (config().checks) check_order(task.work, task.moment, std::move(task.clock), touches);
   if (task.work.finish) task.work.finish();
 }

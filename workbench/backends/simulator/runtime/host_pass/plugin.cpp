@@ -2,6 +2,7 @@
 // threads may meet. It runs after the optimiser, so loops stay vectorised.
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/MemoryBuiltins.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -69,7 +70,8 @@ bool may_meet_threads(StringRef function) {
 
 class Instrumenter {
  public:
-  Instrumenter(Function& function, const LoopInfo& loops) : function_(function), loops_(loops) {}
+  Instrumenter(Function& function, const LoopInfo& loops, const TargetLibraryInfo& library)
+      : function_(function), loops_(loops), library_(library) {}
 
   void run() {
     DebugLoc known;
@@ -79,6 +81,8 @@ class Instrumenter {
       location_ = known ? known : instruction.getDebugLoc();
       inspect(instruction);
     }
+    ObjectSizeOffsetEvaluator sizes(function_.getDataLayout(), &library_, function_.getContext());
+    for (CallBase* copy : copies_) tell_sizes(*copy, sizes);
     for (const Hook& hook : hooks_) insert(hook);
   }
 
@@ -121,6 +125,7 @@ class Instrumenter {
     StringRef name = callee->getName();
     for (const LibraryBuffer& buffer : kLibraryBuffers)
       if (name == buffer.function) note_buffer(call, buffer);
+    if (name.starts_with("cudaMemcpy") || name.starts_with("hipMemcpy")) copies_.push_back(&call);
     if (name.ends_with("printf") && callee->isVarArg()) note_printed_strings(call);
     if (may_meet_threads(name) && !call.isMustTailCall())
       for (Instruction* place : {static_cast<Instruction*>(&call), after(call)})
@@ -183,6 +188,16 @@ class Instrumenter {
     return &*invoke->getNormalDest()->getFirstInsertionPt();
   }
 
+  void tell_sizes(CallBase& copy, ObjectSizeOffsetEvaluator& sizes) {
+    for (Value* argument : copy.args()) {
+      if (!argument->getType()->isPointerTy() || isa<ConstantPointerNull>(argument)) continue;
+      SizeOffsetValue object = sizes.compute(argument);
+      if (!object.bothKnown()) continue;
+      IRBuilder<> builder(&copy);
+      call(builder, "sim_host_operand", {argument, builder.CreateSub(object.Size, object.Offset)});
+    }
+  }
+
   void insert(const Hook& hook) {
     IRBuilder<> builder(hook.before);
     builder.SetCurrentDebugLocation(hook.location);
@@ -225,7 +240,9 @@ class Instrumenter {
 
   Function& function_;
   const LoopInfo& loops_;
+  const TargetLibraryInfo& library_;
   DebugLoc location_;
+  std::vector<CallBase*> copies_;
   std::vector<Hook> hooks_;
   DenseMap<const Value*, bool> is_private_;
 };
@@ -237,7 +254,9 @@ struct WatchHost : PassInfoMixin<WatchHost> {
     if (function.hasFnAttribute(Attribute::Naked)) return PreservedAnalyses::all();
     // A call that became a jump would drop its caller's line from the stack.
     function.addFnAttr("disable-tail-calls", "true");
-    Instrumenter(function, analyses.getResult<LoopAnalysis>(function)).run();
+    Instrumenter(function, analyses.getResult<LoopAnalysis>(function),
+                 analyses.getResult<TargetLibraryAnalysis>(function))
+        .run();
     return PreservedAnalyses::none();
   }
 };
