@@ -4,7 +4,17 @@ import re
 
 from workbench.analysis.flow import terms
 from workbench.analysis.flow.events import Event, Scope
-from workbench.analysis.flow.terms import MEMORY, NO, RANK, WARP, Term, constant, operate, term
+from workbench.analysis.flow.terms import (
+    MEMORY,
+    NO,
+    RANK,
+    UNSET,
+    WARP,
+    Term,
+    constant,
+    operate,
+    term,
+)
 from workbench.analysis.nodes import NO_TYPE, Node, Type
 
 SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
@@ -58,7 +68,8 @@ def interpret(call: Event, first: Type = NO_TYPE) -> None:
     call.result = term(name, *operands, label=node.target, sources=_SOURCES.get(name, 0))
     if name in WARP_FUNCTIONS or name in BALLOTS:  # In a condition, a shuffle is a broadcast.
         sources = terms.BALLOT if name in BALLOTS else 0
-        call.kind, call.result = "warp", term(name, WARP, label=call.path, sources=sources)
+        sent = (*operands[1:2], UNSET)[:1] if name == "__shfl_sync" else ()
+        call.kind, call.result = "warp", term(name, WARP, *sent, label=call.path, sources=sources)
     elif re.search(r"^_*syncthreads|\bbar(rier)?(\.cta)?\.sync", name):
         call.kind, call.result = "barrier", term(name, label=node)
     elif name in ("__lane_id", "__warp_id") or (node.kind == "GCCAsmStmt" and "%laneid" in name):
@@ -86,7 +97,7 @@ def interpret(call: Event, first: Type = NO_TYPE) -> None:
     elif name.lstrip("f").rstrip("f") in ("min", "max") and len(operands) == 2:
         call.kind, call.result = "operation", operate(name.strip("f"), *operands)
     elif operands and re.fullmatch(r"operator .*|__builtin_expect|__ldg", name):
-        call.result = term("load", *operands, sources=MEMORY) if name == "__ldg" else operands[0]
+        call.result = terms.loaded(operands[0]) if name == "__ldg" else operands[0]
 
 
 def _fence_scope(fence: Node) -> Scope:
@@ -105,7 +116,10 @@ def _atomic(call: Event, operation: str, scope: Scope) -> None:
     call.kind, call.scope = "update", scope
     call.result = term("atomic", address, RANK, label=call.node, sources=MEMORY)
     if operation == "CAS" and len(given) >= 2:
-        is_set = numbers[0] is not None or (numbers[1] and not call.name.startswith("atomic"))
+        # A method writes back what it saw, so a lock sets its `expected` anew for each round.
+        expected = set(given[0].operands) if given[0].op == "round" else {given[0]}
+        is_set = len(expected) == 1 and expected.pop().op == "constant"
+        is_set |= bool(numbers[1]) and call.name.startswith("__hip")
         call.kind = "poll" if given[0] is given[1] else "acquire" if is_set else "update"
     elif operation == "load" or (operation in ("Add", "Or") and numbers[:1] == [0]):
         call.kind = "poll"
@@ -114,7 +128,7 @@ def _atomic(call: Event, operation: str, scope: Scope) -> None:
     elif operation in ("Add", "Sub", "Inc", "Dec"):  # Each thread draws a number of its own.
         call.result = term("ticket", RANK, label=call.node)
     if call.kind == "poll":
-        call.result = term("load", address, label=call.node, sources=MEMORY)
+        call.result = terms.loaded(address, call.node)
 
 
 def _of_group(call: Event, group: Type) -> None:

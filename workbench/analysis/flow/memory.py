@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from workbench.analysis.flow.events import Context, Event, Kind
 from workbench.analysis.flow.terms import (
-    MEMORY,
     UNSET,
     Term,
     choose,
+    loaded,
     member,
     plain_test,
     term,
@@ -72,7 +72,7 @@ class Memory:
         if local_root(address):
             return self.load(address)
         is_poll = node.type.is_volatile
-        value = term("load", address, label=node if is_poll else None, sources=MEMORY)
+        value = loaded(address, node if is_poll else None)
         return self.record("poll" if is_poll else "read", node, address, result=value).result
 
     def write(self, address: Term, value: Term, node: Node) -> None:
@@ -112,4 +112,4 @@ class Memory:
         outer = self.load(address.operands[0])
         if address.op == "field":
             return member(outer, address.label)
-        return term("load", term("+", outer, address.operands[1]))
+        return loaded(term("+", outer, address.operands[1]))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workbench.analysis.flow.events import Event, Location, Loop, Scope
-from workbench.analysis.flow.terms import GRID_SIZE, NO, YES, Term, demands
+from workbench.analysis.flow.terms import GRID_SIZE, NO, YES, Term, demands, loaded
 from workbench.analysis.flow.traces import Trace
 from workbench.analysis.nodes import Node
 
@@ -21,32 +21,32 @@ _SIGNAL_NAME = re.compile(
 def waits(trace: Trace) -> dict[Event, list[Term]]:
     """The reads and locks that their loop repeats until they succeed, with the tests of that."""
     by_loop: dict[Loop, list[Event]] = defaultdict(list)
-    for event in trace.of("poll", "acquire"):
+    for event in trace.of("poll", "acquire", "update", "store", "call"):
         if event.context.loops:
             by_loop[event.context.loops[-1]].append(event)
     found: dict[Event, list[Term]] = defaultdict(list)
-    for loop, polls in by_loop.items():
-        ends = [list(way.items())[-1] for way in loop.exits if way]
+    for loop, events in by_loop.items():
+        polls = [event for event in events if event.kind in ("poll", "acquire")]
+        ends = [list(way.items())[-1] for way in loop.exits if way and polls]
         if any(_counts(loop, test) for end, holds in ends for test, _ in demands(end, not holds)):
-            continue  # It gives up after some rounds.
-        tests = {test: _labels(test) for way in loop.exits for test in way}
+            continue  # It gives up after a while.
+        fresh = {e.result for e in events if e.kind == "update" or not e.operands}
+        fresh.update(loop.steps, (loaded(e.operands[0]) for e in events if e.writes))
         for poll in polls:
-            if loop not in _labels(poll.operands[0]):  # Else it moves on, as through a hash table.
-                found[poll] += (test for test, labels in tests.items() if poll.node in labels)
+            if fresh.isdisjoint(poll.operands[0].parts()):  # Else it moves on, as through a table.
+                tests = (test for way in loop.exits for test in way)
+                found[poll] += (t for t in tests if any(p.label is poll.node for p in t.parts()))
     return {poll: tests for poll, tests in found.items() if tests}
 
 
 def _counts(loop: Loop, test: Term) -> bool:
-    """Whether it tests a variable that the rounds of `loop` count up or down."""
+    """Whether it tests the clock, or a variable that the rounds of `loop` count up or down."""
     while test.op in ("+", "-", "unsigned", "signed"):
         test = test.operands[0]
     if test in loop.steps:
         return any(p.op in ("+", "-") and test in p.operands for p in loop.steps[test].parts())
-    return test.op in ("<", "==") and any(_counts(loop, side) for side in test.operands)
-
-
-def _labels(value: Term) -> set[object]:
-    return {part.label for part in value.parts()}
+    sides = test.operands if test.op in ("<", "==") else ()
+    return "clock" in test.op or any(_counts(loop, side) for side in sides)
 
 
 @dataclass(frozen=True)

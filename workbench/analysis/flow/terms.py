@@ -78,6 +78,11 @@ RANK = term("rank", sources=THREAD)
 WARP = term("/", RANK, constant(32))
 
 
+def loaded(address: Term, reader: object = None) -> Term:
+    """What memory holds. Reads differ only if they name their `reader`, as volatile ones do."""
+    return term("load", address, label=reader, sources=MEMORY)
+
+
 def fold(op: str, *numbers: int) -> int:
     return (int(OPERATIONS[op](*numbers)) + 2**64) % 2**65 - 2**64
 

@@ -72,9 +72,11 @@ def _in_part(op: str, left: Value, right: Value) -> Value | None:
     if b.key and op != "*":  # An unknown divisor of a thread's number most likely counts warps.
         return Unknown(hash((a.key, a.offset // WARP_SIZE, b))) if op in ("/", ">>") else None
     a, number = (b, a.offset) if b.key else (a, b.offset)
-    number = 1 << number % 64 if op in ("<<", ">>") else number
+    number = 1 << number % 64 if op in ("<<", ">>") else number % 2**64 if op == "&" else number
     if op in ("*", "<<"):
         return number and Unknown(a.key * number % _KEYS, a.step * abs(number), a.offset * number)
+    if op == "&" and number > 0 and not number & 1 and a.step % (1 << number.bit_length()):
+        return Unknown(hash((a.key, number, a.offset // gcd(a.step, number & -number))))
     if op in ("%", "&") and number > 0:
         period = number if op == "%" else 1 << number.bit_length()
         return fold(op, a.offset % period, number) if a.step % period == 0 else None
@@ -133,6 +135,10 @@ class Block:
             return combine("%", rows, (self.shape[index],))
         if op in ("threadIdx.x", "threadIdx.y"):  # Rows are often warps.
             return self.ranks if axis == "x" else combine("row", combine("/", self.ranks, (32,)))
+        if op == "__shfl_sync":  # It changes nothing in a value that a warp's lanes agree on.
+            if not self.differs(value.operands[1], self.ranks, WARP_SIZE):
+                return operands[1]
+            del operands[1]
         if op == "round" and len(operands[0]) > 1:
             stride, *others = combine("-", operands[1], operands[0])
             if not others:  # All threads move on alike, as in a loop that strides over a grid.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from workbench.analysis.flow import library
-from workbench.analysis.flow.events import Context, Loop
+from workbench.analysis.flow.events import Context, Guards, Loop
 from workbench.analysis.flow.memory import Memory, local_root
 from workbench.analysis.flow.terms import (
     MEMORY,
@@ -14,6 +14,7 @@ from workbench.analysis.flow.terms import (
     Term,
     choose,
     constant,
+    member,
     operate,
     plain_test,
     term,
@@ -35,7 +36,7 @@ def _is_reference(declared: Node | None) -> bool:
 
 def _members(node: Node, kind: str) -> list[Node]:
     """Those of this kind in the class of `node`, if that is the user's."""
-    record = node.type.declaration
+    record = node.type.referred.declaration
     return [found for found in record.children if found.kind == kind] if record else []
 
 
@@ -46,7 +47,7 @@ class Walk(Memory):
         super().__init__()
         self._definition, self._functions = definition, [root]
         self._this = term("parameter", label=root)
-        self._breaks = 0
+        self._returns: list[Guards] = []
         self._run(root.child("body"))
 
     # Statements. Each gives the condition under which a thread does not go on to the next.
@@ -65,23 +66,38 @@ class Walk(Memory):
         elif node.kind in ("IfStmt", "SwitchStmt", *_LOOPS):
             for leading in (part for part in node.children if part.role in ("", "init")):
                 self._run(leading)
-            if node.kind in _LOOPS:
-                return self._loop(node)
-            return self._branch(node, self._run) if node.kind == "IfStmt" else self._switch(node)
+            if node.kind == "IfStmt":
+                return self._branch(node, self._run)
+            earlier = len(self._returns)
+            self._loop(node) if node.kind in _LOOPS else self._switch(node)
+            return self._has_returned(self._returns[earlier:])
         else:
             self._value(node)
         return NO
 
+    def _has_returned(self, ways: Sequence[Guards]) -> Term:
+        found = NO
+        for way in ways:
+            taken = YES
+            for test, holds in way.items():
+                if test not in self.context.guards:
+                    taken = choose(test, taken, NO) if holds else choose(test, NO, taken)
+            found = choose(found, YES, taken)
+        return found
+
     def _block(self, statements: Sequence[Node]) -> Term:
-        left = NO
-        with self.aside():
-            for statement in statements:
-                if (leaves := self._run(statement)) is not NO:
-                    left = choose(left, YES, leaves)
-                    if not self.narrow(leaves, False):
-                        break
+        left, entry, earlier = NO, self.context, len(self._returns)
+        for statement in statements:
+            if statement.kind == "LabelStmt":  # Those that took a `goto` are back.
+                self.context = entry
+                self.narrow(left := self._has_returned(self._returns[earlier:]), False)
+            if left is not YES and (leaves := self._run(statement)) is not NO:
+                left = choose(left, YES, leaves) if self.narrow(leaves, False) else YES
+        self.context = entry
         for declared in (one for s in statements if s.kind == "DeclStmt" for one in s.children):
-            for destructor in _members(declared, "CXXDestructorDecl"):
+            for destructor in (
+                () if _is_reference(declared) else _members(declared, "CXXDestructorDecl")
+            ):
                 self._enter(declared, destructor.target, term("local", label=declared), [])
         return left
 
@@ -92,6 +108,10 @@ class Walk(Memory):
             value = self._given(node, node.child("init"))
             self.record("assign", node, value)
             self.declare(node, value)
+        elif node.kind == "DecompositionDecl":
+            whole, names = self._value(node.child("init")), node.children[1:]
+            for name, part in zip(names, _members(node, "FieldDecl"), strict=False):
+                self.declare(name, member(whole, part.name))
 
     def _given(self, declared: Node | None, given: Node | None) -> Term:
         return self._place(given) if given and _is_reference(declared) else self._value(given)
@@ -102,8 +122,9 @@ class Walk(Memory):
             given = node.children[0]
             self.write(term("local", label=function), self._given(function, given), given)
         left = [loop for loop in now.loops if len(loop.entry.calls) == len(now.calls)]
-        if node.kind == "BreakStmt":
-            self._breaks += 1
+        if node.kind == "ReturnStmt" and not self.is_rehearsal:
+            self._returns.append(now.guards)
+        elif node.kind == "BreakStmt":
             owner = next(one for one in node.ancestors() if one.kind in ("SwitchStmt", *_LOOPS))
             left = [loop for loop in left if loop.node is owner]
         for loop in left if node.kind != "ContinueStmt" else ():
@@ -118,7 +139,7 @@ class Walk(Memory):
                 sides.append(evaluate(node.child(role)) if is_taken else UNSET)
         return choose(test, *sides)
 
-    def _switch(self, node: Node) -> Term:
+    def _switch(self, node: Node) -> None:
         """Runs as a chain of `if`s, so a case that falls into the next ends there."""
         value, body = self._value(node.child("condition")), node.child("body")
         cases: list[tuple[Term, list[Node]]] = []
@@ -137,13 +158,12 @@ class Walk(Memory):
                         self._block(statements)
                 if not self.narrow(test, False):
                     break
-        return NO
 
-    def _loop(self, node: Node) -> Term:
-        condition, breaks = node.child("condition"), self._breaks
+    def _loop(self, node: Node) -> None:
+        condition = node.child("condition")
         if node.kind == "DoStmt" and condition and condition.value == 0:
-            leaves = self._run(node.child("body"))
-            return leaves if breaks == self._breaks else NO
+            self._run(node.child("body"))
+            return
         loop, was_rehearsal = Loop(node, self.context), self.is_rehearsal
         self.is_rehearsal = True
         enters, second = self._round(loop, YES)
@@ -155,7 +175,6 @@ class Walk(Memory):
         for address, value in rounds.items():
             loop.steps[value] = later[address]
             self.store(address, term("after", value, later[address]))
-        return NO
 
     def _round(self, loop: Loop, enters: Term) -> tuple[Term, dict[Term, Term]]:
         """Runs a loop once for the threads that pass `enters`: its top test, and what it leaves."""
@@ -215,7 +234,7 @@ class Walk(Memory):
             return self._place(parts[0])
         if kind in _PLACES and target and target.kind in FUNCTIONS:
             return term("function", label=target)
-        if kind in _PLACES and target and target.kind.endswith("VarDecl"):
+        if kind in _PLACES and target and target.kind.endswith(("VarDecl", "BindingDecl")):
             address = self._variable(target)
         elif kind in _MEMBERS:
             address = term("field", self._object(node), label=node.name or "anonymous")
@@ -305,14 +324,14 @@ class Walk(Memory):
 
     def _initialise(self, this: Term, members: Sequence[tuple[Node | None, Node | None]]) -> None:
         outer, self._this = self._this, this
-        for member, given in members:
-            if member and (not given or given.kind == "CXXDefaultInitExpr"):
-                given = member.child("init")
+        for part, given in members:
+            if part and (not given or given.kind == "CXXDefaultInitExpr"):
+                given = part.child("init")
             elif given and given.parent and given.parent.kind == "InitListExpr":
                 self._this = outer
             if given:
-                value = self._given(member, given)
-                self.write(term("field", this, label=member.name) if member else this, value, given)
+                value = self._given(part, given)
+                self.write(term("field", this, label=part.name) if part else this, value, given)
             self._this = this
         self._this = outer
 
@@ -361,7 +380,7 @@ class Walk(Memory):
         for parameter, argument, value in zip(function.parameters, given, values, strict=False):
             self.record("assign", argument, value)
             self.declare(parameter, value)
-        outer, now = (self._this, self._breaks), self.context
+        outer, now, self._returns = (self._this, self._returns), self.context, []
         self._this, self.context = this, Context((*now.calls, call), now.guards, now.loops)
         self._functions.append(function)
         result = self.declare(function, UNSET)
@@ -369,7 +388,7 @@ class Walk(Memory):
         self._initialise(this, [(part.target, part.child("init")) for part in parts])
         self._run(function.child("body"))
         self._functions.pop()
-        (self._this, self._breaks), self.context = outer, now
+        (self._this, self._returns), self.context = outer, now
         return self.load(result)
 
     def _call_library(

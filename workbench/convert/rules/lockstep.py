@@ -133,7 +133,10 @@ def _calls_clash(unit: Unit, call: Event, other: Event, block: Block, size: int)
         return None
     is_native = unit.language == "hip" and not library.is_logical(call.node)
     verdict = _parted(call, other, block, size if is_native else WARP_SIZE, mask)
-    return verdict or (verdict is False and mask & FULL_MASK == FULL_MASK) or None
+    # After a butterfly of shuffles, the lanes most likely hold one value.
+    parts = term("forks", *call.context.fork(other.context)).parts()
+    is_open = mask & FULL_MASK == FULL_MASK and all("shfl_xor" not in part.op for part in parts)
+    return verdict or (verdict is False and is_open) or None
 
 
 def _awaited(trace: Trace) -> Iterator[tuple[list[Term], Event, Event]]:

@@ -84,6 +84,6 @@ def _competes(lock: Event, block: Block, size: int) -> bool | None:
     for rank in block.reaching(lock.context):
         rivals[rank // size, *(pick[rank] for pick in picks)].append(addresses[rank])
     if any(len(set(wanted)) < len(wanted) for wanted in rivals.values()):
-        return True
+        return not any(test.op == "atomic" for test in lock.context.guards)  # One may win that.
     bases = ({one.key for one in wanted if isinstance(one, Unknown)} for wanted in rivals.values())
     return False if any(len(keys) > 1 for keys in bases) else None

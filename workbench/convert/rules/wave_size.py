@@ -67,7 +67,7 @@ def wave_size(unit: Unit) -> Iterator[Result]:
     found: list[Report] = []
     has_wide_call = False
     for trace in (trace for trace in traces(unit) if trace.on_device):
-        events = [event for event in trace.events if not _is_for_one_size(event.node.token)]
+        events = [event for event in trace.events if not _is_told_apart(event)]
         calls = [e for e in events if e.kind == "warp" and not library.is_logical(e.node)]
         found += (one for call in calls for one in _mask(unit, trace, call))
         if any(len(block.ranks) > WARP_SIZE for block in trace.blocks(WIDE_WAVE)):
@@ -95,6 +95,11 @@ def _is_for_one_size(token: Token | None) -> bool:
     while branch and not any(_WAVE_TEST.search(test.span.text) for test in branch.chain):
         branch = branch.branch
     return branch is not None
+
+
+def _is_told_apart(event: Event) -> bool:
+    tests = (test for test in event.context.guards if test.op == "==")
+    return _is_for_one_size(event.node.token) or any(t.sources == WAVE_SIZE for t in tests)
 
 
 def _spans_wave(call: Event) -> bool:
