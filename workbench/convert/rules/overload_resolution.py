@@ -1,6 +1,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, Node, Type
@@ -29,6 +30,10 @@ class _Callee(NamedTuple):
     result: _Number | None
 
 
+_Reached = dict[_Callee | None, None]
+"""What one call reaches, in all instances of its template and in their order."""
+
+
 @rule("overload-resolution", "report")
 def overload_resolution(unit: Unit) -> Iterator[Result]:
     """Finds calls that reach another overload or template instance in HIP than in CUDA.
@@ -52,11 +57,13 @@ def overload_resolution(unit: Unit) -> Iterator[Result]:
     in_cuda = _callees(unit.cuda)
     for key, ported in _callees(unit.hip).items():
         where, _, name = key
-        originals = in_cuda.get(key, set())
-        for old, new in zip(originals - ported, ported - originals, strict=False):
-            # A declaration that does not parse is missing from its overload set.
-            if not (new.declared and (new.declared.file, new.declared.line) in broken):
-                yield from _compare(where, name, old, new)
+        originals = in_cuda.get(key)
+        # A declaration that does not parse is missing from its overload set.
+        lines = ((one.declared.file, one.declared.line) for one in ported if one and one.declared)
+        if originals and originals != ported and broken.isdisjoint(lines):
+            yield from _other_function(where, name, originals, ported) or _other_numbers(
+                where, name, originals, ported
+            )
     for error in unit.hip.errors if unit.cuda.programs[0].nodes else ():
         if (place := error.place) and is_clash(error) and line_of(error) not in broken:
             message = (
@@ -66,14 +73,13 @@ def overload_resolution(unit: Unit) -> Iterator[Result]:
             yield Report(place, "error", message, unless_reported=(place,))
 
 
-def _callees(passes: Passes) -> dict[tuple[Span, Span | None, str], set[_Callee]]:
-    """What each call reaches, in all instances of its template."""
-    found, known = defaultdict(set), dict[Node, _Callee | None]()
+def _callees(passes: Passes) -> dict[tuple[Span, Span | None, str], _Reached]:
+    found: dict[tuple[Span, Span | None, str], _Reached] = defaultdict(dict)
+    describe = cache(_callee)
     for call in passes.of(*CALLS, *CONSTRUCTIONS):
-        if (function := call.target) and function not in known:
-            known[function] = _callee(function)
-        if function and (callee := known[function]) and (where := call.span):
-            found[where, call.spelled if "macro" in call.flags else None, call.name].add(callee)
+        if call.target and (where := call.span):
+            spelled = call.spelled if "macro" in call.flags else None
+            found[where, spelled, call.name][describe(call.target)] = None
     return found
 
 
@@ -95,33 +101,47 @@ def _number(type_: Type) -> _Number | None:
     return _Number(type_.kind, type_.size) if type_.is_arithmetic else None
 
 
-def _compare(where: Span, name: str, cuda: _Callee, hip: _Callee) -> Iterator[Result]:
-    if cuda.declared is not hip.declared:
-        tokens = filter(None, (cuda.declared, hip.declared))
-        # The program may declare a function for one of the compilers only.
-        if not any(_VENDOR.search(word) for token in tokens for word in token.tested_names):
-            yield report(
-                where,
-                "error",
-                f"this calls {_describe(name, cuda, 'CUDA', where)} in CUDA, but "
-                f"{_describe(name, hip, 'HIP', where)} in HIP, on every target; cast the arguments "
-                "to the parameters' exact types, or give the function a name of its own",
-            )
-        return
+def _other_function(where: Span, name: str, cuda: _Reached, hip: _Reached) -> list[Report]:
+    old, new = ([one.declared for one in side if one] for side in (cuda, hip))
+    gone, come = [one for one in old if one not in new], [one for one in new if one not in old]
+    # A forwarder stands for what is gone. And a program may declare a function for one vendor.
+    is_changed = old and new and (come or (gone and None not in hip))
+    if not is_changed or any(
+        _VENDOR.search(w) for one in gone + come if one for w in one.tested_names
+    ):
+        return []
+    message = (
+        f"this calls {_describe(name, (gone or old)[0], 'CUDA', where)} in CUDA, but "
+        f"{_describe(name, (come or new)[0], 'HIP', where)} in HIP, on every target; cast the "
+        "arguments to the parameters' exact types, or give the function a name of its own"
+    )
+    return [report(where, "error", message)]
+
+
+def _other_numbers(where: Span, name: str, cuda: _Reached, hip: _Reached) -> list[Report]:
+    for ported in filter(None, hip):
+        changes = [
+            _change(name, one, ported) for one in cuda if one and one.declared is ported.declared
+        ]
+        if changes and all(changes):
+            way = "cast the argument, or name the template's arguments"
+            if name in ("min", "max") and not ported.declared:
+                way = f"use std::{name} with arguments of one type"
+            return [report(where, "error", f"{changes[0]}, so the result can differ; {way}")]
+    return []
+
+
+def _change(name: str, cuda: _Callee, hip: _Callee) -> str | None:
     pairs = list(zip(cuda.parameters, hip.parameters, strict=False))
     pairs += [(cuda.result, hip.result)] * (name in _BY_VALUE)
     for old, new in pairs if len(cuda.parameters) == len(hip.parameters) else ():
         if old and new and old != new and (cuda.declared or _loses(name, old, new)):
-            way = "cast the argument, or name the template's arguments"
-            if name in ("min", "max") and not cuda.declared:
-                way = f"use std::{name} with arguments of one type"
-            message = f"{name} works on {old} here in CUDA, but on {new} in HIP"
-            yield report(where, "error", f"{message}, so the result can differ; {way}")
-            return
+            return f"{name} works on {old} here in CUDA, but on {new} in HIP"
+    return None
 
 
-def _describe(name: str, callee: _Callee, vendor: str, call: Span) -> str:
-    if not (token := callee.declared):
+def _describe(name: str, token: Token | None, vendor: str, call: Span) -> str:
+    if not token:
         return f"{vendor}'s own {name}"
     file = "" if token.file is call.file else f" of {token.file.path.name}"
     return f"the {name} on line {token.line}{file}"
