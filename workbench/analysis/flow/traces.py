@@ -139,6 +139,7 @@ def trace_all(program: Program) -> list[Trace]:
     instantiated = {
         (one.span, one.token) for one in functions.sizes if "dependent" not in one.flags
     }
+    has_main = any(one.name == "main" for one in functions.sizes)
     traces: dict[Node, Trace] = {}
     callers_first = reversed(functions.sizes)
     helpers = {
@@ -147,7 +148,11 @@ def trace_all(program: Program) -> list[Trace]:
     for root in sorted(callers_first, key=helpers.__contains__):
         is_pattern = "dependent" in root.flags and (root.span, root.token) in instantiated
         if root in functions.notable and root not in functions.seen and not is_pattern:
-            traces[root] = functions.walk(root)
+            trace = functions.walk(root)
+            # In a whole program, only a library can run what nothing calls, and only a functor.
+            is_unused = has_main and trace.on_device and not trace.is_kernel and root not in helpers
+            if not is_unused or root.name == "operator()":
+                traces[root] = trace
     for launch in (event for trace in traces.values() for event in trace.of("launch")):
         if kernel := traces.get(launch.operands[0].label):
             kernel.launches.append(launch)

@@ -15,7 +15,6 @@ from workbench.convert.ptx.step import CARRY, Translation
 from workbench.convert.ptx.translation import translate
 from workbench.convert.ptx.values import NAMESPACE
 from workbench.convert.rule import Change, Replacement, Result, after, before, replacement, report
-from workbench.convert.rules._usage import severity_at
 from workbench.convert.unit import Unit
 from workbench.source.syntax import Function, enclosing, function_at
 from workbench.source.tokens import SourceFile
@@ -60,7 +59,7 @@ def rewrite(unit: Unit) -> Iterator[Result]:
     for file in unit.files:
         for group in groups[file]:
             yield from _changes(group, carry_is_local)
-            yield from _findings(group, unit)
+            yield from _findings(group)
 
 
 def _groups(file: SourceFile, unit: Unit) -> Iterator[_Group]:
@@ -160,12 +159,11 @@ def _change(rewritten: list[tuple[Translation, Replacement]], *more: Replacement
     )
 
 
-def _findings(group: _Group, unit: Unit) -> Iterator[Result]:
+def _findings(group: _Group) -> Iterator[Result]:
     for whole in group.translations:
         for message in dict.fromkeys(whole.warnings):
             yield report(whole.statement.keyword, "warning", message)
     for statement, message in group.failures:
         keyword = statement.keyword
-        if severity_at(unit, keyword):
-            has_other = keyword.branch and len(keyword.branch.chain) > 2
-            yield report(keyword, "error", message + (_OTHER_BRANCH if has_other else ""))
+        has_other = keyword.branch and len(keyword.branch.chain) > 2
+        yield report(keyword, "error", message + (_OTHER_BRANCH if has_other else ""))

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from workbench.convert.rule import Result, rule
+from workbench.convert.rule import Report, Result, rule
+from workbench.convert.rules._usage import severity_at
 from workbench.convert.unit import Unit
 
 
@@ -34,4 +35,7 @@ def inline_ptx(unit: Unit) -> Iterator[Result]:
     """
     from workbench.convert.ptx.rewrite import rewrite
 
-    return rewrite(unit)
+    for result in rewrite(unit):
+        error = result if isinstance(result, Report) and result.severity == "error" else None
+        if not error or severity_at(unit, error.span.tokens[0]):
+            yield result
