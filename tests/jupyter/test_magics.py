@@ -147,3 +147,22 @@ def test_static_html_shows_source_as_text(notebook):
     )
     assert not errors
     assert "&lt;/pre&gt;&lt;script&gt;" in shown and "<script>" not in shown
+
+
+OVERRUNS = """\
+__global__ void fill(int* out) { out[threadIdx.x] = 1; }
+int main() {
+  int* out;
+  cudaMalloc(&out, 63 * sizeof(int));
+  fill<<<1, 64>>>(out);
+  return cudaDeviceSynchronize();
+}
+"""
+
+
+def test_a_fault_fails_the_cell_with_no_option_unless_it_is_silenced(notebook):
+    shown, errors = notebook.run(f"%%cuda --arch gfx942\n{OVERRUNS}")
+    assert re.search(r"^cell\.cu:2:\d+: error out-of-bounds: .* original has it too", shown, re.M)
+    assert errors == ["the program failed on gfx942"]
+    shown, errors = notebook.run(f"%%cuda --arch gfx942 --disable out-of-bounds\n{OVERRUNS}")
+    assert "silenced: out-of-bounds at cell.cu:2" in shown and not errors

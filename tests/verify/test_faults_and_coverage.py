@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from workbench import api
+from workbench.backends.cuda_and_hip import Simulator
 from workbench.settings import Settings
 from workbench.verify import Coverage, save_reference
 from workbench.verify.report import Line
@@ -162,3 +163,13 @@ def test_shared_memory_that_nothing_wrote_may_not_reach_an_array():
     assert not out.any()
     kernel(out, 64, grid=1, block=64)
     assert out.all()
+
+
+def test_where_no_checker_runs_a_write_past_an_array_is_still_found(scale, monkeypatch):
+    monkeypatch.setattr(Simulator, "runner", "gpu")  # Arrays then get room beyond their ends.
+    ones, out = np.ones(100, np.float32), np.zeros(100, np.float32)
+    with pytest.raises(api.WorkbenchError, match="Argument 2 is too small"):
+        scale(ones, out[:99], 100, grid=2, block=64)
+    assert not out.any()
+    scale(ones, out, 100, grid=2, block=64)
+    assert (out == 2).all()
