@@ -1,15 +1,14 @@
 """CUDA's headers, and what takes their place."""
 
 import re
-from collections.abc import Collection
 
 from workbench.libraries.table import LIBRARIES
 
 HIP_RUNTIME = "hip/hip_runtime.h"
 
 HIP_HEADERS = {header: ours for one in LIBRARIES for header, ours in one.headers.items()}
-GUARDS = {macro: (hip, by) for one in LIBRARIES for macro, (hip, by) in one.guards.items()}
-"""Macros by which code tells that a header is included: HIP's, and the headers that define it."""
+GUARDS = {macro: ours for one in LIBRARIES for macro, ours in one.guards.items()}
+"""Macros by which code tells that a header is included, each with HIP's."""
 
 _FAMILIES = [pair for library in LIBRARIES for pair in library.header_families.items()]
 _VENDORED = re.compile(r"(?:^|/)(cub/[\w/]+\.cuh|thrust/[\w/]+\.(?:h|inl))$")
@@ -43,11 +42,3 @@ def is_library_header(header: str) -> bool:
 
 def is_hip_header(header: str) -> bool:
     return bool(_HIP.match(header))
-
-
-def defined_guards(headers: Collection[str]) -> dict[str, bool]:
-    """Whether each of `GUARDS` is defined after the runtime and these headers."""
-    return {
-        guard: not pattern or any(re.match(pattern, header) for header in headers)
-        for guard, (_, pattern) in GUARDS.items()
-    }

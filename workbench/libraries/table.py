@@ -28,9 +28,8 @@ class Library:
     """The header that takes the place of each."""
     header_families: Mapping[str, str] = field(default_factory=dict)
     """For one of ROCm's headers, the pattern of further headers whose place it takes."""
-    guards: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Macros by which code tells that a header is included: HIP's macro, and the pattern of the
-    headers that define it."""
+    guards: Mapping[str, str] = field(default_factory=dict)
+    """The macros by which code tells that a header is included, each with HIP's."""
     links: Mapping[str, str] = field(default_factory=dict)
     """What takes the place of each `-l` name. It is empty where HIP needs nothing."""
     port_links: Sequence[str] = ()

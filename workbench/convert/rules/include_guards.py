@@ -38,5 +38,5 @@ def include_guards(unit: Unit) -> Iterator[Result]:
         is_test = token.directive and token.directive.chain
         is_wanted = token.text != "__cuda_cuda_h__" or bool(unit.includes("cuda.h", "cudaGL.h"))
         if is_test and is_wanted and token.text not in unit.macros:
-            guard = GUARDS[token.text][0]
+            guard = GUARDS[token.text]
             yield replace(token, guard, reason=f"ROCm's header defines {guard}, not {token.text}.")

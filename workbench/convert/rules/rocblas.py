@@ -10,7 +10,7 @@ from workbench.source.syntax import call_at
 from workbench.source.tokens import Token, span
 
 _HEADERS = [name for name, header in HIP_HEADERS.items() if header == "hipblas/hipblas.h"]
-_GUARDS = [name for name, (guard, _) in GUARDS.items() if guard == "HIPBLAS_H"]
+_GUARDS = [name for name, guard in GUARDS.items() if guard == "HIPBLAS_H"]
 _CALLS = "cuda_compat/rocblas_calls.h"
 _MIXED_PRECISION = {
     "cublasGemmEx": "cuda_compat::gemm_ex",
