@@ -7,8 +7,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from benchmarks._harness import ROOT, Ratio, plain_hip_compile_seconds
+from benchmarks._harness import Ratio, plain_hip_compile_seconds
 from benchmarks._lab import NoChromium, chromium, open_editor, serve
+from benchmarks._sources import realistic_source
 
 SIZES = (500, 2000)
 REPEATS = 7
@@ -41,14 +42,6 @@ _WATCH = """() => {
 }"""
 
 
-def long_source(lines: int) -> str:
-    """The warp sum again and again, under new names. Four lines in ten have a change."""
-    head, body = (ROOT / "notebooks/warp_sum.cu").read_text().split("\n\n", 1)
-    copies = -(-lines // body.count("\n"))
-    renamed = (body.replace("sum", f"sum{n}").replace("main", f"main{n}") for n in range(copies))
-    return "\n".join([head, *renamed])
-
-
 def run() -> Iterator[Ratio]:
     baseline = plain_hip_compile_seconds()
     try:
@@ -59,7 +52,7 @@ def run() -> Iterator[Ratio]:
         ):
             page = lab.visit(browser)
             for lines in SIZES:
-                Path(scratch, f"long{lines}.cu").write_text(long_source(lines))
+                Path(scratch, f"long{lines}.cu").write_text(realistic_source(lines))
                 toggle, first, parsed = _measure(page, open_editor(page, f"long{lines}.cu"))
                 yield Ratio(f"{lines} lines: a rule toggle", toggle, baseline, at_most=0.1)
                 yield Ratio(f"{lines} lines: a keystroke", first, baseline, at_most=0.1)
@@ -77,9 +70,9 @@ def _measure(page, editor) -> tuple[float, ...]:
             times.append(page.evaluate("followed"))
         return [statistics.median(column) for column in zip(*times, strict=True)]
 
-    toggle, _ = medians(editor.get_by_label("logical-warps").click)
-    editor.get_by_label("logical-warps").check()
+    toggle, _ = medians(editor.get_by_label("api-names").click)
+    editor.get_by_label("api-names").check()
     expect(editor.locator(".wb-editor")).to_have_attribute("aria-busy", "false")
-    editor.locator(".cm-merge-a .cm-line", has_text="int value").first.click()
+    editor.locator(".cm-merge-a .cm-line", has_text="cudaMalloc").first.click()
     page.keyboard.press("Home")
     return toggle, *medians(lambda: page.keyboard.press(";"))

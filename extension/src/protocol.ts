@@ -95,6 +95,8 @@ export interface Rule {
 export interface Target {
   name: string;
   summary: string;
+  /** The others are put away unless they are ticked. */
+  isCommon: boolean;
 }
 
 /** The files and folders that a result rests on, and their state when it was made. */
@@ -174,6 +176,7 @@ export interface ProjectFile {
 export interface Project extends Stamped {
   root: string;
   name: string;
+  hasTests: boolean;
   targets: string[];
   files: ProjectFile[];
   truncated: boolean;

@@ -11,6 +11,7 @@ import pytest
 import requests
 
 from benchmarks._lab import PATIENCE_SECONDS
+from workbench import api
 from workbench.jupyter.editor.server import PROTOCOL
 from workbench.jupyter.editor.worker import ACTIONS, answer
 
@@ -279,6 +280,16 @@ def test_a_project_is_saved_whole_with_its_options_at_its_root(lab, source):
     states = {file["path"]: file["state"] for file in files}
     assert states["app/src/main.cpp"] == states["app/src/count.cu"] == "ported"
     assert not any(name.startswith("app-hip") for name in states)
+
+
+def test_the_editor_shows_the_port_that_a_project_gets(lab, source):
+    root = (lab.root / source).with_name("app")
+    (root / "src").mkdir(parents=True)
+    (root / "Makefile").write_text("a: src/a.cu\n\tnvcc $^\n")
+    text = "__global__ void k(int* x) { *x = __shfl_sync(~0u, *x, 0); }\n"
+    (root / "src/a.cu").write_text(text)
+    view = result(lab, "convert", path=source.replace("a.cu", "app/src/a.cu"), draft=draft(text))
+    assert view["view"]["output"] == api.convert(root).main.converted
 
 
 def test_a_saved_port_is_built_as_hip_and_not_ported_again(lab, source):

@@ -9,6 +9,13 @@ from workbench.files import read_source
 from workbench.settings import Settings
 from workbench.targets import TARGETS, Target
 
+_COMMON_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "dav-2201")
+
+
+def is_common(target: str, settings: Settings) -> bool:
+    """Whether its check box is in sight from the start."""
+    return target in (*_COMMON_TARGETS, *settings.arch)
+
 
 def port_targets(settings: Settings) -> dict[str, str]:
     """The targets that CUDA can be ported to, with those of `settings`, each with a few words."""
@@ -30,6 +37,8 @@ class LiveSource:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.root: Path | None = None
+        """The project as part of which it is converted, if it is."""
         self.analysis: Analysis | None = None
         self._key: object = None
         self._headers: list[Path] = []
@@ -56,9 +65,14 @@ class LiveSource:
             self.analysis = None  # That port has no rules to switch, and takes no choices.
             return convert(self.path, ascend, settings, text=text)
         content = read_source(self.path) if text is None else text
-        inputs = (content, quick and settings, replace(settings, arch=(), enable=(), disable=()))
+        inputs = (
+            content,
+            self.root,
+            quick and settings,
+            replace(settings, arch=(), enable=(), disable=()),
+        )
         if not self.analysis or self._key != (inputs, self._stamps()):
-            self.analysis = analyze(self.path, settings, text=text, parse=not quick)
+            self.analysis = analyze(self.path, settings, text=text, root=self.root, parse=not quick)
         conversion = self.analysis.apply(settings, choices=choices)
         self._headers = [Path(file.path) for file in conversion.files[1:]]
         self._key = (inputs, self._stamps())

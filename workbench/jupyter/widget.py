@@ -16,7 +16,7 @@ from workbench.api.kernels.program import Program
 from workbench.convert import all_rules, enabled_rules, write_conversion
 from workbench.errors import WorkbenchError
 from workbench.jupyter.html import box, register_reports, report_html, view_html
-from workbench.jupyter.live import LiveSource, port_targets
+from workbench.jupyter.live import LiveSource, is_common, port_targets
 from workbench.jupyter.running import Runs, run_and_tell, write_to_cell
 from workbench.jupyter.view import MIME_TYPE, view_of
 from workbench.settings import Settings
@@ -181,7 +181,11 @@ class PortWidget:
                 for name, one in boxes.items()
             ]
             for kind, boxes, shown in (
-                ("targets", self.targets, set(self.targets)),
+                (
+                    "targets",
+                    self.targets,
+                    {one for one in self.targets if is_common(one, self._base)},
+                ),
                 ("rules", self.rules, self._relevant),
             )
         }

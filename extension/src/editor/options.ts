@@ -34,12 +34,22 @@ export class OptionsBar extends Widget {
         return on || isLast;
       }),
     );
+    const rare = targets.filter((_, index) => {
+      const { name, isCommon } = session.opened.targets[index];
+      return !isCommon && !session.options.arch.includes(name);
+    });
+    rare.forEach(one => (one.hidden = true));
+    const showRare = () => {
+      rare.forEach(one => (one.hidden = false));
+      moreTargets.remove();
+    };
+    const moreTargets = button('wb-link', showRare, `All ${targets.length} targets`);
     for (const rule of session.opened.rules) {
       const set = (on: boolean) => (session.setRule(rule, on), on);
       this.rules.set(rule.id, chip(rule.id, rule.summary, session.isOn(rule), set));
     }
     this.node.replaceChildren(
-      group('Targets', targets),
+      group('Targets', [...targets, moreTargets]),
       group('Rules', [
         ...this.rules.values(),
         this.more,

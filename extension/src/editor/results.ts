@@ -75,8 +75,10 @@ function cell(job: Job, entry?: Entry): HTMLElement {
     return element('td', { 'data-job': job, class: 'wb-quiet' }, entry?.label ?? '–');
   }
   const style = entry.stale ? 'wb-quiet' : entry.ok ? 'wb-good' : 'wb-error';
-  const text = entry.stale
-    ? `out of date (was ${entry.label})`
-    : `${entry.ok ? '✔' : '✖'} ${entry.label}`;
-  return element('td', { 'data-job': job, class: style, title: entry.detail }, text);
+  const text = entry.stale ? 'out of date' : `${entry.ok ? '✔' : '✖'} ${entry.label}`;
+  return element(
+    'td',
+    { 'data-job': job, class: style, title: entry.stale ? `It was: ${entry.label}` : entry.detail },
+    text,
+  );
 }

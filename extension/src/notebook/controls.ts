@@ -34,8 +34,14 @@ export class WidgetControls {
       controls[kind]
         .filter(box => box.relevant === relevant)
         .map(({ name, summary, on }) => chip(name, summary, on, to => this.set(kind, name, to)));
-    const title = element('summary', {}, 'Rules that do not touch this file');
-    const rest = element('details', {}, title, group('', chips('rules', false)));
+    const title = element('summary', {}, 'Other targets, and rules that do not touch this file');
+    const rest = element(
+      'details',
+      {},
+      title,
+      group('Targets', chips('targets', false)),
+      group('Rules', chips('rules', false)),
+    );
     rest.open = this.boxes.querySelector('details')?.open ?? false;
     const focused = this.boxes.querySelector(':focus')?.parentElement?.textContent;
     const rows = [group('Targets', chips('targets', true)), group('Rules', chips('rules', true))];

@@ -17,6 +17,7 @@ export class ProjectJobs {
     title: 'With no line, every program runs once with no arguments.',
     'aria-label': 'Runs to verify',
   });
+  private readonly tests = element('input', { type: 'checkbox' });
   private readonly buttons = element('fieldset', { class: 'wb-actions' });
   private readonly bar = element('progress');
   private readonly step = element('div', { class: 'wb-quiet', 'aria-live': 'polite' });
@@ -29,9 +30,9 @@ export class ProjectJobs {
     }
   });
   private readonly runsByRoot = new Map<string, string>();
-  private root = '.';
+  private root = '';
   private job: AbortController | null = null;
-  private last: { result: ProjectResult; runs: string } | null = null;
+  private last: { result: ProjectResult; asked: string } | null = null;
 
   constructor(
     private readonly server: Server,
@@ -54,16 +55,21 @@ export class ProjectJobs {
     const cancel = button('wb-button', () => this.job?.abort(), 'Cancel');
     this.progress.append(this.bar, cancel, this.step);
     this.progress.hidden = true;
-    const parts = [this.runs, this.buttons, this.progress, this.summary, this.verdicts];
+    const tests = element('label', {}, this.tests, ' Verify by its own build and tests');
+    const parts = [tests, this.runs, this.buttons, this.progress, this.summary, this.verdicts];
     this.node = element('div', { class: 'wb-project' }, ...parts, this.findings.node);
-    this.runs.addEventListener('input', () => void this.check());
+    this.node.addEventListener('input', () => {
+      this.runs.hidden = this.tests.checked;
+      void this.check();
+    });
   }
 
-  setRoot(root: string): void {
+  setRoot(root: string, hasTests: boolean): void {
     if (root !== this.root) {
       this.job?.abort();
       this.runsByRoot.set(this.root, this.runs.value);
       [this.root, this.runs.value] = [root, this.runsByRoot.get(root) ?? ''];
+      this.runs.hidden = this.tests.checked = hasTests;
       this.clear();
     }
   }
@@ -72,9 +78,9 @@ export class ProjectJobs {
   async check(): Promise<void> {
     const { last } = this;
     if (last) {
-      const { result, runs } = last;
+      const { result, asked } = last;
       const [changed] = await this.workspace.outdated([result]).catch(() => [true]);
-      const isStale = changed || (result.runs.length > 0 && runs !== this.runs.value);
+      const isStale = changed || (result.runs.length > 0 && asked !== JSON.stringify(this.request));
       if (last === this.last) {
         this.node.classList.toggle('wb-stale', isStale);
         const sign = isStale ? 'Out of date. ' : result.ok ? '✔ ' : '✖ ';
@@ -84,7 +90,7 @@ export class ProjectJobs {
   }
 
   private get request() {
-    return { path: this.root, runs: this.runs.value };
+    return { path: this.root, runs: this.runs.value, tests: this.tests.checked };
   }
 
   private say(text: string, style: string): void {
@@ -111,14 +117,14 @@ export class ProjectJobs {
         this.bar.value = share;
       }
     };
-    const { runs, root } = { runs: this.runs.value, root: this.root };
+    const [asked, root] = [JSON.stringify(this.request), this.root];
     [this.buttons.disabled, this.progress.hidden] = [true, false];
     onOutput({ stream: 'status', text: 'saving' });
     try {
       await this.workspace.saveProject(root);
       const result = await action({ signal, onOutput });
       if (result) {
-        this.last = { result, runs };
+        this.last = { result, asked };
         await this.check();
         this.verdicts.replaceChildren(...result.runs.map(run => this.runNode(run)));
         this.findings.show(result.findings);

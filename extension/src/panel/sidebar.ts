@@ -90,7 +90,7 @@ export class Sidebar extends Widget {
     const { root, name, targets, files, truncated } = (this.project = project);
     this.heading.textContent = `Project ${name}`;
     this.targets.textContent = `For ${targets.join(', ')}. Tick targets in a file's editor.`;
-    this.jobs.setRoot(root);
+    this.jobs.setRoot(root, project.hasTests);
     this.jobs.node.inert = false;
     this.jobs.node.hidden = !files.length;
     const rows = files.flatMap(({ path, state }, index) => {

@@ -63,8 +63,12 @@ class Decided:
         for edit in (edit for edit in self.choices.hand_edits if edit.id not in made):
             text, was = (" ".join(lines.split()) for lines in (edit.output, edit.source))
             what = f"wrote `{text}`" if text else "deleted lines"
-            why = f"`{was}` has changed, gone or gained a twin" if was else "its place is gone"
-            yield edit, finding(edit, "error", f"a hand edit that {what} is left out, as {why}")
+            why = (
+                f"`{was}` has changed, gone or gained a twin"
+                if was
+                else "the lines around it are gone"
+            )
+            yield edit, finding(edit, "error", f"{why}, so the hand edit that {what} is left out")
         for one in (one for one in self.choices.rejections if not self._targets[one.id]):
             message = f"a rejection of {one.rule} in `{one.source.strip()}` fits no change now"
             yield one, finding(one, "warning", message)

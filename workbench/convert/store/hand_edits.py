@@ -11,8 +11,11 @@ from workbench.convert.model import ConvertedFile, Edit
 from workbench.convert.store.decisions import Choices, HandEdit, core, whole_lines
 from workbench.convert.store.tracking import Moves, Run, gaps, lines_of, plain, starts_of
 from workbench.findings import Finding
+from workbench.libraries.support import FOLDER, relative_name
 
 RULE = "hand-edit"
+
+_SUPPORT = re.compile(rf'(?<=#include )"(?:\.\./)*({FOLDER}/[\w/]+\.h)"')
 
 
 class _Cut(NamedTuple):
@@ -156,7 +159,8 @@ def _splice(file: ConvertedFile, alignment: _Alignment, placed: _Placed) -> Conv
     start, end, hand_edit = placed
     source_start, source_end = (alignment.source_starts[cut.source] for cut in (start, end))
     output_start, output_end = (alignment.output_starts[cut.output] for cut in (start, end))
-    text = hand_edit.output
+    # The way to the support headers differs between a project's port and a single file's.
+    text = _SUPPORT.sub(lambda found: f'"{relative_name(found[1], file.name)}"', hand_edit.output)
     if text and output_end < len(file.converted):
         text = text.removesuffix("\n") + "\n"
     text = text.replace("\n", "\r\n") if "\r\n" in file.source else text

@@ -16,7 +16,7 @@ from workbench.jupyter.editor.line_ends import with_line_ends_of
 from workbench.jupyter.editor.options import options_file, options_of, save_options, settings_for
 from workbench.jupyter.editor.places import port_beside, saved_port
 from workbench.jupyter.editor.request import Request, changed_on_disk, field
-from workbench.jupyter.live import port_targets
+from workbench.jupyter.live import is_common, port_targets
 from workbench.project.member import project_root
 from workbench.settings_file import FILE_NAME, load_settings
 
@@ -58,7 +58,8 @@ def open_document(request: Request) -> dict[str, Any]:
         "choices": asdict(saved_choices(request.path)),
         "rules": [{"id": one.id, "kind": one.kind, "summary": one.summary} for one in all_rules()],
         "targets": [
-            {"name": name, "summary": text} for name, text in port_targets(settings).items()
+            {"name": name, "summary": text, "isCommon": is_common(name, settings)}
+            for name, text in port_targets(settings).items()
         ],
     }
 

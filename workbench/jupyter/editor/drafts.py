@@ -27,6 +27,8 @@ from workbench.jupyter.editor.places import port_beside, port_folder, saved_port
 from workbench.jupyter.editor.request import Request, field
 from workbench.jupyter.live import LiveSource
 from workbench.jupyter.view import view_of
+from workbench.project.contents import allowing_for_templates
+from workbench.project.layout import Project
 from workbench.project.member import Member
 from workbench.settings import Settings
 
@@ -41,6 +43,7 @@ class _OpenFile(LiveSource):
     saved_as = Path(), ""
     """The folder that Save port would write its port to HIP in, and its name there."""
     port_name = ""
+    project: Project
 
     def settings(self, request: Request, draft: Mapping[str, Any]) -> Settings:
         chosen, text = settings_for(self.path, draft), field(draft, "text", str)
@@ -49,6 +52,8 @@ class _OpenFile(LiveSource):
         if not self._flags or self._flags[0] != key:
             member = Member(self.path, request.root, chosen, text)
             self._flags = key, member.settings
+            self.project = member.project
+            self.root = member.root if member.has_build_file else None
             if member.has_build_file:
                 folder = port_folder(member.root, request.root)
                 self.saved_as = folder, str(self.path.relative_to(member.root))
@@ -71,6 +76,9 @@ def convert(request: Request) -> dict[str, Any]:
         saved = saved_choices(request.path)
         choices, reply["known"] = choices.merged_with(saved, set(known)), sorted(saved.ids)
     conversion = source.convert(source.settings(request, draft), draft["text"], choices, quick)
+    if source.root and any(found.rule == "missing-header" for found in conversion.findings):
+        allowed = allowing_for_templates(source.project, conversion.findings)
+        conversion = replace(conversion, findings=tuple(allowed))
     view = view_of(conversion)
     view["findings"] = findings_for(
         request, conversion.main, (*conversion.findings, *_edits_in(*source.saved_as))
@@ -96,8 +104,9 @@ def _edits_in(folder: Path, name: str) -> Iterator[Finding]:
 
 
 def convert_draft(request: Request, draft: Mapping[str, Any]) -> Conversion:
+    """As a file by itself, which compiles wherever it is written."""
     source, choices = _source(request.path), _choices_now(request, draft)
-    return source.convert(source.settings(request, draft), draft["text"], choices)
+    return LiveSource(source.path).convert(source.settings(request, draft), draft["text"], choices)
 
 
 def saved_choices(path: Path) -> Choices:

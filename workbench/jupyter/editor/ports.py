@@ -1,6 +1,7 @@
 """Save a port, beside its source or as a copy of the whole project, and see that it compiles."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from workbench.project.layout import Project
 from workbench.project.output import write_project
 from workbench.project.products import compiled_sources
 from workbench.settings import Settings
+from workbench.targets import get_target
 from workbench.toolchain.compile import errors_in
 from workbench.toolchain.parallel import in_parallel
 
@@ -41,7 +43,8 @@ def write_port(request: Request) -> dict[str, Any]:
         files, settings = member.program() or ([request.path], member.settings)
         ports = [_write_file(request, request.inside(file), settings, findings) for file in files]
         names = list(map(request.name, ports))
-        findings += _compile(request, [(port, settings) for port in ports])
+        request.tell("compiling what was saved")
+        findings += _compile([(port, settings) for port in ports])
     shown = LiveSource(request.path).convert(member.settings).main
     return {"names": names, "findings": findings_for(request, shown, findings)}
 
@@ -76,15 +79,25 @@ def save_project(request: Request, project: Project, root: Path) -> tuple[Path, 
     findings = write_project(project, conversion, output, lambda _: None)
     if not has_errors(findings):
         port = Project(output, project.settings_in_copy(project.settings, output.resolve()))
-        sources = (port.root / project.name(source) for source in compiled_sources(project))
-        findings += _compile(request, [(source, port.settings_for(source)) for source in sources])
+        for source in compiled_sources(project):
+            saved = port.root / project.name(source)
+            request.tell(f"compiling {request.name(output / project.name(source))}")
+            errors = _compile([(saved, port.settings_for(saved))])
+            reference = get_target(project.settings.reference_arch)
+            if errors and errors_in(source, reference, project.settings_for(source)):
+                reason = f"nor does its original without the project's build: {errors[0].message}"
+                errors = [
+                    replace(
+                        errors[0], severity="warning", message=f"it does not compile, but {reason}"
+                    )
+                ]
+            findings += errors
     request.tell('to build it on a machine with no ROCm, first run: eval "$(workbench env)"')
     return output, [*findings, *conversion.findings]
 
 
-def _compile(request: Request, sources: Sequence[tuple[Path, Settings]]) -> list[Finding]:
+def _compile(sources: Sequence[tuple[Path, Settings]]) -> list[Finding]:
     """As they were saved, with the edits that were made in them."""
-    request.tell("saved; compiling what was saved")
     steps = (
         partial(errors_in, source, target, settings)
         for source, settings in sources

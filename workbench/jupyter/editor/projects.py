@@ -51,14 +51,21 @@ def save(request: Request) -> dict[str, Any]:
 
 
 def verify(request: Request) -> dict[str, Any]:
-    """`runs` has a program's name and its arguments on each line. With none, all programs run."""
+    """`runs` has a program's name and its arguments on each line. With none, all programs run.
+
+    With `tests`, the project's own build and tests run instead.
+    """
     root = root_of(request)
     port = port_folder(root, request.root) if request.body.get("saved") else None
     if port and not is_port(port):
         raise WorkbenchError("There is no saved port yet. Press Save port first.")
     stamp = stamped(request, filter(None, (root, port)))
     lines = [line for line in field(request.body, "runs", str).splitlines() if line.strip()]
-    report = api.verify_project(root, port=port, programs=lines, progress=request.tell)
+    tests = bool(request.body.get("tests"))
+    programs = () if tests else lines
+    report = api.verify_project(
+        root, port=port, programs=programs, tests=tests, progress=request.tell
+    )
     checked = Project(port or root, load_settings(root))
     sources = Sources(request, checked.with_suffix(SOURCE_SUFFIXES + HEADER_SUFFIXES), root)
     runs = [
@@ -71,8 +78,10 @@ def verify(request: Request) -> dict[str, Any]:
     ]
     findings = [*report.findings, *sources.not_run(report.targets)]
     matched = sum(run.report.ok for run in report.runs)
-    summary = (
-        f"{'Saved port' if port else 'Port'}: {matched} of {counted(len(runs), 'run')} matched"
+    amount = counted(len(runs), "test" if tests else "run")
+    summary = f"{'Saved port' if port else 'Port'}: {matched} of {amount} matched"
+    summary += "".join(
+        f". {one.arch}: {one.reason}" for one in report.overall if one.verdict != "match"
     )
     result = {"ok": report.ok, "runs": runs, "report": _page(request, root, report)}
     return stamp | _result(request, root, summary, findings) | result
@@ -93,4 +102,6 @@ def _result(request: Request, root: Path, summary: str, findings: list[Finding])
     placed = findings_for(replace(request, body={"path": request.name(root)}), None, ranked)
     if errors := sum(one["severity"] == "error" for one in placed):
         summary += f", with {counted(errors, 'error')}"
+    elif warnings := sum(one["severity"] == "warning" for one in placed):
+        summary += f", with {counted(warnings, 'warning')}"
     return {"ok": not has_errors(findings), "summary": summary, "findings": placed, "runs": []}

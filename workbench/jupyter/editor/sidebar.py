@@ -13,7 +13,7 @@ from workbench import classroom
 from workbench.classroom.lessons import WALKTHROUGH
 from workbench.convert import Conversion, convert
 from workbench.convert.output import output_names, relinked
-from workbench.convert.store.mirror import conflicts_in, is_port, written_record
+from workbench.convert.store.mirror import conflicts_in, is_edited, is_port, written_record
 from workbench.convert.store.records import digest
 from workbench.convert.store.sources import stored_files
 from workbench.errors import WorkbenchError
@@ -37,6 +37,7 @@ _NO_SOURCES = ("node_modules", "cuda_compat")
 _USES_CUDA = re.compile(
     r"\bcu(?:da|blas|fft|rand)[A-Z]|#\s*include\s*[<\"]cuda|__(?:global|device)__"
 )
+_TESTS = re.compile(r"(?im)^\s*(enable_testing|include\s*\(CTest)|^(test|check)\s*:")
 _VENDORS: dict[Vendor, str] = {"amd": "AMD GPUs", "nvidia": "NVIDIA GPUs"}
 
 
@@ -46,12 +47,16 @@ def project(request: Request) -> dict[str, Any]:
     paths = (folder / name for folder, names in folders for name in sorted(names))
     sources = list(islice((path for path in paths if _is_cuda(request, path)), _MOST_FILES + 1))
     listed = sources[:_MOST_FILES]
+    build_files = (
+        root / name for name in ("CMakeLists.txt", "Makefile") if (root / name).is_file()
+    )
     copies = (port_folder(root, request.root) / source.relative_to(root) for source in listed)
     stamp = stamped(request, [*listed, *map(port_beside, listed), *copies])
     states = _states(listed, request.root)
     return stamp | {
         "root": request.name(root),
         "name": root.name,
+        "hasTests": any(_TESTS.search(read_source(path).text) for path in build_files),
         "targets": list(load_settings(root).arch),
         "files": [
             {"path": str(path.relative_to(root)), "state": state} for path, state in states.items()
@@ -104,7 +109,8 @@ def _states(sources: list[Path], top: Path) -> dict[Path, str]:
             elif file.path in failing:
                 state = "has errors"
             elif port == Path(file.path) or known == digest(file.encode(relinked(file, names))):
-                state = "ported"
+                is_own = known and is_edited(folder, name)
+                state = "ported, then edited" if is_own else "ported"
             else:
                 state = "changed since its port"
             states[Path(file.path)] = state
