@@ -270,7 +270,7 @@ def test_a_verdict_goes_stale_with_its_header_and_its_arguments(page, lab):
     editor = open_editor(page, "stale/a.cu")
     cell = verdict(editor, "gfx942", "verify")
     press(editor, "Verify")
-    expect(cell).to_have_text("✔ match: 1 of 2 kernels ran")
+    expect(cell).to_contain_text("✔ match: 1 of 2 kernels ran")
     expect(panes(editor)[1].locator(".wb-line-not-run")).to_contain_text(["idle", "shfl"])
     editor.get_by_label("Program arguments").fill("7")
     expect(cell).to_contain_text("out of date")
@@ -455,7 +455,7 @@ def test_the_widget_follows_its_check_boxes_and_is_saved_small(page, lab):
     code = "from workbench.jupyter import PortWidget\nport = PortWidget('warp_sum.cu')\nport"
     cells = [
         nbformat.v4.new_code_cell(text)
-        for text in (code, "port.settings.arch", "%%cuda\n__global__ void k() {}")
+        for text in (code, "port.settings.arch", "%%cuda\n__global__ void k() {} // a comment")
     ]
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
@@ -480,9 +480,7 @@ def test_the_widget_follows_its_check_boxes_and_is_saved_small(page, lab):
     static = "".join(json.loads(text)["cells"][0]["outputs"][-1]["data"]["text/html"])
     assert "hipMalloc" in static and "cuda_compat" not in static
     assert len(text) < 60_000
-    expect(panel.locator(".jp-InputArea .cm-line span", has_text="void")).to_have_css(
-        "font-weight", "700"
-    )
+    expect(panel.get_by_text("// a comment", exact=True)).to_have_css("font-style", "italic")
 
     page.reload()
     wait_until_restored(page)

@@ -124,7 +124,7 @@ def _run(sources: list[Path], settings: Settings, args: list[str]) -> Runs:
     for target in settings.targets:
         program = Program(sources, target, settings)
         for finding in program.port.findings:
-            if finding.severity != "note":
+            if finding.severity != "note" and finding.rule != "syntax-errors":  # The compiler says.
                 write_to_cell("stderr", f"{shortened(finding)}\n")
         program.compile()
         runs[target.name] = run_and_tell(program, args, None, write_to_cell)

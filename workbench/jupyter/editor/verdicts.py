@@ -31,7 +31,7 @@ def cell_of(target: TargetVerdict, findings: Sequence[Finding]) -> Cell:
     if label == "match" and has_errors(findings):
         label = "match, but with errors"
     ok = label == "match"
-    if ok and target.coverage.kernels_not_run:
+    if ok and (target.coverage.kernels_not_run or target.coverage.lines_not_run):
         label = f"match: {target.coverage}"
     return Cell(target.arch, ok, label, target.reason)
 
