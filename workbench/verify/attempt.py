@@ -1,7 +1,8 @@
 """The port for one target, from its conversion to a program that can run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from workbench.backends.protocol import Backend, Executable, Port, Unsupported
@@ -11,7 +12,7 @@ from workbench.targets import Target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.parallel import in_parallel
 from workbench.verify.faults import Faults
-from workbench.verify.judge import Ruling
+from workbench.verify.report import Ruling
 from workbench.verify.saved_port import SavedPort
 
 
@@ -60,6 +61,21 @@ class Attempt:
 
     def _located(self, findings: Sequence[Finding]) -> list[Finding]:
         return list(map(self.port.locate, findings) if self.port else findings)
+
+
+def prepare_all(
+    attempts: list[Attempt],
+    sources: Sequence[Path],
+    settings: Settings,
+    saved: SavedPort | None,
+    progress: Callable[[str], None],
+) -> list[Attempt]:
+    def prepare(attempt: Attempt) -> None:
+        progress(f"building the port for {attempt.target.name}")
+        attempt.prepare(sources, settings, saved)
+
+    in_parallel(partial(prepare, attempt) for attempt in attempts)
+    return attempts
 
 
 def compile_errors(attempts: Sequence[Attempt]) -> Iterator[Finding]:

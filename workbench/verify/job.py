@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from workbench.backends.faults import located
 from workbench.backends.protocol import Backend, Executable, Port, Unsupported
-from workbench.backends.registry import choose_backend
-from workbench.convert import enabled_rules
 from workbench.findings import Finding
 from workbench.settings import Settings
 from workbench.source.hip_switches import switched_off
 from workbench.targets import Target, get_target
 from workbench.toolchain.diagnostics import CompileError
-from workbench.toolchain.parallel import in_parallel
 from workbench.verify import faults, judge, not_checked, references
 from workbench.verify.attempt import Attempt, compile_errors
 from workbench.verify.cause import find_cause
@@ -22,7 +19,6 @@ from workbench.verify.compare import Context, Tally, compare
 from workbench.verify.coverage import Code, kernel_coverage, line_coverage
 from workbench.verify.explain import Explainer, gives_up
 from workbench.verify.faults import Faults
-from workbench.verify.judge import Ruling
 from workbench.verify.leftovers import compare_left, has_wider_waves
 from workbench.verify.observation import Invocation, Observation
 from workbench.verify.original import PINNED, Prober, Reference, record
@@ -31,8 +27,8 @@ from workbench.verify.random_numbers import (
     draws_random_numbers,
     with_original_numbers,
 )
-from workbench.verify.report import Coverage, Report, TargetVerdict
-from workbench.verify.saved_port import SavedPort, port_in_files, targets_to_verify
+from workbench.verify.report import Coverage, Report, Ruling, TargetVerdict
+from workbench.verify.saved_port import SavedPort
 from workbench.wording import counted
 
 Original = tuple[Target, Backend, Callable[[], Executable]]
@@ -56,28 +52,22 @@ class Job:
         self._reference: Reference | None = None
         self._is_saved = False
 
-    def verify(self, original: Original | Path, port: Sequence[Path] | SavedPort | None) -> Report:
-        """`original` is being built, or is a saved reference."""
+    def verify(
+        self,
+        original: Original | Path,
+        saved: SavedPort | None,
+        prepared: Callable[[], list[Attempt]],
+    ) -> Report:
+        """`original` is being built, or is a saved reference. `prepared` waits for the ports."""
         sources, settings = self._sources, self._settings
-        enabled_rules(settings)  # An unknown rule is an error, also where nothing is converted.
-        saved = (
-            port if isinstance(port, SavedPort) else port_in_files(port, settings) if port else None
-        )
-        targets = targets_to_verify(settings, saved)
-        attempts = [Attempt(target, choose_backend(target, settings)) for target in targets]
         if isinstance(original, Path):
             self._is_saved = True
             self._take(loaded := references.load(original, sources, settings, self._call.args))
-            arch, runner, steps = loaded.arch, loaded.runner, []
+            arch, runner = loaded.arch, loaded.runner
         else:
             arch, runner = original[0].name, original[1].runner
-            steps = [partial(self._run_original, *original)]
-
-        def prepare(attempt: Attempt) -> None:
-            self._progress(f"building the port for {attempt.target.name}")
-            attempt.prepare(sources, settings, saved)
-
-        in_parallel([*steps, *(partial(prepare, attempt) for attempt in attempts)])
+            self._run_original(*original)
+        attempts = prepared()
         # One run at a time: each uses every core, and has its own time limit.
         verdicts = tuple(map(self._finish, attempts))
         given = [*sources, *(saved.own.sources if saved else ())]

@@ -2,25 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from workbench.findings import Finding
 from workbench.verify.compare import Tally
 from workbench.verify.observation import Observation
-from workbench.verify.report import Compared, TargetVerdict, Verdict
+from workbench.verify.report import Compared, Ruling, TargetVerdict
 from workbench.wording import abridged, excerpt, line_ranges, listed
 
 _MOST_DOUBTS = 6
 _LINE = re.compile(r"(.*), line (\d+)")
 _VIRTUAL_CLOCK = "timings (both programs read a virtual clock, which says nothing of a GPU's speed)"
-
-
-@dataclass(frozen=True)
-class Ruling:
-    verdict: Verdict
-    reason: str
-    shows_nothing: bool = False
 
 
 def rule_on_original(original: Observation) -> Ruling | None:

@@ -1,6 +1,7 @@
 """Start a verification, or save the original's half of one.
 
-Loading the converter and NumPy takes as long as a compiler's pass, so the calls import them late.
+Loading the converter and NumPy takes as long as a compiler's pass, so each is imported only
+when the compilers that do not need it have started.
 """
 
 from __future__ import annotations
@@ -42,10 +43,27 @@ def verify(
     check_readable([*sources, *(port if isinstance(port, Sequence) else ())])
     call = Invocation(args, cwd or Path.cwd(), SharedInput(stdin))
 
-    def against(original: Original | Path) -> Report:
-        from workbench.verify.job import Job
+    progress = on_progress or (lambda _: None)
 
-        return Job(sources, settings, call, on_progress or (lambda _: None)).verify(original, port)
+    def against(original: Original | Path) -> Report:
+        from workbench.convert import enabled_rules
+        from workbench.verify.attempt import Attempt, prepare_all
+        from workbench.verify.saved_port import port_in_files, targets_to_verify
+
+        enabled_rules(settings)  # An unknown rule is an error, also where nothing is converted.
+        saved = (
+            (port_in_files(port, settings) if port else None)
+            if isinstance(port, Sequence)
+            else port
+        )
+        targets = targets_to_verify(settings, saved)
+        attempts = [Attempt(target, choose_backend(target, settings)) for target in targets]
+        with in_background(
+            partial(prepare_all, attempts, sources, settings, saved, progress)
+        ) as ports:
+            from workbench.verify.job import Job
+
+            return Job(sources, settings, call, progress).verify(original, saved, ports)
 
     if reference:
         return against(reference)

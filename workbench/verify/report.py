@@ -13,6 +13,13 @@ Verdict = Literal["match", "mismatch", "compile-error", "run-error", "unsupporte
 
 
 @dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    shows_nothing: bool = False
+
+
+@dataclass(frozen=True)
 class Difference:
     """The first place at which one result of the port is not the original's."""
 
