@@ -15,7 +15,9 @@ SIZES = [(1, 1, 1), (33, 17, 50), (1000, 1, 7), (3, 1000, 1), (5, 9, 1000), (150
 @pytest.mark.parametrize(("name", "buffers"), [("matmuls", 9), ("gemm", 7)])
 def test_products_match_at_sizes_that_are_no_multiple_of_16(name, buffers):
     numbers = [size for sizes in SIZES for size in sizes]
-    assert_match(api.verify(CASES / f"{name}.cu", numbers, arch=ARCH), buffers * len(SIZES))
+    options = {"libraries": ["cublas"]}
+    report = api.verify(CASES / f"{name}.cu", numbers, arch=ARCH, **options)
+    assert_match(report, buffers * len(SIZES))
 
 
 def test_the_walkthrough_verifies_from_the_command_line(cli):

@@ -5,6 +5,7 @@ Every run passes through here, so what only this target needs is imported where 
 
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from workbench.toolchain.launcher import launch
 from workbench.toolchain.process import OnOutput
 
 MODEL_NOTICE = "CPU model; not built by the vendor's compiler"
+_REPLACED_LIBRARIES = ("cublas", "cuda", "cudart")
 
 
 class _Converting:
@@ -39,7 +41,8 @@ class _Converting:
         if has_errors(findings):
             first = next(found for found in findings if found.severity == "error")
             raise Unsupported(first.message.partition(". ")[0], findings)
-        return port_of(conversions, settings)
+        kept = tuple(name for name in settings.libraries if name not in _REPLACED_LIBRARIES)
+        return port_of(conversions, replace(settings, libraries=kept))
 
 
 class Model(_Converting):

@@ -95,7 +95,7 @@ _BLAS = {
 _RENAMES |= {name: f"ascend_compat::{new}" for name, new in _BLAS.items()}
 _RENAMES |= {"cublasStatus_t": "aclError", "CUBLAS_STATUS_SUCCESS": "ACL_SUCCESS"}
 _RENAMES |= {"CUBLAS_STATUS_INVALID_VALUE": "ACL_ERROR_INVALID_PARAM"}
-CUBE_NAMES = {"matmul": "matmul_", "TCubeTiling": "TCubeTiling_"}
+CUBE_NAMES = {name: f"{name}_" for name in ("matmul", "matmul_tiling", "TCubeTiling")}
 """The vendor's headers for the cube unit declare these globally."""
 # Numbers stand for the call's arguments; a stream that is left out is the default one.
 _CALLS = {

@@ -100,7 +100,7 @@ class KernelGemm {
   Cube<In, transposedLeft, transposedRight> cube;
 
  private:
-  static constexpr int64_t TILE = 1024;
+  static constexpr int64_t TILE = 1024, PART_OF_K = 128;
 
   __aicore__ inline void Multiply(__gm__ In* left, __gm__ In* right, const GemmTiling& tiling,
                                   const Part& part) {
@@ -112,10 +112,13 @@ class KernelGemm {
                      transposedRight ? shape.N : tiling.rightStride,
                      transposedLeft ? shape.Ka : tiling.leftStride,
                      transposedRight ? tiling.rightStride : shape.Kb, shape.N);
-    cube.SetTensorA(leftGm, transposedLeft);
-    cube.SetTensorB(rightGm, transposedRight);
-    cube.SetTail(part.rows, part.columns);
-    cube.IterateAll(productGm[part.row * shape.N + part.column]);
+    // Like cuBLAS, this adds a long sum up in parts, which keeps its rounding error small.
+    for (int64_t first = 0; first < shape.Ka; first += PART_OF_K) {
+      cube.SetTensorA(leftGm[first * (transposedLeft ? tiling.leftStride : 1)], transposedLeft);
+      cube.SetTensorB(rightGm[first * (transposedRight ? 1 : tiling.rightStride)], transposedRight);
+      cube.SetTail(part.rows, part.columns, Smaller(PART_OF_K, shape.Ka - first));
+      cube.IterateAll(productGm[part.row * shape.N + part.column], /*enAtomic=*/first > 0);
+    }
     cube.End();
   }
 

@@ -47,7 +47,8 @@ namespace AscendC {
 
 // Each value is 8 times the unit that goes first, plus the unit that waits.
 #define ASCEND_MODEL_EVENT(first, second) first##_##second = 8 * PIPE_##first + PIPE_##second
-#define ASCEND_MODEL_EVENTS(a, b) ASCEND_MODEL_EVENT(a, b), ASCEND_MODEL_EVENT(b, a)
+#define ASCEND_MODEL_EVENTS(a, b) \
+  a##_##b = 8 * PIPE_##a + PIPE_##b, b##_##a = 8 * PIPE_##b + PIPE_##a
 enum class HardEvent {
   ASCEND_MODEL_EVENTS(S, V),
   ASCEND_MODEL_EVENTS(S, MTE2),
