@@ -139,6 +139,9 @@ void copy(const Call& call, const Local& dst, const Local& src, const Pieces& pi
   Core& core = currentCore(call);
   if (pieces.bytes == 0) return;
   if (memoryAt(dst.begin) == kBiasTable) return copyBias(call, dst, src, pieces, false);
+  if (memoryAt(dst.begin) == kL1 && memoryAt(src.begin) == kUb) {
+    fail(call, "unsupported", "from the Unified Buffer to L1 is not on the CPU model");
+  }
   requireMemory(call, dst, kUb, "its destination");
   requireMemory(call, src, kUb, "its source");
   requireAligned(call, dst);
