@@ -88,7 +88,8 @@ def test_host_code_and_an_array_past_all_buffers(cli, tmp_path):
     assert "cuda" not in port.read_text().replace("Unlike cudaMemcpy", "")
     port.write_text(port.read_text().replace("AscendC::Add(", "AscendC::Mul("))
     assert api.verify(source, port=port, arch=ARCH).targets[0].verdict == "mismatch"
-    assert cli("convert", source, "--arch", "dav-2201", "-o", tmp_path / "port").returncode == 2
+    assert cli("convert", source, "--arch", "dav-2201", "-o", tmp_path / "port").returncode == 0
+    assert "AscendC::Mul(" in port.read_text()  # The hand edit is kept.
 
 
 OUTSIDE = {
