@@ -1,5 +1,5 @@
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -30,8 +30,8 @@ class _Callee(NamedTuple):
     result: _Number | None
 
 
-_Reached = dict[_Callee | None, None]
-"""What one call reaches, in all instances of its template and in their order."""
+_Reached = Counter[_Callee | None]
+"""What one call reaches, and in how many instances of its template."""
 
 
 @rule("overload-resolution", "report")
@@ -58,9 +58,11 @@ def overload_resolution(unit: Unit) -> Iterator[Result]:
     for key, ported in _callees(unit.hip).items():
         where, _, name = key
         originals = in_cuda.get(key)
+        if not originals or originals == ported or ported.total() > originals.total():
+            continue  # Such as for an instance on a type of a library that CUDA's side lacks.
         # A declaration that does not parse is missing from its overload set.
         lines = ((one.declared.file, one.declared.line) for one in ported if one and one.declared)
-        if originals and originals != ported and broken.isdisjoint(lines):
+        if broken.isdisjoint(lines):
             yield from _other_function(where, name, originals, ported) or _other_numbers(
                 where, name, originals, ported
             )
@@ -74,12 +76,12 @@ def overload_resolution(unit: Unit) -> Iterator[Result]:
 
 
 def _callees(passes: Passes) -> dict[tuple[Span, Span | None, str], _Reached]:
-    found: dict[tuple[Span, Span | None, str], _Reached] = defaultdict(dict)
+    found: dict[tuple[Span, Span | None, str], _Reached] = defaultdict(Counter)
     describe = cache(_callee)
     for call in passes.of(*CALLS, *CONSTRUCTIONS):
         if call.target and (where := call.span):
             spelled = call.spelled if "macro" in call.flags else None
-            found[where, spelled, call.name][describe(call.target)] = None
+            found[where, spelled, call.name][describe(call.target)] += 1
     return found
 
 
@@ -105,7 +107,9 @@ def _other_function(where: Span, name: str, cuda: _Reached, hip: _Reached) -> li
     old, new = ([one.declared for one in side if one] for side in (cuda, hip))
     gone, come = [one for one in old if one not in new], [one for one in new if one not in old]
     # A forwarder stands for what is gone. And a program may declare a function for one vendor.
-    is_changed = old and new and (come or (gone and None not in hip))
+    is_changed = (
+        old and new and (come or (gone and None not in hip and hip.total() == cuda.total()))
+    )
     if not is_changed or any(
         _VENDOR.search(w) for one in gone + come if one for w in one.tested_names
     ):
