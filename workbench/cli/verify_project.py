@@ -50,12 +50,12 @@ def run(arguments: argparse.Namespace) -> int:
                 settings=settings,
             )
             write_page(page, arguments.html)
-    if arguments.junit:
-        from workbench.project.testing.junit import junit_xml
-
-        write_atomically(arguments.junit, junit_xml(report))
     if arguments.json:
         print_json(report.to_json())
     else:
         print(report)
+    if arguments.junit:
+        from workbench.project.testing.junit import junit_xml
+
+        write_atomically(arguments.junit, junit_xml(report))
     return int(not report.ok)

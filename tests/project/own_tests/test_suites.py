@@ -174,6 +174,53 @@ def test_a_project_that_cannot_be_tested_gets_one_message(tmp_path, files, messa
         api.verify_project(write(tmp_path, files), tests=True)
 
 
+def test_pytest_gives_a_line_for_each_test(tmp_path):
+    tests = (
+        "import pytest\ndef test_a(): pass\ndef test_b(): assert 0\ndef test_c(): pytest.skip()\n"
+    )
+    write(tmp_path, {"Makefile": "all:\n", "test_x.py": tests, "test_y.py": "import absent\n"})
+    found = outcomes(api.verify_project(tmp_path, tests=True))
+    assert {name: one.status for name, one in found.items()} == {
+        "test_x.py::test_a": "passed",
+        "test_x.py::test_b": "inconclusive",
+        "test_x.py::test_c": "skipped",
+        "test_y.py": "inconclusive",
+    }
+
+
+def test_a_goal_that_only_builds_has_its_programs_run(tmp_path):
+    usage = '#include <stdio.h>\nint main() { return puts("Usage: test_b SIZE"); }\n'
+    files = {"test_a.c": "int main() {}\n", "test_b.c": usage}
+    write(tmp_path, {"Makefile": "help:\ntests: test_a test_b\n", **files})
+    found = outcomes(api.verify_project(tmp_path, tests=True))
+    assert {name: one.status for name, one in found.items()} == {
+        "test_a": "passed",
+        "test_b": "skipped",
+    }
+
+
+def test_a_port_whose_build_drops_a_test_does_not_match(tmp_path):
+    start = "project(a NONE)\nenable_testing()\nadd_test(NAME kept COMMAND true)\n"
+    for name, more in (("app", "add_test(NAME lost COMMAND true)\n"), ("port", "")):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name, {"CMakeLists.txt": start + more})
+    found = outcomes(api.verify_project(tmp_path / "app", tests=True, port=tmp_path / "port"))
+    assert (found["kept"].status, found["lost"].status) == ("passed", "mismatch")
+
+
+def test_make_tells_of_flags_under_conditions_and_of_its_headers(tmp_path):
+    makefile = (
+        "ifneq ($(shell echo yes),)\nFLAGS = -DWIDE -Imade\nendif\n"
+        "a: a.cu made/size.h\n\tnvcc $(FLAGS) a.cu -o a\n"
+        "made/size.h:\n\tmkdir -p made && echo 'const int size = 4;' > $@\n"
+    )
+    source = '#include "size.h"\n#ifndef WIDE\n#error\n#endif\n__global__ void k(int* p) { *p = size; }\n'
+    write(tmp_path, {"Makefile": makefile, "a.cu": source})
+    assert [one for one in api.convert(tmp_path).findings if "size.h" in one.message]
+    assert not api.convert(tmp_path, configure=True).findings
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["Makefile", "a.cu"]
+
+
 def test_tests_that_run_no_kernel_are_no_match(tmp_path):
     report = api.verify_project(write(tmp_path, {"Makefile": "test:\n\ttrue\n"}), tests=True)
     assert [target.verdict for target in report.targets] == ["inconclusive"]

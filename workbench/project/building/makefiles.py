@@ -56,8 +56,10 @@ def planned_compiles(side: Side, goals: list[str]) -> Iterator[dict[str, Any]]:
 
 def only_builds(side: Side, goal: str) -> bool:
     """Whether the goal makes the tests' programs, and leaves it to people to run them."""
-    programs = (words[0] for _, words in _planned_commands(side, [goal]))
-    return all(_COMPILER.search(name) or _CHORE.fullmatch(name) for name in programs)
+    return all(
+        (_COMPILER.search(name) or _CHORE.fullmatch(name)) and {"-run", "--run"}.isdisjoint(rest)
+        for _, (name, *rest) in _planned_commands(side, [goal])
+    )
 
 
 def _planned_commands(side: Side, goals: list[str]) -> Iterator[tuple[Path, list[str]]]:

@@ -15,7 +15,7 @@ from workbench.project.building.side import Side
 from workbench.project.database import DATABASE_NAME
 from workbench.project.layout import HEADER_SUFFIXES, Project
 from workbench.toolchain.parallel import core_count
-from workbench.toolchain.process import ProcessResult
+from workbench.toolchain.process import ProcessResult, run_process
 
 _OPTION = re.compile(r"(?i)\boption\s*\(\s*(\w+)")
 _TURNS_ON_TESTS = re.compile(r"(?i)(?:^|_)(?:UNIT_?)?TEST(?:S|ING)?(?:_ENABLED?)?$")
@@ -152,8 +152,11 @@ def choose_system(project: Project, command: str | None) -> BuildSystem:
 
 
 def users_python() -> str:
-    """The one on the path, which has the packages that the project needs."""
-    return shutil.which("python") or sys.executable
+    """The one on the path has the packages that the project needs, unless it lacks even pytest."""
+    found = [*filter(None, map(shutil.which, ("python", "python3"))), sys.executable]
+    probe = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))"
+    working = (one for one in found if run_process([one, "-c", probe], timeout=60).status == 0)
+    return next(working, found[0])
 
 
 def _makefile(project: Project) -> str | None:
