@@ -33,6 +33,12 @@ int widened();
 __host__ __device__ int widened() { return 2; }
 template <class T> __device__ T special(T) { return 0; }
 template <> int special<int>(int) { return threadIdx.x; }
+#define ON_HOST __host__
+#define BOTH ON_HOST __device__
+template <class T> inline BOTH float rounded(T);
+#ifdef __CUDA_ARCH__
+template <> inline __device__ float rounded(int i) { return __int2float_rz(i); }
+#endif
 
 #define LANE(x) asm("mov.u32 %0, %laneid;" : "=r"(x))
 __managed__ int managed;

@@ -182,7 +182,8 @@ def _build_findings(
             targets.setdefault(port.shown(error), []).append(arch)
     paths = {error.path for error in targets}
     for found in port.conversion.findings if port.conversion and targets else ():
-        if found.path in paths or kind_of_build_file(Path(found.path).name):
+        is_near = found.path in paths or kind_of_build_file(Path(found.path).name)
+        if is_near and found.rule != "compile-errors":  # The build has given those itself.
             yield found
     for error, names in targets.items():
         yield replace(error, message=f"the port for {', '.join(names)}: {error.message}")

@@ -172,12 +172,25 @@ def _execution_space(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
         if macros[0] not in heads[0] and heads[1].startswith(macros[0]):
             yield error.insert(starts[0], f"{macros[0]} ")
         return
+    found = [has | _spaces_in_macros(head, error) for has, head in zip(found, heads, strict=True)]
     wanted = found[0] | found[1]
     if "__host__ function" in error.message:
         wanted.add("__host__")
     for spot, start, has in zip(spots, starts, found, strict=True):
         if missing := sorted(wanted - has, reverse=True):
             yield spot.insert(start, " ".join(missing) + " ")
+
+
+def _spaces_in_macros(head: str, error: Spot) -> set[str]:
+    """Those that a declaration has from the user's macros, such as a `__both__`."""
+    macros = [
+        one for text in error.files.values() for one in _DEFINITION.finditer(_code_only(text))
+    ]
+    words = _NAME.findall(head)
+    for word in words:
+        bodies = " ".join(one[3] for one in macros if one[1] == word)
+        words += set(_NAME.findall(bodies)).difference(words)
+    return {"__host__", "__device__"}.intersection(words)
 
 
 @_mends("expected a for, while, or do-while loop to follow '#pragma (?:no)?unroll")
