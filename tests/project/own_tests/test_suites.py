@@ -214,7 +214,7 @@ def test_make_tells_of_flags_under_conditions_and_of_its_headers(tmp_path):
         "a: a.cu made/size.h\n\tnvcc $(FLAGS) a.cu -o a\n"
         "made/size.h:\n\tmkdir -p made && echo 'const int size = 4;' > $@\n"
     )
-    source = '#include "size.h"\n#ifndef WIDE\n#error\n#endif\n__global__ void k(int* p) { *p = size; }\n'
+    source = '#include "size.h"\n#ifndef WIDE\n#error\n#endif\n__device__ int k = size;\n'
     write(tmp_path, {"Makefile": makefile, "a.cu": source})
     assert [one for one in api.convert(tmp_path).findings if "size.h" in one.message]
     assert not api.convert(tmp_path, configure=True).findings
