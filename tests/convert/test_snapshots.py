@@ -9,7 +9,6 @@ To add a case, write its input with blanks for marks. Then run the tests with UP
 and read what that changes.
 """
 
-import inspect
 import os
 import re
 from difflib import SequenceMatcher
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench.convert import all_rules, convert, get_rule
+from workbench.convert import all_rules, convert
 from workbench.settings import Settings
 
 FOLDER = Path(__file__).with_name("snapshots")
@@ -64,8 +63,6 @@ def render(source, converted, findings):
 @pytest.mark.parametrize("rule", [rule.id for rule in all_rules()])
 def test_snapshot(rule, tmp_path, monkeypatch):
     path = FOLDER / f"{rule}.diff"
-    if not path.exists() and "warp" in inspect.getsource(inspect.getmodule(get_rule(rule).check)):
-        pytest.xfail("the warp rules have no snapshots yet")
     assert path.exists(), f"every rule needs a snapshot; write {path.name}"
     lines, touched, look_alikes = [], set(), set()
     for number, case in enumerate(read_cases(path.read_text())):
