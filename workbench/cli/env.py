@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_arch_option(parser, "the targets of builds that name none (default: gfx942)")
     add = parser.add_argument
     add("--runner", choices=RUNNERS, help="sim: builds make programs that run on the simulator")
-    add("--sanitize", action="store_true", default=None, help="those programs run the checkers")
+    add("--sanitize", action="store_true", default=None, help="check every block, not a sample")
     parser.epilog = 'Use it as: eval "$(workbench env)"'
 
 

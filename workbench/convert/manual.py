@@ -13,7 +13,7 @@ from workbench.files import write_atomically
 FOLDER = Path(__file__).parents[2] / "docs/rules"
 
 _NOTICE = "<!-- Made by `python -m workbench.convert.manual`. Edit the rule's doc comment. -->"
-_CHECKERS = "They find faults while a program runs; see [verifying](../verify.md#faults)."
+_CHECKERS = "They find faults while a program runs; see [finding faults](../faults.md)."
 _KINDS: dict[Kind, tuple[str, str]] = {
     "safe": ("Safe rules", "On by default; `--disable {id}` turns it off."),
     "opt-in": ("Opt-in rules", "Off by default; `--enable {id}` turns it on."),

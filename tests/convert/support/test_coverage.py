@@ -12,7 +12,7 @@ from workbench.targets import get_target
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.passes import run_pass
 
-DOCS = Path(__file__).parents[3] / "docs/support-headers.md"
+DOCS = Path(__file__).parents[3] / "docs/benchmarks.md"
 GROUPS = {
     "Mathematics": ["crt/math_functions.h"],
     "Intrinsics": [
