@@ -33,6 +33,10 @@ int widened();
 __host__ __device__ int widened() { return 2; }
 template <class T> __device__ T special(T) { return 0; }
 template <> int special<int>(int) { return threadIdx.x; }
+#ifdef __CUDA_ARCH__
+inline __device__ int only_there(int i) { return i; }
+#endif
+__global__ void calls_it(int* out) { *out = only_there(1); }
 #define ON_HOST __host__
 #define BOTH ON_HOST __device__
 template <class T> inline BOTH float rounded(T);

@@ -337,3 +337,23 @@ def _qualify_macro(name: str, files: Mapping[str, str], seen: set[str]) -> Itera
             yield Patch(path, found.end(2), found.end(2), " __host__ __device__")
         for inner in set(_NAME.findall(found[3])) - seen:
             yield from _qualify_macro(inner, files, seen | {inner})
+
+
+_DEVICE_PASS_BLOCK = re.compile(
+    r"^[ \t]*(#[ \t]*if(?:def[ \t]+__CUDA_ARCH__|[ \t]+defined[ \t(]+__CUDA_ARCH__\)?))[ \t]*\r?\n"
+    r"([^#]*)#[ \t]*endif",
+    re.MULTILINE,
+)
+_UNKNOWN_CALLEE = r"(?:no matching function for call to|use of undeclared identifier) '(\w+)'"
+
+
+@_mends(_UNKNOWN_CALLEE)
+def _device_pass_function(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """These __device__ functions exist only where __CUDA_ARCH__ is defined. nvcc's host pass does
+    not look into the device code that calls them, but clang's does, so both passes need them."""
+    name = re.findall(_UNKNOWN_CALLEE, error.message)[0]
+    defines_it = re.compile(rf"\b__device__\b[^;{{}}()]*\b{name}\s*\(")
+    for path, text in error.files.items():
+        for block in _DEVICE_PASS_BLOCK.finditer(_code_only(text)) if name in text else ():
+            if defines_it.search(block[2]) and "__host__" not in block[2]:
+                yield Patch(path, *block.span(1), "#if 1")
