@@ -17,7 +17,7 @@ def nvcc_leniency(unit: Unit) -> Iterator[Result]:
     |---|---|
     | A definition that lacks its declaration's `__host__` or `__device__` | Both get all of them |
     | `__device__` only under `#ifdef __CUDA_ARCH__` | Both passes get `__host__ __device__` |
-    | `__device__` functions defined only under `#ifdef __CUDA_ARCH__` | The condition becomes `#if 1` |
+    | Device functions defined only under `#ifdef __CUDA_ARCH__` | It becomes `#if 1` |
     | A dependent name without `typename` or `template` | The keyword is added |
     | A `case` label that jumps over an initialisation | Braces around the case |
     | `#pragma unroll` with no loop, or with a count of 0 | Removed |
