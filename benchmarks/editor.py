@@ -21,7 +21,8 @@ _WATCH = """() => {
   for (const type of ['keydown', 'click']) {
     addEventListener(type, event => start ??= event.timeStamp, {capture: true, once: true});
   }
-  const when = (node, what, isDone) => new Promise(resolve => {
+  const when = (node, what, isDone) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error('the view did not follow')), 60000);
     const observer = new MutationObserver(() => {
       if (start && isDone()) {
         observer.disconnect();
@@ -52,8 +53,11 @@ def run() -> Iterator[Ratio]:
         ):
             page = lab.visit(browser)
             for lines in SIZES:
-                Path(scratch, f"long{lines}.cu").write_text(realistic_source(lines))
-                toggle, first, parsed = _measure(page, open_editor(page, f"long{lines}.cu"))
+                text = realistic_source(lines)
+                Path(scratch, f"long{lines}.cu").write_text(text)
+                editor = open_editor(page, f"long{lines}.cu")
+                line = text.count("\n", 0, text.index("cudaMalloc")) + 1
+                toggle, first, parsed = _measure(page, editor, line)
                 yield Ratio(f"{lines} lines: a rule toggle", toggle, baseline, at_most=0.1)
                 yield Ratio(f"{lines} lines: a keystroke", first, baseline, at_most=0.1)
                 yield Ratio(f"{lines} lines: its parsed result", parsed, baseline, at_most=0.4)
@@ -61,7 +65,9 @@ def run() -> Iterator[Ratio]:
         print(f"editor: not measured: {error}")
 
 
-def _measure(page, editor) -> tuple[float, ...]:
+def _measure(page, editor, line: int) -> tuple[float, ...]:
+    """`line` has a call that is renamed. Only lines near the cursor are in the page."""
+
     def medians(action) -> list[float]:
         times = []
         for _ in range(REPEATS):
@@ -70,9 +76,11 @@ def _measure(page, editor) -> tuple[float, ...]:
             times.append(page.evaluate("followed"))
         return [statistics.median(column) for column in zip(*times, strict=True)]
 
+    go_to_line = "line => jupyterapp.shell.currentWidget.content.view.goToLine('source', line)"
+    page.evaluate(go_to_line, line)
+    expect(editor.locator(".cm-merge-b .cm-content")).to_contain_text("hipMalloc")
     toggle, _ = medians(editor.get_by_label("api-names").click)
     editor.get_by_label("api-names").check()
     expect(editor.locator(".wb-editor")).to_have_attribute("aria-busy", "false")
-    editor.locator(".cm-merge-a .cm-line", has_text="cudaMalloc").first.click()
-    page.keyboard.press("Home")
+    page.evaluate(go_to_line, line)
     return toggle, *medians(lambda: page.keyboard.press(";"))
