@@ -135,8 +135,6 @@ Status create_texture(GPU(TextureObject_t) * result, const GPU(ResourceDesc) * r
   if (!status && kIsHip) status = check_rocms_sampling(*sampling, texture.image);
   for (int axis = 0; axis < 3; axis++)
     texture.addressing[axis] = Texture::Addressing(sampling->addressMode[axis]);
-  const Allocation* memory = find_allocation(texture.image.data);
-  texture.has_marks = config().checks && memory && memory->space == Space::Device;
   // ROCm's border is always zero.
   if (!kIsHip) std::copy_n(sampling->borderColor, 4, texture.border);
   return status ? status : create_object(result, texture);

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "../checkers/origins.h"
 #include "../checkers/reports.h"
 #include "../services.h"
 #include "../surfaces.h"
@@ -21,16 +22,40 @@ constexpr i64 kOutside = -1;
 
 const Texture& texture_of(u64 handle) { return *reinterpret_cast<const Texture*>(handle); }
 
-struct InUse {
-  std::mutex mutex;
-  std::vector<const Texture*> textures;
+// What one core has read of a texture in the running launch.
+struct Reading {
+  const Texture* texture;
+  const char *lowest, *highest;
+  bool may_be_undefined, has_read_undefined = false;
 };
 
-[[gnu::noinline]] void widen_use(const Texture& texture, const char* element) {
-  std::lock_guard lock(forever<InUse>().mutex);
-  if (!texture.lowest) forever<InUse>().textures.push_back(&texture), texture.lowest = element;
-  texture.lowest = std::min(texture.lowest, element);
-  texture.highest = std::max(texture.highest, element);
+struct Readings {
+  std::mutex mutex;
+  std::vector<std::vector<Reading>*> of_each_core;
+};
+thread_local std::vector<Reading>* own_readings = nullptr;
+
+[[gnu::noinline]] Reading& start_reading(const Texture& texture, const char* element) {
+  if (!own_readings) {
+    std::lock_guard lock(forever<Readings>().mutex);
+    own_readings = forever<Readings>().of_each_core.emplace_back(new std::vector<Reading>);
+  }
+  Allocation* memory = config().checks ? find_allocation(element) : nullptr;
+  bool may_be_undefined =
+      memory && memory->space == Space::Device && defined_prefix(*memory) < memory->size;
+  return own_readings->emplace_back(&texture, element, element, may_be_undefined);
+}
+
+[[gnu::always_inline]] inline void note_read(const Texture& texture, const char* element) {
+  Reading* reading = nullptr;
+  if (own_readings)
+    for (Reading& known : *own_readings)
+      if (known.texture == &texture) reading = &known;
+  if (!reading) reading = &start_reading(texture, element);
+  if (element < reading->lowest) reading->lowest = element;
+  if (element > reading->highest) reading->highest = element;
+  if (reading->may_be_undefined && !is_defined(reinterpret_cast<u16*>(kShadowBase)[u64(element)]))
+    reading->has_read_undefined = true;
 }
 
 // std::floor is a library call on the oldest x86-64, which this folder is built for.
@@ -71,9 +96,7 @@ u32 read_narrow_channel(const Texture& texture, const char* element, u32 channel
     return;
   }
   const char* element = image.at(index[0] * image.element_bytes(), index[1], index[2]).start;
-  if (element < texture.lowest || element > texture.highest) widen_use(texture, element);
-  if (texture.has_marks && !is_defined(reinterpret_cast<const u16*>(kShadowBase)[u64(element)]))
-    texture.undefined = element;
+  note_read(texture, element);
   for (u32 channel = 0; channel < 4; channel++)
     texel[channel] = channel >= image.channels  ? 0
                      : image.channel_bytes == 4 ? reinterpret_cast<const u32*>(element)[channel]
@@ -135,20 +158,19 @@ const TextureLimits& texture_limits(const Device& device) {
 }
 
 void add_texture_reads(const std::string& user, std::vector<Touch>& touches) {
-  for (const Texture* texture : std::exchange(forever<InUse>().textures, {})) {
-    const char* start = std::exchange(texture->lowest, nullptr);
-    u64 size = std::exchange(texture->highest, nullptr) + texture->image.element_bytes() - start;
-    bool has_read_undefined = std::exchange(texture->undefined, nullptr);
-    if (!find<Texture>(texture) || !check_bounds(user, "texture memory", start, size, true))
-      continue;
-    touches.push_back({start, size, false, false, true, nullptr});
-    // The value's trail is not followed, so a second run must show whether it matters.
-    if (!has_read_undefined) continue;
-    report_in_kernel("uninitialized-read", Severity::Error, nullptr,
-                     user + " reads through a texture what nothing has written",
-                     Certainty::Suspect);
-    flush_kernel_reports();
-  }
+  for (std::vector<Reading>* readings : forever<Readings>().of_each_core)
+    for (const Reading& reading : std::exchange(*readings, {})) {
+      u64 size = reading.highest + reading.texture->image.element_bytes() - reading.lowest;
+      if (!find<Texture>(reading.texture) ||
+          !check_bounds(user, "texture memory", reading.lowest, size, true))
+        continue;
+      touches.push_back({reading.lowest, size, false, false, true, nullptr});
+      // The value's trail is not followed, so a second run must show whether it matters.
+      if (reading.has_read_undefined)
+        report_in_kernel("uninitialized-read", Severity::Error, nullptr,
+                         user + " reads through a texture what nothing has written",
+                         Certainty::Suspect);
+    }
 }
 
 u32 sim_texture_width(u64 texture) { return texture_of(texture).image.size[0]; }

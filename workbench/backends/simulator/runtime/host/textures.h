@@ -33,10 +33,6 @@ struct Texture {
   Addressing addressing[3];
   bool is_linear, has_normalized_coordinates, reads_normalized;
   float border[4];
-  bool has_marks = false;  // The shadow says which of its bytes are defined.
-  mutable const char* undefined = nullptr;
-  // What the running launch has read lies between these.
-  mutable const char *lowest = nullptr, *highest = nullptr;
 };
 
 // In bytes, and in elements along each axis.
