@@ -15,7 +15,7 @@ SAMPLED_FILES = (0, 13)
 def test_features(simulated, arch):
     outcome = simulated(PROGRAMS / "features.cu", arch)
     assert outcome.process.stdout == (PROGRAMS / "features.expected").read_text()
-    assert {fault.rule for fault in outcome.trace.faults} == {"failed-call", "failed-launch"}
+    assert {fault.rule for fault in outcome.trace.faults} == {"out-of-bounds", "failed-launch"}
 
 
 @pytest.mark.parametrize("arch", ["sm_80", "gfx90a"])
@@ -36,7 +36,7 @@ def test_checkers_pass_the_correct_features(simulated):
     outcome = simulated(PROGRAMS / "features.cu", "gfx942", sanitize=True)
     assert outcome.process.stdout == (PROGRAMS / "features.expected").read_text()
     # The program provokes these two, to print their error codes.
-    rules = {fault.rule for fault in outcome.trace.faults} - {"failed-call", "failed-launch"}
+    rules = {fault.rule for fault in outcome.trace.faults} - {"out-of-bounds", "failed-launch"}
     assert rules <= {"idle-lanes"}
 
 
