@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from workbench import api
+from workbench.backends import simulator
 from workbench.settings import Settings
+from workbench.targets import get_target
 from workbench.toolchain.commands import language_flags
 
 SOURCE = Path(__file__).parent / "programs/streams.cu"
@@ -146,3 +148,17 @@ def test_reads_through_textures_are_checked(name, rule):
     report = api.verify(SOURCE.with_name("texture_faults.cu"), arch="gfx90a", args=[name])
     assert {found.rule for found in report.findings if found.severity == "error"} == {rule} - {None}
     assert (report.targets[0].verdict == "match") == (not rule)
+
+
+def test_the_runtime_can_start_with_the_programs_copies_of_templates(tmp_path):
+    (source := tmp_path / "names.cpp").write_text("""
+#include <map>
+#include <string>
+int main() {
+  std::map<std::string, std::string> names;
+  return names["key"].assign("four").size();
+}
+""")
+    settings = Settings(flags=("-O0",))
+    program = simulator.build([source], get_target("sm_80"), settings)
+    assert simulator.run(program, [], settings).process.status == 4

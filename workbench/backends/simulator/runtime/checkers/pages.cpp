@@ -19,8 +19,7 @@ std::span<u8> entries(const void* start, u64 size) {
   return {table + (u64(start) >> kPageShift), table + ((u64(start) + size - 1) >> kPageShift) + 1};
 }
 
-// The program's own constructors already test it.
-[[gnu::constructor(101)]] void map_table() {
+void map_table() {
   is_mapped =
       MAP_FAILED != mmap(reinterpret_cast<void*>(kPageTable), kAddresses >> kPageShift,
                          PROT_READ | PROT_WRITE,
@@ -30,6 +29,10 @@ std::span<u8> entries(const void* start, u64 size) {
         "a machine that refuses to reserve 32 GiB of address space (see `ulimit -v` and "
         "vm.overcommit_memory)");
 }
+
+// It comes before every constructor. The runtime's own may already test the table, since the linker
+// can give them the program's copy of a template.
+[[gnu::used, gnu::section(".init_array.00100")]] void (*const first_constructor)() = map_table;
 
 }  // namespace
 
