@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's atomic functions that HIP lacks: those of block scope, and some types and operations.
 #pragma once
 

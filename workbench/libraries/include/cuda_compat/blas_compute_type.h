@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // cuBLAS's compute types and math modes as those that hipBLAS accepts. The fast ones only allow
 // less precision, and the pedantic ones ask for what rocBLAS does anyway.
 #pragma once

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // cuBLAS multiplies 8-bit integers into floats, and hipBLAS only into 32-bit integers. These calls
 // make that product in memory of their own, and then scale it into C. Other types pass through.
 #pragma once

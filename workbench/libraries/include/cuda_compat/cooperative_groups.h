@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's cooperative groups, with tiles and coalesced groups on logical 32-lane warps.
 //
 // This takes the place of <hip/hip_cooperative_groups.h>, whose masks have 64 bits and whose

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Blocks, grids and coalesced groups. Include cooperative_groups.h, not this.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Copies by a cooperative group. They are done at once, so a wait only has to gather the group.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Reductions over cooperative groups, which HIP lacks. Within a warp they combine values
 // in the order that CUDA does, so floating-point results are the same.
 #pragma once

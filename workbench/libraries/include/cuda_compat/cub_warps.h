@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The parts of CUB that have no parameter for the size of a warp, on logical 32-lane warps.
 #pragma once
 

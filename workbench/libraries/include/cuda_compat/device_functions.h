@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The rest of CUDA's device functions and qualifiers that HIP lacks.
 #pragma once
 

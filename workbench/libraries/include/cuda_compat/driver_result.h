@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's driver has a result type of its own, CUresult. HIP uses hipError_t for driver and runtime
 // alike, so overloads for the two would collide. This type keeps them apart.
 #pragma once

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The numbers behind the enums of CUDA's libraries, which ROCm's number differently.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Conversions between integers and floating-point formats, rounded once, with NVIDIA's results
 // for NaN and for values out of range.
 #pragma once

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's 8-bit floating-point types, with NVIDIA's names and encodings on every target. HIP's own
 // types on gfx942 are the FNUZ variants, in which the same byte is another number.
 #pragma once

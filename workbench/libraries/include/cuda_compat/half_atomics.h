@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // atomicAdd for half and bfloat16. HIP's unsafeAtomicAdd does nothing on fine-grained memory;
 // these work on any.
 #pragma once

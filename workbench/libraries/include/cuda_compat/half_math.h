@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's arithmetic and comparisons on half and bfloat16, and on pairs of them.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // For a function that both passes of a HIP compile see, and that plain C++ may read too.
 #pragma once
 

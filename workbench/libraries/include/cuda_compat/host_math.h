@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The math functions that CUDA also has on the host, and HIP only on the device.
 #pragma once
 

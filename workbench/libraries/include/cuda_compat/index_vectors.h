@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // In CUDA, uint3 and dim3 convert to each other, and threadIdx and its kin to both.
 #pragma once
 

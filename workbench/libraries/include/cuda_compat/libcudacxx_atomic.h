@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // libcu++'s cuda::atomic and cuda::atomic_ref, for host and device code.
 #pragma once
 

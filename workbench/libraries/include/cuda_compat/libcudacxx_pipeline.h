@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // libcu++'s cuda::barrier, cuda::pipeline and cuda::memcpy_async.
 //
 // Copies are complete when they return. Waiting polls, and the lanes of a wavefront move in

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The common parts of libcu++'s cuda::std, and its small utilities in cuda::.
 //
 // HIP lets device code call any constexpr function, so most of the host's standard library works

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Loads, stores and address spaces as NVIDIA's GPUs have them, for any type that copies as bytes.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's min and max. HIP has them on the host only for int, to which it silently converts every
 // other type, and on the device it works out mixed arguments in double.
 #pragma once

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // NVTX's events with attributes, on ROCTx. Only the message reaches the profiler.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Lets a program's own functions and operators win over those that HIP has and CUDA lacks.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's functions on the bytes or halves of a 32-bit word: SIMD, dot products and DPX.
 #pragma once
 

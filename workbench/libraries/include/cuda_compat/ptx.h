@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // What all translated PTX needs. The other ptx_*.h hold one function for each instruction that is
 // more than a C++ operator, under the instruction's name.
 #pragma once

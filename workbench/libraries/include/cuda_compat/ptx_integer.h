@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // PTX's integer and bit instructions. `T` is the instruction's type; results wrap around.
 #pragma once
 

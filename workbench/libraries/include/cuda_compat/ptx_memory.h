@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // PTX's loads, stores, atomics and copies. An address is a char*, so that offsets count bytes.
 #pragma once
 

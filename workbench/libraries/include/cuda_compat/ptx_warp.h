@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // PTX's shuffle in its general form, on logical 32-lane warps.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Arithmetic on float and double in any of IEEE 754's rounding modes, never fused with its
 // neighbours. It leaves the GPU's mode register alone: each operation rounds to nearest, finds the
 // sign of its own error exactly, and steps to the next number if the mode demands that.

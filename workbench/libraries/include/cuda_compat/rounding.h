@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's float and double functions with a stated rounding mode: _rn to nearest, _rz toward zero,
 // _rd down and _ru up.
 #pragma once

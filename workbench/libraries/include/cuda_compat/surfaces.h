@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The surface reads that return their value. HIP has only those that write through a pointer.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // tex1Dfetch with CUDA's zero outside the texture, which ROCm does not promise.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The vectors of four 8-byte elements, with CUDA's alignment of 16 bytes. HIP's have 32.
 // They lie outside any namespace, so that templates find a program's operators on them.
 #pragma once

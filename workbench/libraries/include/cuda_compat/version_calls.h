@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Answers the calls that ask for a version as CUDA would. ROCm's own numbers have another encoding:
 // its runtime says 70200000 where CUDA's says 12090.
 #pragma once

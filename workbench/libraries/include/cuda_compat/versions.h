@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // What CUDA's version macros would say. Tests of them choose the same code as in the original.
 #pragma once
 

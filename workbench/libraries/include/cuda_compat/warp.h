@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's 32-lane warps on any AMD GPU. A 64-lane wavefront is two logical warps, lanes 0-31 and
 // 32-63, and each function here sees only the caller's own. On 32-lane targets that costs nothing.
 //

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The shuffles and votes of CUDA 8 and earlier, which take no mask, on logical 32-lane warps.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // CUDA's __match_any_sync and __match_all_sync on logical 32-lane warps.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The warp size that CUDA code assumes, for device code and for the host code that sizes its work.
 #pragma once
 

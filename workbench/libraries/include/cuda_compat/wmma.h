@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // nvcuda::wmma on logical 32-lane warps, made of shuffles and ordinary arithmetic. It is right on
 // every target but uses no matrix unit: for speed, move to rocWMMA.
 //

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // The GEMM calls of cuBLAS on the cube unit. As there, matrices are stored column by column.
 #pragma once
 

@@ -1,3 +1,6 @@
+// Copyright (c) 2026 The Workbench authors. Use, copy and change this file under the MIT License.
+// SPDX-License-Identifier: MIT
+//
 // Small helpers for Ascend C kernels that were converted from CUDA.
 #pragma once
 
