@@ -16,7 +16,6 @@ CLANG_FORMAT = $(shell $(BIN)/python -c \
 setup: $(INSTALLED)
 	@$(BIN)/python -m compileall -q workbench
 	@$(BIN)/workbench setup
-	@$(BIN)/python -m compileall -q workbench
 
 lab: setup
 	$(BIN)/workbench lab -- $(ARGS)
