@@ -129,6 +129,7 @@ __global__ void same_values(int* out, float4* wide) {
 
 __global__ void test_then_update(int* best) {
   if (int(threadIdx.x) > *best) atomicMax(best, threadIdx.x);
+  if (best[1] < 10 && atomicAdd(best + 1, 1) < 10) atomicAdd(best + 2, 1);
 }
 
 __global__ void volatile_tail(int* out) {

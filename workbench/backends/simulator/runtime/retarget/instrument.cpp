@@ -61,10 +61,11 @@ bool only_spares_an_atomic(Instruction& step, const DominatorTree& dominators) {
   for (DomTreeNode* node : depth_first(dominators.getNode(step.getParent())))
     for (Instruction& other : *node->getBlock()) {
       auto* update = dyn_cast<AtomicRMWInst>(&other);
-      if (!update || update->getParent() == step.getParent() ||
-          is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub, AtomicRMWInst::FAdd},
-                       update->getOperation()))
-        continue;
+      if (!update || update->getParent() == step.getParent()) continue;
+      // A counter may have moved on since the read, so its update must be tested again.
+      bool counts = is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub, AtomicRMWInst::FAdd},
+                                 update->getOperation());
+      if (counts && none_of(update->users(), IsaPred<CmpInst>)) continue;
       if (getUnderlyingObject(update->getPointerOperand(), 0) == read.base) return true;
     }
   return false;
