@@ -135,7 +135,7 @@ class Trace:
     faults: tuple[Finding, ...] = ()
     """Device faults, failed launches and the checkers' reports."""
     suspects: tuple[Finding, ...] = ()
-    """Uses of unwritten memory that are faults only if the program's output depends on them."""
+    """Uses of unwritten memory, and races, that are faults only if the results depend on them."""
     undecided: bool = False
     """Whether a check needs a run with `Conditions.checks_all`."""
     unsupported: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -118,15 +119,23 @@ def _decided(
     """`first`, after the further runs that the checkers need to decide what they only suspect."""
     if first.trace.undecided:
         first = run(replace(conditions, checks_all=True))
-    trace = first.trace
-    if not trace.suspects or any(fault.rule == trace.suspects[0].rule for fault in trace.faults):
-        return first
-    shown = _shown(first)
-    if _shown(run(replace(conditions, fresh_zeros=True))) == shown:
-        return first
-    if _shown(run(conditions)) != shown:  # The output changes anyway.
-        return first
-    return replace(first, trace=replace(trace, faults=(*trace.faults, *trace.suspects)))
+    trace, known = first.trace, {fault.rule for fault in first.errors}
+    races = [found for found in trace.suspects if found.rule == "global-race"]
+    reads = [found for found in trace.suspects if found not in races and found.rule not in known]
+    proven = []
+    if races and _results(run(replace(conditions, reverse_order=True))) != _results(first):
+        proven += races
+    if reads and _shown(run(replace(conditions, fresh_zeros=True))) != _shown(first):
+        # Unless the output changes anyway.
+        proven += reads if _shown(run(conditions)) == _shown(first) else ()
+    return replace(first, trace=replace(trace, faults=(*trace.faults, *proven)))
+
+
+def _results(run: Observation) -> tuple[object, ...]:
+    left = [part for buffer in run.trace.left or () for part in buffer.parts]
+    return *_shown(run), [
+        hashlib.sha256(one.data).digest() for one in (*run.trace.readbacks, *left)
+    ]
 
 
 def _shown(run: Observation) -> tuple[object, ...]:

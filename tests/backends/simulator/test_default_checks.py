@@ -21,6 +21,9 @@ RULES = {
     "through-own-array": "uninitialized-read",
     "never-written": "uninitialized-read",
     "managed-unset": "uninitialized-read",
+    "local-unset": "uninitialized-read",
+    "local-array-unset": "uninitialized-read",
+    "far-overrun": "out-of-bounds",
     "absent-lane-used": "absent-lane",
     "own-array-unrolled": "out-of-bounds",
     "own-array": "out-of-bounds",
@@ -72,6 +75,12 @@ def test_subtle_fault(name):
 def test_look_alike_is_a_match(name):
     report = api.verify(SUBTLE, [name], runner="sim")
     assert report.ok, report
+
+
+def test_race_on_a_tested_mark_is_a_fault_if_the_order_changes_the_results():
+    found = errors(api.verify(SUBTLE, ["hasty-search"], runner="sim"))
+    assert {(one.rule, *comment_on(one)) for one in found} == {("global-race", "hasty-search")}
+    assert api.verify(SUBTLE, ["hasty-search", "fixed"], runner="sim").ok
 
 
 def test_one_fault_does_not_hide_the_next():

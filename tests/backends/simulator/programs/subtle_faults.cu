@@ -95,6 +95,30 @@ __global__ void overlap(int* big, int last_step) {
   big[blockIdx.x * blockDim.x + threadIdx.x - step] += 1;  // last-block-race
 }
 
+__global__ void local_sum(const int* in, int* out, bool fixed) {
+  int sum;
+  if (fixed) sum = 0;
+  for (int i = 0; i < 4; i++) sum += in[i];  // local-unset
+  *out = sum;
+}
+
+__global__ void local_counts(const int* in, int* out) {
+  int counts[8];
+  counts[in[0] % 8]++, *out = counts[in[1] % 8];  // local-array-unset
+}
+
+__global__ void far_store(int* out, int index) {
+  out[index] = 1;  // far-overrun
+}
+
+// Level by level, a search ends the same in any order. With `hasty` it does not.
+__global__ void search(int* levels, int level, bool hasty) {
+  int mine = levels[threadIdx.x];  // hasty-search
+  if (hasty ? mine != 0 : mine == level)
+    for (int next = threadIdx.x + 1; next < threadIdx.x + 3; next++)
+      if (levels[next % 64] == 0) levels[next % 64] = level + 1;  // hasty-search
+}
+
 struct Padded {
   char tag;
   double value;
@@ -102,12 +126,13 @@ struct Padded {
 };
 
 struct Bits {
-  unsigned low : 3, high : 5;
+  unsigned low : 4, high : 12, unset : 16;
 };
 
 __global__ void fill_structs(Padded* padded, Bits* bits) {
   padded[threadIdx.x].tag = 1, padded[threadIdx.x].value = threadIdx.x;
   bits[threadIdx.x].low = threadIdx.x;
+  bits[threadIdx.x].high = 3;
 }
 
 __global__ void move_structs(const Padded* in, const Bits* bits, Padded* moved, int* out) {
@@ -178,6 +203,13 @@ int main(int count, char** arguments) {
   if (name == "into-next-variable") two_tiles<<<1, 32>>>(out, fixed ? 0 : 96);
   if (name == "misaligned") pairs<<<1, 32>>>(floats + 1 + fixed, reinterpret_cast<float*>(out));
   if (name == "two-faults") two_faults<<<1, 32>>>(out, half, !fixed);
+  if (name == "local-unset") local_sum<<<1, 1>>>(half, out, fixed);
+  if (name == "local-array-unset") (fixed ? copy : local_counts)<<<1, 1>>>(half, out);
+  if (name == "far-overrun") far_store<<<1, 1>>>(out, fixed ? 0 : 17500);
+  if (name == "hasty-search") {
+    cudaMemset(out, 1, 1);
+    for (int level = 1; level < 5; level++) search<<<1, 64>>>(out, level, !fixed);
+  }
   if (name == "never-written") {
     copy<<<1, kN - !fixed>>>(out, scratch);
     out = scratch;

@@ -172,6 +172,7 @@ struct AccessPoint {
   u64 is_volatile;
   u64 is_copy;                   // It moves bytes of no type, each of which may be defined or not.
   u64 is_bit_field;              // It reads a word only to change some of its bits.
+  u64 is_test;                   // It is a plain read whose value is only compared.
   u64 is_followed;               // The code tracks where the value that it reads goes.
   u64 is_uncontested_in_shared;  // No write to its variable lies between the same barriers.
 

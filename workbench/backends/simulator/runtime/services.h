@@ -88,6 +88,7 @@ void sim_spread(const char* values, u32 bytes_each, u32 count, Spread* spread);
 void sim_private_overrun(const Location* where, u32 lane, i64 offset, i64 size, i64 capacity);
 void sim_store_undefined(const char* address, u64 size, Origin origin);
 void sim_copy_undefined(const char* to, const char* from, u64 size, Origin origin);
+u64 sim_read_unset(const Location* where);  // Gives the bits that the variable seems to hold.
 void sim_use_undefined(Sink sink, const Location* where, Origin origin);
 void sim_fence();
 void sim_divided_by_zero(const Location* where, u32 lane);

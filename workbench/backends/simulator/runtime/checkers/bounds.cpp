@@ -167,13 +167,12 @@ const char* check_outside(const Block& block, const AccessPoint& point, u32 lane
   return static_cast<char*>(memset(part, 0, size));
 }
 
-void check_misaligned(const Block& block, const AccessPoint& point, u32 lane, const char* address,
-                      u64 size) {
+void check_misaligned(const Block& block, const AccessPoint& point, u32 lane, const char* address) {
   // A pointer that leads nowhere gets its own report, and private memory may be in registers.
   if (!range_around(block, point, address).holds(address, 1)) return;
   auto message = [&] {
-    return describe_access(block, point, lane, size) +
-           format("at an address that is no multiple of %lu, the alignment of its type",
+    return format("%s %s at an address that is no multiple of %lu, the alignment of its type",
+                  block.describe(lane).c_str(), point.writes() ? "writes" : "reads",
                   point.alignment);
   };
   if (!config().checks && config().device.is_nvidia)

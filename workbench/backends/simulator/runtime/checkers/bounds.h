@@ -15,8 +15,7 @@ Range own_data_around(const char* address);
 // Returns the address to use.
 const char* check_outside(const Block& block, const AccessPoint& point, u32 lane,
                           const char* address, u64 size);
-void check_misaligned(const Block& block, const AccessPoint& point, u32 lane, const char* address,
-                      u64 size);
+void check_misaligned(const Block& block, const AccessPoint& point, u32 lane, const char* address);
 void count_bad_accesses_anew();
 
 }  // namespace sim

@@ -205,6 +205,17 @@ void sim_copy_undefined(const char* to, const char* from, u64 size, Origin origi
   checker().copy(to, from, size, origin);
 }
 
+u64 sim_read_unset(const Location* where) {
+  static thread_local const Location* last = nullptr;
+  if (config().can_repeat && std::exchange(last, where) != where && is_first_report("unset", where))
+    report_in_kernel("uninitialized-read", Severity::Error, where,
+                     format("kernel %s reads a local variable before it is set, and the results "
+                            "change with its value",
+                            running.block->launch->kernel->name),
+                     Certainty::Suspect);
+  return config().fresh_bytes * 0x1'0000'0001;
+}
+
 void sim_use_undefined(Sink sink, const Location* where, Origin origin) {
   static thread_local Origin last = 0;
   if (sink == Sink::Unknown) return checker().lose(origin);

@@ -283,20 +283,34 @@ class RaceChecker : public BlockObserver {
     return history_of(access.range).words()[offset / 4].write.is_silent;
   }
 
+  // A library orders the threads within one call. Between two calls that use the same shared
+  // memory, the barrier is the caller's to give.
+  bool is_librarys_affair(const Use& earlier, const MemoryAccess& access) const {
+    const AccessPoint &first = point_of(earlier), &second = access.point;
+    return first.where->is_in_library && second.where->is_in_library &&
+           (access.range.allocation || first.is_atomic() || second.is_atomic() ||
+            is_same_wave(earlier, access) || !second.where->is_users ||
+            first.where->line == second.where->line);
+  }
+
   void judge(const Use& earlier, const MemoryAccess& access) {
     const AccessPoint &first = point_of(earlier), &second = access.point;
     u64 pair = first.number << 32 | second.number;
-    if ((first.where->is_in_library && second.where->is_in_library) ||
-        is_ordered(earlier, access) || reported_.contains(pair) || is_benign(earlier, access))
+    if (is_librarys_affair(earlier, access) || is_ordered(earlier, access) ||
+        reported_.contains(pair) || is_benign(earlier, access))
       return;
     const char* rule = access.range.allocation ? "global-race" : "shared-race";
     // Volatile accesses within a warp are the old way of counting on lockstep, and they work.
     bool counts_on_lockstep =
         is_nvidia_ && is_same_wave(earlier, access) && (first.is_volatile || second.is_volatile);
+    // A search tests marks that other threads set, and often ends the same in any order.
+    bool may_be_harmless = config().can_repeat && access.range.allocation && !counts_on_lockstep &&
+                           (first.is_test || second.is_test) && !common_.kernel->has_signals;
     if (!counts_on_lockstep) reported_.insert(pair);
     if (counts_on_lockstep && !warned_.insert(pair).second) return;
-    if (counts_on_lockstep ? !is_first_report("lockstep", common_.kernel->where)
-                           : !is_first_report(rule, first.where, second.where))
+    if (counts_on_lockstep
+            ? !is_first_report("lockstep", common_.kernel->where)
+            : !is_first_report(may_be_harmless ? "suspect" : rule, first.where, second.where))
       return;
     auto side = [&](const AccessPoint& point, u64 block, u32 lane) {
       return format("%s by %s at %s", point.writes() ? "write" : "read",
@@ -309,7 +323,8 @@ class RaceChecker : public BlockObserver {
                side(second, block_.number, access.lane).c_str(),
                counts_on_lockstep ? "ordered only while the warp stays in lockstep, which NVIDIA "
                                     "does not promise; __syncwarp() does"
-                                  : "with nothing to order them"));
+                                  : "with nothing to order them"),
+        may_be_harmless ? Certainty::Suspect : Certainty::Certain);
   }
 
   Common& common_ = forever<Common>();

@@ -161,7 +161,7 @@ bool Watch::open_window(const AccessPoint& point, const char* start, const char*
 Checked Watch::check(const AccessPoint& point, u32 lane, const char* address, u64 size,
                      const char* stored) {
   if (u64(address) & (point.alignment - 1)) [[unlikely]]
-    check_misaligned(block_, point, lane, address, size);
+    check_misaligned(block_, point, lane, address);
   if (!size || is_in_window(point, address, address + size)) return {address, 0, 0};
   const Range* range = find(point, address, size);
   if (!range) [[unlikely]] {

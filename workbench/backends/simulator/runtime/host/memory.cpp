@@ -20,7 +20,9 @@ constexpr u64 kArenaStart = 1ul << 36, kArenaEnd = kShadowedBytes - (1ul << 30);
 constexpr u64 kMappingStep = 2 << 20;
 
 // An overrun must not land in the next allocation, where it would pass for an access to that one.
-constexpr u64 kLeastGap = 64 << 10, kGreatestGap = 256 << 20;
+// The arena has room to set the first allocations far apart.
+constexpr u64 kLeastGap = 64 << 10, kGreatestGap = 256 << 20, kWideGap = 64 << 20,
+              kWidelySet = 1024;
 // A larger allocation is filled as it is used, since a program may use little of it.
 constexpr u64 kMostFilledBytes = 256 << 20, kPatternBytes = 8 << 20;
 
@@ -40,7 +42,7 @@ char* map(u64 address, u64 size, int protection) {
 }
 
 struct Arena {
-  u64 next = kArenaStart + kMappingStep, mapped_to = kArenaStart, used = 0;
+  u64 next = kArenaStart + kMappingStep, mapped_to = kArenaStart, used = 0, count = 0;
 
   Arena() {
     map(kArenaStart, kArenaEnd - kArenaStart, PROT_NONE);
@@ -98,8 +100,9 @@ Allocation* find_allocation(const void* address) {
 void* allocate(u64 size, Space space) {
   Arena& arena = forever<Arena>();
   if (size > config().memory_bytes - arena.used) return nullptr;
-  char* start =
-      arena.find_room(round_up(size + std::clamp(size, kLeastGap, kGreatestGap), kPageBytes));
+  char* start = arena.find_room(round_up(
+      size + std::clamp(size, arena.count++ < kWidelySet ? kWideGap : kLeastGap, kGreatestGap),
+      kPageBytes));
   if (!start) return nullptr;
   if (u64 end = round_up(arena.next, kMappingStep) + kMappingStep; end > arena.mapped_to) {
     mprotect(reinterpret_cast<void*>(arena.mapped_to), end - arena.mapped_to,

@@ -41,22 +41,46 @@ uint64_t shared_variable_of(Value* pointer) {
   return 0;
 }
 
+// Whether some bits of `value` are replaced, and the result is stored at `pointer`.
+bool is_stored_back(Value* value, Value* pointer, unsigned depth = 0) {
+  return depth < 16 && any_of(
+                           value->users(),
+                           [&](User* user) {
+                             return match(user, m_Store(m_Specific(value), m_Specific(pointer))) ||
+                                    ((match(user, m_Or(m_Value(), m_Value())) ||
+                                      match(user, m_And(m_Value(), m_ConstantInt()))) &&
+                                     is_stored_back(user, pointer, depth + 1));
+                           });
+}
+
 bool is_bit_field(Instruction& step) {
-  if (!isa<LoadInst>(step) || !step.hasOneUse() ||
-      !match(step.user_back(), m_And(m_Value(), m_ConstantInt())))
-    return false;
-  auto is_stored_back = [&](User* user) {
-    return match(user, m_Store(m_Value(), m_Specific(step.getOperand(0))));
-  };
-  return any_of(step.user_back()->users(), [&](User* user) {
-    return is_stored_back(user) ||
-           (match(user, m_Or(m_Value(), m_Value())) && any_of(user->users(), is_stored_back));
+  return isa<LoadInst>(step) && all_of(step.users(), [&](User* user) {
+           return match(user, m_And(m_Value(), m_ConstantInt())) &&
+                  is_stored_back(user, step.getOperand(0));
+         });
+}
+
+bool is_only_compared(Instruction& step) {
+  return isa<LoadInst, CastInst>(step) && all_of(step.users(), [](User* user) {
+           return isa<CmpInst>(user) || user->getType()->isIntegerTy(1) ||
+                  (isa<CastInst>(user) && is_only_compared(*cast<Instruction>(user)));
+         });
+}
+
+// Two threads that both pass a test would both make it, which no order of whole threads shows.
+bool is_plain_update(Instruction& step) {
+  auto* store = dyn_cast<StoreInst>(&step);
+  if (!store || is_hidden_memory(store->getPointerOperand())) return false;
+  return any_of(*store->getParent(), [&](Instruction& other) {
+    return isa<LoadInst>(other) && !is_only_compared(other) &&
+           getUnderlyingObject(other.getOperand(0), 0) ==
+               getUnderlyingObject(store->getPointerOperand(), 0);
   });
 }
 
 // As in `if (x > *best) atomicMax(best, x)`, where a stale value only costs a needless update.
 bool only_spares_an_atomic(Instruction& step, const DominatorTree& dominators) {
-  if (!isa<LoadInst>(step) || !all_of(step.users(), IsaPred<CmpInst>)) return false;
+  if (!is_only_compared(step)) return false;
   Address read = take_apart(step.getOperand(0), step.getDataLayout());
   for (DomTreeNode* node : depth_first(dominators.getNode(step.getParent())))
     for (Instruction& other : *node->getBlock()) {
@@ -79,7 +103,8 @@ class Tagger {
         dominators_(function),
         loops_(dominators_),
         is_followed_(is_followed),
-        has_updates_(any_of(instructions(function), IsaPred<AtomicRMWInst>)) {}
+        has_updates_(any_of(instructions(function), IsaPred<AtomicRMWInst>)),
+        has_plain_updates_(any_of(instructions(function), is_plain_update)) {}
 
   void tag() {
     for (Instruction* step : in_program_order(function_)) {
@@ -114,6 +139,7 @@ class Tagger {
          .is_volatile = step.isVolatile(),
          .is_copy = !use.type,
          .is_bit_field = is_bit_field(step),
+         .is_test = use.access == Access::Read && !has_plain_updates_ && is_only_compared(step),
          .is_followed = is_followed_,
          .is_uncontested_in_shared = program_.uncontested_in_shared.contains(&step),
          .is_recorded = use.writes() && !is_shared(use.pointer)});
@@ -148,7 +174,7 @@ class Tagger {
   Function& function_;
   DominatorTree dominators_;
   LoopInfo loops_;
-  const bool is_followed_, has_updates_;
+  const bool is_followed_, has_updates_, has_plain_updates_;
 };
 
 }  // namespace

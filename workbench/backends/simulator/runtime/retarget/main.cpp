@@ -28,6 +28,7 @@ static Options read_options(StringRef path) {
 static void run(Program& program) {
   load_units(program);
   mark_lines(program);
+  watch_unset_locals(program);
   std::unique_ptr<Module> library = load_library(program);
   flatten(program, *library);
   define_arithmetic(program);

@@ -83,7 +83,8 @@ struct AccessPoint {
   Constant* where;
   sim::Access kind;
   uint64_t size, alignment, shared_variable;
-  bool is_volatile, is_copy, is_bit_field, is_followed, is_uncontested_in_shared, is_recorded;
+  bool is_volatile, is_copy, is_bit_field, is_test, is_followed, is_uncontested_in_shared,
+      is_recorded;
 };
 
 struct MarkedLine {
@@ -135,6 +136,8 @@ std::string describe_variable(GlobalVariable& variable);
 // coverage.cpp
 void mark_lines(Program& program);
 bool is_line_mark(const Instruction& instruction);
+// unset_locals.cpp
+void watch_unset_locals(Program& program);
 // flatten.cpp
 void flatten(Program& program, const Module& library);
 // arithmetic.cpp

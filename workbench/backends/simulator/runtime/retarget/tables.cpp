@@ -169,20 +169,13 @@ void write_tables(Program& program) {
   });
   uint64_t next_point = 0;
   auto n = [&](uint64_t value) { return number(program, value); };
-  append_table<sim::AccessPoint>(program, row, program.access_points,
-                                 [&](const AccessPoint& point) {
-                                   return Row{n(next_point++),
-                                              point.where,
-                                              n(uint64_t(point.kind)),
-                                              n(point.size),
-                                              n(point.alignment),
-                                              n(point.shared_variable),
-                                              n(point.is_volatile),
-                                              n(point.is_copy),
-                                              n(point.is_bit_field),
-                                              n(point.is_followed),
-                                              n(point.is_uncontested_in_shared)};
-                                 });
+  append_table<sim::AccessPoint>(
+      program, row, program.access_points, [&](const AccessPoint& point) {
+        return Row{n(next_point++),      point.where,          n(uint64_t(point.kind)),
+                   n(point.size),        n(point.alignment),   n(point.shared_variable),
+                   n(point.is_volatile), n(point.is_copy),     n(point.is_bit_field),
+                   n(point.is_test),     n(point.is_followed), n(point.is_uncontested_in_shared)};
+      });
   append_table<sim::OwnData>(program, row, program.own_data, [&](GlobalVariable* data) {
     return Row{data, n(data->getDataLayout().getTypeAllocSize(data->getValueType()))};
   });
