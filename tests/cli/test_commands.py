@@ -107,7 +107,8 @@ def test_compile_puts_every_amd_target_in_one_binary(cli, source):
     targets = [name for name in TARGETS if name.startswith("gfx")]
     result = cli("compile", "a.cu", "--offload-arch", ";".join(targets), "-o", "app")
     assert (result.returncode, "compiling its HIP port" in result.stderr) == (0, True)
-    assert [code.arch for code in api.inspect("app").code_objects if code.kernels] == targets
+    built = [code.arch for code in api.inspect("app").code_objects if code.kernels]
+    assert sorted(built) == sorted(targets)
     assert b"libamdhip64.so.7\0" in source.with_name("app").read_bytes()
 
 

@@ -107,7 +107,7 @@ def test_a_port_that_leaves_work_undone_on_its_device_is_not_excused(verdict, na
         ("no-kernel", "completed no kernel"),
         ("no-result", "the kernels left no result"),
         ("status", "both programs failed, with exit status 7"),
-        ("bad-launch", "every launch of twice"),
+        ("bad-launch", "ignored-launch-error at scenarios.cu:151"),
         ("crash", "the original crashed"),
         ("last-wins", "the original disagrees with itself when its threads"),
         ("picky", "the original fails when the runtime reports"),
@@ -127,6 +127,11 @@ def test_a_port_that_a_gpu_would_refuse_is_a_run_error(verdict, name, reason):
     found = verdict(f"wrong-{name}")
     assert found.verdict == "run-error"
     assert reason in found.reason
+
+
+def test_a_kernel_that_never_launched_is_no_match_when_its_fault_is_silenced(verdict):
+    found = verdict("bad-launch", disable=("ignored-launch-error",))
+    assert (found.verdict, "every launch of twice" in found.reason) == ("inconclusive", True)
 
 
 def test_a_port_that_crashes_or_hangs_is_a_run_error(verdict):

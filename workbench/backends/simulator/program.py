@@ -48,6 +48,9 @@ _HOST_FLAGS = (
     "-c",
     "-gline-tables-only",
     "-fdebug-info-for-profiling",  # Names the launch stubs, which reports pass over.
+    # Alike calls that the optimiser merges, or turns into jumps, lose their lines.
+    *("-mllvm", "-simplifycfg-sink-common=false", "-mllvm", "-simplifycfg-hoist-common=false"),
+    *("-mllvm", "-enable-tail-merge=false", "-fno-optimize-sibling-calls"),
     "-ftrivial-auto-var-init=zero",
     "-fwrapv",
 )

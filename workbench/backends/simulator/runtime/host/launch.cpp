@@ -61,6 +61,11 @@ Refusal check_resources(const Launch& launch, const Device& device) {
   return {};
 }
 
+Refusal refusal_of(const Launch& launch) {
+  Refusal refusal = check_shape(launch, config().device);
+  return refusal.status ? refusal : check_resources(launch, config().device);
+}
+
 void write_launch_event(const char* kind, std::string_view name, Dim3 grid, Dim3 block) {
   auto list = [](Dim3 size) { return format("[%u,%u,%u]", size.x, size.y, size.z); };
   Event(kind).text("kernel", name).json("grid", list(grid)).json("block", list(block)).write();
@@ -98,11 +103,15 @@ u64 blocks_per_multiprocessor(const Device& device, const Kernel& kernel, u64 th
   return std::min({device.threads_per_multiprocessor / lanes, device.shared_bytes / shared, 32ul});
 }
 
+std::string why_refused(const Launch& launch) {
+  Refusal refusal = refusal_of(launch);
+  return refusal.status ? refusal.reason : "the runtime refused it";
+}
+
 Status check_launch(const Launch& launch) {
   if (!launch.kernel) return kInvalidFunction;
   const Device& device = config().device;
-  Refusal refusal = check_shape(launch, device);
-  if (!refusal.status) refusal = check_resources(launch, device);
+  Refusal refusal = refusal_of(launch);
   if (refusal.status) {
     refused_launches++;
     write_launch_event("refused", launch.kernel->name, launch.grid, launch.block);

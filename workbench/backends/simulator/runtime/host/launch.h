@@ -39,6 +39,7 @@ u64 blocks_per_multiprocessor(const Device& device, const Kernel& kernel, u64 th
 
 // The error that the target's runtime gives for this launch, which is also reported.
 Status check_launch(const Launch& launch);
+std::string why_refused(const Launch& launch);
 void run_launch(const Launch& launch);
 u64 launch_count();
 u64 refused_launch_count();
