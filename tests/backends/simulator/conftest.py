@@ -19,8 +19,10 @@ def simulated(tmp_path_factory):
             write_conversion(convert(source, Settings()), ports[source])
         return ports[source]
 
-    def run(source, arch, *args, sanitize=False, record=False, conditions=None, timeout=300):
-        target, settings = get_target(arch), Settings(sanitize=sanitize, timeout=timeout)
+    def run(
+        source, arch, *args, sanitize=False, record=False, conditions=None, timeout=300, **more
+    ):
+        target, settings = get_target(arch), Settings(sanitize=sanitize, timeout=timeout, **more)
         source = Path(source)
         if target.language == "hip" and source.suffix == ".cu":
             source = port_of(source)

@@ -261,7 +261,7 @@ def make_case(seed):
     text = Template(_SHAPES[shape] + _FETCH + "}\n").substitute(
         id=seed,
         T=choose(["int", "float", "unsigned", "double"]),
-        f=choose(["", "2 * ", "3 + ", f"{seed % 5 + 2} * "]),
+        f=choose(["1 + ", "2 * ", "3 + ", f"{seed % 5 + 2} * "]),
         B=block,
         W=choose([8, 16]),
         few=few,

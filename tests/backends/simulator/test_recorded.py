@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.backends.simulator import generator
+from workbench.backends.simulator.program import BOUNDS_CHECKERS
 
 PROGRAMS = Path(__file__).parent / "programs"
 RECORDED = sorted((Path(__file__).parents[2] / "cases/recorded").glob("*.cu"))
@@ -44,7 +45,8 @@ def test_checkers_pass_the_correct_features(simulated):
 def test_ptx_and_device_functions(simulated, program):
     # For sm_90, libcu++ copies with TMA, which the simulator lacks.
     arch = "sm_80" if program.stem == "libcudacxx" else "sm_90"
-    lines = simulated(program, arch).process.stdout.splitlines()
+    # With checks, these hundreds of kernels would take three times as long to compile.
+    lines = simulated(program, arch, disable=tuple(BOUNDS_CHECKERS)).process.stdout.splitlines()
     recorded = program.with_suffix(".expected").read_text().splitlines()
     assert len(lines) == len(recorded)
     differing = [theirs[9:] for ours, theirs in zip(lines, recorded, strict=True) if ours != theirs]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from workbench.backends import simulator
+from workbench.backends.simulator.program import BOUNDS_CHECKERS
 from workbench.convert import convert, write_conversion
 from workbench.settings import Settings
 from workbench.targets import get_target
@@ -29,7 +30,9 @@ def ported(name, folder):
     [*((name, "gfx942") for name in PROGRAMS), *((name, "gfx1100") for name in CROSS_LANE)],
 )
 def test_the_port_prints_what_the_gpu_printed(name, arch, tmp_path):
-    program = simulator.build([ported(name, tmp_path)], get_target(arch), Settings())
+    # With checks, these hundreds of kernels would take three times as long to compile.
+    unchecked = Settings(disable=tuple(BOUNDS_CHECKERS))
+    program = simulator.build([ported(name, tmp_path)], get_target(arch), unchecked)
     process = simulator.run(program, [], Settings()).process
     assert process.stdout.splitlines() == (RECORDED / f"{name}.expected").read_text().splitlines()
 
