@@ -228,7 +228,7 @@ void case$id() {
     "managed": """\
 __global__ void k$id($T* data, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if ([[guard:i < n|true]]) data[i] = $f(data[i]);  //!
+  if ([[guard:i < n|true]]) data[i] = $f(data[i]) + 1;  //!
 }
 void case$id() {
   int n = $ragged, results = n;
@@ -261,7 +261,7 @@ def make_case(seed):
     text = Template(_SHAPES[shape] + _FETCH + "}\n").substitute(
         id=seed,
         T=choose(["int", "float", "unsigned", "double"]),
-        f=choose(["1 + ", "2 * ", "3 + ", f"{seed % 5 + 2} * "]),
+        f=choose(["", "2 * ", "3 + ", f"{seed % 5 + 2} * "]),
         B=block,
         W=choose([8, 16]),
         few=few,
