@@ -121,7 +121,7 @@ def test_the_page_marks_and_links_the_lines_that_no_run_reached(project):
 
     runs = run(Coverage(lines_not_run=(first, second))), run(Coverage(lines_run=(first,)))
     text = api.report(project, verification=ProjectReport(runs, str(project))).to_html()
-    (anchor,) = re.findall(r'href="#([\w-]+)">[^<]*scale.cu:\d+<', text)
+    (anchor,) = re.findall(r'href="#([\w-]+)"[^>]*>[^<]*scale.cu:\d+<', text)
     assert re.search(f'id="{anchor}">[^<]*void unused[^<]*<mark>never ran', text)
 
 
