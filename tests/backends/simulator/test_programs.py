@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from workbench.backends import simulator
+from workbench.backends.outcome import Conditions
 from workbench.backends.trace import FIRST_KERNEL, UNWRITTEN
 from workbench.settings import Settings
 from workbench.targets import get_target
@@ -22,6 +23,7 @@ __global__ void sum(unsigned long long mask, int* out) {
 int main(int, char** arguments) {
   int* out;
   (void)hipMallocManaged(&out, sizeof *out);
+  *out = 0;
   sum<<<1, 64>>>(strtoull(arguments[1], nullptr, 16), out);
   int error = hipDeviceSynchronize();
   printf("%d %d\\n", error, *out);
@@ -143,7 +145,7 @@ def test_hip_runs_at_the_targets_wave_size(simulated, tmp_path):
 def test_recording_has_types_and_writers(simulated, tmp_path):
     source = tmp_path / "recorded.cu"
     source.write_text(RECORDED)
-    outcome = simulated(source, "sm_80", record=True, conditions=simulator.Conditions(pinned=True))
+    outcome = simulated(source, "sm_80", record=True, conditions=Conditions(pinned=True))
     assert outcome.process.stdout == "1700000000\n"
     particles, raw = outcome.trace.readbacks
 
@@ -250,7 +252,7 @@ int version(void (*kernel)()) {
 int main() { return version(own) - version(probe); }
 """
     write_tree(tmp_path, {"main.cu": main, "cub/probe.cuh": "__global__ void probe() {}"})
-    conditions = simulator.Conditions(reported=get_target("sm_90"))
+    conditions = Conditions(reported=get_target("sm_90"))
     assert simulated(tmp_path / "main.cu", "sm_80", conditions=conditions).process.status == 10
 
 
