@@ -1,8 +1,14 @@
+import signal
 import subprocess
 
 import pytest
 
 from workbench.cli import main
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def hub(tmp_path_factory):
     folder.mkdir()
     (folder / "learners.csv").write_text("username,password\nAda Lovelace,secret\n")
     shipped = STORED.read_text()
-    (folder / "jupyterhub_config.py").write_text(f"{shipped}c.Spawner.mem_limit = '400M'\n")
+    (folder / "jupyterhub_config.py").write_text(f"{shipped}c.Spawner.mem_limit = '800M'\n")
     with start_hub(folder, "--learners=2", "--warm=0") as running:
         yield running
 
@@ -61,6 +61,6 @@ def test_a_learner_changes_only_their_own_files(hub, learner):
 
 
 def test_a_program_over_the_memory_limit_is_ended(learner):
-    hog = "data = b'x' * (500 << 20); import time; time.sleep(150)"
+    hog = "data = b'x' * (900 << 20); import time; time.sleep(150)"
     code = f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {hog!r}]).returncode"
     assert learner.run(code) == "-9"

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,13 +13,14 @@ from typing import NoReturn
 import rattler
 from nbclient import NotebookClient
 
+from workbench.backends import simulator
 from workbench.classroom import lessons
 from workbench.classroom.hub.accounts import FILE_NAME, add_accounts, read_roster
 from workbench.classroom.hub.configuration import write_configuration
 from workbench.errors import WorkbenchError
 from workbench.files import write_atomically
 from workbench.toolchain.cache import digest, file_digest
-from workbench.toolchain.locate import STAMP, find_toolchain, home
+from workbench.toolchain.locate import STAMP, home
 
 Progress = Callable[[str], None]
 
@@ -37,6 +39,11 @@ def prepare(folder: Path, learners: int, progress: Progress) -> None:
 def install(folder: Path, warm: int | None, progress: Progress) -> None:
     """`warm` is how many lessons to fill the cache from; None for all."""
     _install_proxy(progress)
+    # Every conversion needs the reader of C++, and to build it takes more than a learner may use.
+    code = "from workbench.analysis import parsing; parsing.prepare()"
+    shared = os.environ | {"WORKBENCH_CACHE": str((folder / "cache").resolve())}
+    if subprocess.run([sys.executable, "-P", "-c", code], env=shared).returncode:
+        raise WorkbenchError(f"cannot prepare the class's cache in {folder / 'cache'}")
     for source in lessons.lesson_paths()[:warm]:
         _warm(folder / "cache", source, progress)
 
@@ -88,8 +95,8 @@ def _install_proxy(progress: Progress) -> None:
 
 
 def _warm(cache: Path, source: Path, progress: Progress) -> None:
-    """Run the teacher's copy of a lesson once for each version of it and of the toolchain."""
-    stamp = cache / "warmed" / digest(file_digest(source), find_toolchain().identity)
+    """Run the teacher's copy of a lesson once for each version of it and of the simulator."""
+    stamp = cache / "warmed" / digest(file_digest(source), simulator.prepare().folder.name)
     if stamp.exists():
         return
     progress(f"Warming the cache with {source.name}")

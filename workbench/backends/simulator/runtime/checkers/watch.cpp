@@ -56,7 +56,7 @@ Watch::Watch(Block& block)
     : block_(block),
       ranges_(sim_module.access_points.size),
       windows_(sim_module.access_points.size),
-      reached_(sim_module.marks) {
+      reached_(reinterpret_cast<u8*>(reserve(sim_module.marks + 1))) {
   watches().push_back(this);
 }
 

@@ -20,7 +20,7 @@ class Watch {
 
   Window* windows() { return windows_.data(); }
   const Module* module() const { return module_; }
-  u8* reached() { return reached_.data(); }
+  u8* reached() { return reached_; }
 
   void start_block(bool is_sampled);
   Checked check(const AccessPoint& point, u32 lane, const char* address, u64 size,
@@ -64,7 +64,7 @@ class Watch {
   std::vector<Range> ranges_;
   std::vector<Window> windows_;
   std::vector<u32> with_range_, with_window_;
-  std::vector<u8> reached_;
+  u8* const reached_;  // In pages of its own, since each core writes to its own all the time.
   u64 effort_ = 0;
   std::unique_ptr<Screener> screener_;
 };
