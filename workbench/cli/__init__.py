@@ -5,6 +5,7 @@ Only the one in use is imported. What follows `--` reaches it as `arguments.rest
 """
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -65,7 +66,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def console_script() -> int:
     """`main` in a process of its own, where a signal must end the children too."""
     end_on_signals()
-    return main()
+    # Most objects are modules and trees that live to the end, so collecting them often is wasted.
+    gc.set_threshold(200_000, 20, 20)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def _dispatch(words: list[str]) -> int:
