@@ -134,7 +134,7 @@ def _decided(
 def _results(run: Observation) -> tuple[object, ...]:
     left = [part for buffer in run.trace.left or () for part in buffer.parts]
     return *_shown(run), [
-        hashlib.sha256(one.data).digest() for one in (*run.trace.readbacks, *left)
+        hashlib.sha256(one.data.tobytes()).digest() for one in (*run.trace.readbacks, *left)
     ]
 
 
