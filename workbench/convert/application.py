@@ -47,7 +47,7 @@ class Application:
         self._files = sources.files if "local-headers" in choice.rules else sources.files[:1]
         made = (one for file in self._files for one in collected.proposals[file])
         allowed = [one for one in made if choice.allows(one.rule, one.change.when)]
-        required = [pair for pair in collected.requirements if choice.allows(pair[0], pair[1].when)]
+        required = [pair for pair in collected.requirements if pair[0] in choice.rules]
         needy = [one for one in allowed if one.change.needs and one.id not in choice.rejected]
         self._apply([*added_includes(sources, needy, required), *allowed])
         # A change within text that another drops needs no header after all.

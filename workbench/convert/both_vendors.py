@@ -14,7 +14,7 @@ from workbench.convert import edits, prologue
 from workbench.convert.collect import edit_id
 from workbench.convert.edits import Applied, Proposal
 from workbench.convert.model import Edit
-from workbench.convert.rule import Change, replacement
+from workbench.convert.rule import insert_line, replace
 from workbench.libraries.headers import HIP_RUNTIME
 from workbench.source.includes import Sources
 from workbench.source.tokens import Directive, SourceFile, Span, Token
@@ -68,7 +68,7 @@ def _proposals(
 ) -> Iterator[Proposal]:
     def is_macro(edit: Edit) -> bool:
         (old, new), token = _texts(file, applied, edit), file.token_at(edit.source_start)
-        return macros.get(old) == new and not (token and _condition_of(token))
+        return macros.get(old) == new and not _condition_of(token)
 
     as_it_is = partial(Proposal.again, file=file, text=applied.text)
     changes = [edit for edit in applied.edits if edit.rule not in _FOR_BOTH]
@@ -78,16 +78,16 @@ def _proposals(
     runtime = edit_id(file.path.name, HIP_RUNTIME)
     others = [edit for edit in changes if not is_macro(edit) and edit.id != runtime]
     for hunk in _hunks(file, applied, others):
-        token = file.token_at(hunk.edits[0].source_start)
-        directive = token and _condition_of(token)
+        cause = hunk.edits[0]
+        directive = _condition_of(file.token_at(cause.source_start))
         if directive and hunk.start <= directive.hash.start and directive.end == hunk.end:
-            yield _either_condition(directive, applied, hunk.edits[0])
+            yield _either_condition(directive, applied, cause)
             continue
-        yield _insertion(file, hunk.start, f"#ifdef {_IS_HIP}", hunk.edits[0])
+        yield Proposal(cause.id, RULE, insert_line(file, hunk.start, f"#ifdef {_IS_HIP}", _REASON))
         yield from map(as_it_is, hunk.edits)
         original = file.text[hunk.start : hunk.end].rstrip("\r\n")
         closing = f"#else{file.newline}{original}{file.newline}#endif" if original else "#endif"
-        yield _insertion(file, hunk.end, closing, hunk.edits[0])
+        yield Proposal(cause.id, RULE, insert_line(file, hunk.end, closing, _REASON))
     yield from (as_it_is(edit) for edit in applied.edits if edit.rule in _FOR_BOTH)
 
 
@@ -96,19 +96,13 @@ def _preamble(file: SourceFile, macros: dict[str, str], sources: Sources) -> Pro
     if prologue.includer_at_file_scope(file, sources) is file:
         lines.append(f"#include <{HIP_RUNTIME}>")
     lines += (f"#define {name} {hip}" for name, hip in macros.items())
-    offset = prologue.top_offset(file)
-    text = prologue.as_line(file, offset, file.newline.join([*lines, "#endif"]))
-    change = Change((replacement(Span(file, offset, offset), text),), _REASON, priority=1)
+    text = file.newline.join([*lines, "#endif"])
+    change = insert_line(file, prologue.top_offset(file), text, _REASON, priority=1)
     return Proposal(edit_id(file.path.name, RULE), RULE, change)
 
 
-def _insertion(file: SourceFile, offset: int, line: str, cause: Edit) -> Proposal:
-    text = replacement(Span(file, offset, offset), prologue.as_line(file, offset, line))
-    return Proposal(cause.id, RULE, Change((text,), _REASON))
-
-
-def _condition_of(token: Token) -> Directive | None:
-    own = token.directive
+def _condition_of(token: Token | None) -> Directive | None:
+    own = token.directive if token else None
     return own if own and own.chain and own.tokens and own.name not in ("else", "endif") else None
 
 
@@ -119,7 +113,7 @@ def _either_condition(directive: Directive, applied: Applied, cause: Edit) -> Pr
     keyword = "#elif" if directive.name.startswith("el") else "#if"
     tests = _as_expression(applied.text[start:end]), _as_expression(where.text)
     text = f"{keyword} defined({_IS_HIP}) ? ({tests[0]}) : ({tests[1]})"
-    return Proposal(cause.id, cause.rule, Change((replacement(where, text),), cause.reason))
+    return Proposal(cause.id, cause.rule, replace(where, text, reason=cause.reason))
 
 
 def _as_expression(directive: str) -> str:

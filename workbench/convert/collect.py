@@ -8,16 +8,7 @@ from pathlib import Path
 
 from workbench.convert.edits import Proposal
 from workbench.convert.prologue import is_one_source
-from workbench.convert.rule import (
-    VENDOR_MACRO,
-    Change,
-    Replacement,
-    Report,
-    Requirement,
-    Result,
-    Rule,
-    report,
-)
+from workbench.convert.rule import VENDOR_MACRO, Change, Report, Requirement, Result, Rule, fault
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.libraries.support import relative_name, support_name
@@ -39,6 +30,7 @@ class Collected:
         try:
             # The instances of a template, and the two passes, may each give the same result.
             for result in dict.fromkeys(rule.check(unit)):
+                result = _for_c(result) if unit.is_c and isinstance(result, Change) else result
                 if _counts(result, rule, unit):
                     self._add(rule.id, result, unit)
         except WorkbenchError:
@@ -49,7 +41,7 @@ class Collected:
                 "internal error in this rule, so its part of the file is not converted or checked: "
                 f"{error!r} at {Path(frame.filename).name}:{frame.lineno}"
             )
-            self.reports.append((rule.id, report(Span(unit.main, 0, 0), "error", message)))
+            self.reports.append((rule.id, Report(unit.start, "error", message)))
 
     def _add(self, rule: str, result: Result, unit: Unit) -> None:
         if isinstance(result, Report):
@@ -57,8 +49,7 @@ class Collected:
         elif isinstance(result, Requirement):
             self.requirements.append((rule, result))
         else:
-            where, name = result.span, unit.sources.output_names[result.span.file]
-            change = result._replace(replacements=tuple(_fit(r, name) for r in result.replacements))
+            where, change = result.span, _fit(result, unit.sources.output_names[result.span.file])
             self.proposals[where.file].append(Proposal(self._id(rule, where), rule, change))
 
     def _id(self, rule: str, where: Span) -> str:
@@ -79,7 +70,7 @@ def edit_id(*parts: str) -> str:
 def _counts(result: Result, rule: Rule, unit: Unit) -> bool:
     if isinstance(result, Report):
         return unit.is_parsed and (not result.if_compiled or unit.is_compiled(result.span.first))
-    if unit.language != "hip" or rule.id == "local-headers":
+    if unit.is_cuda or rule.id == "local-headers":
         return True
     # A port keeps the CUDA that it has for NVIDIA's sake.
     at = result.span.first if isinstance(result, Change) else result.user.file.end
@@ -87,19 +78,28 @@ def _counts(result: Result, rule: Rule, unit: Unit) -> bool:
     return not is_for_nvidia and not is_one_source(at.file)
 
 
-def _fit(replacement: Replacement, output_name: str) -> Replacement:
-    """Give new text the file's own line ends, and the file's own path to a support header."""
-    where = replacement.span
+def _for_c(change: Change) -> Result:
+    """Most support headers are C++, so a C file gets a finding in the place of their names."""
+    parts = (part for one in change.replacements for part in one.parts if isinstance(part, str))
+    if not any("cuda_compat::" in part for part in parts):
+        return change
+    message = f"{change.reason} The port can mend that only if this file is compiled as C++."
+    return fault(change.span, message, "warning", when=change.when)
 
-    def fit(text: str) -> str:
-        if text.startswith('"') and (support := support_name(text[1:-1])):
-            return f'"{relative_name(support, output_name)}"'
-        if "\n" not in text:
-            return text
+
+def _fit(change: Change, output_name: str) -> Change:
+    """Give new text the file's own line ends, and the file's own path to a support header."""
+
+    def fit(part: str | Span, where: Span) -> str | Span:
+        if isinstance(part, str) and part.startswith('"') and (ours := support_name(part[1:-1])):
+            return f'"{relative_name(ours, output_name)}"'
+        if isinstance(part, Span) or "\n" not in part:
+            return part
         token = where.file.token_at(where.start) or where.file.token_at(where.start - 1)
         own = token and token.directive
         if own and own.macro and own.macro.end <= where.start and where.end <= own.span.end:
-            return re.sub(r"( ?\\)?\r?\n", lambda _: f" \\{where.file.newline}", text)
-        return re.sub(r"\r?\n", where.file.newline, text)
+            return re.sub(r"( ?\\)?\r?\n", lambda _: f" \\{where.file.newline}", part)
+        return re.sub(r"\r?\n", where.file.newline, part)
 
-    return Replacement(where, tuple(fit(p) if isinstance(p, str) else p for p in replacement.parts))
+    made = (r._replace(parts=tuple(fit(p, r.span) for p in r.parts)) for r in change.replacements)
+    return change._replace(replacements=tuple(made))

@@ -7,11 +7,11 @@ from functools import cache
 from workbench.convert import prologue
 from workbench.convert.collect import edit_id
 from workbench.convert.edits import Proposal
-from workbench.convert.rule import Change, Requirement, replacement
+from workbench.convert.rule import Requirement, insert_line
 from workbench.libraries.headers import HIP_RUNTIME
 from workbench.libraries.support import FOLDER, relative_name, support_name
 from workbench.source.includes import Sources
-from workbench.source.tokens import SourceFile, Span
+from workbench.source.tokens import SourceFile
 
 BEFORE_OTHER_INSERTIONS = 100
 
@@ -36,8 +36,7 @@ def added_includes(
             ours = support_name(header) and relative_name(header, sources.output_names[file])
             text = f'#include "{ours}"' if ours else f"#include <{header}>"
             at = prologue.include_offset(file, sources, users)
-            line = replacement(Span(file, at, at), prologue.as_line(file, at, text))
-            change = Change((line,), own[0][1].reason, priority=BEFORE_OTHER_INSERTIONS)
+            change = insert_line(file, at, text, own[0][1].reason, BEFORE_OTHER_INSERTIONS)
             yield Proposal(edit_id(file.path.name, header), own[0][0], change)
 
 

@@ -19,12 +19,6 @@ def is_one_source(file: SourceFile) -> bool:
     return any(found.text == ONE_SOURCE_MARK for found in file.comments)
 
 
-def as_line(file: SourceFile, offset: int, text: str) -> str:
-    """`text` as a line to insert at `offset`, which may be the end of an unfinished last line."""
-    is_unfinished = offset and file.text[offset - 1] not in "\r\n"
-    return file.newline + text if is_unfinished else text + file.newline
-
-
 def leading_runtime(file: SourceFile, sources: Sources) -> Directive | None:
     """The file's own include of the runtime, if only system headers come before it."""
     token = _first_token(file)

@@ -27,7 +27,6 @@ class When(NamedTuple):
 
 
 ALWAYS = When()
-WITH_HIPBLAS, WITH_ROCBLAS = When(off=("rocblas",)), When(on=("rocblas",))
 VENDOR_MACRO = "CUDA|NVCC|NVIDIA|HIP|ROCM|AMD"
 TARGET_MACRO = "(?i)^__(gfx|hip_no_image|has_builtin)"
 """A program that tests one of these knows the limits of its targets."""
@@ -60,7 +59,6 @@ class Requirement(NamedTuple):
     """What needs it. If that is the whole file, this is its end."""
     header: str
     reason: str
-    when: When = ALWAYS
 
 
 class Report(NamedTuple):
@@ -69,6 +67,7 @@ class Report(NamedTuple):
     message: str
     when: When = ALWAYS
     unless_edited: bool = False
+    """It is dropped if some change replaces the text at the start of `span`."""
     unless_reported: tuple[Span, ...] = ()
     """It is dropped if another rule has an error on the line of one of these."""
     if_compiled: bool = False
@@ -76,6 +75,7 @@ class Report(NamedTuple):
 
 Result = Change | Requirement | Report
 Results = Iterator[Result]
+Check = Callable[[Unit], Iterable[Result]]
 
 
 def replacement(where: Where, *parts: str | Where) -> Replacement:
@@ -123,46 +123,37 @@ def after(where: Where) -> Span:
     return Span(where.file, where.end, where.end)
 
 
-def require(
-    user: SourceFile | Token, header: str, *, reason: str, when: When = ALWAYS
-) -> Requirement:
+def require(user: SourceFile | Token, header: str, reason: str) -> Requirement:
     """Include `header` near the top of a file, or of a token's, unless it is there already."""
-    return Requirement(user if isinstance(user, Token) else user.end, header, reason, when)
+    return Requirement(user if isinstance(user, Token) else user.end, header, reason)
 
 
-def include_instead(
-    directive: Directive, header: str, *, reason: str, when: When = ALWAYS
-) -> Change:
+def include_instead(directive: Directive, header: str, reason: str, when: When = ALWAYS) -> Change:
     """Make an `#include` name a support header or a system header."""
     name = f'"{header}"' if header.startswith("cuda_compat/") else f"<{header}>"
     return replace(directive.tokens[0], name, reason=reason, when=when)
 
 
-def report(
-    where: Where,
-    severity: Severity,
-    message: str,
-    *,
-    when: When = ALWAYS,
-    unless_edited: bool = False,
-) -> Report:
-    """A finding. "{targets}" in the message becomes the chosen targets that `when` accepts.
+def insert_line(file: SourceFile, offset: int, text: str, reason: str, priority: int = 0) -> Change:
+    """`offset` is the start of a line, or the end of an unfinished last one."""
+    is_unfinished = offset and file.text[offset - 1] not in "\r\n"
+    line = file.newline + text if is_unfinished else text + file.newline
+    return replace(Span(file, offset, offset), line, reason=reason, priority=priority)
 
-    With `unless_edited` it is dropped if some change replaces the text at the start of `where`.
-    """
-    return Report(span(where), severity, message, when, unless_edited)
+
+def report(where: Where, severity: Severity, message: str, **options: Any) -> Report:
+    """A finding. "{targets}" in the message becomes the chosen targets that `when` accepts."""
+    return Report(span(where), severity, message, **options)
 
 
 def fault(where: Where, message: str, severity: Severity = "error", **options: Any) -> Report:
     """A finding that is dropped in an inactive branch, and in a macro that nothing uses."""
-    return report(where, severity, message, **options)._replace(if_compiled=True)
+    return report(where, severity, message, if_compiled=True, **options)
 
 
-def mend(
-    unit: Unit, change: Change, at: Where, advice: str, severity: Severity = "error"
-) -> Result:
+def mend(unit: Unit, change: Change, at: Where, advice: str, **options: Any) -> Result:
     """CUDA gets the change. Anybody's HIP gets a finding, with its reason and then `advice`."""
-    return change if unit.language == "cuda" else fault(at, f"{change.reason} {advice}", severity)
+    return change if unit.is_cuda else fault(at, f"{change.reason} {advice}", **options)
 
 
 @dataclass(frozen=True)
@@ -172,27 +163,23 @@ class Rule:
     summary: str
     doc: str
     """The manual page, in Markdown, without its title."""
-    check: Callable[[Unit], Iterable[Result]]
+    check: Check
     reads: tuple[Language, ...]
     triggers: frozenset[str]
 
 
 def rule(
-    id: str,
-    kind: Kind,
-    *,
-    reads: tuple[Language, ...] | None = None,
-    triggers: Collection[str] = (),
-) -> Callable[[Callable[[Unit], Iterable[Result]]], Rule]:
+    id: str, kind: Kind, *, reads: tuple[Language, ...] = (), triggers: Collection[str] = ()
+) -> Callable[[Check], Rule]:
     """Makes a rule of a function. Its docstring is the manual page, the first line the summary.
 
     By default a rule that edits reads only CUDA, and one that reports reads HIP too.
     With `triggers`, it runs only on input that has one of these identifiers.
     """
+    reads = reads or (BOTH if kind == "report" else ("cuda",))
 
-    def make(check: Callable[[Unit], Iterable[Result]]) -> Rule:
+    def make(check: Check) -> Rule:
         doc = inspect.cleandoc(check.__doc__ or "")
-        languages = reads or (BOTH if kind == "report" else ("cuda",))
-        return Rule(id, kind, doc.partition("\n")[0], doc, check, languages, frozenset(triggers))
+        return Rule(id, kind, doc.partition("\n")[0], doc, check, reads, frozenset(triggers))
 
     return make

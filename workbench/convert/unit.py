@@ -20,7 +20,7 @@ from workbench.settings import Settings
 from workbench.source.hip_switches import hip_switches, switched_off, switched_on
 from workbench.source.includes import Sources
 from workbench.source.syntax import Call, call_at, function_at
-from workbench.source.tokens import Directive, SourceFile, Token
+from workbench.source.tokens import Directive, SourceFile, Span, Token
 from workbench.targets import Language
 
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ class Unit:
         self.sources, self.settings = sources, settings
         self.files, self.main = sources.files, sources.files[0]
         self.language = _language(sources.files)
+        self.is_cuda, self.is_c = self.language == "cuda", self.main.suffix == ".c"
+        self.start = Span(self.main, 0, 0)
+        """The place of findings about the whole file."""
         self.is_parsed = is_parsed and bool(self.main.tokens)
         self.directives = [directive for file in self.files for directive in file.directives]
         self.names: Set[str] = set[str]().union(*(file.names for file in self.files))
@@ -72,7 +75,7 @@ class Unit:
     @cached_property
     def cuda(self) -> Passes:
         """The input if it is CUDA. HIP from another tool is renamed back."""
-        if self.language == "cuda":
+        if self.is_cuda:
             return self.passes
         patches = as_cuda(self.files)
         return Passes() if patches is None else self.parse("cuda", [*patches, *self.mends])
@@ -123,6 +126,10 @@ class Unit:
     def uses(self, *names: str) -> list[Token]:
         """Those that mean CUDA's name: no member, and no declaration of the user's."""
         return [one for one in self.named(*names) if not one.is_member and not self.is_users(one)]
+
+    def members(self, *names: str) -> list[Token]:
+        """Those that mean a field of one of CUDA's structs."""
+        return [one for one in self.named(*names) if one.is_member and not self.is_users(one)]
 
     def code_uses(self, *names: str) -> list[Token]:
         """Without those in conditions, and those that `##` makes a part of another name."""
@@ -176,11 +183,7 @@ class Unit:
 def _language(files: list[SourceFile]) -> Language:
     includes = [found for file in files for found in file.directives if found.header]
     hip = [found for found in includes if is_hip_header(found.header or "")]
-    if (
-        files[0].suffix == ".hip"
-        or is_one_source(files[0])
-        or any(found.branch is None for found in hip)
-    ):
+    if files[0].suffix == ".hip" or is_one_source(files[0]) or any(not one.branch for one in hip):
         return "hip"
     is_cuda = files[0].suffix == ".cu" or any(found.header in HIP_HEADERS for found in includes)
     return "hip" if hip and not is_cuda else "cuda"

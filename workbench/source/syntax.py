@@ -7,6 +7,8 @@ from typing import NamedTuple
 from workbench.source.memo import remembered
 from workbench.source.tokens import SourceFile, Span, Token, Where, span
 
+NULLS = ("0", "NULL", "nullptr")
+
 _LONGEST_TEMPLATE_LIST = 200
 _NOT_IN_TEMPLATE_LIST = frozenset({"", ";", "{", "}", ")", "]", "&&", "||", "?", "<<<"})
 _BEFORE_OPERANDS = ("return", "else", "if", "while", "do")

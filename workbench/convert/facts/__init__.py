@@ -36,6 +36,10 @@ def groups(name: str) -> dict[str, str]:
     return {one: fact for fact, patterns in _rows(name) for one in expand(patterns)}
 
 
+def rewrites(rule: str) -> list[dict[str, Any]]:
+    return [row for owner, rows in _rows("rewrites") if owner == rule for row in rows]
+
+
 def _rows(name: str) -> list[tuple[str, Any]]:
     return [row for source in _sources() for row in source.get(name, {}).items()]
 

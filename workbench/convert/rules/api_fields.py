@@ -31,10 +31,8 @@ def api_fields(unit: Unit) -> Results:
         if any(owner.startswith("CUDA_KERNEL_NODE_PARAMS") for owner in owners):
             name = f"{token.text[:-1]}.{token.text[-1].lower()}"
             yield replace(token, name, reason="HIP keeps these dimensions in a dim3.")
-    for token in unit.named(*_RENAMED, *_MISSING):
-        if not token.is_member or unit.is_users(token):
-            continue
-        if name := _RENAMED.get(token.text, ""):
-            yield replace(token, name, reason=f"HIP calls this field {name}.")
-        else:
-            yield fault(token, f"HIP's struct has no field {token.text}: {_MISSING[token.text]}")
+    for token in unit.members(*_RENAMED):
+        name = _RENAMED[token.text]
+        yield replace(token, name, reason=f"HIP calls this field {name}.")
+    for token in unit.members(*_MISSING):
+        yield fault(token, f"HIP's struct has no field {token.text}: {_MISSING[token.text]}")

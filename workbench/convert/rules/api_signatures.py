@@ -1,44 +1,24 @@
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 from workbench.convert import facts
-from workbench.convert.names import cuda_names, hip_name
+from workbench.convert.names import hip_name
+from workbench.convert.rewrites import listed
 from workbench.convert.rule import (
-    ALWAYS,
-    WITH_HIPBLAS,
     Change,
     Results,
     Unit,
+    When,
     after,
-    before,
     fault,
     replace,
     replacement,
     rule,
     supply,
 )
-from workbench.source.syntax import Call
-from workbench.source.tokens import Span, span
+from workbench.source.syntax import NULLS, Call
+from workbench.source.tokens import Span
 
-_CASTS, _SYMBOLS, _FORMS, _TYPES = map(facts.table, ("casts", "symbols", "forms", "argument_types"))
-
-
-class _Form(NamedTuple):
-    """What becomes of a call with a certain number of arguments."""
-
-    name: str = ""
-    """The function to call. `{}` is the usual counterpart."""
-    needs: Sequence[str] = ()
-    add: str = ""
-    """Further arguments."""
-    drop: tuple[int, str] | None = None
-    """The position and the meaning of an argument that HIP does without, if it is null."""
-    keep: tuple[str, str] | None = None
-    """The function and its header, for a call in which that argument is not null."""
-    problem: str = ""
-    only_in_c: bool = False
-    location: int | None = None
-    """The position of a `cudaMemLocation`, where another form has a device's number."""
+_CASTS, _SYMBOLS, _FORMS = map(facts.table, ("casts", "symbols", "forms"))
 
 
 @rule("api-signatures", "safe")
@@ -73,18 +53,16 @@ def api_signatures(unit: Unit) -> Results:
                 yield replace(symbol, "&", symbol, reason="HIP takes the symbol's address.")
     for call in unit.calls(*(key.partition("/")[0] for key in _FORMS)):
         name = call.name.text
-        form = _Form(**_FORMS.get(f"{name}/{len(call.arguments)}", _FORMS.get(name, {})))
-        fits = form.location is None or _is_location(unit, call.arguments[form.location])
-        if fits and (unit.main.suffix == ".c" or not form.only_in_c):
+        form = _FORMS.get(f"{name}/{len(call.arguments)}", _FORMS.get(name, {}))
+        fits = "location" not in form or _is_location(unit, call.arguments[form["location"]])
+        if fits and (unit.is_c or "only_in_c" not in form):
             yield from _adapt(call, form)
-    for token in unit.uses(*_TYPES):
-        name, header = _TYPES[token.text]
-        yield supply(token, name, f"HIP has no {token.text}.", header)
+    yield from listed(unit, "api-signatures")
 
 
 def _casts(call: Call) -> Results:
     name = call.name.text
-    when = WITH_HIPBLAS if cuda_names().get(name, "").startswith("hipblas") else ALWAYS
+    when = When(off=("rocblas",) if (hip_name(name) or "").startswith("hipblas") else ())
     for positions, to in _CASTS[name].items():
         for index, argument in enumerate(call.arguments):
             if str(index) in positions.split() and argument.tokens and not _is_cast(argument, to):
@@ -110,19 +88,20 @@ def _is_location(unit: Unit, argument: Span) -> bool:
     return is_typed or argument.text.startswith(("{", "cudaMemLocation"))
 
 
-def _adapt(call: Call, form: _Form) -> Results:
-    name, arguments, problem = call.name.text, call.arguments, form.problem
-    parts = [replacement(call.name, form.name.format(hip_name(name)))] if form.name else []
-    parts += [replacement(after(arguments[-1]), f", {form.add}")] if form.add else []
+def _adapt(call: Call, form: dict[str, Any]) -> Results:
+    name, arguments, problem = call.name.text, call.arguments, form.get("problem")
+    parts = [replacement(call.name, form["name"].format(hip_name(name)))] if "name" in form else []
+    parts += [replacement(after(arguments[-1]), f", {form['add']}")] if "add" in form else []
     if parts:
         reason = f"HIP has {name} with {len(arguments)} arguments in this form."
-        yield Change(tuple(parts), reason, tuple(form.needs))
-    for index, what in [form.drop] if form.drop else ():
-        if arguments[index].text in ("0", "NULL", "nullptr"):
-            where = span(arguments[index], before(arguments[index + 1]))
-            yield replace(where, reason=f"HIP takes no {what}.")
-        elif form.keep:
-            yield supply(call.name, form.keep[0], f"HIP takes no {what}.", form.keep[1])
+        yield Change(tuple(parts), reason, tuple(form.get("needs", ())))
+    for index, what in [form["drop"]] if "drop" in form else ():
+        reason = f"HIP takes no {what}."
+        if arguments[index].text in NULLS:
+            unwanted = Span(call.name.file, arguments[index].start, arguments[index + 1].start)
+            yield replace(unwanted, reason=reason)
+        elif "keep" in form:
+            yield supply(call.name, form["keep"][0], reason, form["keep"][1])
         else:
             problem = f"takes no {what}; do without, and pass a null pointer"
     if problem:

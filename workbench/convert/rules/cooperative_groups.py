@@ -40,11 +40,11 @@ def cooperative_groups(unit: Unit) -> Results:
     for directive in unit.includes(*_HEADERS):
         if _hip_suffices(unit, directive):
             reason = "HIP's cooperative groups have all that this file uses."
-            yield include_instead(directive, _HIPS, reason=reason)
+            yield include_instead(directive, _HIPS, reason)
         else:
             reason = "HIP's cooperative groups assume whole wavefronts, and lack the collectives."
             ours = _HEADERS[directive.header or ""]
-            yield include_instead(directive, ours, reason=reason, when=_LOGICAL)
+            yield include_instead(directive, ours, reason, when=_LOGICAL)
             yield from _without_logical_warps(unit, directive)
     for token in unit.uses(*_UNSUPPORTED) if unit.has("cooperative_groups") else ():
         yield fault(token, f"{token.text}: {_UNSUPPORTED[token.text]}")
@@ -56,7 +56,7 @@ def _without_logical_warps(unit: Unit, directive: Directive) -> Results:
         yield fault(directive.tokens[0], message, "note", when=_NATIVE)
         return
     reason = "With logical-warps off, the groups are HIP's own."
-    yield include_instead(directive, _HIPS, reason=reason, when=_NATIVE)
+    yield include_instead(directive, _HIPS, reason, when=_NATIVE)
     for token in unit.uses("tiled_partition", "coalesced_threads")[:1]:
         message = (
             "these are HIP's own groups, so on {targets} a coalesced group spans 64 lanes and a "

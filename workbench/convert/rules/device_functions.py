@@ -1,7 +1,8 @@
 import re
 
 from workbench.convert import facts
-from workbench.convert.rule import Results, Unit, fault, include_instead, require, rule
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, fault, require, rule
 from workbench.source.tokens import Token
 
 _LACKING, _UNSUPPORTED = facts.groups("lacking"), facts.groups("unsupported")
@@ -36,19 +37,17 @@ def device_functions(unit: Unit) -> Results:
     for token in filter(_is_cudas, unit.code_uses(*_LACKING, *_OVERLOADS, *_UNSUPPORTED)):
         name, reason = token.text, f"HIP lacks {token.text}, or some of its overloads."
         if name in _LACKING:
-            yield require(token, _LACKING[name], reason=reason)
+            yield require(token, _LACKING[name], reason)
         if name in _UNSUPPORTED:
             yield fault(token, f"{name} has no counterpart in HIP; {_UNSUPPORTED[name]}")
         for header, types in _OVERLOADS.get(name, {}).items() if unit.is_parsed else ():
             if _may_take(unit, token, f"({types})$"):
-                yield require(token, header, reason=reason)
-    for directive in unit.includes("cuda_pipeline.h", "cuda_pipeline_primitives.h"):
-        header = _LACKING["__pipeline_commit"]
-        yield include_instead(directive, header, reason=f"HIP has no {directive.header}.")
+                yield require(token, header, reason)
+    yield from listed(unit, "device-functions")
     if not unit.includes("cuda_fp16.h") and unit.has("half", "half2", "__half", "__half2"):
         for directive in unit.includes("cuda_bf16.h"):
             reason = "cuda_bf16.h declares half too; hip_bf16.h does not."
-            yield require(directive.hash, "hip/hip_fp16.h", reason=reason)
+            yield require(directive.hash, "hip/hip_fp16.h", reason)
 
 
 def _is_cudas(token: Token) -> bool:

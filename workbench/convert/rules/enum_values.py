@@ -26,7 +26,7 @@ def enum_values(unit: Unit) -> Results:
     auto operation = static_cast<hipblasOperation_t>(cuda_compat::blas_operation::to_rocm(flip));
     ```
     """
-    for enum, numbering in facts.table("numberings").items() if unit.main.suffix != ".c" else ():
+    for enum, numbering in facts.table("numberings").items():
         values = [(*pair, "to_rocm") for pair in made_from_numbers(unit.cuda, enum)]
         values += [(value, value, "to_cuda") for value in used_as_numbers(unit.cuda, enum)]
         for typed, value, way in values:

@@ -1,5 +1,6 @@
 from workbench.convert import facts
-from workbench.convert.rule import Results, Unit, include_instead, require, rule
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, require, rule
 
 
 @rule("fp8", "safe")
@@ -25,9 +26,8 @@ def fp8(unit: Unit) -> Results:
     #include "cuda_compat/fp8.h"
     ```
     """
-    header = "cuda_compat/fp8.h"
-    reason = "HIP's fp8 types have other encodings on gfx942; this header keeps NVIDIA's."
-    for directive in unit.includes("cuda_fp8.h"):
-        yield include_instead(directive, header, reason=reason)
+    yield from listed(unit, "fp8")
     if all(one.header != "cuda_fp8.h" for one in unit.directives):  # A library may include it.
-        yield from (require(one, header, reason=reason) for one in unit.uses(*facts.groups("fp8")))
+        reason = "HIP's fp8 types have other encodings on gfx942; this header keeps NVIDIA's."
+        for token in unit.uses(*facts.groups("fp8")):
+            yield require(token, "cuda_compat/fp8.h", reason)

@@ -22,4 +22,4 @@ def host_math(unit: Unit) -> Results:
     for call in unit.calls(*_NAMES) if unit.is_for_nvcc else ():
         if not unit.is_device_only(call.name):
             reason = f"HIP has {call.name.text} only on the device."
-            yield require(call.name.file, "cuda_compat/host_math.h", reason=reason)
+            yield require(call.name.file, "cuda_compat/host_math.h", reason)

@@ -38,9 +38,9 @@ def implicit_includes(unit: Unit) -> Results:
     for (file, header), tokens in calls.items():
         if _reaches(unit, header, tokens[0]):
             continue
-        if unit.language == "cuda":
+        if unit.is_cuda:
             reason = f"nvcc includes <{header}> unasked, and {tokens[0].text} needs it."
-            yield require(file, header, reason=reason)
+            yield require(file, header, reason)
         elif header == "string.h":  # Another header may bring it, so the compiler decides.
             failed = {error.spelled.first for error in unit.hip.errors if error.spelled}
             for token in islice(filter(failed.__contains__, tokens), 1):

@@ -41,7 +41,7 @@ def implied_headers(unit: Unit) -> Results:
         for header in _IMPLIED[directive.header or ""]:
             if header in used and HIP_HEADERS[header] not in present:
                 reason = f"{directive.header} includes {header}, and its counterpart does not."
-                yield require(file, HIP_HEADERS[header], reason=reason)
+                yield require(file, HIP_HEADERS[header], reason)
 
 
 def _needs_header(name: str) -> bool:

@@ -1,8 +1,8 @@
 import re
 
 from workbench.convert.needs import BEFORE_OTHER_INSERTIONS
-from workbench.convert.prologue import as_line, is_at_file_scope, leading_runtime
-from workbench.convert.rule import BOTH, Results, Unit, replace, require, rule
+from workbench.convert.prologue import is_at_file_scope, leading_runtime
+from workbench.convert.rule import BOTH, Results, Unit, insert_line, replace, require, rule
 from workbench.libraries.headers import HIP_RUNTIME, hip_header
 from workbench.source.syntax import call_at
 from workbench.source.tokens import Directive, SourceFile, Span, span
@@ -51,7 +51,7 @@ def _replace_headers(unit: Unit, file: SourceFile) -> Results:
     external = [one for one in file.directives if one.header and one not in unit.sources.included]
     present: set[tuple[str | None, Directive | None]] = set()
     if reason := _why_runtime_is_first(unit, file, external):
-        yield require(file, HIP_RUNTIME, reason=reason)
+        yield require(file, HIP_RUNTIME, reason)
         if not leading_runtime(file, unit.sources):
             present.add((HIP_RUNTIME, None))
     for directive in external:
@@ -66,7 +66,7 @@ def _replace_headers(unit: Unit, file: SourceFile) -> Results:
 
 
 def _why_runtime_is_first(unit: Unit, file: SourceFile, external: list[Directive]) -> str | None:
-    if file is unit.main and unit.language == "cuda" and _is_for_nvcc(file):
+    if file is unit.main and unit.is_cuda and _is_for_nvcc(file):
         return _UNASKED
     if any(hip_header(directive.header or "") == _GL_INTEROP for directive in external):
         return f"{_GL_INTEROP} needs the runtime first."
@@ -76,7 +76,7 @@ def _why_runtime_is_first(unit: Unit, file: SourceFile, external: list[Directive
 def _runtime_for_nvcc_branch(unit: Unit, file: SourceFile) -> Results:
     """A file that plain C++ reads too may use the runtime under `#ifdef __CUDACC__`."""
     has_runtime = any(hip_header(one.header or "") == HIP_RUNTIME for one in file.directives)
-    if unit.language != "cuda" or has_runtime or _is_for_nvcc(file):
+    if not unit.is_cuda or has_runtime or _is_for_nvcc(file):
         return
     for test in file.named("__CUDACC__", "__NVCC__"):
         branch = test.directive
@@ -88,9 +88,8 @@ def _runtime_for_nvcc_branch(unit: Unit, file: SourceFile) -> Results:
         users = file.named(*filter(_OF_THE_RUNTIME.fullmatch, file.names))
         is_needed = any(not one.directive and branch in one.branches for one in users)
         if is_needed and is_at_file_scope(branch.hash, unit.sources):
-            line = as_line(file, branch.end, f"#include <{HIP_RUNTIME}>")
-            where = Span(file, branch.end, branch.end)
-            yield replace(where, line, reason=_UNASKED, priority=BEFORE_OTHER_INSERTIONS + 1)
+            line = f"#include <{HIP_RUNTIME}>"
+            yield insert_line(file, branch.end, line, _UNASKED, BEFORE_OTHER_INSERTIONS + 1)
             return
 
 

@@ -25,9 +25,7 @@ def index_vectors(unit: Unit) -> Results:
     dim3 shape(uint3 size) { return cuda_compat::to_dim3(size); }
     ```
     """
-    for node in (
-        unit.passes.named(*_WRAPPERS) if unit.language == "cuda" and unit.has("uint3") else ()
-    ):
+    for node in unit.passes.named(*_WRAPPERS) if unit.is_cuda and unit.has("uint3") else ():
         token = node.token if node.kind == "DeclRefExpr" and _is_index(node) else None
         if token and token.next.text != "." and token.previous.text != "&":
             whole = f"cuda_compat::{_WRAPPERS[token.text]}{{{token.text}}}"

@@ -28,7 +28,7 @@ def inline_assembly(unit: Unit) -> Results:
     gets an error in HIP.
     """
     # In CUDA, the rule that rewrites PTX reports what it cannot.
-    when = When(off=("inline-ptx",), on=("inline-assembly",)) if unit.language == "cuda" else ALWAYS
+    when = When(off=("inline-ptx",), on=("inline-assembly",)) if unit.is_cuda else ALWAYS
     for statement in statements(unit):
         keyword, text = statement.keyword, statement.template
         lines = (part.split() for part in _NOT_INSTRUCTIONS.sub(" ", text).split(";"))

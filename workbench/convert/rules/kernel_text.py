@@ -60,7 +60,7 @@ def kernel_text(unit: Unit) -> Results:
     ```
     """
     calls = unit.code_uses(*(f"nvrtc{name}" for name in _CALLS))
-    if unit.main.suffix == ".c":
+    if unit.is_c:
         for token in calls[:1]:
             message = (
                 "kernel text and NVRTC's options are converted only in C++; compile this as C++"
@@ -111,7 +111,7 @@ def _moved(conversion: Conversion, literal: Literal) -> Results:
         yield Change(tuple(replacements), f"In this kernel's text: {reason}")
     for header in conversion.support_headers:
         reason = "The kernel's text needs this header when it is compiled."
-        yield require(literal.token, header.replace(FOLDER, AS_TEXT), reason=reason)
+        yield require(literal.token, header.replace(FOLDER, AS_TEXT), reason)
     lines = [0, *(found.end() for found in re.finditer("\n", literal.text))]
     for found in conversion.findings:
         if found.path == port.path and found.rule not in _UNSURE:

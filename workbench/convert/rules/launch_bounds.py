@@ -28,7 +28,7 @@ def launch_bounds(unit: Unit) -> Results:
     __global__ void __launch_bounds__(64, 4) twice(int* data);
     ```
     """
-    if unit.language == "hip":
+    if not unit.is_cuda:
         yield from _never_restated(unit)
         return
     for call in filter(None, map(call_at, unit.named("__launch_bounds__"))):

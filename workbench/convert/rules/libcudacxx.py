@@ -40,7 +40,7 @@ def libcudacxx(unit: Unit) -> Results:
     ```
     """
     for directive in unit.includes(*_HEADERS):
-        yield include_instead(directive, _HEADERS[directive.header or ""], reason=_REASON)
+        yield include_instead(directive, _HEADERS[directive.header or ""], _REASON)
     headers = [found.header or "" for found in unit.directives]
     reach = max((_ORDER.index(_HEADERS[one]) for one in headers if one in _HEADERS), default=-1)
     is_included = any(header.startswith("cuda/") for header in headers)
@@ -49,7 +49,7 @@ def libcudacxx(unit: Unit) -> Results:
     for token in (one.next.next for one in scopes if one.next.next.kind == "name"):
         if header := _NAMES.get(token.text):
             if _ORDER.index(header) > reach and (is_included or not unit.declares("cuda")):
-                yield require(token, header, reason=_REASON)  # Thrust and CUB bring it along.
+                yield require(token, header, _REASON)  # Thrust and CUB bring it along.
         elif is_included and not unit.declares(token.text):
             yield fault(token, f"cuda::{token.text} {_LACKING}")
     for token in unit.named("producer", "arrive") if reach == len(_ORDER) - 1 else ():

@@ -9,13 +9,11 @@ from workbench.analysis.flow.events import Event
 from workbench.analysis.flow.terms import BLOCK, THREAD, Term, term
 from workbench.analysis.flow.threads import WARP_SIZE, Block
 from workbench.analysis.flow.traces import Trace
-from workbench.convert import facts
+from workbench.convert.rewrites import listed
 from workbench.convert.rule import Report, Results, Unit, report, rule
 from workbench.convert.warps.checks import checked, first_failure, site
 from workbench.convert.warps.names import FROM, FULL_MASK
 
-_NAMED_BARRIERS = facts.expand("__barrier_sync{,_count} __nvvm_bar_{sync,n}")
-_NAMED_BARRIERS += facts.expand("__nvvm_barrier_sync{,_cnt}")
 _LOOKAHEAD = 8
 _BARRIERS = (
     "{who} go different ways, to this barrier and to the one on line {line}; on {targets} they "
@@ -64,12 +62,7 @@ def lockstep(unit: Unit) -> Results:
     if (threadIdx.x >= 32) consume();
     ```
     """
-    for token in unit.code_uses(*_NAMED_BARRIERS):
-        message = (
-            f"{token.text} is a named barrier, which {{targets}} lacks; let the whole block meet "
-            "at __syncthreads(), or split the kernel"
-        )
-        yield report(token, "error", message, unless_edited=True)
+    yield from listed(unit, "lockstep")
     yield from checked(unit, lambda _, traces: chain(*(_findings(unit, one) for one in traces)))
 
 
@@ -127,7 +120,7 @@ def _calls_clash(unit: Unit, call: Event, other: Event, block: Block, size: int)
         masks = {-1 if is_earlier_vote else None}
     if (mask := masks.pop()) is None or masks:
         return None
-    is_native = unit.language == "hip" and not library.is_logical(call.node)
+    is_native = not unit.is_cuda and not library.is_logical(call.node)
     verdict = _parted(call, other, block, size if is_native else WARP_SIZE, mask)
     # After a butterfly of shuffles, the lanes most likely hold one value.
     parts = term("forks", *call.context.fork(other.context)).parts()

@@ -5,9 +5,9 @@ from workbench.analysis.nodes import CALLS, Node, Type
 from workbench.analysis.program import Passes
 from workbench.analysis.uniformity import Uniformity, is_assignment
 from workbench.convert.matrix import products
-from workbench.convert.prologue import as_line, top_offset
-from workbench.convert.rule import Results, Unit, after, replace, rule
-from workbench.source.tokens import Span, Token
+from workbench.convert.prologue import top_offset
+from workbench.convert.rule import Results, Unit, after, insert_line, replace, rule
+from workbench.source.tokens import Token
 
 _COLLECTIVES = ("load_matrix_sync", "store_matrix_sync", "mma_sync")
 _COUNTS = ("num_elements", "num_storage_elements")
@@ -61,11 +61,10 @@ def matrix_shortcuts(unit: Unit) -> Results:
             "Nothing depends on which lane holds which element of a fragment.",
         ),
     }
-    top = top_offset(main)
     for macro, (holds, reason) in shortcuts.items():
         if holds and not unit.has(macro):
-            line = as_line(main, top, f"#define {macro}  // {reason}")
-            yield replace(Span(main, top, top), line, reason=reason, priority=_BEFORE_INCLUDES)
+            line = f"#define {macro}  // {reason}"
+            yield insert_line(main, top_offset(main), line, reason, _BEFORE_INCLUDES)
 
 
 def _names(calls: list[Node]) -> set[Token]:

@@ -29,7 +29,7 @@ def min_max(unit: Unit) -> Results:
     for token in unit.uses(*_NAMES) if unit.is_for_nvcc and unit.is_parsed else ():
         if _needs_overloads(unit, token):
             reason = f"HIP lacks overloads of {token.text} that CUDA has."
-            yield require(token.file, "cuda_compat/min_max.h", reason=reason)
+            yield require(token.file, "cuda_compat/min_max.h", reason)
 
 
 def _needs_overloads(unit: Unit, name: Token) -> bool:

@@ -39,13 +39,13 @@ def nvcc_leniency(unit: Unit) -> Results:
     ```
     """
     yield from mends(unit, lambda kind: kind not in ("shared_constructor", "asm_percent"))
-    if unit.main.suffix == ".c":
+    if unit.is_c:
         return
     for token in [] if "register" in unit.macros else unit.named("register"):
         if token.next.kind == "name" and token.is_code:
             change = remove(token, "C++17 has no `register`, and clang rejects it.")
             yield mend(unit, change, token, "Remove it.")
-    for token in unit.uses("typeof", "__builtin_align__") if unit.language == "cuda" else ():
+    for token in unit.uses("typeof", "__builtin_align__") if unit.is_cuda else ():
         if token.next.text == "(":
             name = "__typeof__" if token.text == "typeof" else "__align__"
             yield replace(token, name, reason="HIP has only this spelling.")

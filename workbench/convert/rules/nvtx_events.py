@@ -1,7 +1,5 @@
-from workbench.convert import facts
-from workbench.convert.rule import Results, Unit, include_instead, rule, supply
-
-_NAMES = facts.table("nvtx_events")
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, rule
 
 
 @rule("nvtx-events", "safe")
@@ -26,9 +24,4 @@ def nvtx_events(unit: Unit) -> Results:
     int depth = cuda_compat::nvtx::nvtxRangePushEx(&event);
     ```
     """
-    for directive in unit.includes("nvtx3/nvtx3.hpp", "nvtx3.hpp"):
-        reason = "ROCTx has no C++ API."
-        yield include_instead(directive, "cuda_compat/nvtx_ranges.h", reason=reason)
-    for token in unit.code_uses(*_NAMES):
-        name = f"nvtx::{_NAMES[token.text].format(token.text)}"
-        yield supply(token, name, f"ROCTx has no {token.text}.", "cuda_compat/nvtx_events.h")
+    return listed(unit, "nvtx-events")

@@ -1,4 +1,5 @@
-from workbench.convert.rule import Results, Unit, include_instead, rule
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, rule
 
 
 @rule("occupancy-calculator", "safe")
@@ -23,6 +24,4 @@ def occupancy_calculator(unit: Unit) -> Results:
     #include "cuda_compat/occupancy.h"
     ```
     """
-    for directive in unit.includes("cuda_occupancy.h"):
-        reason = "ROCm has no occupancy calculator; this header has its calls."
-        yield include_instead(directive, "cuda_compat/occupancy.h", reason=reason)
+    return listed(unit, "occupancy-calculator")

@@ -1,6 +1,5 @@
 from workbench.convert.prologue import is_one_source
 from workbench.convert.rule import BOTH, Results, Unit, report, rule
-from workbench.source.tokens import Span
 
 
 @rule("one-source", "opt-in", reads=BOTH)
@@ -36,6 +35,6 @@ def one_source(unit: Unit) -> Results:
     ```
     """
     # The work is done in both_vendors.py, on the changes of all the other rules.
-    if unit.language == "hip" and not is_one_source(unit.main):
+    if not unit.is_cuda and not is_one_source(unit.main):
         message = "this file is HIP already, so nvcc cannot build it; convert the CUDA original"
-        yield report(Span(unit.main, 0, 0), "warning", message)
+        yield report(unit.start, "warning", message)

@@ -48,7 +48,7 @@ def rocblas(unit: Unit) -> Results:
     ```
     """
     for directive in unit.includes(*_HEADERS):
-        yield include_instead(directive, "rocblas/rocblas.h", reason="rocBLAS replaces cuBLAS.")
+        yield include_instead(directive, "rocblas/rocblas.h", "rocBLAS replaces cuBLAS.")
     for token in unit.named(*_GUARDS):
         yield replace(token, "ROCBLAS_H", reason="This is rocBLAS's include guard.", priority=1)
     names = (name for name in unit.names if (hip_name(name) or "").lower().startswith("hipblas"))
@@ -62,7 +62,7 @@ def _convert(token: Token) -> Result:
         reason = "rocBLAS takes its own data types, and a second matrix for the result."
         return supply(token, product, reason, _CALLS)
     if cuda_names()[token.text].lower().startswith(("hipblas_compute_", "hipblascomputetype")):
-        return require(token.file, _CALLS, reason="rocBLAS has no compute types of this form.")
+        return require(token.file, _CALLS, "rocBLAS has no compute types of this form.")
     if name and call and _HAS_OWN_TYPES.match(name) and not name.endswith("_handle"):
         reason += " It has its own number types."
         return supply(span(token, call.opening), f"call_rocblas({name}, ", reason, _CALLS)

@@ -31,7 +31,7 @@ def shared_memory_limit(unit: Unit) -> Results:
     gets an error for every target but gfx950.
     """
     # Without the opt-in, CUDA itself allows only 48 KiB.
-    if unit.language == "cuda" and not unit.has(*_OPT_IN):
+    if unit.is_cuda and not unit.has(*_OPT_IN):
         return
     asks = unit.like("(?i).*(sharedmemper|max_?shared_?memory_?per)")
     severity: Severity = "warning" if asks else "error"

@@ -1,51 +1,23 @@
 from itertools import filterfalse
 
-from workbench.convert.rule import Results, Unit, When, before, fault, replace, rule
+from workbench.convert import facts
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, When, before, fault, replace, rule, supply
 from workbench.convert.rules._images import FETCHES, SURFACE_ACCESSES
+from workbench.source.syntax import NULLS
 from workbench.source.tokens import Token
 
-_ARRAY_CALLS = (
-    *("cudaMallocArray", "cudaMalloc3DArray", "cudaFreeArray", "cudaArrayGetInfo"),
-    *("cudaMallocMipmappedArray", "cudaFreeMipmappedArray", "cudaGetMipmappedArrayLevel"),
-    *("cudaGetChannelDesc", "cudaMemcpyArrayToArray", "cudaMemcpy2DArrayToArray"),
-    *(
-        f"cudaMemcpy{shape}{way}Array{form}"
-        for shape in ("", "2D")
-        for way in ("To", "From")
-        for form in ("", "Async")
-    ),
-)
-_COPIES_3D = (
-    *("cudaMemcpy3D", "cudaMemcpy3DAsync", "cudaGraphAddMemcpyNode"),
-    *("cudaGraphMemcpyNodeSetParams", "cudaGraphExecMemcpyNodeSetParams"),
-)
-_OBJECT_CALLS = (
-    *(
-        f"cuda{verb}{kind}Object"
-        for verb in ("Create", "Destroy")
-        for kind in ("Texture", "Surface")
-    ),
-    *("cudaGetTextureObjectResourceDesc", "cudaGetTextureObjectTextureDesc"),
-    "cudaGetSurfaceObjectResourceDesc",
-)
-_BINDINGS = ("cudaBindTexture", "cudaBindTexture2D", "cudaBindTextureToArray", "cudaUnbindTexture")
-_LACKING = (
-    *("texCubemapGrad", "texCubemapLayeredGrad", "cudaResourceViewDesc"),
-    *("cudaGetTextureObjectResourceViewDesc", "cudaBindTextureToMipmappedArray"),
-    *("cudaGetTextureAlignmentOffset", "cuTexRefSetArray"),
-)
-_LIMITS = ("maxTexture", "maxSurface", "cudaDevAttrMaxTexture", "cudaDevAttrMaxSurface")
-_ARRAY_MAKERS = ("cudaMallocArray", "cudaMalloc3DArray", "cudaMallocMipmappedArray")
-_TAKE_ROCMS_ARRAYS = ("CUarray", "cudaMemcpy3DPeerParms", "cudaMemcpy3DBatchOp")
+_CALLS = facts.groups("software_images")
+_COPIES_3D = facts.expand("cudaMemcpy3D{,Async} cudaGraphAddMemcpyNode")
+_COPIES_3D += facts.expand("cudaGraph{,Exec}MemcpyNodeSetParams")
+_LIMITS = "(max|cudaDevAttrMax)(Texture|Surface)"
 _HAVE_ROCMS_ARRAYS = ("cudaGraphicsSubResourceGetMappedArray", "cuTexObjectCreate")
-
-_NAMES = {*_ARRAY_CALLS, *_COPIES_3D, *_OBJECT_CALLS, *_BINDINGS, *FETCHES, *SURFACE_ACCESSES}
 _REASON = "Textures and surfaces work in software, with CUDA's results on every target."
 _HARDWARE = "or use the hardware with --disable software-textures"
 _WITHOUT_UNITS = When(target=lambda target: not target.has_textures)
 
 
-@rule("software-textures", "safe", triggers={*_NAMES, *_LACKING, *_HAVE_ROCMS_ARRAYS})
+@rule("software-textures", "safe")
 def software_textures(unit: Unit) -> Results:
     """Makes textures, surfaces and arrays work in software, with CUDA's results.
 
@@ -72,19 +44,29 @@ def software_textures(unit: Unit) -> Results:
     }
     ```
     """
-    has_references = unit.has(*_BINDINGS) or any(t.next.text == "<" for t in unit.named("texture"))
-    for names, header in (
-        (_ARRAY_CALLS, "arrays"),
-        (_COPIES_3D if _may_copy_arrays(unit) else (), "arrays"),
-        (_OBJECT_CALLS, "texture_objects"),
-        (_BINDINGS, "texture_references"),
-        (FETCHES, "texture_references" if has_references else "textures"),
-        (SURFACE_ACCESSES, "surface_bytes"),
-    ):
-        for token in unit.uses(*(name for name in names if name not in _LACKING)):
-            yield from _redirect(unit, token, f"cuda_compat/{header}.h")
-    yield from _check_limits(unit)
-    yield from _check_lacking(unit)
+    used = {_CALLS[name] for name in _CALLS.keys() & unit.names}
+    references = "cuda_compat/texture_references.h"
+    has_references = references in used or any(t.next.text == "<" for t in unit.named("texture"))
+    fetches = (name for name in FETCHES if not ("Cubemap" in name and name.endswith("Grad")))
+    headers = _CALLS | dict.fromkeys(SURFACE_ACCESSES, "cuda_compat/surface_bytes.h")
+    headers |= dict.fromkeys(fetches, references if has_references else "cuda_compat/textures.h")
+    headers |= dict.fromkeys(_COPIES_3D if _may_copy_arrays(unit) else (), "cuda_compat/arrays.h")
+    for token in unit.code_uses(*headers):
+        yield from _redirect(unit, token, headers[token.text])
+    limits = unit.like(_LIMITS) if used - {"cuda_compat/arrays.h"} else []
+    for token in filterfalse(unit.is_users, unit.named(*limits)):
+        message = (
+            f"{token.text} is a limit of texture units, which {{targets}} lacks; the port's "
+            "textures take all the sizes that CUDA's do, so leave this test out"
+        )
+        yield fault(token, message, "warning", when=_WITHOUT_UNITS)
+    yield from listed(unit, "software-textures")
+    for field in unit.members("sRGB"):
+        if field.next.text == "=" and not _is_cleared(field):
+            yield fault(field, f"textures in software have no sRGB; do without, {_HARDWARE}")
+    for token in unit.uses(*_HAVE_ROCMS_ARRAYS):
+        message = f"{token.text} needs texture units, which {{targets}} lacks"
+        yield fault(token, message, when=_WITHOUT_UNITS)
 
 
 def _may_copy_arrays(unit: Unit) -> bool:
@@ -94,13 +76,11 @@ def _may_copy_arrays(unit: Unit) -> bool:
 
 
 def _is_cleared(field: Token) -> bool:
-    return field.next.text == "=" and field.next.next.text in ("0", "NULL", "nullptr", "false")
+    return field.next.text == "=" and field.next.next.text in (*NULLS, "false")
 
 
 def _redirect(unit: Unit, name: Token, header: str) -> Results:
-    if not name.is_code or name.is_pasted:
-        return
-    if unit.main.suffix == ".c":
+    if unit.is_c:
         if name.text not in _COPIES_3D:
             message = f"{name.text} works in software only in C++; rename the file, {_HARDWARE}"
             yield fault(name, message)
@@ -108,31 +88,4 @@ def _redirect(unit: Unit, name: Token, header: str) -> Results:
         ours = f"cuda_compat::{name.text.removeprefix('cuda')}"
         yield replace(name, ours, reason=_REASON, needs=[header], priority=1)
     elif name.next.text in ("(", "<") or name.in_macro_body:
-        yield replace(before(name), "cuda_compat::", reason=_REASON, needs=[header])
-
-
-def _check_limits(unit: Unit) -> Results:
-    has_textures = unit.has(*_OBJECT_CALLS, *_BINDINGS)
-    limits = sorted(name for name in unit.names if has_textures and name.startswith(_LIMITS))
-    for token in filterfalse(unit.is_users, unit.named(*limits)):
-        message = (
-            f"{token.text} is a limit of texture units, which {{targets}} lacks; the port's "
-            "textures take all the sizes that CUDA's do, so leave this test out"
-        )
-        yield fault(token, message, "warning", when=_WITHOUT_UNITS)
-
-
-def _check_lacking(unit: Unit) -> Results:
-    fields = filterfalse(unit.is_users, unit.named("sRGB"))
-    colour_spaces = (t for t in fields if t.next.text == "=" and not _is_cleared(t))
-    for token in (*unit.uses(*_LACKING), *colour_spaces):
-        yield fault(token, f"textures in software have no {token.text}; do without, {_HARDWARE}")
-    for token in unit.uses(*_TAKE_ROCMS_ARRAYS) if unit.has(*_ARRAY_MAKERS) else ():
-        message = (
-            f"the port's arrays are plain memory, and cannot be used with {token.text}; "
-            f"use the runtime's copies for them, {_HARDWARE}"
-        )
-        yield fault(token, message, "warning")
-    for token in unit.uses(*_HAVE_ROCMS_ARRAYS):
-        message = f"{token.text} needs texture units, which {{targets}} lacks"
-        yield fault(token, message, when=_WITHOUT_UNITS)
+        yield supply(before(name), "", _REASON, header)

@@ -1,13 +1,8 @@
+from workbench.convert import facts
 from workbench.convert.rule import Results, Unit, rule, supply
+from workbench.source.syntax import NULLS
 
-_NULL = ("0", "NULL", "nullptr")
-_ARRAYS = {"DnVec": (2,), "DnMat": (4,), "SpVec": (3, 4)} | dict.fromkeys(
-    ("Csr", "Csc", "Coo"), (4, 5, 6)
-)
-"""The positions of each kind's arrays. Before the first stands the count of its entries."""
-_CALLS = {
-    f"cusparseCreate{const}{kind}": at for kind, at in _ARRAYS.items() for const in ("", "Const")
-}
+_CALLS = facts.table("sparse_arrays")
 
 
 @rule("sparse-arrays", "safe", triggers=_CALLS)
@@ -32,9 +27,9 @@ def sparse_arrays(unit: Unit) -> Results:
     auto status = hipsparseCreateDnVec(&x, size, cuda_compat::set_later(), HIP_R_32F);
     ```
     """
-    for call in unit.calls(*_CALLS) if unit.main.suffix != ".c" else ():
+    for call in unit.calls(*_CALLS):
         places, arguments = _CALLS[call.name.text], call.arguments
         if len(arguments) > places[-1] and arguments[places[0] - 1].text != "0":
-            for array in (arguments[at] for at in places if arguments[at].text in _NULL):
+            for array in (arguments[at] for at in places if arguments[at].text in NULLS):
                 reason = "rocSPARSE refuses a null array."
                 yield supply(array, "set_later()", reason, "cuda_compat/sparse_arrays.h")

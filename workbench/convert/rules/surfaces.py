@@ -1,7 +1,7 @@
-from workbench.convert.rule import Results, Unit, before, replace, report, rule
+from workbench.convert.rule import Results, Unit, after, before, fault, replace, rule, supply
 from workbench.convert.rules._images import IN_HARDWARE, SURFACE_ACCESSES
-from workbench.source.syntax import Call
-from workbench.source.tokens import Span
+from workbench.findings import Severity
+from workbench.source.tokens import span
 
 
 @rule("surfaces", "safe", triggers=SURFACE_ACCESSES)
@@ -30,33 +30,18 @@ def surfaces(unit: Unit) -> Results:
     """
     for call in unit.calls(*SURFACE_ACCESSES):
         name, arguments = call.name.text, call.arguments
-        returns_value = name.endswith("read") and call.template_arguments and _is_value(call)
+        takes_pointer = not arguments or arguments[0].text.startswith("&")
+        returns_value = name.endswith("read") and call.template_arguments and not takes_pointer
         if returns_value:
             reason = f"HIP's {name} only writes through a pointer."
-            needs = ["cuda_compat/surfaces.h"]
-            yield replace(
-                before(call.name), "cuda_compat::", reason=reason, needs=needs, when=IN_HARDWARE
-            )
+            yield supply(before(call.name), "", reason, "cuda_compat/surfaces.h", IN_HARDWARE)
         if len(arguments) == SURFACE_ACCESSES[name] + (2 if returns_value else 3):
-            mode = Span(call.name.file, arguments[-2].end, arguments[-1].end)
-            yield replace(mode, reason=f"HIP's {name} takes no boundary mode.", when=IN_HARDWARE)
-            yield from _check_mode(unit, call)
-        if "CubemapLayered" in name and unit.is_compiled(call.name):
+            mode, reason = arguments[-1], f"HIP's {name} takes no boundary mode."
+            yield replace(span(after(arguments[-2]), mode), reason=reason, when=IN_HARDWARE)
+            if mode.text != "cudaBoundaryModeTrap":
+                way = "test or clamp the coordinates before the access"
+                severity: Severity = "error" if mode.text == "cudaBoundaryModeClamp" else "warning"
+                yield fault(mode, f"HIP has no {mode.text} here; {way}", severity, when=IN_HARDWARE)
+        if "CubemapLayered" in name:
             message = f"HIP's {name} takes the face and the layer apart; split the last coordinate"
-            yield report(call.name, "error", message, when=IN_HARDWARE)
-
-
-def _is_value(call: Call) -> bool:
-    return bool(call.arguments) and not call.arguments[0].text.startswith("&")
-
-
-def _check_mode(unit: Unit, call: Call) -> Results:
-    mode = call.arguments[-1]
-    if mode.text != "cudaBoundaryModeTrap" and unit.is_compiled(call.name):
-        message = f"HIP has no {mode.text} here; test or clamp the coordinates before the access"
-        yield report(
-            mode,
-            "error" if mode.text == "cudaBoundaryModeClamp" else "warning",
-            message,
-            when=IN_HARDWARE,
-        )
+            yield fault(call.name, message, when=IN_HARDWARE)

@@ -1,7 +1,6 @@
 from workbench.convert.language.faults import cuda_errors, is_missing_header, line_of
 from workbench.convert.rule import Report, Results, Unit, rule
 from workbench.findings import Severity
-from workbench.source.tokens import Span
 from workbench.toolchain.passes import FROM_CUDA_13
 
 _HEADERS = (".h", ".hpp", ".hxx", ".cuh", ".inl")
@@ -24,13 +23,13 @@ def syntax_errors(unit: Unit) -> Results:
     ```
     gets a warning that quotes the compiler: `expected ';' at end of declaration`.
     """
-    start = Span(unit.main, 0, 0)
+    start = unit.start
     if failure := unit.passes.failure:
         yield Report(start, "error", f"{failure}, so this file is converted only by its names")
     errors = [
         one for one in cuda_errors(unit) if not any(text in one.message for text in FROM_CUDA_13)
     ]
-    if unit.language == "hip":
+    if not unit.is_cuda:
         in_cuda = set(map(line_of, errors))
         errors = [one for one in unit.hip.errors if unit.cuda.is_empty or line_of(one) in in_cuda]
     if any(map(is_missing_header, unit.hip.errors)):

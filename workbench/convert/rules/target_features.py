@@ -1,3 +1,4 @@
+from workbench.convert.rewrites import listed
 from workbench.convert.rule import TARGET_MACRO, Report, Results, Unit, When, fault, rule
 from workbench.source.syntax import launches
 from workbench.source.tokens import Token
@@ -25,11 +26,9 @@ def target_features(unit: Unit) -> Results:
                 "any target; launch it from the host, or call its work as a __device__ function"
             )
             yield fault(kernel, message)
-    for token in unit.code_uses("__cluster_dims__"):
-        way = "share the data through global memory, with a kernel boundary as the barrier"
-        yield fault(token, f"no AMD target has thread block clusters; {way}", unless_edited=True)
+    yield from listed(unit, "target-features")
     for token in unit.named(*unit.like("__builtin_amdgcn_(mfma|wmma)_")):
-        if unit.language == "hip" and token.is_code and not token.is_under(TARGET_MACRO):
+        if not unit.is_cuda and token.is_code and not token.is_under(TARGET_MACRO):
             yield _no_matrix_unit(token, "MFMA" if "mfma" in token.text else "WMMA")
 
 

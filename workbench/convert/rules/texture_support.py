@@ -24,7 +24,7 @@ def texture_support(unit: Unit) -> Results:
     ```
     in HIP gets an error for gfx942, and nothing for gfx90a.
     """
-    off = IN_HARDWARE.off if unit.language == "cuda" else ()
+    off = IN_HARDWARE.off if unit.is_cuda else ()
     without = When(off=off, target=lambda target: not target.has_textures)
     fetches = [token for token in unit.uses(*_FETCHES) if token.next.text in ("(", "<")]
     for token in fetches or unit.uses(*_CREATORS):

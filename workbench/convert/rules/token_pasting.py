@@ -56,19 +56,19 @@ def token_pasting(unit: Unit) -> Results:
             continue
         if counterpart := hip_name(name) or REALIGNED.get(name):
             wanted[pieces] = counterpart
-        if name in REALIGNED and unit.language == "cuda":
-            yield require(use.file, LAYOUT_HEADER, reason=f"{use.text} builds {name} by pasting.")
-        if name in WARP_FUNCTIONS and unit.language == "cuda":
+        if name in REALIGNED and unit.is_cuda:
+            yield require(use.file, LAYOUT_HEADER, f"{use.text} builds {name} by pasting.")
+        if name in WARP_FUNCTIONS and unit.is_cuda:
             yield _logical_warp_function(name, use)
         elif not unit.is_inactive(use) and not unit.is_inactive(pieces[0]):
             yield from _problems(unit, name, use)
-    if unit.language == "cuda":
+    if unit.is_cuda:
         yield from _rename(expansions, wanted)
         yield from _rename_unused(unit, names, expansions)
 
 
 def _problems(unit: Unit, name: str, use: Token) -> Results:
-    built, is_cuda = f"{use.text} builds the name {name} by pasting", unit.language == "cuda"
+    built, is_cuda = f"{use.text} builds the name {name} by pasting", unit.is_cuda
     if is_cuda and name in SIZE_ATTRIBUTES:
         way = "so the query gives 64 on {targets} where kernels see warps of 32; write it out"
         yield report(use, "warning", f"{built}, {way}", when=ON_WIDE_WAVES)

@@ -1,15 +1,14 @@
 from workbench.convert import facts
+from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, replace, report, rule
 from workbench.source.syntax import Call
 from workbench.source.tokens import Span
 
 _L2_LIMITS = facts.expand("cudaLimit{PersistingL2CacheSize,MaxL2FetchGranularity}")
 _L2_LIMITS += facts.expand("CU_LIMIT_{PERSISTING_L2_CACHE_SIZE,MAX_L2_FETCH_GRANULARITY}")
-_L2_RESETS = ("cudaCtxResetPersistingL2Cache", "cuCtxResetPersistingL2Cache")
-_CARVEOUTS = facts.table("carveouts")
 
 
-@rule("tuning-hints", "safe", triggers={*_L2_LIMITS, *_L2_RESETS, *_CARVEOUTS})
+@rule("tuning-hints", "safe")
 def tuning_hints(unit: Unit) -> Results:
     """Drops hints about NVIDIA's caches that HIP cannot express and that change no result.
 
@@ -34,10 +33,9 @@ def tuning_hints(unit: Unit) -> Results:
     for call in unit.calls("cudaDeviceSetLimit", "cuCtxSetLimit"):
         if len(call.arguments) == 2 and call.arguments[0].text in _L2_LIMITS:
             yield from _drop(call, "((void)(", call.arguments[1], "), hipSuccess)")
-    for call in unit.calls(*_L2_RESETS):
+    for call in unit.calls("cudaCtxResetPersistingL2Cache", "cuCtxResetPersistingL2Cache"):
         yield from _drop(call, "hipSuccess")
-    for token in unit.uses(*_CARVEOUTS):
-        yield replace(token, _CARVEOUTS[token.text], reason="HIP has no name for this percentage.")
+    yield from listed(unit, "tuning-hints")
 
 
 def _drop(call: Call, *instead: str | Span) -> Results:

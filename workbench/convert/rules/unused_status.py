@@ -1,8 +1,8 @@
 from workbench.convert.names import hip_name
-from workbench.convert.prologue import as_line, includer_at_file_scope, offset_before_code
-from workbench.convert.rule import Results, Unit, replace, rule
+from workbench.convert.prologue import includer_at_file_scope, offset_before_code
+from workbench.convert.rule import Results, Unit, insert_line, rule
 from workbench.source.syntax import call_at
-from workbench.source.tokens import Span, Token
+from workbench.source.tokens import Token
 
 _PRAGMA = '#pragma GCC diagnostic ignored "-Wunused-value"  // hipError_t is [[nodiscard]]'
 _FOR_GCC = '\n#pragma GCC diagnostic ignored "-Wunused-result"'
@@ -38,10 +38,9 @@ def unused_status(unit: Unit) -> Results:
     names += (one.next.next.text for one in classes if one.text.startswith("Device"))
     for file in (one for one in unit.files if any(map(_is_discarded, one.named(*names)))):
         if _PRAGMA not in file.text and includer_at_file_scope(file, unit.sources) is file:
-            at = offset_before_code(file, unit.sources)
-            text = as_line(file, at, _PRAGMA + _FOR_GCC * (file.suffix not in (".cu", ".cuh")))
+            line = _PRAGMA + _FOR_GCC * (file.suffix not in (".cu", ".cuh"))
             reason = "HIP warns about each status that is not checked, and CUDA does not."
-            yield replace(Span(file, at, at), text, reason=reason)
+            yield insert_line(file, offset_before_code(file, unit.sources), line, reason)
 
 
 def _is_discarded(name: Token) -> bool:

@@ -1,24 +1,13 @@
 from workbench.convert import facts
-from workbench.convert.rule import (
-    ALWAYS,
-    WITH_HIPBLAS,
-    WITH_ROCBLAS,
-    Results,
-    Unit,
-    fault,
-    rule,
-    supply,
-)
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, When, rule, supply
 from workbench.source.tokens import span
 
-_HEADER = "cuda_compat/version_calls.h"
-_TOOLKIT = ("cudaRuntimeGetVersion", "cudaDriverGetVersion", "cuDriverGetVersion")
 _LIBRARIES = facts.table("version_calls")
-_IN_PARTS = "cufftGetProperty"
 _REASON = "ROCm's version has another encoding, so tests of it would take other branches."
 
 
-@rule("version-calls", "safe", triggers={*_TOOLKIT, *_LIBRARIES, _IN_PARTS})
+@rule("version-calls", "safe")
 def version_calls(unit: Unit) -> Results:
     """Keeps the answers of `cudaRuntimeGetVersion` and its kin as CUDA gives them.
 
@@ -41,18 +30,13 @@ def version_calls(unit: Unit) -> Results:
     auto status = cuda_compat::toolkit_version(&version);
     ```
     """
-    is_c = unit.main.suffix == ".c"
-    for token in unit.uses(_IN_PARTS, *((*_TOOLKIT, *_LIBRARIES) if is_c else ())):
-        yield fault(token, "this gives ROCm's own version, which is not CUDA's", "warning")
-    if is_c:
-        return
-    for token in unit.uses(*_TOOLKIT):
-        yield supply(token, "toolkit_version", _REASON, _HEADER)
+    yield from listed(unit, "version-calls")
     for call in unit.calls(*_LIBRARIES):
-        success, version = _LIBRARIES[call.name.text]
-        choices = {success: ALWAYS}
+        (success, version), head = _LIBRARIES[call.name.text], span(call.name, call.opening)
+        choices = {success: When()}
         if success.startswith("HIPBLAS"):
-            choices = {success: WITH_HIPBLAS, "rocblas_status_success": WITH_ROCBLAS}
+            choices = {success: When(off=("rocblas",))}
+            choices["rocblas_status_success"] = When(on=("rocblas",))
         for status, when in choices.items():
             text = f"library_version({status}, {version}, "
-            yield supply(span(call.name, call.opening), text, _REASON, _HEADER, when)
+            yield supply(head, text, _REASON, "cuda_compat/version_calls.h", when)

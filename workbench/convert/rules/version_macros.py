@@ -47,11 +47,12 @@ def version_macros(unit: Unit) -> Results:
         outcome = "a test of it takes the other branch" if is_test else "its uses do not compile"
         reason = f"HIP does not define {token.text}, so {outcome}."
         change = replace(token, name, reason=reason, needs=needs, priority=1)
-        if unit.language == "cuda" or (token.directive or token) not in reported:
+        if unit.is_cuda or (token.directive or token) not in reported:
             reported.add(token.directive or token)
             advice = f"Test {_MACROS[token.text][0]} for presence, and do without the value."
-            yield mend(unit, change, token, advice, "warning" if token.directive else "error")
-        if token.text == _ARCH and unit.language == "cuda":
+            severity = "warning" if token.directive else "error"
+            yield mend(unit, change, token, advice, severity=severity)
+        if token.text == _ARCH and unit.is_cuda:
             yield from _left_out(unit, token)
 
 

@@ -73,7 +73,7 @@ def _findings(unit: Unit, traces: list[Trace]) -> Iterator[Report]:
                 found += _arithmetic(unit, trace, events, wide)
             has_wide_call |= bool(wide)
     for one in (*found, *(_size_constants(unit) if has_wide_call else ())):
-        if unit.language == "cuda":
+        if unit.is_cuda:
             message = f"{one.message.partition('; ')[0]}; enable logical-warps"
             when = one.when._replace(off=("logical-warps",))
             one = one._replace(message=message, when=when, unless_edited=True)

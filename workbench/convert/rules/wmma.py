@@ -1,5 +1,6 @@
-from workbench.convert.rule import Results, Unit, When, include_instead, report, rule
-from workbench.convert.warps.names import is_wide
+from workbench.convert.rewrites import listed
+from workbench.convert.rule import Results, Unit, report, rule
+from workbench.convert.warps.names import ON_WIDE_WAVES
 
 
 @rule("wmma", "safe")
@@ -24,14 +25,8 @@ def wmma(unit: Unit) -> Results:
     #include "cuda_compat/wmma.h"
     ```
     """
-    for directive in unit.includes("mma.h"):
-        reason = "HIP has no mma.h. This one works on 32-lane warps, on every target."
-        yield include_instead(directive, "cuda_compat/wmma.h", reason=reason)
-    for token in unit.code_uses(*frozenset({"warpSize"})) if unit.has("nvcuda") else ():
-        yield report(
-            token,
-            "warning",
-            "warpSize is 64 on {targets}, but a wmma fragment still belongs to 32 lanes; "
-            "enable logical-warps",
-            when=When(off=("logical-warps",), target=is_wide),
-        )
+    yield from listed(unit, "wmma")
+    message = "warpSize is 64 on {targets}, but a wmma fragment still belongs to 32 lanes"
+    when = ON_WIDE_WAVES._replace(off=("logical-warps",))
+    for token in unit.code_uses("warpSize") if unit.has("nvcuda") else ():
+        yield report(token, "warning", f"{message}; enable logical-warps", when=when)

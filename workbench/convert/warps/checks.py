@@ -73,7 +73,7 @@ def site(unit: Unit, event: Event, beside: Event | None = None) -> Span:
     pairs = enumerate(zip(event.path, beside.path if beside else (), strict=False), 1)
     depth = next((depth for depth, (own, other) in pairs if own is not other), None)
     places = (node.span for node in reversed(event.path[:depth]))
-    return next(filter(None, places), Span(unit.main, 0, 0))
+    return next(filter(None, places), unit.start)
 
 
 def launch_size(unit: Unit, launch: Event, index: int) -> Span:
@@ -88,7 +88,7 @@ def first_failure(
 ) -> tuple[int, bool] | None:
     """The narrowest wavefront on which `judge` finds a fault, and whether it is sure of one."""
     for size in (WARP_SIZE, WIDE_WAVE):
-        blocks = trace.blocks(size if unit.language == "hip" else WARP_SIZE)
+        blocks = trace.blocks(size if not unit.is_cuda else WARP_SIZE)
         if verdicts := {judge(block, size) for block in blocks} - {None}:
             return size, True in verdicts
     return None
