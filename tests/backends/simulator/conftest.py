@@ -8,6 +8,12 @@ from workbench.settings import Settings
 from workbench.targets import get_target
 
 
+@pytest.fixture
+def optimised_at_once(monkeypatch):
+    """Short runs of a large program would never reach its vectorised code, or its proofs."""
+    monkeypatch.setattr("workbench.backends.simulator.program.MOST_OPTIMISED_AT_ONCE", 1 << 30)
+
+
 @pytest.fixture(scope="session")
 def simulated(tmp_path_factory):
     """Runs a CUDA file on `arch`: as it is on NVIDIA targets, and converted on AMD's."""

@@ -11,6 +11,8 @@ from workbench.backends import simulator
 from workbench.settings import Settings
 from workbench.targets import get_target
 
+pytestmark = pytest.mark.usefixtures("optimised_at_once")
+
 PROGRAMS = Path(__file__).parent / "programs"
 SIZE, WRITTEN, BLOCKS = 512, 384, 2
 

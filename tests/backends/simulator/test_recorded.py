@@ -49,7 +49,9 @@ def test_ptx_and_device_functions(simulated, program):
 
 @pytest.mark.parametrize("arch", ["sm_80", "gfx942"])
 @pytest.mark.parametrize("number", SAMPLED_FILES)
-def test_generated_kernels(simulated, tmp_path, number, arch):
+def test_generated_kernels(simulated, tmp_path, request, number, arch):
+    if number == SAMPLED_FILES[-1]:
+        request.getfixturevalue("optimised_at_once")
     recorded = (PROGRAMS / "generated.expected").read_text().splitlines()
     first = number * generator.KERNELS_PER_FILE
     outcome = simulated(generator.write_program(tmp_path, number), arch)

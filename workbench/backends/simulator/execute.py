@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.backends.outcome import Conditions, Outcome
+from workbench.backends.simulator.native import prepare
 from workbench.backends.simulator.program import Program
 from workbench.backends.simulator.trace_reader import read_trace, refusal_trace
 from workbench.settings import Settings
@@ -85,6 +86,8 @@ def describe_run(
         "original_numbers": int(conditions.original_numbers),
         "python": sys.executable,
         "python_path": str(Path(__file__).parents[3]),
+        "optimiser": str(prepare().optimiser),
+        "cache": str(cache_dir() / "entries"),
         "clock_scale": int(conditions.clock_scale),
         "reverse_order": int(conditions.reverse_order),
         "watch_launches": int(conditions.watch_launches),

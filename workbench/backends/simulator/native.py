@@ -1,6 +1,7 @@
 """Build the simulator's own C++, once, into the cache."""
 
 import json
+import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from workbench.targets import Target, get_target
 from workbench.toolchain import commands
 from workbench.toolchain.cache import cached, file_digest
 from workbench.toolchain.diagnostics import CompileError, run_tool
+from workbench.toolchain.linking import link_command
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.parallel import in_parallel
 
@@ -23,6 +25,11 @@ _FLAGS = ("-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions")
 _ALSO_SHARED = ("-fPIC", "-fno-semantic-interposition", "-ftls-model=initial-exec")
 _OPTIMISED = ("-O2", *_ALSO_SHARED)
 _EXAMPLE_TARGETS = ("gfx942", "sm_80")
+_OPTIMISER = """\
+#!/bin/sh
+"${0%/*}/retarget" "$1" "$2.$$.o" && LINK "$2.$$.o" -o "$2.$$" && mv "$2.$$" "$2"
+rm -f "$2.$$.o"
+"""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,11 @@ class Simulator:
     @property
     def retargeter(self) -> Path:
         return self.folder / "retarget"
+
+    @property
+    def optimiser(self) -> Path:
+        """The script that runtime/host/upgrades.cpp starts. It needs the retargeter beside it."""
+        return self.folder / "optimise"
 
     @property
     def device_library(self) -> Path:
@@ -78,6 +90,9 @@ def _build(folder: Path) -> None:
     retargeter = _compile_all(["retarget"], llvm, "retarget/llvm.h")
     libraries = (f"-L{toolchain.prefix / 'lib'}", "-lLLVM")
     _link([*commands.local_link_command(), *retargeter, *libraries], simulator.retargeter)
+    link = shlex.join([*link_command(), "-shared"])
+    simulator.optimiser.write_text(_OPTIMISER.replace("LINK", link))
+    simulator.optimiser.chmod(0o755)
 
     host_plugin()
 

@@ -23,6 +23,9 @@ BOUNDS_CHECKERS = frozenset(
 )
 """Even a plain run has these, to give the target's errors, unless all are disabled."""
 
+MOST_OPTIMISED_AT_ONCE = 4000
+"""Instructions. A program with more has each kernel optimised only once it has run for a while."""
+
 # nvcc's host compiler does not optimise by default, so programs get away with what these allow.
 _FORGIVING = (
     "-fno-finite-loops",
@@ -174,6 +177,7 @@ def _job(target: Target, *, record: bool, settings: Settings, counts: bool) -> d
         or not set(settings.disable) >= BOUNDS_CHECKERS,
         "checks": record or settings.sanitize,
         "checks_all": settings.sanitize,
+        "most_optimised_at_once": MOST_OPTIMISED_AT_ONCE,
         "in_lockstep": "shared-race" in settings.disable,
     }
 

@@ -1,6 +1,7 @@
 """The simulator's runtime as a shared library, for what a project's own build makes."""
 
 import json
+import shutil
 import tempfile
 from dataclasses import dataclass
 from functools import cache
@@ -38,18 +39,25 @@ class SharedRuntime:
 
 @cache
 def shared_runtime(target: Target, *, sanitize: bool = False) -> SharedRuntime:
-    runtime = prepare().runtime(target)
+    simulator = prepare()
+    runtime = simulator.runtime(target)
     alone = describe_run(target, Conditions(only_checks=True), record=True, sanitize=sanitize)
     alone += "can_repeat=0\n"  # The last value of a key counts.
 
-    def produce(folder: Path, _: Path) -> None:
+    def produce(folder: Path, home: Path) -> None:
+        # Programs outlast the entries of the cache.
+        for tool in (simulator.retargeter, simulator.optimiser):
+            shutil.copy(tool, folder)
+        text = json.dumps(
+            f"{alone}optimiser={home / simulator.optimiser.name}\n", ensure_ascii=False
+        )
         defined = defined_symbols([runtime])
         c_library = defined_symbols([find_toolchain().sysroot / "lib64/libc.so.6"], "-D")
         replaced = sorted(defined.intersection([*c_library, _RANDOM_DEVICE]))
         with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
             exports, conditions = Path(scratch, "exports"), Path(scratch, "conditions.c")
             exports.write_text(_EXPORTS)
-            conditions.write_text(f"const char sim_own_conditions[] = {json.dumps(alone)};")
+            conditions.write_text(f"const char sim_own_conditions[] = {text};")
             # The C++ library that is linked in has this name too, and would win.
             own, renamed = {_RANDOM_DEVICE: "sim_random_device"}, Path(scratch, "runtime.o")
             own |= {name: f"workbench{name}" for name in defined if name.startswith(_INTERNAL)}

@@ -211,12 +211,23 @@ struct SharedVariable {
   u64 offset, size;
 };
 
+// The kernels of a large program start as plain code: each region has only its checked form, and
+// that is not optimised. The other forms are compiled once a kernel has run for some time.
+struct Upgrade {
+  i64 patience;  // The effort that the plain code may still spend. None if the kernel is optimised.
+  u64 number;
+  const char* digest;
+  Table<char> bitcode;
+  const void* imports;  // The addresses that the optimised code needs.
+};
+
 struct Kernel {
   const char* symbol;
   u64 unit;  // The source file, counted from 0.
   const char* name;
   const Location* where;
   const Code* start;
+  Upgrade* upgrade;
   u64 has_sites, needs_fibers, has_atomics, has_signals, has_polls, uses_heap;
   u64 frame_bytes;
   u64 origins_offset;         // The rest of the frame has the origins of the lanes' values.

@@ -52,6 +52,7 @@ extern "C" {
 [[gnu::const]] u32 sim_z();
 void sim_enter_lane(u32 lane, u32 x, u32 y, u32 z);
 void sim_suspend(u32 site);  // A site in a kernel that runs as fibers.
+void sim_spend(u64 effort);  // Of plain code. See Upgrade in abi.h.
 
 [[noreturn]] void sim_trap(const Location* where, u32 lane);
 [[noreturn]] void sim_assert_failed(const Location* where, u32 lane, const char* condition,

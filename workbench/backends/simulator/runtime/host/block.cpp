@@ -13,6 +13,7 @@
 #include "fibers.h"
 #include "lane_arrays.h"
 #include "trace.h"
+#include "upgrades.h"
 
 namespace sim {
 
@@ -127,12 +128,17 @@ bool Block::for_rows(Call call, u32 lane, u32 count) {
 }
 
 void Block::run_lanes(const Code& code, u32 lane, u32 count) {
-  if (is_reversed_) {
-    for (u32 last = lane + count; last-- > lane;) run_region(form_for(code, last, 1), last, 1);
-  } else {
-    run_region(form_for(code, lane, count), lane, count);
+  const Kernel& kernel = *launch->kernel;
+  // Plain code may be slow, so it stops after each wave to see if it should be optimised. The rest
+  // of the lanes must then take one iteration too, as lanes at a site agree on a loop's counter.
+  bool was_plain = is_plain(kernel);
+  for (u32 left = count, step; left; left -= step) {
+    step = is_reversed_ ? 1 : is_plain(kernel) ? std::min(left, wave_size) : left;
+    u32 first = lane + (is_reversed_ ? left - 1 : count - left);
+    run_region(form_for(code, first, step, was_plain ? 1 : kIterationsAtOnce), first, step);
+    if (plain_effort) charge_effort(kernel);
   }
-  if (count == threads && !is_sampled && !launch->kernel->has_polls)
+  if (count == threads && !is_sampled && !kernel.has_polls)
     unwritten_site_ = code.next;
   else if (code.next)
     fill_words(exchange->site + lane, count, code.next - 1);
@@ -142,12 +148,13 @@ void Block::write_sites() {
   if (u32 next = std::exchange(unwritten_site_, 0)) fill_words(exchange->site, threads, next - 1);
 }
 
-Region* Block::form_for(const Code& code, u32 lane, u32 count) {
+Region* Block::form_for(const Code& code, u32 lane, u32 count, u32 iterations) {
   if (is_sampled) watch->note_effort(code, count);
-  info.iterations = kIterationsAtOnce;
+  info.iterations = iterations;
   if (!code.unchecked || (is_sampled && watch->holds_undefined)) return code.checked;
   auto is_proven = [&] { return code.proof && for_rows(code.proof, lane, count); };
   if (!code.needs_checkers || is_proven()) return code.unchecked;
+  // A proof may hold for one iteration where it does not for several.
   info.iterations = 1;
   bool is_clear =
       is_sampled ? !is_reversed_ && watch->passes_screen(code, lane, count) : is_proven();

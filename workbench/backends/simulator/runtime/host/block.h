@@ -63,7 +63,7 @@ class Block {
   void meet(u32 wave, u32 site, u64 lanes);
   template <typename Call>
   bool for_rows(Call call, u32 first_lane, u32 count);
-  Region* form_for(const Code& code, u32 first_lane, u32 count);
+  Region* form_for(const Code& code, u32 first_lane, u32 count, u32 iterations);
   void write_sites();
   void run_lanes(const Code& code, u32 first_lane, u32 count);
   void resume(u32 site, u32 first_lane, u32 count);

@@ -1,4 +1,4 @@
-// The conditions of a run that only one library's stand-in reads.
+// The conditions of a run that only one file reads.
 #pragma once
 
 #include <string>

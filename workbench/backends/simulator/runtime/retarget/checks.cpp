@@ -15,6 +15,8 @@ class CheckedForm {
 
   void make() {
     removeUnreachableBlocks(function_);
+    // Code that is not optimised runs briefly, unless it has loops of its own.
+    has_windows_ = !function_.hasOptNone() || !only_loop(function_);
     std::vector<Instruction*> originals = in_program_order(function_);
     DenseSet<Value*> followed = maybe_undefined(program_, function_);
     for (Instruction* step : originals) {
@@ -35,7 +37,7 @@ class CheckedForm {
 
   Value* misses_window(IRBuilder<>& builder, const Check& check) {
     const AccessPoint& point = program_.access_points[check.point];
-    if (!point.size || function_.hasOptNone()) return nullptr;
+    if (!point.size || !has_windows_) return nullptr;
     if (!windows_)
       windows_ = load_from_info(function_, offsetof(sim::BlockInfo, windows), builder.getPtrTy());
     Type* number = builder.getInt64Ty();
@@ -141,6 +143,7 @@ class CheckedForm {
 
   Program& program_;
   Function& function_;
+  bool has_windows_ = true;
   Value* windows_ = nullptr;
   AllocaInst* stored_ = nullptr;
   Answers answers_;
@@ -174,8 +177,7 @@ bool add_unchecked_form(Program& program, Region& region, bool is_large) {
                   [](Instruction& step) { return step.hasMetadata(kPointsTag); });
   });
   if (region.needs_checkers) add_proof(program, region);
-  if (!region.proof && !region.inspector &&
-      (region.needs_checkers || !only_loop(code) || code.hasOptNone()))
+  if (!region.proof && !region.inspector && (region.needs_checkers || !only_loop(code)))
     return true;
   bool is_only_form = !region.needs_checkers && maybe_undefined(program, code).empty();
   ValueToValueMapTy copies;
@@ -184,7 +186,7 @@ bool add_unchecked_form(Program& program, Region& region, bool is_large) {
   make_unchecked(program, region);
   // The checked form now runs seldom, and optimising it would double the time to compile.
   if (!is_only_form && (!region.needs_checkers || (is_large && region.proof)))
-    for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) code.addFnAttr(kind);
+    leave_unoptimised(code);
   return !is_only_form;
 }
 
@@ -198,12 +200,10 @@ void make_block_atomics_plain(Function& function) {
 
 void make_forms(Program& program) {
   if (program.options.checks_bounds) {
-    // Indices are computed anew in each block that uses them. A proof must see that they are one.
-    run_passes(program, "function(early-cse)");
     SetVector<Function*> checked;
     for (Function& function : *program.module)
       if (!function.isDeclaration()) checked.insert(&function);
-    bool is_large = program.module->getInstructionCount() > kLargeProgram;
+    bool is_large = program.instructions > kLargeProgram;
     if (program.options.checks_all || (program.options.checks && !is_large))
       add_inspectors(program);
     for (Region* region : all_regions(program))

@@ -13,6 +13,15 @@
 
 namespace retarget {
 
+std::string& cpu_features() {
+  static std::string features;
+  if (!features.empty()) return features;
+  for (auto& [name, present] : sys::getHostCPUFeatures())
+    features += (present ? "+" : "-") + name.str() + ",";
+  // The CPU's instructions for bfloat16 flush denormals, which the GPUs keep.
+  return features += "-avx512bf16,-avxneconvert";
+}
+
 static TargetMachine* create_machine() {
   // A tile's inner loop must be unrolled before the loop over lanes can be vectorised, and wider
   // counters would take twice the vectors.
@@ -21,14 +30,11 @@ static TargetMachine* create_machine() {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
   Triple triple("x86_64-unknown-linux-gnu");
-  std::string problem, features;
+  std::string problem;
   const Target* target = TargetRegistry::lookupTarget(triple, problem);
   if (!target) fail(problem);
-  for (auto& [name, present] : sys::getHostCPUFeatures())
-    features += (present ? "+" : "-") + name.str() + ",";
-  // The CPU's instructions for bfloat16 flush denormals, which the GPUs keep.
-  features += "-avx512bf16,-avxneconvert";
-  return target->createTargetMachine(triple, "x86-64", features, TargetOptions(), Reloc::PIC_);
+  return target->createTargetMachine(triple, "x86-64", cpu_features(), TargetOptions(),
+                                     Reloc::PIC_);
 }
 
 static TargetMachine& machine() {
@@ -85,7 +91,9 @@ void run_passes(Program& program, StringRef pipeline) {
   passes.run(*program.module, modules);
 }
 
-void emit_object(Program& program) {
+void emit_object(Program& program, bool optimises) {
+  run_passes(program, optimises ? "verify,globaldce,default<O2>" : "verify");
+  if (!optimises) machine().setOptLevel(CodeGenOptLevel::None);
   std::error_code problem;
   raw_fd_ostream file(program.options.output, problem);
   if (problem) fail("cannot write " + program.options.output + ": " + problem.message());

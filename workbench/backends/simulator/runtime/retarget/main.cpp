@@ -1,9 +1,11 @@
 // Usage: retarget JOB.json. The job's fields are those of Options.
+//        retarget KERNEL OBJECT < BITCODE, with the number and the bitcode of a sim::Upgrade.
 #include <llvm/Support/MemoryBuffer.h>
 
 #include "counted.h"
 #include "lockstep.h"
 #include "program.h"
+#include "tiers.h"
 
 namespace retarget {
 
@@ -23,6 +25,7 @@ static Options read_options(StringRef path, bool& in_lockstep, sim::MemoryModel&
       !fields.map("flushes_matrix_denormals", o.flushes_matrix_denormals) ||
       !fields.map("record", o.record) || !fields.map("checks_bounds", o.checks_bounds) ||
       !fields.map("checks", o.checks) || !fields.map("checks_all", o.checks_all) ||
+      !fields.map("most_optimised_at_once", o.most_optimised_at_once) ||
       !fields.map("in_lockstep", in_lockstep) ||
       !fields.mapOptional("transaction_bytes", counted.transaction_bytes) ||
       !fields.mapOptional("banks", counted.banks))
@@ -64,24 +67,31 @@ static void run(Program& program, bool in_lockstep, const sim::MemoryModel& coun
   instrument(program);
   StripDebugInfo(*program.module);
   split_kernels(program);
+  add_plain_forms(program);
   make_forms(program);
   chain_shuffles(program);
   loop_over_rows(program);
   expand_narrow_atomics(program);
   write_tables(program);
   separate_variables(program);  // The tables hold their true sizes.
-  run_passes(program, "verify,globaldce,default<O2>");
-  emit_object(program);
+  emit_object(program, defer_forms(program));
 }
 
 }  // namespace retarget
 
 int main(int count, char** arguments) {
-  if (count != 2) retarget::fail("usage: retarget JOB.json");
   retarget::Program program;
-  bool in_lockstep = false;
-  sim::MemoryModel counted{};
-  program.options = retarget::read_options(arguments[1], in_lockstep, counted);
-  retarget::run(program, in_lockstep, counted);
+  if (count == 2) {
+    bool in_lockstep = false;
+    sim::MemoryModel counted{};
+    program.options = retarget::read_options(arguments[1], in_lockstep, counted);
+    retarget::run(program, in_lockstep, counted);
+  } else if (count == 3) {
+    program.options.output = arguments[2];
+    retarget::load_upgrade(program, arguments[1]);
+    retarget::emit_object(program, true);
+  } else {
+    retarget::fail("usage: retarget JOB.json, or retarget KERNEL OBJECT");
+  }
   std::_Exit(0);  // Taking the module apart is slow.
 }

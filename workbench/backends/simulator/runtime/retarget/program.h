@@ -14,6 +14,7 @@ struct Options {
   std::vector<std::string> system_folders;  // Code from these is not the user's.
   std::string library, output;
   unsigned wave_size = 32;
+  uint64_t most_optimised_at_once = 0;  // Instructions. See tiers.cpp.
   bool is_nvidia = false, has_fnuz_fp8 = false, flushes_matrix_denormals = false, record = false;
   // Each of these needs those before it.
   bool checks_bounds = false, checks = false, checks_all = false;
@@ -38,8 +39,9 @@ struct SharedVariable {
 // The code from a kernel's start, or from a site, to the next sites, in the forms of sim::Code.
 struct Region {
   Function *code = nullptr, *proof = nullptr, *inspector = nullptr, *unchecked = nullptr;
-  Function* chain = nullptr;
-  uint32_t next = 0, after_chain = 0;
+  Function *chain = nullptr, *plain = nullptr;
+  GlobalVariable* row = nullptr;  // Its sim::Code.
+  uint32_t kernel = 0, next = 0, after_chain = 0;
   std::vector<sim::ScreenedAccess> accesses = {};
   bool is_librarys = false, needs_checkers = false;
 };
@@ -60,10 +62,10 @@ struct Kernel : Symbol {
            origins_offset = 0;
   bool has_sites = false, needs_fibers = false, has_atomics = false, has_signals = false,
        has_polls = false, uses_heap = false, writes_anywhere = false, writes_symbols = false;
-  bool skips_optimiser = false;
   SmallVector<uint64_t, 0> written_arguments;
   Function* body = nullptr;  // The kernel with its arguments loaded and its calls inlined.
   Region start;
+  GlobalVariable* upgrade = nullptr;
 };
 
 struct Variable : Symbol {
@@ -116,6 +118,7 @@ struct Program {
   std::vector<GlobalVariable*> own_data;
   std::vector<MarkedLine> lines;
   unsigned marks = 0;
+  uint64_t instructions = 0;  // Once the kernels are split.
   DenseSet<const Instruction*> uncontested_in_shared;
   std::vector<std::pair<std::string, unsigned>> kept_registers;  // With their widths.
   StringMap<WeakVH> strings;
@@ -183,11 +186,12 @@ bool is_users(const Options& options, const DILocation& place);
 Constant* location_of(Program& program, const Instruction& instruction);
 void write_tables(Program& program);
 // emit.cpp
+std::string& cpu_features();
 // Whether this CPU has AVX-512, whose masked accesses cost no more than plain ones.
 bool has_fast_masks();
 void target_this_cpu(Module& module);
 void run_passes(Program& program, StringRef pipeline);
-void emit_object(Program& program);
+void emit_object(Program& program, bool optimises);
 
 // calls.cpp
 CallInst* call(IRBuilder<>& builder, StringRef name, Type* result, ArrayRef<Value*> arguments = {});

@@ -142,7 +142,7 @@ class Prover {
 void add_proof(Program& program, Region& region) {
   Function& code = *region.code;
   std::optional<LaneLoop> loop = only_loop(code);
-  if (!loop || code.hasOptNone() ||
+  if (!loop ||
       code.getInstructionCount() > (region.is_librarys ? kMostOfALibrary : kMostInstructions))
     return;
   SmallVector<Type*> types(code.getFunctionType()->params());

@@ -19,6 +19,10 @@ inline bool is_region(const Function& function) {
   return function.hasFnAttribute(kRegionAttribute);
 }
 
+inline void leave_unoptimised(Function& function) {
+  for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) function.addFnAttr(kind);
+}
+
 struct LaneLoop {
   BasicBlock *head, *latch;
   PHINode* step;  // Counts from 0.

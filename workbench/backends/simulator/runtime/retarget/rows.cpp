@@ -46,7 +46,8 @@ void leave_as_it_is(BranchInst& latch) {
 
 void loop_over_rows(Program& program) {
   for (Region* region : all_regions(program)) {
-    for (Function** form : {&region->code, &region->inspector, &region->unchecked, &region->chain})
+    for (Function** form :
+         {&region->code, &region->inspector, &region->unchecked, &region->chain, &region->plain})
       if (*form) *form = with_rows(**form);
     if (!region->code) region->code = region->unchecked;
   }

@@ -242,13 +242,7 @@ sim::Op op_of(const CallInst& site) {
   return sim::Op(cast<ConstantInt>(site.getArgOperand(0))->getZExtValue());
 }
 
-// A library's kernel with more sites takes long to optimise, and most are variants that never run.
-constexpr long kMostOptimisedSites = 48;
-
-void describe(const Options& options, Kernel& kernel) {
-  kernel.skips_optimiser = options.is_system_file(kernel.file) &&
-                           (kernel.body->getInstructionCount() == 1 ||
-                            count_if(instructions(*kernel.body), is_site) > kMostOptimisedSites);
+void describe(Kernel& kernel) {
   for (Function* function : reachable_from(*kernel.body))
     for (Instruction& instruction : instructions(*function)) {
       if (talks_to_other_threads(instruction) && instruction.isAtomic() &&
@@ -297,7 +291,7 @@ void place_sites(Program& program) {
            SitePlacer(function).place(kernel && gains_from_steps(program.options, *kernel)))
         program.sites.push_back({op_of(*site), location_of(program, *site), site});
     }
-  for (Kernel& kernel : program.kernels) describe(program.options, kernel);
+  for (Kernel& kernel : program.kernels) describe(kernel);
   for (CallInst* marker : calls_to(*program.module, "sim_here")) {
     marker->replaceAllUsesWith(location_of(program, *marker));
     marker->eraseFromParent();

@@ -22,8 +22,6 @@ Function* create_region(Module& module, const Kernel& kernel) {
   region->addFnAttr(kRegionAttribute);
   if (kernel.has_polls) region->addFnAttr(kLanesInOrder);
   region->setDoesNotThrow();
-  if (kernel.skips_optimiser)
-    for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) region->addFnAttr(kind);
   region->addDereferenceableParamAttr(kInfo, sizeof(sim::BlockInfo));
   region->addDereferenceableParamAttr(kArguments, kernel.argument_bytes);
   for (Parameter constant : {kInfo, kArguments}) region->addParamAttr(constant, Attribute::NoAlias);
@@ -280,6 +278,7 @@ void split(Program& program, Kernel& kernel) {
     Region region = RegionBuilder(kernel, frame, ends)
                         .build(start, resumes.contains(start) && resumes[start] == sim::Op::Step);
     region.is_librarys = is_librarys;
+    region.kernel = &kernel - program.kernels.data();
     return region;
   };
   kernel.start = region_from(&kernel.body->getEntryBlock());
@@ -325,6 +324,9 @@ void split_kernels(Program& program) {
     for (CallInst* site : calls_to(*program.module, function.getName()))
       site->removeFnAttr(Attribute::Memory);
   }
+  // Indices are computed anew in each block that uses them. A proof must see that they are one.
+  if (program.options.checks_bounds) run_passes(program, "function(early-cse)");
+  program.instructions = program.module->getInstructionCount();
 }
 
 std::vector<Region*> all_regions(Program& program) {

@@ -28,9 +28,9 @@ GlobalVariable* fields(Program& program, const Row& row) {
 
 // Appends a Table<Struct> with one row for each item.
 template <typename Struct, typename Items, typename RowOf>
-void append_table(Program& program, Row& outer, const Items& items, RowOf row_of) {
+void append_table(Program& program, Row& outer, Items& items, RowOf row_of) {
   Row all;
-  for (const auto& item : items) append_range(all, Row(row_of(item)));
+  for (auto& item : items) append_range(all, Row(row_of(item)));
   if (all.size() * 8 != items.size() * sizeof(Struct)) fail("a table does not match abi.h");
   outer.push_back(fields(program, all));
   outer.push_back(number(program, items.size()));
@@ -47,7 +47,7 @@ Constant* location(Program& program, const std::string& file, unsigned line, uns
   return known;
 }
 
-Constant* code_of(Program& program, const Region& region) {
+Constant* code_of(Program& program, Region& region) {
   auto n = [&](uint64_t value) { return number(program, value); };
   Row row;
   for (Function* form :
@@ -60,17 +60,20 @@ Constant* code_of(Program& program, const Region& region) {
     return Row{n(access.point), n(access.row), n(access.offset), n(access.size),
                n(uint64_t(access.claim))};
   });
-  return fields(program, row);
+  return region.row = fields(program, row);
 }
 
-Row kernel_row(Program& program, const Kernel& kernel) {
+Row kernel_row(Program& program, Kernel& kernel) {
   auto n = [&](uint64_t value) { return number(program, value); };
   auto text = [&](StringRef value) { return string_constant(program, value); };
+  kernel.upgrade = fields(program, Row(sizeof(sim::Upgrade) / 8, n(0)));
+  kernel.upgrade->setConstant(false);
   Row row = {text(kernel.symbol),
              n(kernel.unit),
              text(kernel.display_name),
              location(program, kernel.file, kernel.line, 1, ""),
              code_of(program, kernel.start),
+             kernel.upgrade,
              n(kernel.has_sites),
              n(kernel.needs_fibers),
              n(kernel.has_atomics),
@@ -162,11 +165,11 @@ void write_tables(Program& program) {
   append_table<const char*>(program, row, program.options.units,
                             [&](StringRef unit) { return Row{string_constant(program, unit)}; });
   append_table<sim::Kernel>(program, row, program.kernels,
-                            [&](const Kernel& kernel) { return kernel_row(program, kernel); });
+                            [&](Kernel& kernel) { return kernel_row(program, kernel); });
   append_table<sim::Variable>(program, row, program.variables, [&](const Variable& variable) {
     return variable_row(program, variable);
   });
-  append_table<sim::Site>(program, row, program.sites, [&](const Site& site) {
+  append_table<sim::Site>(program, row, program.sites, [&](Site& site) {
     return Row{code_of(program, site.resume), number(program, uint64_t(site.op)), site.where,
                number(program, site.skip_bit)};
   });

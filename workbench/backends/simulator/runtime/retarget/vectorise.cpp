@@ -403,7 +403,7 @@ class Vectoriser {
 }  // namespace
 
 void vectorise(Function& region) {
-  if (region.hasOptNone() || region.hasFnAttribute(kLanesInOrder) || !only_loop(region) ||
+  if (region.hasFnAttribute(kLanesInOrder) || !only_loop(region) ||
       region.getInstructionCount() > kMostInstructions)
     return;
   inline_small_functions(region);
