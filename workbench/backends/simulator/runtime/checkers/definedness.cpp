@@ -209,8 +209,9 @@ void sim_copy_undefined(const char* to, const char* from, u64 size, Origin origi
 }
 
 u64 sim_read_unset(const Location* where) {
-  static thread_local const Location* last = nullptr;
-  if (config().can_repeat && std::exchange(last, where) != where && is_first_report("unset", where))
+  static thread_local std::pair<const Location*, u64> last;
+  std::pair now(where, launch_count());
+  if (config().can_repeat && std::exchange(last, now) != now && is_first_report("unset", where))
     report_in_kernel("uninitialized-read", Severity::Error, where,
                      format("kernel %s reads a local variable before it is set, and the results "
                             "change with its value",

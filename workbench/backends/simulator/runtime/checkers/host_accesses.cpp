@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "../host/calls.h"
@@ -30,13 +29,8 @@ struct KnownSize {
 };
 thread_local KnownSize known_sizes[2];
 
-bool is_first_report_at(const void* site) {
-  struct Reported : std::set<const void*> {};
-  return forever<Reported>().insert(site).second;
-}
-
 void report_unreachable(const void* address, u8 bits, const void* site) {
-  if (site && !is_first_report_at(site)) return;
+  if (site && !is_first_at("unreachable", {site, 0})) return;
   const Allocation* allocation = find_allocation(address);
   std::string name = allocation && !allocation->tags.empty()
                          ? format(" ('%s')", allocation->tags.begin()->second.name)
@@ -55,7 +49,7 @@ void report_unreachable(const void* address, u8 bits, const void* site) {
 
 void check_edge(const char* start, u64 size, HostAccess kind, const void* site) {
   const Allocation* near = nearest_allocation(start);
-  if (!near || near->holds(start, size) || !is_first_report_at(site)) return;
+  if (!near || near->holds(start, size) || !is_first_at("out-of-bounds", {site, 0})) return;
   report_at("out-of-bounds", here(), nullptr,
             format("host code %s %lu bytes at offset %ld of %s, which has %lu bytes",
                    kind == HostAccess::Read || kind == HostAccess::Poll ? "reads" : "writes", size,
@@ -66,8 +60,7 @@ void check_fresh(const char* start, u64 size, const void* site) {
   Allocation* allocation = find_allocation(start);
   if (!allocation || !allocation->holds(start, size)) return;
   if (u64 defined = defined_bytes(*allocation, start, size); defined < size) {
-    struct Suspected : std::set<const void*> {};
-    if (forever<Suspected>().insert(site).second) suspect_host_use(*allocation, start + defined);
+    if (is_first_at("fresh", {site, 0})) suspect_host_use(*allocation, start + defined);
     return;
   }
   auto* page = reinterpret_cast<const u32*>(u64(start) & -kPageBytes);

@@ -1,7 +1,6 @@
 #include "reports.h"
 
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "../host/places.h"
@@ -22,29 +21,17 @@ struct Report {
   }
 };
 
-// One line can have several places, but needs only one report.
-using Line = std::pair<const char*, u64>;
-
 struct Reports {
   std::mutex mutex;
-  std::set<std::tuple<std::string_view, Line, Line>> made;
   std::vector<Report> held_back;
 };
 
 }  // namespace
 
+// One line can have several places, but needs only one report.
 bool is_first_report(const char* rule, const Location* where, const Location* other) {
-  auto line = [](const Location* place) { return place ? Line(place->file, place->line) : Line(); };
-  Reports& reports = forever<Reports>();
-  std::lock_guard lock(reports.mutex);
-  return reports.made
-      .emplace(rule, std::min(line(where), line(other)), std::max(line(where), line(other)))
-      .second;
-}
-
-void report_anew() {
-  forever<Reports>().made.clear();
-  forget_reported_places();
+  auto line = [](const Location* place) { return place ? Spot(place->file, place->line) : Spot(); };
+  return is_first_at(rule, std::min(line(where), line(other)), std::max(line(where), line(other)));
 }
 
 void report_in_kernel(const char* rule, Severity severity, const Location* where,

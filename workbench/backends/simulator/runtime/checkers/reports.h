@@ -8,8 +8,6 @@ namespace sim {
 
 // True the first time for each rule and pair of lines.
 bool is_first_report(const char* rule, const Location* where, const Location* other = nullptr);
-// The program has been told of its faults and goes on, as in a notebook. Each is new again.
-void report_anew();
 
 // A suspect is an error only if a second run shows that it changes a result.
 enum class Certainty { Certain, Suspect };

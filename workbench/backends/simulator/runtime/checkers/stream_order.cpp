@@ -129,8 +129,7 @@ void report_conflict(const char* address, const Side& own, const Side& other) {
 }
 
 void suspect(const Actor& work, const char* address, Place place) {
-  struct Suspected : std::set<Place> {};
-  if (config().can_repeat && forever<Suspected>().insert(place).second)
+  if (config().can_repeat && is_first_at("too early", {place, 0}))
     event_at(
         "unsynchronized-result", place, work.place,
         format("the results change if %s from {other} runs as late as it may, so host code uses "

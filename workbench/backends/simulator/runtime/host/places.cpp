@@ -3,6 +3,7 @@
 #include <execinfo.h>
 
 #include <cerrno>
+#include <mutex>
 #include <set>
 #include <tuple>
 
@@ -12,7 +13,8 @@
 namespace sim {
 namespace {
 
-using Reported = std::set<std::tuple<std::string_view, Place, Place>>;
+using Reported = std::set<std::tuple<std::string_view, Spot, Spot>>;
+std::mutex reporting;
 
 std::string as_json(Place place) {
   std::string list;
@@ -31,8 +33,18 @@ Place here() {
   return &*forever<std::set<std::vector<u64>>>().insert(std::move(calls)).first;
 }
 
+bool is_first_at(const char* rule, Spot spot, Spot other) {
+  std::lock_guard lock(reporting);
+  return forever<Reported>().emplace(rule, spot, other).second;
+}
+
+void report_anew() {
+  std::lock_guard lock(reporting);
+  forever<Reported>().clear();
+}
+
 void report_at(const char* rule, Place place, Place other, std::string_view message) {
-  if (!forever<Reported>().emplace(rule, place, other).second) return;
+  if (!is_first_at(rule, {place, 0}, {other, 0})) return;
   std::string text(message);  // With no trace, nothing turns a stack into a line.
   if (size_t at = text.find("{other}"); at != text.npos) text.replace(at, 7, "another place");
   event_at(rule, place, other, message)
@@ -49,10 +61,9 @@ Event event_at(const char* rule, Place place, Place other, std::string_view mess
       .text("message", message);
 }
 
-void forget_reported_places() { forever<Reported>().clear(); }
-
 bool is_reported(const char* rule, Place place, Place other) {
-  return forever<Reported>().contains({rule, place, other});
+  std::lock_guard lock(reporting);
+  return forever<Reported>().contains({rule, {place, 0}, {other, 0}});
 }
 
 }  // namespace sim

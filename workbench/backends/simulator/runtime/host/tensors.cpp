@@ -7,9 +7,9 @@
 
 #include "../checkers/definedness.h"
 #include "../checkers/host_accesses.h"
-#include "../checkers/reports.h"
 #include "../tensor_calls.h"
 #include "allocators.h"
+#include "places.h"
 #include "process.h"
 #include "progress.h"
 #include "results.h"
