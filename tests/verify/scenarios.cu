@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cassert>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -43,6 +44,11 @@ __global__ void two(int *sum, int *difference) {
 }
 __global__ void roots(float *out, float factor) {
   out[threadIdx.x] = sqrtf(threadIdx.x - 2.0f) * factor / (threadIdx.x != 5);
+}
+__device__ float growth(int step) { return sinf(step / 37.0f) + tanhf(step / 37.0f); }
+__global__ void grow(float *out) { out[threadIdx.x] = growth(threadIdx.x % 37) + threadIdx.x / 37; }
+__global__ void residue(float *out, float factor) {
+  out[threadIdx.x] = (out[threadIdx.x] - roundf(out[threadIdx.x] * 4096) / 4096) * factor;
 }
 __global__ void nodes(Node *out, int wrong_at) {
   Node *node = out + threadIdx.x;
@@ -183,12 +189,13 @@ int main(int, char **argv) {
     std::thread threads[] = {std::thread(work, 0), std::thread(work, 1), std::thread(work, 2)};
     for (std::thread &thread : threads) thread.join();
   } else if (name == "device" || name == "partials" || name == "gives-up" || name == "uncovered" ||
-             name == "picky") {
+             name == "picky" || name == "few-units") {
     cudaDeviceProp properties;
     cudaGetDeviceProperties(&properties, 0);
     const int blocks = properties.multiProcessorCount;
     printf("%s, version %d.%d, %d units\n", properties.name, properties.major, properties.minor, blocks);
     if (name == "gives-up" && properties.major != 8) return 0;
+    assert(name != "few-units" || blocks < 256);
     if (name == "picky" && properties.major != 8 && !kPort) return 1;
     if (name == "partials") {
       partial_sums<<<blocks, 1>>>(data, 1000, wrong);
@@ -226,6 +233,10 @@ int main(int, char **argv) {
     fill<<<2, 64>>>(data, N, -1, 0);
     neighbours<<<1, 32>>>(data, wrong ? 16 : 32);
     twice<<<1, N>>>(data);
+    fetch(host, data, N);
+  } else if (name == "rounding") {
+    grow<<<1, N>>>((float *)data);
+    residue<<<1, N>>>((float *)data, wrong ? 2000 : 1000);
     fetch(host, data, N);
   } else if (name == "after-vote") {
     votes<<<1, 64>>>(data, wrong);

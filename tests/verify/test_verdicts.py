@@ -107,7 +107,7 @@ def test_a_port_that_leaves_work_undone_on_its_device_is_not_excused(verdict, na
         ("no-kernel", "completed no kernel"),
         ("no-result", "the kernels left no result"),
         ("status", "both programs failed, with exit status 7"),
-        ("bad-launch", "ignored-launch-error at scenarios.cu:151"),
+        ("bad-launch", "ignored-launch-error at scenarios.cu:157"),
         ("crash", "the original crashed"),
         ("last-wins", "the original disagrees with itself when its threads"),
         ("picky", "the original fails when the runtime reports"),
@@ -132,6 +132,12 @@ def test_a_port_that_a_gpu_would_refuse_is_a_run_error(verdict, name, reason):
 def test_a_kernel_that_never_launched_is_no_match_when_its_fault_is_silenced(verdict):
     found = verdict("bad-launch", disable=("ignored-launch-error",))
     assert (found.verdict, "every launch of twice" in found.reason) == ("inconclusive", True)
+
+
+def test_a_limit_that_the_targets_device_passes_is_named(verdict):
+    found = verdict("few-units")
+    assert found.verdict == "run-error" and "blocks < 256" in found.reason
+    assert "its 304 multiprocessors in place of 108" in found.cause[0]
 
 
 def test_a_port_that_crashes_or_hangs_is_a_run_error(verdict):
@@ -162,6 +168,19 @@ def test_a_mismatch_names_the_first_launch_and_the_shuffle_at_fault(verdict, sce
     assert "2 of 3" in launch and "neighbours" in launch
     assert f"scenarios.cu:{line}," in cause
     assert [row.split()[-1] for row in rows] == ["15", "115", "116", "115"]
+
+
+def test_rounding_that_grows_is_named_as_the_cause_and_a_wrong_factor_is_not(verdict):
+    found = verdict("rounding")
+    cause, start, launch = found.cause
+    assert (found.verdict, cause) == (
+        "mismatch",
+        "likely cause: rounding, which later launches enlarge",
+    )
+    assert "1 of 2, kernel grow" in start and "it calls sinf at scenarios.cu:" in start
+    assert "2 of 2, kernel residue" in launch
+    (launch,) = verdict("wrong-rounding").cause
+    assert "2 of 2, kernel residue" in launch
 
 
 def test_a_vote_that_the_port_keeps_is_not_blamed(verdict):

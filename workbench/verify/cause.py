@@ -8,22 +8,28 @@ from dataclasses import replace
 
 from workbench.backends.faults import Locate
 from workbench.backends.outcome import Conditions
-from workbench.backends.trace import Exchange, Launch, Trace
+from workbench.backends.trace import Exchange, Trace
 from workbench.findings import Finding
 from workbench.verify.compare import Context, compare_data
+from workbench.verify.coverage import Code
 from workbench.verify.original import PINNED, Prober
 from workbench.verify.report import Difference
+from workbench.verify.rounding import source_of_rounding
 from workbench.wording import abridged
 
 _WARP = 32
 _MASK = (1 << _WARP) - 1
 _SHOWN_LANES = 8
 _SHOWN_VOTES = 4
+_GROWTH = 100
+"""An error that has crept over the tolerance is still within this many times of it."""
 _LOGICAL_WARPS = "cuda_compat/warp.h"
 _LIBRARY = re.compile(r"\b(?:cub|thrust|rocprim|hipcub)::")
 
 Thread = tuple[int, int]
 Pair = tuple[Exchange, Exchange]
+Parting = tuple[int, Difference]
+"""The index of a launch, and the first of its results that differs."""
 
 
 def find_cause(
@@ -37,10 +43,15 @@ def find_cause(
         return (ours.trace, theirs.trace) if ours and theirs else None
 
     watched = traces(watch_launches=True)
-    found = watched and _first_launch(*watched, context, locate)
-    if not found:
+    if not watched:
         return []
-    index, sentences = found
+    first = _first_launch(*watched, context)
+    sentences = list(_rounding(*watched, first, context, original))
+    if not first:
+        return sentences
+    sentences.append(f"first launch whose results differ: {_shown(watched[0], *first)}")
+    sentences += _operator(*watched, first[0], context, locate)
+    index = sum(earlier.completed for earlier in watched[0].launches[: first[0]])
     lanes = traces(watch_lanes=index)
     if not lanes:
         return sentences
@@ -60,29 +71,52 @@ def _within_warp(exchange: Exchange, wave_size: int) -> Exchange:
     return replace(exchange, received=exchange.received >> first_lane & _MASK)
 
 
-def _first_launch(
-    original: Trace, port: Trace, context: Context, locate: Locate
-) -> tuple[int, list[str]] | None:
+def _first_launch(original: Trace, port: Trace, context: Context) -> Parting | None:
     counts = len(original.launches), len(port.launches)
     for index, (ours, theirs) in enumerate(zip(original.launches, port.launches, strict=False)):
         if ours.kernel != theirs.kernel and _LIBRARY.search(ours.kernel + theirs.kernel):
             continue  # The vendors' libraries take other steps to the same result.
         if counts[0] != counts[1] and ours.kernel != theirs.kernel:
             break
-        results = replace(original, readbacks=ours.written), replace(port, readbacks=theirs.written)
-        if differences := compare_data(*results, context).differences:
-            launch = f"{index + 1} of {counts[0]}, kernel {ours.kernel}"
-            started = sum(earlier.completed for earlier in original.launches[:index])
-            first = f"first launch whose results differ: {launch}: {_short(differences[0])}"
-            return started, [first, *_operator(original, index, theirs, port, context, locate)]
+        if differences := _differences(original, port, index, context):
+            return index, differences[0]
     return None
 
 
-def _operator(
-    original: Trace, index: int, launch: Launch, port: Trace, context: Context, locate: Locate
+def _differences(original: Trace, port: Trace, index: int, context: Context) -> list[Difference]:
+    ours, theirs = (replace(one, readbacks=one.launches[index].written) for one in (original, port))
+    return compare_data(ours, theirs, context).differences
+
+
+def _shown(original: Trace, index: int, difference: Difference) -> str:
+    kernel = original.launches[index].kernel
+    return f"{index + 1} of {len(original.launches)}, kernel {kernel}: {_short(difference)}"
+
+
+def _rounding(
+    original: Trace, port: Trace, first: Parting | None, context: Context, program: Prober
 ) -> Iterator[str]:
-    """In PyTorch: which operator the port's `launch` is part of, and the lines of its stores."""
-    ours = original.launches[index]
+    """If an earlier launch than the `first` to differ has differed within the tolerance."""
+    start = _first_launch(original, port, replace(context, rtol=0, atol=0))
+    if not start or not first or start[0] == first[0]:
+        return
+    loose = replace(context, rtol=context.rtol * _GROWTH, atol=context.atol * _GROWTH)
+    is_small = not _differences(original, port, first[0], loose)
+    # One integer is often a decision, such as whether a fit has converged.
+    is_decision = first[1].count == 1 and {first[1].original, first[1].port} == {"0", "1"}
+    if is_small or is_decision:
+        code = Code(program.sources, program.settings)
+        why = source_of_rounding(original.launches[start[0]].kernel, code, original)
+        effect = "enlarge" if is_small else "decide by"
+        yield f"likely cause: rounding, which later launches {effect}"
+        yield f"first launch that rounds differently: {_shown(original, *start)}; {why}"
+
+
+def _operator(
+    original: Trace, port: Trace, index: int, context: Context, locate: Locate
+) -> Iterator[str]:
+    """In PyTorch: which operator this launch is part of, and the lines of its stores."""
+    ours, launch = original.launches[index], port.launches[index]
     if not ours.caller:
         return
     yield f"operator: {ours.caller}"

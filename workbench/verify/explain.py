@@ -174,6 +174,24 @@ class Explainer:
         return moved
 
 
+def cause_of_failure(port: Observation, target: Target, probe: Prober) -> tuple[str, ...]:
+    """Whether a port that crashed or has a fault has only met a limit of the original's."""
+    if not port.trace.read_device_properties or port.process.limit:
+        return ()
+    told = replace(PINNED, reported=target, reported_warp_size=probe.target.wave_size)
+    probe(told)
+    moved = probe.runs.get(told)
+    if not moved or moved.process.status != port.process.status:
+        return ()
+    if {one.rule for one in moved.errors} != {one.rule for one in port.errors}:
+        return ()
+    return (
+        f"cause: the original does the same when the runtime reports the properties of "
+        f"{target.name}, such as its {target.multiprocessors} multiprocessors in place of "
+        f"{probe.target.multiprocessors}; mend what the program assumes about them",
+    )
+
+
 def gives_up(base: Observation, moved: Observation) -> bool:
     """Whether a program fails, or leaves work undone, in the second run alone."""
     runs = base, moved

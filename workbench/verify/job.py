@@ -17,7 +17,7 @@ from workbench.verify.attempt import Attempt, compile_errors
 from workbench.verify.cause import find_cause
 from workbench.verify.compare import Context, Tally, compare
 from workbench.verify.coverage import Code, kernel_coverage, line_coverage
-from workbench.verify.explain import Explainer, gives_up
+from workbench.verify.explain import Explainer, cause_of_failure, gives_up
 from workbench.verify.faults import Faults
 from workbench.verify.leftovers import compare_left, has_wider_waves
 from workbench.verify.observation import Invocation, Observation
@@ -145,6 +145,8 @@ class Job:
         code = Code(port.sources, port.settings)
         if ruling := self._rule_on_faults(original, observed, attempt.faults):
             verdict = self._verdict(attempt, ruling, ran=True)
+            if ruling.verdict == "run-error":
+                verdict = replace(verdict, cause=cause_of_failure(observed, target, self._probe))
         else:
             verdict = self._compare(attempt, port, code, observed)
         coverage = self._coverage(original, observed, code, port)

@@ -13,6 +13,7 @@ from workbench.wording import abridged, excerpt, line_ranges, listed
 
 _MOST_DOUBTS = 6
 _LINE = re.compile(r"(.*), line (\d+)")
+_ASSERTION = re.compile(r"Assertion .* failed")
 _VIRTUAL_CLOCK = "timings (both programs read a virtual clock, which says nothing of a GPU's speed)"
 
 
@@ -35,7 +36,8 @@ def rule_on_port(original: Observation, port: Observation, new: Sequence[Finding
         who = "both programs have" if port.errors else "the original has"
         return Ruling("inconclusive", f"{who} a fault: {_short(errors[0])}")
     if port.process.abnormal_end:
-        return Ruling("run-error", f"the port {port.process.abnormal_end}")
+        said = "".join(f": {excerpt(one)}" for one in _ASSERTION.findall(port.process.stderr)[-1:])
+        return Ruling("run-error", f"the port {port.process.abnormal_end}{said}")
     return None
 
 
