@@ -12,6 +12,8 @@ DEFAULT_SECONDS = 60.0
 """How long a run may go with no progress."""
 LONGEST_SECONDS = 3600.0
 """A program that launches kernels for ever makes progress too."""
+PROGRAMS_IN_A_SUITE = 10
+"""A command that may start any number of programs has the time of this many."""
 _SECONDS_BETWEEN_LINES = 10
 
 _shown_by: ContextVar[Progress] = ContextVar("shown_by", default=lambda _: None)

@@ -22,13 +22,13 @@ from workbench.project.building.side import Side
 from workbench.project.testing.discovery import Ending, Test
 from workbench.project.testing.pytorch import session_of
 from workbench.toolchain.cache import digest
+from workbench.toolchain.patience import PROGRAMS_IN_A_SUITE
 from workbench.toolchain.process import ProcessResult
 from workbench.verify.observation import Observation
 
 Key = tuple[tuple[str, ...], int]
 """Names a process on every side: its command line, and how many such started before it."""
 
-_TESTS_IN_A_SUITE = 10
 _DURATION = re.compile(r"\d[\d.]*(?= ?(?:[mun]?s|secs?|seconds?)\b)")
 _NO_RESULT = re.compile(
     r"(?:^|/)(?:__pycache__|\.pytest_cache|CMakeFiles|Testing|\.ninja_\w+)\b|\.d$"
@@ -110,7 +110,7 @@ class Runs:
                 cwd=side.folder,
                 env=side.test_variables(),
                 kept=[side.scratch],
-                programs=_TESTS_IN_A_SUITE if test.is_suite else 1 + len(test.setup),
+                programs=PROGRAMS_IN_A_SUITE if test.is_suite else 1 + len(test.setup),
                 process_seconds=seconds,
             )
             changes = view.changes()

@@ -19,14 +19,18 @@ from workbench.project.verifying.report import Run
 from workbench.targets import Target, get_target
 from workbench.toolchain.cache import cache_dir
 from workbench.toolchain.launcher import run_folder
-from workbench.toolchain.patience import DEFAULT_SECONDS
+from workbench.toolchain.patience import (
+    DEFAULT_SECONDS,
+    LONGEST_SECONDS,
+    PROGRAMS_IN_A_SUITE,
+    Patience,
+    long_runs_shown_by,
+)
 from workbench.toolchain.process import ProcessResult, run_process
 from workbench.verify import TargetVerdict, Verdict
 from workbench.verify.saved_port import targets_to_verify
 
 _PROGRAM_FOLDERS = (".", "bin", "build")
-_RUNS_IN_THE_TIME_LIMIT = 60
-"""Each program has the usual limit. The whole command gets this many times as long."""
 
 
 def verify_command(
@@ -34,20 +38,25 @@ def verify_command(
 ) -> tuple[tuple[Run, ...], tuple[TargetVerdict, ...]]:
     """The runs that the command made, and how it fared as a whole on each target."""
     settings = project.settings
-    with run_folder(settings) as scratch:
+    with run_folder(settings) as scratch, long_runs_shown_by(progress):
 
         def run(target: Target, reports: Path | None) -> ProcessResult:
             progress(f"running the test command for {target.name}")
             copy = Path(tempfile.mkdtemp(dir=scratch)) / project.root.name
             _copy(project, copy)
+            news = copy.with_name(f"{copy.name}.progress")
             for program in programs:
-                _write_launchers(program, target, reports, copy)
+                _write_launchers(program, (target, reports, news), copy)
             path = os.pathsep.join([str(copy.parent / "launchers"), *os.get_exec_path()])
-            limit = (settings.timeout or DEFAULT_SECONDS) * _RUNS_IN_THE_TIME_LIMIT
+            # Each program is launched with its own limit, so this one is for the time between them.
+            patience = Patience((settings.timeout or DEFAULT_SECONDS) * PROGRAMS_IN_A_SUITE, news)
+            limit = max(settings.timeout or 0, LONGEST_SECONDS) * PROGRAMS_IN_A_SUITE
             cache_dir().mkdir(parents=True, exist_ok=True)
             with private_files(copy, settings) as view:  # For paths that lead out of the copy.
                 guarded = view.command(["sh", "-c", command], [scratch, cache_dir().resolve()])
-                result = run_process(guarded, timeout=limit, cwd=copy, env={"PATH": path})
+                result = run_process(
+                    guarded, timeout=limit, cwd=copy, env={"PATH": path}, is_stuck=patience
+                )
                 view.raise_refusal()
             return result
 
@@ -93,10 +102,10 @@ def _ending(result: ProcessResult) -> str:
     return " | ".join([result.abnormal_end or f"exit status {result.status}", *last_lines])
 
 
-def _write_launchers(program: Program, target: Target, reports: Path | None, copy: Path) -> None:
+def _write_launchers(program: Program, job: tuple[Target, Path | None, Path], copy: Path) -> None:
     descriptor, plan = tempfile.mkstemp(dir=copy.parent)
     with os.fdopen(descriptor, "wb") as file:
-        pickle.dump((program, target, reports), file)
+        pickle.dump((program, *job), file)
     launcher = shlex.join(
         [sys.executable, "-P", "-m", "workbench.project.verifying.launcher", plan]
     )
