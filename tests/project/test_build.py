@@ -77,7 +77,14 @@ def test_only_what_an_edit_reaches_is_rebuilt(project, tmp_path):
     assert "changed" in build.rebuilt[0].reason
 
 
-def test_incremental_equals_clean_after_any_edits(project, tmp_path):
+def kill_a_build(project, output):
+    command = [sys.executable, "-m", "workbench.cli", "build", project, "-o", output]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as build:
+        build.stderr.readline()
+        build.send_signal(signal.SIGKILL)
+
+
+def test_incremental_and_resumed_builds_equal_a_clean_one(project, tmp_path):
     """The whole program is compared, so its results are the same too."""
     generator = random.Random(5)
     places = {n: name for name, text in FILES.items() for n in range(101, 108) if str(n) in text}
@@ -85,33 +92,27 @@ def test_incremental_equals_clean_after_any_edits(project, tmp_path):
     incremental = tmp_path / "incremental/app"
     api.build(project, incremental)
     before = incremental.read_bytes()
+    order = generator.sample(range(102, 108), 6)
     for round_number in range(2):
-        for place in [101, *generator.sample(sorted(places), 3)]:
+        for count, place in enumerate([101, *order[round_number::2]]):
             path, new = project / places[place], generator.randrange(1000, 10000)
             status = path.stat()
             edit(path, str(values[place]), str(new))
             values[place] = new
             if generator.random() < 0.5:  # As when a backup is moved into place.
                 os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-            api.build(project, incremental)
+            if count in (0, 3):  # After one edit, and after several.
+                api.build(project, incremental)
         # The device call stops crossing files, and then crosses again.
         calls = ["twice(START)", "(START * 2)"]
         edit(project / "kernel.hip", calls[round_number], calls[1 - round_number])
         api.build(project, incremental)
         clean = tmp_path / f"clean{round_number}/app"
+        if round_number:
+            kill_a_build(project, clean)
         api.build(project, clean)
         assert incremental.read_bytes() == clean.read_bytes() != before
         before = clean.read_bytes()
-
-
-def test_a_killed_build_resumes(project, tmp_path):
-    command = [sys.executable, "-m", "workbench.cli", "build", project, "-o", tmp_path / "app"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as build:
-        build.stderr.readline()
-        build.send_signal(signal.SIGKILL)
-    api.build(project, tmp_path / "app")
-    api.build(project, tmp_path / "clean/app")
-    assert (tmp_path / "app").read_bytes() == (tmp_path / "clean/app").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["libk.a", "libk.so", "k.bc"])

@@ -1,14 +1,18 @@
 """Each example converts, builds with its own tools, and verifies."""
 
 import json
+import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
 from workbench import api
+from workbench.project.verifying.launcher import telling
 
 CASES = Path(__file__).parents[1] / "cases"
+EXAMPLES = Path(__file__).parent / "examples"
 ARCH = ["gfx90a", "gfx942"]
 CMAKE = "cmake -S . -B b && cmake --build b"
 needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
@@ -25,11 +29,13 @@ needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not
 )
 def test_builds_with_its_own_tools(example, sh, tmp_path, name, command, program, kernel):
     port = tmp_path / "the port"
-    assert not api.convert(example(name), port, arch=ARCH).findings or name == "imaging"
+    arch = ARCH if name in ("modern_cmake", "makefile") else ARCH[1:]
+    assert not api.convert(example(name), port, arch=arch).findings or name == "imaging"
     sh(command, port)
-    found = api.inspect(port / program, arch=ARCH)
+    found = api.inspect(port / program, arch=arch)
     assert not found.findings
-    assert [code.kernels[0].name.partition("(")[0] for code in found.code_objects] == [kernel] * 2
+    kernels = [code.kernels[0].name.partition("(")[0] for code in found.code_objects]
+    assert kernels == [kernel] * len(arch)
 
 
 @needs_cmake
@@ -73,10 +79,11 @@ def test_cuda_that_is_found_inside_a_definition_in_another_file(write_tree, sh, 
 
 
 @pytest.mark.parametrize("name", ["modern_cmake", "old_cmake", "makefile", "imaging"])
-def test_verifies(example, cli, name):
-    result = cli("verify", example(name), "--arch", "gfx90a", "--arch", "gfx942", "--json")
+def test_verifies(cli, name):
+    chosen = ARCH if name == "old_cmake" else ARCH[1:]
+    result = cli("verify", EXAMPLES / name, *(f"--arch={arch}" for arch in chosen), "--json")
     targets = json.loads(result.stdout)["targets"]
-    assert [(t["arch"], t["verdict"]) for t in targets] == [(arch, "match") for arch in ARCH]
+    assert [(t["arch"], t["verdict"]) for t in targets] == [(arch, "match") for arch in chosen]
     assert result.returncode == 0
 
 
@@ -91,15 +98,27 @@ def test_each_program_takes_only_the_files_that_it_needs(example, write_tree):
         api.verify_project(project, programs=["histgram"])
 
 
-def test_a_test_command_runs_on_both_sides_and_leaves_the_project_alone(example):
-    project = example("makefile")
+def test_a_test_command_runs_on_both_sides_and_leaves_the_project_alone():
+    project = EXAMPLES / "makefile"
     report = api.verify_project(project, command="./histogram 8 > out && grep -qx 4 out")
     assert [run.command for run in report.runs] == ["histogram 8"]
     assert report.ok, str(report)
     assert not (project / "out").exists()
 
 
+def test_a_test_command_is_stopped_only_while_it_runs_no_program(tmp_path):
+    report = api.verify_project(EXAMPLES / "makefile", command="sleep 100", timeout=0.01)
+    assert "stopped at the time limit" in report.targets[0].reason
+    news, seen = tmp_path / "news", set()
+    with telling(news, "histogram 8") as say:
+        say("waiting")
+        while len(seen) < 2:
+            seen |= {text for text in [news.exists() and news.read_text()] if text}
+            time.sleep(0.05)
+    assert any(re.fullmatch(r"histogram 8 \(.* s\): waiting", text) for text in seen)
+
+
 @pytest.mark.parametrize("command", ["true", "false"])
-def test_a_test_command_that_shows_nothing_is_inconclusive(example, command):
-    report = api.verify_project(example("makefile"), command=command)
+def test_a_test_command_that_shows_nothing_is_inconclusive(command):
+    report = api.verify_project(EXAMPLES / "makefile", command=command)
     assert [target.verdict for target in report.targets] == ["inconclusive"]

@@ -6,7 +6,8 @@ from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.compile import compile_program
 from workbench.toolchain.diagnostics import CompileError
-from workbench.toolchain.passes import run_pass
+from workbench.toolchain.passes import pass_command, run_pass
+from workbench.toolchain.precompiled import precompiled_header_flags
 
 RUNTIME = "#include <hip/hip_runtime.h>\n"
 MAIN = "int main() {}\n"
@@ -80,6 +81,17 @@ def test_a_macro_before_the_runtime_header_reaches_it(tmp_path):
     assert "hipStreamSynchronize_spt" not in host_ir(tmp_path, RUNTIME + call)
     assert "hipStreamSynchronize_spt" in host_ir(tmp_path, f"#define {macro}\n{RUNTIME}{call}")
     assert "hipStreamSynchronize_spt" in host_ir(tmp_path, RUNTIME + call, [f"-D{macro}"])
+
+
+def test_macros_that_no_header_reads_share_one_precompiled_header(tmp_path):
+    def header(*defines):
+        settings, target = Settings(defines=defines), get_target("gfx942")
+        command = pass_command(tmp_path / "a.hip", target, "host", settings)
+        return precompiled_header_flags(command, target, RUNTIME, settings)[-1]
+
+    read = "HIP_DISABLE_WARP_SYNC_BUILTINS"
+    assert header() == header("OWN_SIZE=4711") != header(read) == header("OWN_SIZE", read)
+    assert "4711" in host_ir(tmp_path, RUNTIME + "int size = OWN_SIZE;", defines=("OWN_SIZE=4711",))
 
 
 def test_a_file_without_the_runtime_header_does_not_get_it(tmp_path):

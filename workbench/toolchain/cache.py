@@ -15,8 +15,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from workbench.errors import WorkbenchError
 from workbench.toolchain.locate import STAMP, find_toolchain
 from workbench.toolchain.locate import cache_dir as cache_dir
@@ -80,7 +78,9 @@ def kept_folder(kind: str, key: Iterable[object], produce: Callable[[Path, Path]
     return folder
 
 
-def _lock(entry: Path, timeout: float = -1) -> FileLock:
+def _lock(entry: Path, timeout: float = -1) -> contextlib.AbstractContextManager[object]:
+    from filelock import FileLock  # It is slow to load, and a hit needs no lock.
+
     return FileLock(entry.with_suffix(".lock"), timeout=timeout)
 
 
@@ -141,7 +141,7 @@ def _prune() -> None:
     for used, size, entry in sorted(entries):
         if excess <= 0 or now - used < _IN_USE_SECONDS:
             break
-        with contextlib.suppress(Timeout), _lock(entry, timeout=0):
+        with contextlib.suppress(TimeoutError), _lock(entry, timeout=0):
             shutil.rmtree(entry, ignore_errors=True)
             entry.with_suffix(".lock").unlink(missing_ok=True)
             excess -= size

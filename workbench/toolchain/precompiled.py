@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from workbench.settings import Settings
@@ -28,7 +28,10 @@ _LEADING_INCLUDE = re.compile(
 # Only the support headers read these.
 _OWN_SWITCH = re.compile(r"^#define CUDA_COMPAT_\w+", re.MULTILINE)
 _HIP_RUNTIME = "hip/hip_runtime.h"
-_NAMES = "names"
+_NAMES, _WORDS = "names", "words"
+# The headers read the others too often to be worth a trial without them.
+_USERS_MACRO = re.compile(r"-D(?!_|NDEBUG|USE_PROF_API|(?:CUDA|HIP)_API_)(\w+)")
+_ONLY_WORDS = bytes(code if re.match(rb"\w", bytes([code])) else 10 for code in range(256))
 
 
 def precompiled_header_flags(
@@ -39,13 +42,41 @@ def precompiled_header_flags(
     with_runtime = target.language == "hip" and _starts_with_hip_runtime(text, settings)
     prologue = f"#include <{_HIP_RUNTIME}>\n" if with_runtime else ""
     try:
-        entry = precompile(command, prologue)
+        entry = with_fewest_macros(command, lambda fewer: precompile(fewer, prologue))
         # Projects share one header, unless their own folders hide a file that went into it.
         if _top_level_names(settings) & set((entry / _NAMES).read_text().split("\n")):
             entry = precompile([*command, *include_flags(settings)], prologue)
     except CompileError:
         return []  # The pass itself will meet the fault, and report it on the user's file.
     return include_pch(entry)
+
+
+def with_fewest_macros(command: Sequence[str], make: Callable[[Sequence[str]], Path]) -> Path:
+    """The entry that `make` gives for `command`, less each `-D` that none of its headers mentions.
+
+    Builds that differ only in macros of their own then share it. `make` must call `note_words`.
+    """
+    unread = {flag: found[1] for flag in command if (found := _USERS_MACRO.match(flag))}
+    with contextlib.suppress(CompileError):  # A header that is given with the flags may need one.
+        while unread:
+            kept = [flag for flag in command if flag not in unread]
+            entry = make(kept)
+            words = (entry / _WORDS).read_bytes() + _words_in([os.fsencode(" ".join(kept))])
+            read = {flag for flag, name in unread.items() if f"\n{name}\n".encode() in words}
+            if not read:
+                return entry
+            unread = {flag: name for flag, name in unread.items() if flag not in read}
+    return make(command)
+
+
+def note_words(entry: Path, headers: Iterable[Path]) -> None:
+    (entry / _WORDS).write_bytes(_words_in(map(Path.read_bytes, headers)))
+
+
+def _words_in(texts: Iterable[bytes]) -> bytes:
+    """Each between two line ends."""
+    words = {word for text in texts for word in text.translate(_ONLY_WORDS).split()}
+    return b"\n" + b"\n".join(words) + b"\n"
 
 
 def include_pch(entry: Path) -> list[str]:
@@ -76,9 +107,10 @@ def precompile(command: Sequence[str], prologue: str) -> Path:
         inputs = read_dependencies(folder)
         names = {name for path in inputs for name in path.parts[-2:]} - {"include"}
         (folder / _NAMES).write_text("\n".join(sorted(names)), errors="replace")
+        note_words(folder, inputs)
         return changeable(inputs)
 
-    return cached("pch", (tuple(command), prologue, _NAMES), produce)
+    return cached("pch", (tuple(command), prologue, _WORDS), produce)
 
 
 def _top_level_names(settings: Settings) -> set[str]:

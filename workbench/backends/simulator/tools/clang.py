@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.backends.simulator.tools.ld import DEVICE_LINK
 from workbench.backends.simulator.tools.objects import (
     Request,
     compile_object,
     forced_include,
     is_users_folder,
 )
-from workbench.backends.simulator.tools.toolset import Toolset, call, with_response_files
+from workbench.backends.simulator.tools.toolset import (
+    DEVICE_LINK,
+    Toolset,
+    call,
+    with_response_files,
+)
 from workbench.errors import WorkbenchError
 from workbench.toolchain.fatbin import RELOCATABLE
 from workbench.toolchain.locate import find_toolchain

@@ -23,7 +23,13 @@ from workbench.backends.simulator.shared_runtime import (
 )
 from workbench.backends.simulator.stand_ins import lacking, stand_ins
 from workbench.backends.simulator.tools.pytorch import lacking_functions, plain_names
-from workbench.backends.simulator.tools.toolset import COUNTS, Toolset, call, with_response_files
+from workbench.backends.simulator.tools.toolset import (
+    COUNTS,
+    DEVICE_LINK,
+    Toolset,
+    call,
+    with_response_files,
+)
 from workbench.backends.simulator.tools.units import (
     MARK,
     Unit,
@@ -39,9 +45,6 @@ from workbench.toolchain.diagnostics import run_tool
 from workbench.toolchain.fatbin import device_link_command
 from workbench.toolchain.locate import find_toolchain
 from workbench.toolchain.process import run_process
-
-DEVICE_LINK = "WORKBENCH_DEVICE_LINK"
-"""Set for the linker when ROCm's compiler would join the objects' device code first."""
 
 _LINK_SECONDS = 1800
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to .)(\w+)")

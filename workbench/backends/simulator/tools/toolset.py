@@ -22,6 +22,8 @@ DISABLED = "WORKBENCH_DISABLED"
 """Lists the checkers that are turned off, with commas."""
 COUNTS = "WORKBENCH_COUNTS"
 """If it is set, kernels are linked so that they count what a profiler does."""
+DEVICE_LINK = "WORKBENCH_DEVICE_LINK"
+"""Set for the linker when ROCm's compiler would join the objects' device code first."""
 
 _FILE = "toolset.json"
 _MOST_NESTED_FILES = 8
