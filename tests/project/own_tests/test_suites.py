@@ -35,7 +35,7 @@ def suite():
     before = contents(SUITE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SUITE_PYTHON", sys.executable)
-        report = api.verify_project(SUITE, tests=True, timeout=10)
+        report = api.verify_project(SUITE, tests=True)
     assert contents(SUITE) == before
     return report
 
@@ -53,13 +53,20 @@ def suite():
         ("skips", "skipped", ""),
         ("fails", "inconclusive", "fails with the original too"),
         ("overruns", "inconclusive", "both programs have a fault"),
-        ("hangs", "inconclusive", "stopped at the time limit"),
     ],
 )
 def test_each_kind_of_test_gets_its_status(suite, name, status, reason):
     outcome = outcomes(suite)[name]
     assert (outcome.status, reason in outcome.reason) == (status, True), outcome.reason
     assert f"gfx942: {status}: {name}: " in str(suite)
+
+
+def test_a_test_that_hangs_is_stopped_and_named(tmp_path):
+    text = "project(a NONE)\nenable_testing()\nadd_test(NAME hangs COMMAND sleep 100)\n"
+    write(tmp_path, {"CMakeLists.txt": f"{text}add_test(NAME later COMMAND true)\n"})
+    found = outcomes(api.verify_project(tmp_path, tests=True, timeout=2))
+    assert (found["hangs"].status, found["later"].status) == ("inconclusive", "passed")
+    assert "stopped at the time limit" in found["hangs"].reason
 
 
 def test_every_library_and_every_process_is_compared(suite):
@@ -89,7 +96,7 @@ def test_kernels_that_no_test_ran_are_named(suite):
 def test_junit_has_a_case_for_each_test(suite):
     (gfx942,) = ElementTree.fromstring(junit_xml(suite))
     kinds = {case.get("name"): [child.tag for child in case] for case in gfx942}
-    assert (kinds["python"], kinds["skips"], kinds["hangs"]) == ([], ["skipped"], ["error"])
+    assert (kinds["python"], kinds["skips"], kinds["overruns"]) == ([], ["skipped"], ["error"])
     assert gfx942.get("tests") == str(len(suite.tests))
 
 
@@ -181,7 +188,8 @@ def test_a_project_that_cannot_be_tested_gets_one_message(tmp_path, files, messa
         api.verify_project(write(tmp_path, files), tests=True)
 
 
-def test_pytest_gives_a_line_for_each_test(tmp_path):
+def test_pytest_gives_a_line_for_each_test(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     tests = (
         "import pytest\ndef test_a(): pass\ndef test_b(): assert 0\ndef test_c(): pytest.skip()\n"
     )
@@ -205,6 +213,62 @@ def test_a_goal_that_only_builds_has_its_programs_run(tmp_path):
         "test_a": "passed",
         "test_b": "skipped",
     }
+
+
+def test_make_goals_with_other_names_are_tests_too(tmp_path):
+    makefile = (
+        "help:\ntest-all: test-a\ntest-a:\n\ttrue\nrun_test: b\n\t./b\n"
+        "test_data test-clean:\n\tfalse\ntest_c: test_c.c\n"
+    )
+    write(tmp_path, {"Makefile": makefile, "b.c": "int main() {}\n", "test_c.c": "int main() {}\n"})
+    found = outcomes(api.verify_project(tmp_path, tests=True))
+    assert {name: one.status for name, one in found.items()} == {
+        "make run_test": "passed",
+        "make test-all": "passed",
+        "test_c": "passed",
+    }
+
+
+def test_cmake_is_told_to_build_the_tests_and_the_cuda(tmp_path):
+    text = """project(a NONE)
+option(A_USE_CUDA "" OFF)
+option(USE_SYSTEM_GTEST "" OFF)
+set(A_UNIT_TESTS OFF CACHE BOOL "")
+if(WITH_TESTS)
+  enable_testing()
+  add_test(NAME ${A_USE_CUDA}-${A_UNIT_TESTS}-${USE_SYSTEM_GTEST} COMMAND true)
+endif()
+"""
+    report = api.verify_project(write(tmp_path, {"CMakeLists.txt": text}), tests=True)
+    assert list(outcomes(report)) == ["ON-ON-OFF"]
+
+
+def test_an_installed_package_stands_in_for_a_failed_download(tmp_path, write_tree, monkeypatch):
+    text = f"""cmake_minimum_required(VERSION 3.24)
+project(a NONE)
+include(FetchContent)
+FetchContent_Declare(googletest URL file://{tmp_path}/absent.zip)
+FetchContent_MakeAvailable(googletest)
+enable_testing()
+if(TARGET gtest_main AND TARGET GTest::gtest_main)
+  add_test(NAME found COMMAND true)
+endif()
+"""
+    package = "add_library(GTest::gtest_main INTERFACE IMPORTED)\n"
+    write_tree(tmp_path, {"app/CMakeLists.txt": text, "own/GTestConfig.cmake": package})
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(tmp_path / "own"))
+    report = api.verify_project(tmp_path / "app", tests=True)
+    assert outcomes(report)["found"].status == "passed"
+    assert "own version of googletest" in str(report)
+    write(tmp_path / "app", {"CMakeLists.txt": text.replace("googletest", "rare")})
+    with pytest.raises(api.WorkbenchError, match="rare cannot be downloaded, and the package"):
+        api.verify_project(tmp_path / "app", tests=True)
+
+
+def test_a_test_framework_from_before_glibc_2_34_builds(tmp_path):
+    source = "#define _GNU_SOURCE\n#include <signal.h>\nchar stack[MINSIGSTKSZ];\nint main() {}\n"
+    write(tmp_path, {"Makefile": "tests: test_a\n", "test_a.c": source})
+    assert outcomes(api.verify_project(tmp_path, tests=True))["test_a"].status == "passed"
 
 
 def test_a_port_whose_build_drops_a_test_does_not_match(tmp_path):
@@ -262,15 +326,22 @@ int main(int count, char** words) {
             "--gtest_filter=Sum/0.Ok",
         ),
         "catch": ("--list-test-names-only", r"a, [b]\nc\n", r"a\\, \\[b\\]"),
+        "doctest": (
+            "--dt-list-test-cases",
+            rf"[doctest]\n{'=' * 79}\na, b\nc\n{'=' * 79}\n[doctest] 2\n",
+            r"--test-case=a\\, b",
+        ),
     }
     for name, texts in kinds.items():
         macros = '#define LIST "{}"\n#define CASES "{}"\n#define GOOD "{}"'.format(*texts)
         write(tmp_path, {f"test_{name}.c": macros + program})
-    write(tmp_path, {"Makefile": "all: test_google test_catch\n"})
+    write(tmp_path, {"Makefile": "all: test_google test_catch test_doctest\n"})
     found = outcomes(api.verify_project(tmp_path, tests=True))
     assert {name: one.status for name, one in found.items()} == {
         "test_catch: a, [b]": "passed",
         "test_catch: c": "inconclusive",
+        "test_doctest: a, b": "passed",
+        "test_doctest: c": "inconclusive",
         "test_google: Sum/0.Ok": "passed",
         "test_google: Sum/0.Bad": "inconclusive",
     }

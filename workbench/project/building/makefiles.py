@@ -13,6 +13,10 @@ from workbench.project.layout import SOURCE_SUFFIXES, Project
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 TEST_GOALS = ("check", "test", "tests", "run_tests", "run-tests", "runtests")
 
+_TEST_GOAL = re.compile(
+    r"(?!.*(?:clean|data|debug|prof|memcheck|bench|perf))"
+    r"(?:(?:run|unit|all|gpu|cuda|build)[-_]?)?tests?(?:[-_][\w-]+)?"
+)
 _RULE = re.compile(r"^(?<!# Not a target:\n)([^\s#:=%]+)::?(?: ([^=\n]*))?$", re.MULTILINE)
 _COMPILER = re.compile(r"(?:nvcc|hipcc|\+\+|(?:^|[/g])cc|clang|ccache)(?:-\d+)?$")
 _CHORE = re.compile(r"(?:\S*/)?(?:make(?:\[\d+\])?:?|ar|ranlib|mkdir|echo|rm|cp|mv|ln|touch|#.*)")
@@ -25,8 +29,15 @@ class Rules:
     default: str | None
 
     @property
-    def test_goal(self) -> str | None:
-        return next((goal for goal in TEST_GOALS if goal in self.prerequisites), None)
+    def test_goals(self) -> list[str]:
+        """The usual one, or else all that are named as tests and that no other of those needs."""
+        if usual := [goal for goal in TEST_GOALS if goal in self.prerequisites]:
+            return usual[:1]
+        named = [goal for goal in self.prerequisites if _TEST_GOAL.fullmatch(goal)]
+        needed = [name for goal in named for name in self.prerequisites[goal]]
+        for name in needed:
+            needed += (one for one in self.prerequisites.get(name, ()) if one not in needed)
+        return sorted(set(named) - set(needed))
 
     def files_for(self, goal: str) -> list[str]:
         """What `goal` needs, through any number of goals that name no file."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.project.building import makefiles
+from workbench.project.building import cmake_options, makefiles
 from workbench.project.building.side import Side
 from workbench.project.database import DATABASE_NAME
 from workbench.project.layout import HEADER_SUFFIXES, Project
@@ -20,9 +20,6 @@ from workbench.toolchain.parallel import core_count
 from workbench.toolchain.process import ProcessResult, run_process
 from workbench.wording import abridged
 
-_OPTION = re.compile(r"(?i)\boption\s*\(\s*(\w+)")
-_TURNS_ON_TESTS = re.compile(r"(?i)(?:^|_)(?:UNIT_?)?TEST(?:S|ING)?(?:_ENABLED?)?$")
-_MEANS_ANOTHER = re.compile(r"(?i)DISABLE|(?:^|_)(?:NO|SKIP|SYSTEM|EXTERNAL|INSTALL|DOWNLOAD)_")
 _MEANS_MANY = re.compile(r"(?i)(?:^|_)(?:ALL|LONG|SLOW|LARGE|PERF\w*)_")
 _CARRIED = re.compile(r"(?i)3rd|third|extern|vendor|deps|googletest|(?:^|/)(?:ext|gtest)(?:/|$)")
 _ONLY_TESTS = "only-tests"
@@ -59,7 +56,7 @@ class CMake(BuildSystem):
     def configure(self, side: Side) -> ProcessResult:
         if not shutil.which("cmake"):
             raise WorkbenchError("the project is built with CMake, which is not installed")
-        options = [name for name in _OPTION.findall(_cmake_text(side.project)) if _is_tests(name)]
+        options = cmake_options.for_tests(_cmake_text(side.project))
         modest = [name for name in options if not _MEANS_MANY.search(name)]
         result = self._configure(side, modest)
         if result.status or modest == options or self._test_lists(side):
@@ -86,7 +83,15 @@ class CMake(BuildSystem):
     def _configure(self, side: Side, options: list[str]) -> ProcessResult:
         turned_on = (f"-D{name}=ON" for name in dict.fromkeys([*options, *side.switches]))
         folders = f"-S{self.start}", "-Bbuild"
-        return side.run(["cmake", *folders, "-GNinja", "--no-warn-unused-cli", *turned_on])
+        command = ["cmake", *folders, "-GNinja", "--no-warn-unused-cli", *turned_on]
+        command += cmake_options.FOR_OLDER_CMAKE
+        result = side.run(command)
+        while result.status and (local := cmake_options.for_failed_download(side, result.stderr)):
+            if local in command:
+                break
+            command.append(local)
+            result = side.run(command)
+        return result
 
     def _test_lists(self, side: Side) -> str:
         paths = (side.folder / "build").rglob("CTestTestfile.cmake")
@@ -111,20 +116,22 @@ class Make(BuildSystem):
     def compiles(self, side: Side) -> Iterator[dict[str, Any]]:
         yield from super().compiles(side)
         rules = makefiles.read_rules(side)
-        goals = [rules.default, rules.test_goal, "all" if "all" in rules.prerequisites else None]
+        goals = [rules.default, *rules.test_goals, "all" if "all" in rules.prerequisites else None]
         yield from makefiles.planned_compiles(side, list(filter(None, goals)))
 
     def _goals(self, side: Side) -> list[str]:
         """All that the tests need, and not the tests themselves."""
         rules = makefiles.read_rules(side)
-        if goal := rules.test_goal:
-            if makefiles.only_builds(side, goal):
-                return [goal]
-            default = [rules.default] if rules.default and rules.default != goal else []
-            # Make has no goal that does nothing, but the Makefile is one that is up to date.
-            makefile = makefiles.name_in(side.project, self.start) or ""
-            return rules.files_for(goal) or default or [makefile]
-        return []
+        if not (wanted := rules.test_goals):
+            return []
+        goals = []
+        for goal in wanted:
+            goals += [goal] if makefiles.only_builds(side, goal) else rules.files_for(goal)
+        is_whole = goals and wanted[0] in makefiles.TEST_GOALS
+        if not is_whole and rules.default and rules.default not in wanted:
+            goals.append(rules.default)
+        # Make has no goal that does nothing, but the Makefile is one that is up to date.
+        return goals or [makefiles.name_in(side.project, self.start) or ""]
 
 
 @dataclass(frozen=True)
@@ -211,10 +218,6 @@ def _cmake_text(project: Project) -> str:
     paths = project.with_suffix(("CMakeLists.txt", ".cmake"))
     own = (path for path in paths if not is_carried(project.name(path)))
     return re.sub("#.*", "", "\n".join(map(project.text, own)))
-
-
-def _is_tests(option: str) -> bool:
-    return bool(_TURNS_ON_TESTS.search(option)) and not _MEANS_ANOTHER.search(option)
 
 
 def _is_header(name: str) -> bool:

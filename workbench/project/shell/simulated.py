@@ -19,6 +19,8 @@ CACHED_CXX = "host/cached/c++"
 """The C++ compiler of a root for PyTorch extensions."""
 
 _EMPTY_LIBRARY = "!<arch>\n"
+_FIRST_HEADERS = "first-headers"
+_QUESTIONS = "--version | -print-* | '-v -print-'*"
 _CUDA_TOOLS = ("ptxas", "fatbinary", "nvlink", "cuobjdump", "nvdisasm", "bin2c")
 
 
@@ -43,6 +45,7 @@ def simulated_variables(target: Target, *, sanitize: bool = False) -> dict[str, 
         "CMAKE_PREFIX_PATH": "",
         "LIBRARY_PATH": "lib",
         "COMPILER_PATH": LINKERS,
+        "CPATH": _FIRST_HEADERS,
     }
     searched = {name: with_first(root / folder, name) for name, folder in paths.items()}
     return variables | dict.fromkeys(homes, str(root)) | searched
@@ -57,6 +60,8 @@ def simulated_root(target: Target, sanitize: bool) -> Path:
         flags = ["--sysroot=/", f"--gcc-install-dir={gcc}"] if gcc else []
         Toolset(str(root), target.name, compilers, flags, sanitize).write(made)
         tools = {f"{LINKERS}/{name}" for name in ("ld", "ld.bfd", "ld.gold", "clang/ld.lld")}
+        # Here glibc 2.34 made SIGSTKSZ a call. Older copies of Catch2 and doctest need a constant.
+        write_file(made / _FIRST_HEADERS / "bits/sigstksz.h", "")
         if target.language == "cuda":
             _lay_out_cuda(made, target)
             tools |= {"bin/nvcc"}
@@ -71,19 +76,27 @@ def simulated_root(target: Target, sanitize: bool) -> Path:
 
 
 def _tool_script(root: Path, name: str, package: Path) -> str:
-    """The workbench's own compiler passes must not see the settings that are meant for a build."""
+    """The workbench's own compiler passes must not see the settings that are meant for a build.
+
+    A build starts it often, so Python skips its search for packages, and questions skip Python.
+    """
     module = "workbench.backends.simulator.tools"
+    libraries = (folder for folder in sys.path if folder.endswith("-packages"))
     settings = {
-        "PYTHONPATH": package,
+        "PYTHONPATH": os.pathsep.join([str(package), *libraries]),
         "PYTHONPYCACHEPREFIX": root.parent / "python",
         "ROCM_PATH": find_toolchain().rocm.root,
     }
     command = [
         *("env", "-u", "COMPILER_PATH", "-u", "PYTHONHOME", "-u", "PYTHONDONTWRITEBYTECODE"),
         *(f"{variable}={value}" for variable, value in settings.items()),
-        *(sys.executable, "-P", "-m", module, str(root), name),
+        *(sys.executable, "-SP", "-m", module, str(root), name),
     ]
-    return f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+    real = {"nvcc": find_toolchain().tool("nvcc"), "clang++": root / "llvm/bin/real-clang++"}
+    lines = ["#!/bin/sh", f'exec {shlex.join(command)} "$@"\n']
+    if name in real:
+        lines.insert(1, f'case $* in {_QUESTIONS}) exec {shlex.quote(str(real[name]))} "$@";; esac')
+    return "\n".join(lines)
 
 
 def _host_compilers(made: Path, root: Path, rocm: Path) -> Mapping[str, str]:

@@ -13,7 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.progress import Progress, Step
 from workbench.project.buildfiles import kind_of_build_file
-from workbench.project.building import steps
+from workbench.project.building import cmake_options, steps
 from workbench.project.building.copies import work_folder
 from workbench.project.building.flags import original_side, write_database
 from workbench.project.building.side import Side
@@ -199,6 +199,10 @@ def _report(
             runs.append(Run(test.name, report))
     gaps = [f"the original builds only in part; see {original.log}"] if original.errors else []
     gaps += [f"the Python tests ({original.untested})"] if original.untested else []
+    gaps += (
+        f"the project's own version of {name} (it cannot be downloaded, so the installed one ran)"
+        for name in cmake_options.not_downloaded(original)
+    )
     return TestsReport(
         tuple(runs),
         str(project.given_root),

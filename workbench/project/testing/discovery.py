@@ -162,9 +162,17 @@ def _needed_before(
 def _make_tests(side: Side) -> Iterator[Test]:
     if not makefiles.name_in(side.project, side.start):
         return
-    goal = makefiles.read_rules(side).test_goal
-    if goal and not makefiles.only_builds(side, goal):
-        yield Test(f"make {goal}", ("make", "-s", goal), side.folder / side.start, is_suite=True)
+    folder = side.folder / side.start
+    goals = makefiles.read_rules(side).test_goals
+    running = [goal for goal in goals if not makefiles.only_builds(side, goal)]
+    for goal in running:
+        yield Test(f"make {goal}", ("make", "-s", goal), folder, is_suite=True)
+    if running:
+        yield from (
+            one
+            for one in _test_programs(side)
+            if Path(one.command[0]).name in {*goals} - {*running}
+        )
 
 
 def _pytests(side: Side) -> Iterator[Test]:

@@ -1,4 +1,4 @@
-"""The cases inside a program of GoogleTest or Catch2, so that each can get its own verdict."""
+"""The cases inside a program of GoogleTest, Catch2 or doctest, each for its own verdict."""
 
 import re
 from pathlib import Path
@@ -28,6 +28,8 @@ def cases_in(program: Path, side: Side) -> Cases:
         cases = _catch_cases(listing("--list-test-names-only"))
     elif contains(program, b"--allow-running-no-tests"):
         cases = _catch_cases(listing("--list-tests", "--verbosity", "quiet"))
+    elif contains(program, b"dt-list-test-cases"):
+        cases = _doctest_cases(listing("--dt-list-test-cases"))
     return cases if len(cases) <= _MOST_CASES else {}
 
 
@@ -38,6 +40,12 @@ def _google_cases(listing: str) -> Cases:
     if len(names) > _MOST_CASES:
         names = [f"{suite}*" for suite, _ in suites]
     return {name: (f"--gtest_filter={name}",) for name in names if "DISABLED_" not in name}
+
+
+def _doctest_cases(listing: str) -> Cases:
+    """They stand between two rules."""
+    names = "".join(re.split(r"(?m)^={20,}\n", listing)[1:2]).splitlines()
+    return {name: ("--test-case=" + re.sub(r"([\\,])", r"\\\1", name),) for name in names}
 
 
 def _catch_cases(listing: str) -> Cases:
