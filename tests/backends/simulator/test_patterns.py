@@ -123,4 +123,4 @@ def test_strided_loops_give_each_thread_its_own_results(simulated, arch, sanitiz
 )
 def test_vectors_of_lanes_give_each_thread_its_own_results(simulated, arch, record):
     outcome = simulated(PROGRAMS / "vectors.cu", arch, record=record)
-    assert (outcome.process.stdout.split(), outcome.trace.faults) == (["0"] * 8, ())
+    assert (outcome.process.stdout.split(), outcome.trace.faults) == (["0"] * 9, ())

@@ -49,6 +49,12 @@ __host__ __device__ void work(int t, int n, const int* in, int* out) {
     for (int i = t % 32; i < n; i += 32) sum += out[t / 32 * 300 + i] = in[t / 32 * n + i] + sum % 5;
     for (int k = 0; k < n % 13; k++) sum = sum % 1000 * 3 + in[t + k];
     out[kSize - 1 - t] = sum;
+  } else if (kCase == 6) {  // Members of small structs, of which the others must stay as they are.
+    const int4 four = reinterpret_cast<const int4*>(in)[t];
+    if (four.y % 3) reinterpret_cast<int3*>(out)[t].z = four.x + four.w * in[2 * t + n];
+    if (t < n) reinterpret_cast<char4*>(out + kSize / 2)[t].y = ((const short*)in)[3 * t];
+    Shorts* pairs = reinterpret_cast<Shorts*>(out + 5 * kSize / 8);
+    if (t < 300) pairs[2 * t + 1] += reinterpret_cast<const Shorts*>(in)[4 * t].yzwx;
   }
 }
 
@@ -92,7 +98,7 @@ __global__ void prefix_sums(int* values) {
 int main() {
   int* in;
   cudaMallocManaged(&in, 2 * kSize * sizeof(int));
-  check<0>(in), check<1>(in), check<2>(in), check<3>(in), check<4>(in), check<5>(in);
+  check<0>(in), check<1>(in), check<2>(in), check<3>(in), check<4>(in), check<5>(in), check<6>(in);
 
   for (int t = 0; t < 192; t++) in[t] = t;
   prefix_sums<<<1, 192>>>(in);

@@ -7,16 +7,44 @@ namespace {
 
 // Iterations of a loop that its lanes walk side by side.
 constexpr int64_t kPrefetchDistance = 8;
+constexpr int64_t kMostInterleaved = 4, kWidestStruct = 32;
 
 int64_t size_of(Instruction& step) {
   return step.getDataLayout().getTypeStoreSize(getLoadStoreType(&step));
 }
 
+// As the members of an array of small structs are, such as float4.
+bool is_interleaved(Instruction& step, Slope slope) {
+  int64_t size = size_of(step);
+  return has_fast_masks() && slope > size && *slope % size == 0 &&
+         slope <= std::min(kMostInterleaved * size, kWidestStruct);
+}
+
 }  // namespace
 
 bool Vectors::is_scattered(Instruction& step) {
-  std::optional<int64_t> slope = guess_of(getLoadStorePointerOperand(&step));
-  return slope && slope != 0 && slope != size_of(step);
+  Slope slope = guess_of(getLoadStorePointerOperand(&step));
+  return slope && slope != 0 && slope != size_of(step) && !is_interleaved(step, slope);
+}
+
+// One wide access, whose mask leaves out what lies between the lanes' elements.
+Value* Vectors::interleaved(Instruction& step, Value* pointer, int64_t slope) {
+  Type* type = getLoadStoreType(&step);
+  int own = elements_of(type), each = own * slope / size_of(step);
+  Value* flags =
+      shuffle(mask, Constant::getNullValue(mask->getType()), each,
+              [&](int lane, int element) { return element < own ? lane : kVectorLanes; });
+  if (isa<StoreInst>(step)) {
+    Value* spread = shuffle(wide(step.getOperand(0)), nullptr, each, [&](int lane, int element) {
+      return element < own ? lane * own + element : PoisonMaskElem;
+    });
+    return builder.CreateMaskedStore(spread, pointer, Align(1), flags), nullptr;
+  }
+  Type* whole = FixedVectorType::get(type->getScalarType(), kVectorLanes * each);
+  Value* loaded =
+      builder.CreateMaskedLoad(whole, pointer, Align(1), flags, Constant::getNullValue(whole));
+  return shuffle(loaded, nullptr, own,
+                 [&](int lane, int element) { return lane * each + element; });
 }
 
 Value* Vectors::adjacent(Instruction& step, Value* pointer) {
@@ -101,6 +129,9 @@ Value* Vectors::access(Instruction& step) {
         builder.CreateFreeze(builder.CreateAnd(tests)), [&] { return emit(first); }, otherwise);
   };
   auto anywhere = [&] { return scattered(step); };
+  if (Slope slope = guess_of(pointer); is_interleaved(step, slope))
+    return with_slope(
+        *slope, [&](Value* first) { return interleaved(step, first, *slope); }, anywhere);
   auto one_load = [&](Value* first) {
     return repeated(builder.CreateAlignedLoad(step.getType(), first, Align(1)));
   };

@@ -11,11 +11,6 @@ using namespace PatternMatch;
 
 constexpr int64_t kSteepest = 1 << 20;
 
-unsigned elements_of(Type* type) {
-  auto* vector = dyn_cast<FixedVectorType>(type);
-  return vector ? vector->getNumElements() : 1;
-}
-
 // The factor of each operand, if `step` is a sum of multiples of them.
 SmallVector<int64_t, 3> factors_of(Instruction& step) {
   if (!step.getType()->isIntOrPtrTy()) return {};

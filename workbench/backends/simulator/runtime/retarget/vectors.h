@@ -8,6 +8,11 @@ namespace retarget {
 
 constexpr unsigned kVectorLanes = 16;
 
+inline unsigned elements_of(Type* type) {
+  auto* vector = dyn_cast<FixedVectorType>(type);
+  return vector ? vector->getNumElements() : 1;
+}
+
 // A value that is the same in all lanes stays a scalar. Any other becomes a vector, in which the
 // elements of one lane stand together.
 class Vectors {
@@ -51,6 +56,7 @@ class Vectors {
  private:
   Value* test_slope(Value* value, int64_t slope, SmallVectorImpl<Value*>& tests);
   Value* adjacent(Instruction& step, Value* pointer);
+  Value* interleaved(Instruction& step, Value* pointer, int64_t slope);
   Value* scattered(Instruction& step);
   Value* in_first_lane(Value* value, bool is_ahead, DenseMap<Value*, Value*>& known);
   void prefetch(Value* pointer);
