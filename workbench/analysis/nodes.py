@@ -23,6 +23,7 @@ FUNCTIONS = (
 CALLS = ("CallExpr", "CXXMemberCallExpr", "CXXOperatorCallExpr", "CUDAKernelCallExpr")
 CONSTRUCTIONS = ("CXXConstructExpr", "CXXTemporaryObjectExpr")
 CASTS = ("CStyleCastExpr", "CXXStaticCastExpr", "CXXFunctionalCastExpr", "CXXReinterpretCastExpr")
+LOOPS = ("ForStmt", "WhileStmt", "DoStmt", "CXXForRangeStmt")
 VARIABLES = ("VarDecl", "ParmVarDecl", "FieldDecl")
 
 _WRAPPERS = ("ImplicitCastExpr", "ParenExpr")

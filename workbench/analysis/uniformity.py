@@ -7,11 +7,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, FUNCTIONS, Node
+from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, FUNCTIONS, LOOPS, Node
 from workbench.analysis.program import Passes
 
-_LOOPS = ("ForStmt", "WhileStmt", "DoStmt", "CXXForRangeStmt")
-_BRANCHES = ("IfStmt", "SwitchStmt", "ConditionalOperator", *_LOOPS)
+_BRANCHES = ("IfStmt", "SwitchStmt", "ConditionalOperator", *LOOPS)
 _JUMPS = ("ReturnStmt", "BreakStmt", "ContinueStmt", "GotoStmt")
 _PLAIN = re.compile(
     r"\w+(Literal|LiteralExpr|Operator|CastExpr)|(Paren|Member|ArraySubscript|CXXDefaultArg)Expr"
@@ -158,7 +157,7 @@ class Uniformity:
         for outer in node.ancestors():
             if outer.kind in FUNCTIONS:
                 break
-            loops += [outer] * (outer.kind in _LOOPS)
+            loops += [outer] * (outer.kind in LOOPS)
             if outer.kind in _BRANCHES and not self._is_whole(outer):
                 yield from ((self._value, one) for one in outer.children if one.role == "condition")
             elif outer.kind == "BinaryOperator" and outer.name in ("&&", "||"):
@@ -176,7 +175,7 @@ class Uniformity:
             left = jump.function
             is_earlier &= not _only_leaves(jump)
         else:
-            kinds = _LOOPS if jump.kind == "ContinueStmt" else (*_LOOPS, "SwitchStmt")
+            kinds = LOOPS if jump.kind == "ContinueStmt" else (*LOOPS, "SwitchStmt")
             left = next(outer for outer in jump.ancestors() if outer.kind in kinds)
         if not left or left not in node.ancestors() or self._is_whole(left):
             return False

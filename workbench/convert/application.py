@@ -9,7 +9,7 @@ from workbench.convert.collect import Collected
 from workbench.convert.edits import Applied, Proposal
 from workbench.convert.model import Conversion, ConvertedFile
 from workbench.convert.needs import added_includes
-from workbench.convert.rule import Report, When, report
+from workbench.convert.rule import When, report
 from workbench.convert.rules import enabled_rules
 from workbench.findings import Finding
 from workbench.includes import include_spellings
@@ -81,8 +81,10 @@ class Application:
     def _findings(self) -> tuple[Finding, ...]:
         choice, order = self._choice, {file: at for at, file in enumerate(self._sources.files)}
         reports = [pair for pair in self._collected.reports if choice.allows(pair[0], pair[1].when)]
-        for result in self.applied.values():
-            reports += (_collision(loser, winner) for loser, winner in result.collisions)
+        for loser, winner in (pair for one in self.applied.values() for pair in one.collisions):
+            problem = f"a change was left out here because it overlaps one by {winner.rule}"
+            message = f"{problem}; make it by hand: {loser.change.reason}"
+            reports.append((loser.rule, report(loser.change.span, "warning", message)))
         errors = (one for _, one in reports if one.severity == "error" and not one.unless_reported)
         explained = {(one.span.file, one.span.line) for one in errors}
         findings = set()
@@ -97,11 +99,3 @@ class Application:
                 finding = Finding(str(file.path), line, column, rule, found.severity, message)
                 findings.add((order[file], finding))
         return tuple(finding for _, finding in sorted(findings))
-
-
-def _collision(loser: Proposal, winner: Proposal) -> tuple[str, Report]:
-    message = (
-        f"a change was left out here because it overlaps one by {winner.rule}; "
-        f"make it by hand: {loser.change.reason}"
-    )
-    return loser.rule, report(loser.change.span, "warning", message)

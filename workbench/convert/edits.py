@@ -62,12 +62,10 @@ class _Piece(NamedTuple):
 
 def apply_changes(file: SourceFile, proposals: Sequence[Proposal]) -> Applied:
     collisions: list[tuple[Proposal, Proposal]] = []
-    while True:
-        roots, crossing = _nest(proposals)
-        if not crossing:
-            break
+    roots, crossing = _nest(proposals)
+    while crossing:
         collisions += crossing.items()
-        proposals = [proposal for proposal in proposals if proposal not in crossing]
+        roots, crossing = _nest(proposals := [one for one in proposals if one not in crossing])
     applied = Applied("", [], set(), [], collisions)
     pieces = [piece for node in roots for piece in _pieces(node, applied)]
     applied.text = _join(Span(file, 0, len(file.text)), pieces)
@@ -88,11 +86,8 @@ def _order(node: _Node) -> tuple[int, bool, int, bool, int]:
 
 
 def _nest(proposals: Sequence[Proposal]) -> tuple[list[_Node], dict[Proposal, Proposal]]:
-    nodes = [
-        _Node(proposal, found, found.span.start, found.span.end)
-        for proposal in proposals
-        for found in proposal.change.replacements
-    ]
+    parts = ((one, part) for one in proposals for part in one.change.replacements)
+    nodes = [_Node(one, part, part.span.start, part.span.end) for one, part in parts]
     roots: list[_Node] = []
     stack: list[_Node] = []
     crossing: dict[Proposal, Proposal] = {}
@@ -134,14 +129,11 @@ def _pieces(node: _Node, applied: Applied) -> Iterator[_Piece]:
             stop = position
         end = part.end if part else whole.end
         for child in unplaced:
-            if stop <= child.start and child.end <= end and not _is_rival(child, node, parts):
+            is_rival = child.replacement.span == whole and whole not in parts
+            if stop <= child.start and child.end <= end and not is_rival:
                 yield from _pieces(child, applied)
         unplaced = [child for child in unplaced if child.end > end]
         position, text = end, ""
-
-
-def _is_rival(child: _Node, node: _Node, parts: tuple[str | Span, ...]) -> bool:
-    return child.replacement.span == node.replacement.span and node.replacement.span not in parts
 
 
 def _join(whole: Span, pieces: list[_Piece]) -> str:

@@ -4,21 +4,12 @@ import re
 from typing import NamedTuple
 
 from workbench.analysis.nodes import Node
+from workbench.convert import facts
 from workbench.convert.unit import Unit
 from workbench.source.memo import remembered
 
 _MMA = re.compile(r"\bmma\.sync[\w.]*")
 _TYPE = re.compile(r"(?<=\.)(b?f16|t?f32|f64|[su](?:4|8|32)|b1|e4m3|e5m2)\b")
-_KINDS = {
-    "half": ("f16", "__half"),
-    "bfloat16": ("bf16", "__nv_bfloat16"),
-    "tf32": ("tf32",),
-    "double": ("f64", "double"),
-    "fp8": ("e4m3", "e5m2"),
-    "8-bit": ("s8", "u8", "signed char", "unsigned char"),
-    "4-bit": ("s4", "u4"),
-    "1-bit": ("b1",),
-}
 
 
 class Product(NamedTuple):
@@ -40,9 +31,6 @@ def products(unit: Unit) -> list[Product]:
         for name in _MMA.findall(statement.name):
             inputs = "".join(_TYPE.findall(name)[1:2])
             found.append((statement, "m8n8k4" if "m8n8k4" in name and inputs == "f16" else inputs))
-    kinds = {name: kind for kind, names in _KINDS.items() for name in names}
-    return [
-        Product(node, kinds.get(name, name))
-        for node, name in found
-        if "dependent" not in node.flags
-    ]
+    kinds = {name: kind for kind, names in facts.table("matrix_kinds").items() for name in names}
+    made = (Product(node, kinds.get(name, name)) for node, name in found)
+    return [product for product in made if "dependent" not in product.node.flags]

@@ -19,10 +19,8 @@ class WouldOverwrite(WorkbenchError):
     """Writing would replace a file that someone made or edited."""
 
     def __init__(self, path: Path, history: str) -> None:
-        super().__init__(
-            f"{path} {history}, so nothing was written; "
-            "choose another output, or replace it with --force"
-        )
+        advice = "choose another output, or replace it with --force"
+        super().__init__(f"{path} {history}, so nothing was written; {advice}")
         self.path = path
 
 
@@ -81,9 +79,8 @@ def write_files(
 def output_names(conversion: Conversion, output: Path) -> dict[str, str]:
     """The name that each file is written under."""
     inputs = {_identity(Path(file.path)) for file in conversion.files} - {None}
-    names = {file.name: file.name for file in conversion.files} | {
-        conversion.main.name: output.name
-    }
+    names = {file.name: file.name for file in conversion.files}
+    names[conversion.main.name] = output.name
 
     def is_free(file: ConvertedFile) -> bool:
         path = output.parent / names[file.name]

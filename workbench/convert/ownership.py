@@ -9,7 +9,7 @@ from functools import cache
 
 from workbench.analysis.nodes import FUNCTIONS
 from workbench.analysis.program import Passes
-from workbench.source.syntax import call_at, template_start
+from workbench.source.syntax import before_template, call_at
 from workbench.source.tokens import Directive, SourceFile, Token
 
 _AFTER_NAME = ("(", "[", "=", ";", ",", ")", "{")
@@ -85,8 +85,7 @@ def may_declare(name: Token) -> bool:
     is_indirect = previous.text in _BEFORE_NAME[:3]
     while previous.text in _BEFORE_NAME:
         previous = previous.previous
-    if previous.text.startswith(">") and (opening := template_start(previous)):
-        previous = opening.previous
+    previous = before_template(previous)
     is_type = previous.kind == "name" and previous.text not in _BEFORE_EXPRESSION
     if is_indirect and previous.text not in _PLAIN_TYPES:  # It may be a product.
         is_type &= previous.previous.text in ("", ";", "{", "}", "const")

@@ -18,11 +18,8 @@ def to_sarif(findings: Iterable[Finding]) -> dict[str, Any]:
     """One run. Paths under the current folder are relative to it, so that they match a checkout."""
     found, root = list(findings), Path.cwd()
     ids = sorted({finding.rule for finding in found})
-    driver = {
-        "name": "workbench",
-        "version": version("hip-port-workbench"),
-        "rules": list(map(_rule, ids)),
-    }
+    rules = list(map(_rule, ids))
+    driver = {"name": "workbench", "version": version("hip-port-workbench"), "rules": rules}
     run = {
         "tool": {"driver": driver},
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},

@@ -15,14 +15,8 @@ from workbench.settings import Settings
 from workbench.source.tokens import Directive, SourceFile
 
 _OUTSIDE_FOLDER = "external"
-_SYSTEM_MARKERS = (
-    "cuda_runtime_api.h",
-    "hip/hip_runtime_api.h",
-    "stdio.h",
-    "ATen/ATen.h",
-    "torch/all.h",
-    "Python.h",
-)
+_SYSTEM_MARKERS = ["cuda_runtime_api.h", "hip/hip_runtime_api.h", "stdio.h", "Python.h"]
+_SYSTEM_MARKERS += ["ATen/ATen.h", "torch/all.h"]
 _LARGEST_COMMON_FILE = 1 << 18
 
 
@@ -51,7 +45,7 @@ def find_sources(path: Path, text: str | None, settings: Settings, root: Path | 
 
     def find(directive: Directive, file: SourceFile) -> SourceFile | None:
         spelling = _spelling(directive, sources.files, settings)
-        found = spelling and _resolve(spelling, file, folders, root)
+        found = spelling and _resolve(spelling, file.path, folders, root)
         if not spelling or not found:
             return None
         real = os.path.realpath(found)
@@ -125,13 +119,11 @@ def _spelling(directive: Directive, files: list[SourceFile], settings: Settings)
     return value if value[:1] + value[-1:] in ('""', "<>") and len(value) > 2 else None
 
 
-def _resolve(
-    spelling: str, includer: SourceFile, folders: list[Path], root: Path | None
-) -> Path | None:
+def _resolve(spelling: str, includer: Path, folders: list[Path], root: Path | None) -> Path | None:
     header = spelling[1:-1]
     if support_name(header) or is_vendored_library(header):
         return None
-    return find_header(spelling, includer.path, () if is_library_header(header) else folders, root)
+    return find_header(spelling, includer, () if is_library_header(header) else folders, root)
 
 
 def name_under(path: Path, folder: Path) -> str | None:

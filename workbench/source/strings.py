@@ -32,6 +32,16 @@ class Literal:
         return text if self.is_raw else re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n")
 
 
+def text_of(token: Token) -> str:
+    if raw := _RAW.fullmatch(token.text):
+        return raw[2]
+    return "".join(map(_character, _PIECE.findall(token.text[1:-1])))
+
+
+def _character(spelling: str) -> str:
+    return spelling if len(spelling) == 1 else _ESCAPES.get(spelling[1:], spelling[1])
+
+
 def literals(file: SourceFile) -> Iterator[Literal]:
     for token in file.tokens:
         if token.kind != "string" or not token.is_code:
@@ -47,12 +57,7 @@ def _joined(first: Token) -> Literal:
     text, starts, ends, token, end = [], [], [], first, first.start
     while plain := _PLAIN.fullmatch(token.text):
         for piece in _PIECE.finditer(token.text, *plain.span(1)):
-            spelling = piece[0]
-            if (
-                character := spelling
-                if len(spelling) == 1
-                else _ESCAPES.get(spelling[1:], spelling[1])
-            ):
+            if character := _character(piece[0]):
                 text.append(character)
                 starts.append(token.start + piece.start())
                 ends.append(token.start + piece.end())

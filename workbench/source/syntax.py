@@ -1,6 +1,7 @@
 """Calls, launches and functions, recognised from tokens alone, so also in macros and dead code."""
 
 from bisect import bisect_right
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -76,16 +77,14 @@ def split(opening: Token, closing: Token) -> list[Span]:
             first = token.next
         elif token.text in ("(", "[", "{"):
             token = token.partner or token
-        elif token.text == "<" and token.previous.kind == "name":
-            end = template_end(token)
-            follower = end.next if end and end.index < closing.index else None
-            if end and follower and _may_follow_template(follower, end):
-                token = end
+        elif token.text == "<" and token.previous.kind == "name" and (end := template_end(token)):
+            token = end if end.index < closing.index and _may_end_template(end) else token
         token = token.next
     return [*parts, _up_to(first, closing)] if parts or first is not closing else []
 
 
-def _may_follow_template(follower: Token, end: Token) -> bool:
+def _may_end_template(end: Token) -> bool:
+    follower = end.next
     if follower.kind == "name":  # `pair<a, b> name`, unlike `a < b, c > d`.
         return end.previous.end == end.start and follower.start > end.end
     return follower.text in ("(", "::", "{", ",", ")", "&", "*", "&&", ">", ">>", ">>>", "...")
@@ -97,37 +96,24 @@ def _up_to(first: Token, stop: Token) -> Span:
 
 def template_end(opening: Token) -> Token | None:
     """The token that closes the `<`, if it can open a template list. It may be a `>>`."""
-    depth, token = 0, opening
-    for _ in range(_LONGEST_TEMPLATE_LIST):
-        if token.text in _NOT_IN_TEMPLATE_LIST:
-            break
-        if token.text in ("(", "["):
-            token = token.partner or token
-        elif token.text == "<":
-            depth += 1
-        elif token.text in (">", ">>", ">>>"):
-            depth -= len(token.text)
-            if depth <= 0:
-                return token
-        token = token.next
-    return None
+    return _other_angle(opening, _NOT_IN_TEMPLATE_LIST, step=1)
 
 
-def template_start(closing: Token) -> Token | None:
-    """The `<` that this `>` closes, if it can end a template list."""
-    depth, token = 0, closing
+def before_template(last: Token) -> Token:
+    """The name of `name<...>`, given the `>`. Any other token is returned as it is."""
+    start = last.text.startswith(">") and _other_angle(last, {"", ";", "{", "}", "(", "["}, step=-1)
+    return start.previous if start and start.previous.kind == "name" else last
+
+
+def _other_angle(token: Token, stops: Set[str], step: int) -> Token | None:
+    depth = 0
     for _ in range(_LONGEST_TEMPLATE_LIST):
-        if token.text in ("", ";", "{", "}", "(", "["):
+        if token.text in stops:
             break
-        if token.text in (")", "]"):
-            token = token.partner or token
-        elif token.text in (">", ">>", ">>>"):
-            depth += len(token.text)
-        elif token.text == "<":
-            depth -= 1
-            if depth == 0:
-                return token
-        token = token.previous
+        depth += step * {"<": 1, ">": -1, ">>": -2, ">>>": -3}.get(token.text, 0)
+        if depth <= 0:
+            return token if token.text in ("<", ">", ">>", ">>>") else None
+        token = (token.partner or token).neighbour(step)
     return None
 
 
@@ -136,17 +122,14 @@ def operand_start(last: Token) -> Token:
     token = last
     while True:
         before = token.previous
+        is_operand = before.previous.kind == "name" or before.previous.text in (")", "]")
         if token.text in (")", "]") and (partner := token.partner):
-            token, before = partner, partner.previous
-            if before.text == ">" and (opening := template_start(before)):
-                before = opening.previous if opening.previous.kind == "name" else before
+            token, before = partner, before_template(partner.previous)
             is_name = before.kind == "name" and before.text not in _BEFORE_OPERANDS
             if not (is_name or before.text == "]"):
                 return token
             token = before
-        elif before.text in (".", "->", "::", "##") and (
-            before.previous.kind == "name" or before.previous.text in (")", "]")
-        ):
+        elif before.text in (".", "->", "::", "##") and is_operand:
             token = before.previous
         else:
             return token
@@ -165,8 +148,6 @@ def _launch_at(first: Token) -> Launch | None:
     opened = _chevrons(first, "<")
     if not opened or before.text == "operator":
         return None
-    if before.text.startswith(">") and (start := template_start(before)):
-        before = start.previous
     token = opened.next
     while token.text not in ("", ";", ")"):
         closed = _chevrons(token, ">")
@@ -174,7 +155,7 @@ def _launch_at(first: Token) -> Launch | None:
             call = closed.next
             arguments = split(call, call.partner) if call.text == "(" and call.partner else []
             chevrons = span(first, opened), span(token, closed)
-            return Launch(before, *chevrons, split(opened, token), arguments)
+            return Launch(before_template(before), *chevrons, split(opened, token), arguments)
         token = ((token.text in ("(", "[", "{") and token.partner) or token).next
     return None
 
@@ -204,8 +185,7 @@ def functions(file: SourceFile) -> list[Function]:
     while token.text:
         closing = token.partner
         if token.text == "(" and closing:
-            name = _declared_name(token)
-            if name and not in_initialisers:
+            if not in_initialisers and (name := _declared_name(token)):
                 call = Call(name, [], token, closing, [])
             token = closing
         elif token.text == ":" and call:
@@ -229,8 +209,7 @@ def _declared_name(opening: Token) -> Token | None:
     for token in (name, name.previous, name.previous.previous):
         if token.text == "operator":
             return token
-    if name.text.startswith(">") and (start := template_start(name)):
-        name = start.previous
+    name = before_template(name)
     return name if name.kind == "name" and name.text not in _NOT_A_FUNCTION_NAME else None
 
 

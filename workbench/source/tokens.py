@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +24,9 @@ Kind = Literal["name", "number", "string", "char", "punctuation", "header", "end
 LINE_END = re.compile(r"\r\n|\n|\r")
 _SPLICE = r"\\[ \t]*(?:\r\n|\n|\r)"
 _TOKEN = re.compile(
-    rf"""(?:[ \t\f\v]+|{_SPLICE})*+(?:
+    rf"""(?<=\binclude)(?:[ \t]|{_SPLICE}|/\*.*?\*/)*+
+      (?P<header>"[^"\r\n]+"|<[^>\r\n]+>(?=[ \t]*(?:/[/*]|[\r\n]|\Z)))
+    | (?:[ \t\f\v]+|{_SPLICE})*+(?:
       (?P<string>(?:u8|[uUL])?(?:
           R"(?P<delimiter>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=delimiter)"|\Z)
         | "(?:[^"\\\r\n]|\\\r\n|\\.)*+"?))
@@ -94,11 +97,11 @@ class Token:
     @property
     def next(self) -> Token:
         """The next token of its directive, or of the code. At the end, one whose text is empty."""
-        return self._neighbour(1)
+        return self.neighbour(1)
 
     @property
     def previous(self) -> Token:
-        return self._neighbour(-1)
+        return self.neighbour(-1)
 
     @property
     def enclosing(self) -> Token | None:
@@ -154,7 +157,7 @@ class Token:
     def line(self) -> int:
         return self.file.position(self.start)[0]
 
-    def _neighbour(self, step: int) -> Token:
+    def neighbour(self, step: int) -> Token:
         tokens, index = self.file.tokens, self.index + step
         while self.index >= 0 and 0 <= index < len(tokens):
             if tokens[index].directive is self.directive:
@@ -240,9 +243,8 @@ class SourceFile:
         """The `#ifndef` of the file's include guard."""
         self.end = Token(self, "end", "", len(self.text), len(self.text))
         # The rough count takes a fraction of the time of a scan.
-        if len(self.text) > MAX_TOKENS and any(
-            islice(_ROUGH_TOKEN.finditer(self.text), MAX_TOKENS, None)
-        ):
+        too_many = islice(_ROUGH_TOKEN.finditer(self.text), MAX_TOKENS, None)
+        if len(self.text) > MAX_TOKENS and any(too_many):
             raise WorkbenchError(f"{path} is over the limit of {MAX_TOKENS:,} tokens a file")
         self._scan()
         self._link_branches()
@@ -277,10 +279,9 @@ class SourceFile:
     @cached_property
     def undefinitions(self) -> dict[str, list[int]]:
         """Where `#undef` ends each macro."""
-        found: dict[str, list[int]] = {}
-        for directive in self.directives:
-            if directive.name == "undef" and directive.tokens:
-                found.setdefault(directive.tokens[0].text, []).append(directive.end)
+        found = defaultdict(list)
+        for directive in (one for one in self.directives if one.name == "undef" and one.tokens):
+            found[directive.tokens[0].text].append(directive.end)
         return found
 
     @cached_property
@@ -321,23 +322,8 @@ class SourceFile:
         line_end = LINE_END.match(self.text, end)
         directive.end = line_end.end() if line_end else end
         directive.name = self.tokens[first - 1].text if first <= len(self.tokens) else ""
-        if directive.name == "include" and first < len(self.tokens):
-            self._join_header_name(first)
         directive.tokens = self.tokens[first:]
         self.directives.append(directive)
-
-    def _join_header_name(self, first: int) -> None:
-        head, last = self.tokens[first], self.tokens[-1]
-        if head.text == "<" and last.text == ">":
-            for token in reversed(self.tokens[first + 1 :]):
-                if token.kind == "name":
-                    self.names[token.text].pop()
-                    if not self.names[token.text]:
-                        del self.names[token.text]
-            del self.tokens[first + 1 :]
-            head.text, head.end = self.text[head.start : last.end], last.end
-        if len(head.text) > 2 and head.text[0] + head.text[-1] in ("<>", '""'):
-            head.kind = "header"
 
     def _link_branches(self) -> None:
         chains: list[list[Directive]] = []
@@ -354,9 +340,8 @@ class SourceFile:
         starts = [*(own.hash.index for own in self.directives), len(self.tokens)]
         for own, (start, end) in zip(self.directives, pairwise(starts), strict=True):
             is_conditional = own.chain and own.chain[0] is not self.guard
-            own.branch = (
-                own.chain[0].branch if is_conditional and own is not own.chain[0] else branch
-            )
+            is_later = is_conditional and own is not own.chain[0]
+            own.branch = own.chain[0].branch if is_later else branch
             if is_conditional:
                 branch = own.branch if own.name == "endif" else own
             for token in self.tokens[start:end] if branch or own.branch else ():
@@ -388,11 +373,8 @@ class SourceFile:
                 stack.append(token)
                 self._limit_nesting(len(stack), token)
             elif opening and token.text == _CLOSERS[opening.text]:
-                token.partner, opening.partner, token._opening = (
-                    stack.pop(),
-                    token,
-                    opening._opening,
-                )
+                token.partner, opening.partner = stack.pop(), token
+                token._opening = opening._opening
             elif own and token is own.hash:
                 stack = []
                 if own.name in _OPENS_CONDITIONAL:
@@ -402,6 +384,5 @@ class SourceFile:
 
     def _limit_nesting(self, depth: int, token: Token) -> None:
         if depth > MAX_NESTING:
-            raise WorkbenchError(
-                f"{self.path}:{token.line}: nested deeper than the limit of {MAX_NESTING} levels"
-            )
+            limit = f"the limit of {MAX_NESTING} levels"
+            raise WorkbenchError(f"{self.path}:{token.line}: nested deeper than {limit}")

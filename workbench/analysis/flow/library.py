@@ -4,17 +4,7 @@ import re
 
 from workbench.analysis.flow import terms
 from workbench.analysis.flow.events import Event, Scope
-from workbench.analysis.flow.terms import (
-    MEMORY,
-    NO,
-    RANK,
-    UNSET,
-    WARP,
-    Term,
-    constant,
-    operate,
-    term,
-)
+from workbench.analysis.flow.terms import NO, RANK, UNSET, Term, constant, operate, term
 from workbench.analysis.nodes import NO_TYPE, Node, Type
 
 SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
@@ -34,11 +24,9 @@ NOTABLE = re.compile(
 )
 """A function is walked only if it gets to one of these names, or to memory that threads share."""
 
-_SOURCES = {
-    "threadIdx": terms.THREAD, "blockIdx": terms.BLOCK, "gridDim": terms.GRID_SIZE,
-    "group_index": terms.BLOCK, "block_rank": terms.BLOCK, "num_blocks": terms.GRID_SIZE,
-    "warpSize": terms.WAVE_SIZE, "__builtin_amdgcn_wavefrontsize": terms.WAVE_SIZE,
-}  # fmt: skip
+_SOURCES = {"threadIdx": terms.THREAD, "gridDim": terms.GRID_SIZE, "num_blocks": terms.GRID_SIZE}
+_SOURCES |= dict.fromkeys(("blockIdx", "group_index", "block_rank"), terms.BLOCK)
+_SOURCES |= dict.fromkeys(("warpSize", "__builtin_amdgcn_wavefrontsize"), terms.WAVE_SIZE)
 _ATOMIC = re.compile(r"atomic(Add|Sub|Exch|CAS|Inc|Dec|Min|Max|And|Or|Xor)(_block|_system)?")
 _METHODS = {
     "load": "load", "store": "store", "clear": "store", "operator=": "store",
@@ -69,23 +57,24 @@ def interpret(call: Event, first: Type = NO_TYPE) -> None:
     if name in WARP_FUNCTIONS or name in BALLOTS:  # In a condition, a shuffle is a broadcast.
         sources = terms.BALLOT if name in BALLOTS else 0
         sent = (*operands[1:2], UNSET)[:1] if name == "__shfl_sync" else ()
-        call.kind, call.result = "warp", term(name, WARP, *sent, label=call.path, sources=sources)
+        call.kind, call.result = (
+            "warp",
+            term(name, terms.WARP, *sent, label=call.path, sources=sources),
+        )
     elif re.search(r"^_*syncthreads|\bbar(rier)?(\.cta)?\.sync", name):
         call.kind, call.result = "barrier", term(name, label=node)
     elif name in ("__lane_id", "__warp_id") or (node.kind == "GCCAsmStmt" and "%laneid" in name):
-        size = (
-            variable("warpSize") if name == "__lane_id" and not is_logical(node) else constant(32)
-        )
-        call.result = WARP if name == "__warp_id" else operate("%", RANK, size)
+        is_native = name == "__lane_id" and not is_logical(node)
+        size = variable("warpSize") if is_native else constant(32)
+        call.result = terms.WARP if name == "__warp_id" else operate("%", RANK, size)
     elif re.search(r"thread_?fence|amdgcn_fence|membar|\bfence\.", name):
         call.kind, call.scope = "fence", _fence_scope(node)
     elif operands and (found := _ATOMIC.fullmatch(name)):
         _atomic(call, found[1], _SUFFIXES.get(found[2], Scope.DEVICE))
     elif operands and name.startswith("__hip_atomic_"):
         call.operands, call.is_ordered = operands[::2], operands[1] is not NO
-        _atomic(
-            call, _METHODS.get(name[13:], ""), _HIP_SCOPES.get(operands[-1].label, Scope.SYSTEM)
-        )
+        scope = _HIP_SCOPES.get(operands[-1].label, Scope.SYSTEM)
+        _atomic(call, _METHODS.get(name.removeprefix("__hip_atomic_"), ""), scope)
     elif "atomic" in first.name and (name in _METHODS or name.startswith("operator ")):
         orders = [part.value for part in node.arguments if part.type.name == "memory_order"]
         scopes = _HIP_SCOPES if node.target and "support" in node.target.flags else _CUDA_SCOPES
@@ -105,16 +94,15 @@ def _fence_scope(fence: Node) -> Scope:
     text = " ".join((fence.name, *words, *(part.name for part in fence.walk())))
     if re.search(r"_block|scope_thread|workgroup|wavefront|\.cta", text):
         return Scope.BLOCK
-    return (
-        Scope.DEVICE if re.search(r"threadfence\b|_device|agent|\.g(l|pu)", text) else Scope.SYSTEM
-    )
+    is_device = re.search(r"threadfence\b|_device|agent|\.g(l|pu)", text)
+    return Scope.DEVICE if is_device else Scope.SYSTEM
 
 
 def _atomic(call: Event, operation: str, scope: Scope) -> None:
     address, *given = call.operands
     numbers = [operand.constant for operand in given]
     call.kind, call.scope = "update", scope
-    call.result = term("atomic", address, RANK, label=call.node, sources=MEMORY)
+    call.result = term("atomic", address, RANK, label=call.node, sources=terms.MEMORY)
     if operation == "CAS" and len(given) >= 2:
         # A method writes back what it saw, so a lock sets its `expected` anew for each round.
         expected = set(given[0].operands) if given[0].op == "round" else {given[0]}
@@ -151,4 +139,6 @@ def _of_group(call: Event, group: Type) -> None:
     elif call.name in ("size", "num_threads") and is_block:
         call.result = term("threads")
     elif _SAME_IN_GROUP.fullmatch(call.name):
-        call.result = term(call.name, operate("/", RANK, size) if size else WARP, label=call.path)
+        call.result = term(
+            call.name, operate("/", RANK, size) if size else terms.WARP, label=call.path
+        )

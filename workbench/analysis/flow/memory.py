@@ -3,17 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from workbench.analysis.flow import terms
 from workbench.analysis.flow.events import Context, Event, Kind
-from workbench.analysis.flow.terms import (
-    UNSET,
-    Term,
-    choose,
-    loaded,
-    member,
-    plain_test,
-    term,
-    with_fields,
-)
+from workbench.analysis.flow.terms import UNSET, Term, choose, plain_test, term
 from workbench.analysis.nodes import Node
 
 _MOST_GUARDS = 32
@@ -72,7 +64,7 @@ class Memory:
         if local_root(address):
             return self.load(address)
         is_poll = node.type.is_volatile
-        value = loaded(address, node if is_poll else None)
+        value = terms.loaded(address, node if is_poll else None)
         return self.record("poll" if is_poll else "read", node, address, result=value).result
 
     def write(self, address: Term, value: Term, node: Node) -> None:
@@ -102,7 +94,7 @@ class Memory:
                 value = choose(test, value, old) if holds else choose(test, old, value)
         while address.op != "local":
             whole = self._whole(address.operands[0])
-            value = with_fields(whole, {address.label: value}) if address.label else value
+            value = terms.with_fields(whole, {address.label: value}) if address.label else value
             address = address.operands[0]
         self.values[address] = value
 
@@ -111,5 +103,5 @@ class Memory:
             return self.values.get(address) or term("parameter", label=address.label)
         outer = self.load(address.operands[0])
         if address.op == "field":
-            return member(outer, address.label)
-        return loaded(term("+", outer, address.operands[1]))
+            return terms.member(outer, address.label)
+        return terms.loaded(term("+", outer, address.operands[1]))

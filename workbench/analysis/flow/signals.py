@@ -13,9 +13,7 @@ from workbench.analysis.nodes import Node
 NEARBY = 200
 """How many accesses lie at most between two that belong together."""
 
-_SIGNAL_NAME = re.compile(
-    r"(?i)(?:[dg]_?|is_?|data_?)?(?:flag|ready|done|signal|published)(?:_?flag)?s?"
-)
+_SIGNAL_NAME = re.compile(r"(?i)([dg]_?|is_?|data_?)?(flag|ready|done|signal|published)(_?flag)?s?")
 
 
 def waits(trace: Trace) -> dict[Event, list[Term]]:
@@ -73,9 +71,8 @@ def publications(traces: list[Trace]) -> Iterator[Publication]:
         if "GetDevicePointer" in call.name and Location.of(call.operands[1]).root in by_host:
             by_host.add(call.location.root)
     for trace in (one for one in traces if one.on_device and any(map(_can_signal, one.events))):
-        passed = (
-            zip(trace.function.parameters, e.operands[4:], strict=False) for e in trace.launches
-        )
+        parameters = trace.function.parameters
+        passed = (zip(parameters, launch.operands[4:], strict=False) for launch in trace.launches)
         mapped = {p for pairs in passed for p, given in pairs if Location.of(given).root in by_host}
         counters = {part.label for test in trace.of("operation") for part in _last_block(test)}
         last_reads = {read.location: at for at, read in enumerate(trace.events) if not read.writes}

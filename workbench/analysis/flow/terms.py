@@ -19,8 +19,8 @@ OPERATIONS: dict[str, Callable[..., int]] = {
     "!": operator.not_, "min": min, "max": max,
     "<<": lambda a, b: a << b % 64,
     ">>": lambda a, b: a >> b % 64,
-    "/": lambda a, b: b and int(a / b),
-    "%": lambda a, b: b and a - b * int(a / b),
+    "/": lambda a, b: b and (a // b if a * b > 0 else -(-a // b)),
+    "%": lambda a, b: b and (a % abs(b) if a > 0 else -(-a % abs(b))),
     "unsigned": lambda a, bits: a % 2**bits,
     "signed": lambda a, bits: (a + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1),
 }  # fmt: skip

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from math import prod
 
 from workbench.analysis.flow import library
@@ -59,11 +60,8 @@ class Trace:
         if warp_size not in self._blocks:
             starts = list(dict.fromkeys(map(self._start, self.launches))) or [(None, ())]
             size: dict[Term, Values] = {library.variable("warpSize"): (warp_size,)}
-            found = [
-                Block(shape, size | dict(known), self.recent)
-                for shape, known in starts[:MOST_LAUNCHES]
-            ]
-            self._blocks[warp_size] = found
+            found = (Block(shape, size | dict(known), self.recent) for shape, known in starts)
+            self._blocks[warp_size] = list(islice(found, MOST_LAUNCHES))
         return self._blocks[warp_size]
 
     def _start(self, launch: Event) -> tuple[Shape | None, tuple[tuple[Term, Values], ...]]:
@@ -138,15 +136,11 @@ class _Functions:
 def trace_all(program: Program) -> list[Trace]:
     """A template is walked in each of its instances, or else as it is written."""
     functions = _Functions(program)
-    instantiated = {
-        (one.span, one.token) for one in functions.sizes if "dependent" not in one.flags
-    }
+    instantiated = {(f.span, f.token) for f in functions.sizes if "dependent" not in f.flags}
+    helpers = {f for f in functions.sizes if functions.callers[f] and "global" not in f.flags}
     has_main = any(one.name == "main" for one in functions.sizes)
     traces: dict[Node, Trace] = {}
     callers_first = reversed(functions.sizes)
-    helpers = {
-        one for one in functions.sizes if functions.callers[one] and "global" not in one.flags
-    }
     for root in sorted(callers_first, key=helpers.__contains__):
         is_pattern = "dependent" in root.flags and (root.span, root.token) in instantiated
         if root in functions.notable and root not in functions.seen and not is_pattern:

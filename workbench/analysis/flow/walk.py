@@ -3,26 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from workbench.analysis.flow import library
+from workbench.analysis.flow import library, terms
 from workbench.analysis.flow.events import Context, Guards, Loop
 from workbench.analysis.flow.memory import Memory, local_root
-from workbench.analysis.flow.terms import (
-    MEMORY,
-    NO,
-    UNSET,
-    YES,
-    Term,
-    choose,
-    constant,
-    member,
-    operate,
-    plain_test,
-    term,
-    with_fields,
-)
-from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, FUNCTIONS, NO_TYPE, Node
+from workbench.analysis.flow.terms import NO, UNSET, YES, Term, choose, constant, operate, term
+from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, FUNCTIONS, LOOPS, NO_TYPE, Node
 
-_LOOPS = ("ForStmt", "WhileStmt", "DoStmt", "CXXForRangeStmt")
 _MEMBERS = ("MemberExpr", "CXXDependentScopeMemberExpr", "UnresolvedMemberExpr")
 _PLACES = ("DeclRefExpr", "ArraySubscriptExpr", *_MEMBERS)
 _LAUNCHES = ("LaunchKernel", "LaunchCooperativeKernel")
@@ -63,13 +49,13 @@ class Walk(Memory):
         elif node.kind in ("ReturnStmt", "BreakStmt", "ContinueStmt", "GotoStmt"):
             self._jump(node)
             return YES
-        elif node.kind in ("IfStmt", "SwitchStmt", *_LOOPS):
+        elif node.kind in ("IfStmt", "SwitchStmt", *LOOPS):
             for leading in (part for part in node.children if part.role in ("", "init")):
                 self._run(leading)
             if node.kind == "IfStmt":
                 return self._branch(node, self._run)
             earlier = len(self._returns)
-            self._loop(node) if node.kind in _LOOPS else self._switch(node)
+            self._loop(node) if node.kind in LOOPS else self._switch(node)
             return self._has_returned(self._returns[earlier:])
         else:
             self._value(node)
@@ -95,9 +81,8 @@ class Walk(Memory):
                 left = choose(left, YES, leaves) if self.narrow(leaves, False) else YES
         self.context = entry
         for declared in (one for s in statements if s.kind == "DeclStmt" for one in s.children):
-            for destructor in (
-                () if _is_reference(declared) else _members(declared, "CXXDestructorDecl")
-            ):
+            destructors = _members(declared, "CXXDestructorDecl")
+            for destructor in () if _is_reference(declared) else destructors:
                 self._enter(declared, destructor.target, term("local", label=declared), [])
         return left
 
@@ -111,7 +96,7 @@ class Walk(Memory):
         elif node.kind == "DecompositionDecl":
             whole, names = self._value(node.child("init")), node.children[1:]
             for name, part in zip(names, _members(node, "FieldDecl"), strict=False):
-                self.declare(name, member(whole, part.name))
+                self.declare(name, terms.member(whole, part.name))
 
     def _given(self, declared: Node | None, given: Node | None) -> Term:
         return self._place(given) if given and _is_reference(declared) else self._value(given)
@@ -125,7 +110,7 @@ class Walk(Memory):
         if node.kind == "ReturnStmt" and not self.is_rehearsal:
             self._returns.append(now.guards)
         elif node.kind == "BreakStmt":
-            owner = next(one for one in node.ancestors() if one.kind in ("SwitchStmt", *_LOOPS))
+            owner = next(one for one in node.ancestors() if one.kind in ("SwitchStmt", *LOOPS))
             left = [loop for loop in left if loop.node is owner]
         for loop in left if node.kind != "ContinueStmt" else ():
             loop.exits.append({t: on for t, on in now.guards.items() if t not in loop.entry.guards})
@@ -182,11 +167,11 @@ class Walk(Memory):
         self.context = replace(loop.entry, loops=(*loop.entry.loops, loop))
         test = top = self._value(condition) if condition and is_first else YES
         # A test of memory is made anew, so it says nothing about who is in the loop.
-        if self.narrow(enters if not enters.sources & MEMORY else YES, True):
+        if self.narrow(enters if not enters.sources & terms.MEMORY else YES, True):
             self._run(loop.node.child("body"))
             self._value(loop.node.child("step"))
             test = top if is_first else self._value(condition)
-        loop.exits.append(dict([plain_test(test, False)]))
+        loop.exits.append(dict([terms.plain_test(test, False)]))
         left = {address: self.load(address) for address in loop.first}
         self.context = loop.entry
         return top, left
@@ -251,7 +236,7 @@ class Walk(Memory):
         return self.read(address, node) if _is_reference(target) else address
 
     def _object(self, access: Node) -> Term:
-        """The address of the object whose member this is."""
+        """The address of the object whose terms.member this is."""
         if not access.children:
             return self._this
         is_pointer = access.token and access.token.previous.text == "->"
@@ -265,7 +250,7 @@ class Walk(Memory):
             return self.declare(declared, self._value(initial))
         if declared.name == "threadIdx" and "library" in declared.flags:
             axes = {axis: library.variable(f"threadIdx.{axis}") for axis in "xyz"}
-            return self.declare(declared, with_fields(UNSET, axes))
+            return self.declare(declared, terms.with_fields(UNSET, axes))
         if address in self.values or "local" in declared.flags:
             return address
         return term("shared" if "shared" in declared.flags else "global", label=declared)
@@ -318,7 +303,7 @@ class Walk(Memory):
             return self.load(this)
         values = [self._value(part) for part in given]
         if node.type.name == "dim3" and len(values) == 3:
-            return with_fields(UNSET, dict(zip("xyz", values, strict=True)))
+            return terms.with_fields(UNSET, dict(zip("xyz", values, strict=True)))
         made = self.record("call", node, *values, result=term(node.name, *values)).result
         return made if values else self.load(this)
 
@@ -339,19 +324,17 @@ class Walk(Memory):
         """The result, and whether that is the address which a reference stands for."""
         first = node.children[0] if node.children and node.kind == "RecoveryExpr" else None
         callee, function, this = node.child("callee") or first, node.target, None
-        given = [
-            part for part in node.children if part is not callee and part.role != "configuration"
-        ]
+        configuration = node.child("configuration")
+        given = [part for part in node.children if part not in (callee, configuration)]
         owner, name = None, node.name or (callee.name if callee else "")
         if name in ("move", "forward") and len(given) == 1:
             return self._place(given[0]), True
         if callee and callee.bare.kind in _MEMBERS and (not function or "member" in function.flags):
             this, owner = self._object(callee.bare), next(iter(callee.bare.children), None)
         elif node.kind == "CXXOperatorCallExpr" and function and "member" in function.flags:
-            if name != "operator()" and name[8:].endswith("=") and not function.child("body"):
-                is_atomic = "atomic" in given[0].bare.type.name
-                if not is_atomic:
-                    return self._operator(node, name[8:], given), False
+            is_plain = not function.child("body") and "atomic" not in given[0].bare.type.name
+            if is_plain and name.endswith("="):
+                return self._operator(node, name[8:], given), False
             owner, this, given = given[0], self._place(given[0]), given[1:]
         called = self._value(callee) if callee and not function and not this else UNSET
         called = self.load(this) if this and name == "operator()" and local_root(this) else called
@@ -360,7 +343,7 @@ class Walk(Memory):
             function, this = function or next(operators, None), called.operands[0]
         elif called.op == "function":
             function = called.label
-        if configuration := node.child("configuration"):
+        if configuration:
             kernel = term("function", label=function or self._definition(node, None))
             sizes = [self._value(part) for part in configuration.arguments[:3]]
             self.record("launch", node, kernel, *sizes, *map(self._value, given))
@@ -369,9 +352,7 @@ class Walk(Memory):
             return result, _is_reference(function) and result is not UNSET
         return self._call_library(node, name, owner, this, given), False
 
-    def _enter(
-        self, call: Node, named: Node | None, this: Term, given: Sequence[Node]
-    ) -> Term | None:
+    def _enter(self, call: Node, named: Node | None, this: Term, given: list[Node]) -> Term | None:
         """Walks into one of the user's functions, and gives its result."""
         function = self._definition(call, named)
         if not function or function in self._functions:

@@ -1,12 +1,13 @@
 """Expand the user's macros far enough to see which names `##` builds, and from what."""
 
 from dataclasses import dataclass, field
+from itertools import product
 
 from workbench.convert.unit import Unit
 from workbench.source.tokens import Directive, Token, span
 
 _MOST_STEPS = 200_000
-_DEEPEST = 48
+_DEEPEST, _MOST_VARIANTS = 48, 4
 
 Pieces = tuple[Token, ...]
 """One token of an expansion, as the tokens of the source that were pasted to make it."""
@@ -24,12 +25,9 @@ class Expansions:
     """The tokens that also reach the output, or a string, by themselves."""
 
 
-def pasting_macros(unit: Unit) -> set[str]:
+def _pasting_macros(unit: Unit) -> set[str]:
     """Those that paste, or use one that does."""
-    uses = {
-        name: {token.text for macro in macros for token in macro.body}
-        for name, macros in unit.macros.items()
-    }
+    uses = {name: {t.text for m in own for t in m.body} for name, own in unit.macros.items()}
     found, wanted = set[str](), {"##"}
     while wanted:
         wanted = {name for name, words in uses.items() if words & wanted} - found
@@ -37,28 +35,24 @@ def pasting_macros(unit: Unit) -> set[str]:
     return found
 
 
-def expand_uses(unit: Unit, names: set[str]) -> Expansions:
-    """Expand each use of these macros in code, under each of their definitions."""
-    result = Expansions()
-    expander = _Expander(unit, result)
-    for expander.variant in range(min(max(len(unit.macros[name]) for name in names), 4)):
-        for file in unit.files:
-            done = 0
-            for expander.use in file.named(*names):
-                use = expander.use
-                if not use.directive and use.start >= done:
-                    whole = span(use, use.next.partner if use.next.text == "(" else None)
-                    done = whole.end
-                    tokens: list[Pieces] = [
-                        (token,) for token in whole.tokens if not token.directive
-                    ]
-                    expander.keep(expander.expand(tokens, frozenset()))
-    return result
+def expand_uses(unit: Unit) -> Expansions:
+    """Expand each use in code of a macro that pastes, under each of its definitions."""
+    names, expander = _pasting_macros(unit), _Expander(unit)
+    variants = max((len(unit.macros[name]) for name in names), default=0)
+    for expander.variant, file in product(range(min(variants, _MOST_VARIANTS)), unit.files):
+        done = 0
+        for use in file.named(*names):
+            if not use.directive and use.start >= done:
+                whole = span(use, use.next.partner if use.next.text == "(" else None)
+                expander.use, done = use, whole.end
+                tokens: list[Pieces] = [(token,) for token in whole.tokens if not token.directive]
+                expander.keep(expander.expand(tokens, frozenset()))
+    return expander.result
 
 
 class _Expander:
-    def __init__(self, unit: Unit, result: Expansions) -> None:
-        self.macros, self.result = unit.macros, result
+    def __init__(self, unit: Unit) -> None:
+        self.macros, self.result = unit.macros, Expansions()
         self.use = unit.main.end
         self.variant = 0
         """Which definition to take of a macro that has several."""
@@ -78,9 +72,8 @@ class _Expander:
             name = spelling(tokens[at])
             macros = self.macros.get(name) if name not in hidden else None
             macro = macros[min(self.variant, len(macros) - 1)] if macros else None
-            arguments, end = (
-                _arguments(tokens, at) if macro and macro.parameters is not None else ([], at + 1)
-            )
+            is_function = macro and macro.parameters is not None
+            arguments, end = _arguments(tokens, at) if is_function else ([], at + 1)
             if not macro or end == at or self.steps > _MOST_STEPS or len(hidden) > _DEEPEST:
                 output.append(tokens[at])
                 at += 1

@@ -11,9 +11,7 @@ from workbench.source.memo import remembered
 from workbench.source.tokens import SourceFile
 
 _UNKNOWN = re.compile(r"(?:use of undeclared identifier|unknown type name|.* function) '(\w+)'")
-_CLASH = re.compile(
-    r"is ambiguous|^redefinition of|cannot (?:be overloaded|overload|be redeclared)"
-)
+_CLASH = re.compile(r"is ambiguous|^redefinition of|cannot (be overloaded|overload|be redeclared)")
 
 Line = tuple[SourceFile, int]
 
@@ -38,12 +36,8 @@ def cuda_errors(unit: Unit) -> list[Diagnostic]:
     The toolchain lacks a few of CUDA's headers, such as NCCL's. Where the program uses one, an
     error counts only if HIP, which has its counterpart, raises one there too.
     """
-    errors = [
-        found
-        for found in unit.cuda.errors
-        if not found.group.startswith(NARROWING)
-        and "(i.e. requires -fgpu-rdc)" not in found.message
-    ]
+    errors = [one for one in unit.cuda.errors if not one.group.startswith(NARROWING)]
+    errors = [one for one in errors if "(i.e. requires -fgpu-rdc)" not in one.message]
     real = [found for found in errors if not _is_of_absent_library(found)]
     if len(real) == len(errors):
         return real

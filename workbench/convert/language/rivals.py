@@ -24,23 +24,20 @@ _Parts = tuple[str | Span, ...]
 def prefer(function: Node) -> Iterator[Change]:
     """Make this declaration win ties."""
     name, reason = function.token, f"HIP has its own {function.name} for this type."
-    opening = name
-    while opening and opening.text not in ("(", ""):
-        opening = opening.next
-    if not name or not opening or not (last := opening.partner):
+    if not name or not (last := _nearest(name, "(", step=1).partner):
         return
     while last.next.text not in ("", "{", ";", "=", "->"):
         last = (last.next.text == "(" and last.next.partner) or last.next
     if last.next.text != "->":
         yield replace(after(last), f" {_PREFERRED}", reason=reason, needs=[_HEADER])
-    elif start := _auto_before(name):
+    elif (start := _nearest(name, "auto", step=-1)).text:
         yield replace(before(start), f"{_PREFERRED} ", reason=reason, needs=[_HEADER])
 
 
-def _auto_before(token: Token) -> Token | None:
-    while token.text not in ("auto", ""):
-        token = token.previous
-    return token if token.text else None
+def _nearest(token: Token, text: str, step: int) -> Token:
+    while token.text not in (text, ""):
+        token = token.neighbour(step)
+    return token
 
 
 def forward(unit: Unit, instance: Node) -> Iterator[Change]:
@@ -57,12 +54,8 @@ def pin(unit: Unit, call: Node) -> Iterator[Change]:
         return
     given = [argument.unconverted for argument in call.arguments]
     types, is_operator = [one.type for one in given], not call.name.isidentifier()
-    if (
-        is_operator
-        and is_free_template(callee)
-        and not any(casts)
-        and _is_near(unit, callee, types)
-    ):
+    is_exact = is_operator and is_free_template(callee) and not any(casts)
+    if is_exact and _is_near(unit, callee, types):
         return  # Its forwarder takes the call.
     reason = f"HIP's own {call.name} would take this call."
     operands = [where for one in given if (where := one.spelled)]
@@ -107,9 +100,8 @@ def _is_alone(unit: Unit, call: Node) -> bool:
         return False  # Other files may have other instances.
     others = [found for kind in (*CALLS, *_NOT_CALLS) for found in unit.cuda.spelling(kind, call)]
     # A macro may put its argument in other places too.
-    cast = (
-        one.unconverted for one, has in zip(call.arguments, _conversions(call), strict=True) if has
-    )
+    pairs = zip(call.arguments, _conversions(call), strict=True)
+    cast = (argument.unconverted for argument, conversion in pairs if conversion)
     is_shared = any(len(unit.cuda.spelling(one.kind, one)) > len(others) for one in cast)
     return not is_shared and all(_signature(found) == _signature(call) for found in others)
 
@@ -151,18 +143,13 @@ def _forwarder(
     """It follows `callee`, or ends the main file: templates find operators on vectors there too."""
     types = [f"{spelling(given[0])}&"] * ("member" in callee.flags)
     types += (spelling(parameter.type) for parameter in callee.parameters)
-    types = [
-        f"const {_plain(new)}&" if cast else old
-        for old, new, cast in zip(types, given, casts, strict=True)
-    ]
+    types = [f"const {_plain(given[at])}&" if casts[at] else own for at, own in enumerate(types)]
     names = list("abcdefgh"[: len(types)])
     sides = " ".join(f"__{side}__" for side in ("host", "device") if side in callee.flags)
     parameters = ", ".join(map("{} {}".format, types, names))
     head = f"{sides} inline {spelling(callee.type)} {callee.name}({parameters}) {_PREFERRED}"
-    moved = (
-        f"static_cast<{t}>({n})" if t.endswith("&&") else n
-        for t, n in zip(types, names, strict=True)
-    )
+    pairs = zip(types, names, strict=True)
+    moved = (f"static_cast<{of}>({name})" if of.endswith("&&") else name for of, name in pairs)
     body = "".join(map(str, _by_name(callee, casts, list(moved))))
     holder = [callee, *takewhile(lambda one: one.kind not in _SCOPES, callee.ancestors())][-1]
     last = holder.span.tokens[-1] if holder.span and holder.span.tokens else None

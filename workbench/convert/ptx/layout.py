@@ -62,9 +62,8 @@ def _needs_copy(index: int, binding: Binding, uses: list[Line], whole: Translati
         return True
     outputs = {i: other for i, other in enumerate(whole.statement.bindings) if other.is_output}
     if binding.is_output:
-        return any(
-            other.expression.text in binding.names for i, other in outputs.items() if i != index
-        )
+        others = (other for at, other in outputs.items() if at != index)
+        return any(other.expression.text in binding.names for other in others)
     if whole.labels:
         return True
     last_use = max(i for i, line in enumerate(whole.lines) if line is uses[-1])
@@ -92,10 +91,8 @@ def _with_comments(lines: list[Line], statement: AsmStatement) -> list[str]:
 
 
 def _comments(statement: AsmStatement) -> Iterator[tuple[int, str]]:
-    for comment in statement.keyword.file.comments:
-        if statement.span.contains(comment) and not any(
-            binding.expression.contains(comment) for binding in statement.bindings
-        ):
+    for comment in filter(statement.span.contains, statement.keyword.file.comments):
+        if not any(binding.expression.contains(comment) for binding in statement.bindings):
             ends = [end for token, end in statement.pieces if token.start < comment.start]
             text = " ".join(comment.text.replace("\\\n", " ").split())
             yield max(ends, default=0), text.replace("«", '"').replace("»", '"')

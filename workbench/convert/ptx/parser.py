@@ -5,37 +5,16 @@ import struct
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from workbench.convert.ptx.nodes import (
-    Address,
-    Argument,
-    Binary,
-    Brace,
-    Declaration,
-    Instruction,
-    Integer,
-    Label,
-    Name,
-    Operand,
-    PtxError,
-    Real,
-    Selection,
-    Statement,
-    Unary,
-    Vector,
-)
+from workbench.convert.ptx import nodes
+from workbench.convert.ptx.nodes import Operand, PtxError, Statement
 
 T = TypeVar("T")
 
 MAX_DEPTH = 64
 """Of brackets and operators in one operand."""
 
-PRECEDENCE = {
-    operator: level
-    for level, operators in enumerate(
-        ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %%"), start=1
-    )
-    for operator in operators.split()
-}
+_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %%")
+PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
 
 _BLANK = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _NAME = re.compile(r"(?:%%?[A-Za-z_$]|[A-Za-z_$])(?:[\w$]|%=)*", re.ASCII)
@@ -53,14 +32,14 @@ _STARTS_LIKE_PTX = re.compile(
 )
 
 
-def parse(text: str) -> list[Statement]:
-    """The statements in `text`. Raises `PtxError`."""
-    return _Parser(text).statements()
-
-
 def looks_like_ptx(text: str) -> bool:
     """Whether `text` is PTX, valid or not, and not the assembly of a CPU or an AMD GPU."""
     return bool(_STARTS_LIKE_PTX.search(re.sub(r"/\*.*?\*/", " ", text, flags=re.DOTALL)))
+
+
+def parse(text: str) -> list[Statement]:
+    """The statements in `text`. Raises `PtxError`."""
+    return _Parser(text).statements()
 
 
 class _Parser:
@@ -80,28 +59,28 @@ class _Parser:
     def _statement(self) -> Statement:
         offset = self.position
         if self._accept("{") or self._accept("}"):
-            return Brace(self.text[offset] == "{")
+            return nodes.Brace(self.text[offset] == "{")
         if modifiers := self._modifiers():
             return self._declaration(modifiers)
         guard = self._guard() if self._accept("@") else None
         opcode = self._name("an instruction")
         if guard is None and self._accept(":"):
-            return Label(opcode)
+            return nodes.Label(opcode)
         modifiers = self._modifiers()
         self.subject = f"`{'.'.join((opcode, *modifiers))}`"
         operands = () if self._accept(";") else self._list(lambda: self._expression(0), ";")
-        return Instruction(opcode, modifiers, operands, guard, offset)
+        return nodes.Instruction(opcode, modifiers, operands, guard, offset)
 
     def _guard(self) -> Operand:
         negated = self._accept("!")
-        predicate = Name(self._name("a predicate"))
-        return Unary("!", predicate) if negated else predicate
+        predicate = nodes.Name(self._name("a predicate"))
+        return nodes.Unary("!", predicate) if negated else predicate
 
-    def _declaration(self, modifiers: tuple[str, ...]) -> Declaration:
+    def _declaration(self, modifiers: tuple[str, ...]) -> nodes.Declaration:
         if modifiers[0] != "reg":
             raise PtxError(f"the PTX directive `.{modifiers[0]}` has no translation")
         self.subject = "`.reg`"
-        return Declaration(modifiers[1:], self._list(self._declarator, ";"))
+        return nodes.Declaration(modifiers[1:], self._list(self._declarator, ";"))
 
     def _declarator(self) -> tuple[str, int | None]:
         name = self._name("a register")
@@ -123,37 +102,34 @@ class _Parser:
             PRECEDENCE[found[0]] >= weakest
         ):
             self.position, depth = found.end(), depth + 1
-            left = Binary(found[0], left, self._expression(depth, PRECEDENCE[found[0]] + 1))
+            left = nodes.Binary(found[0], left, self._expression(depth, PRECEDENCE[found[0]] + 1))
         return left
 
     def _term(self, depth: int) -> Operand:
         if depth > MAX_DEPTH:
             raise PtxError(f"an operand of {self.subject} nests deeper than {MAX_DEPTH} levels")
         if sign := self._match(_UNARY):
-            return Unary(sign[0], self._term(depth + 1))
+            return nodes.Unary(sign[0], self._term(depth + 1))
         if self._accept("("):
             inner = self._expression(depth + 1)
             self._expect(")")
             return inner
-        if self._accept("["):
-            return Address(self._list(lambda: self._expression(depth + 1), "]"))
-        if self._accept("{"):
-            return Vector(self._list(lambda: self._expression(depth + 1), "}"))
-        return self._number() or self._variable()
+        for opening, closing, kind in (("[", "]", nodes.Address), ("{", "}", nodes.Vector)):
+            if self._accept(opening):
+                return kind(self._list(lambda: self._expression(depth + 1), closing))
+        return self._atom()
 
-    def _number(self) -> Operand | None:
+    def _atom(self) -> Operand:
         if found := self._match(_HEX_REAL):
-            return Real(int(found[1] or found[2], 16), 32 if found[1] else 64)
+            return nodes.Real(int(found[1] or found[2], 16), 32 if found[1] else 64)
         if found := self._match(_REAL):
-            return Real(int.from_bytes(struct.pack(">d", float(found[0]))), 64)
-        found = self._match(_INTEGER)
-        return Integer(_integer(found[1])) if found else None
-
-    def _variable(self) -> Operand:
+            return nodes.Real(int.from_bytes(struct.pack(">d", float(found[0]))), 64)
+        if found := self._match(_INTEGER):
+            return nodes.Integer(_integer(found[1]))
         found = self._match(_ARGUMENT)
-        variable = Argument(int(found[1])) if found else Name(self._name("an operand"))
+        variable = nodes.Argument(int(found[1])) if found else nodes.Name(self._name("an operand"))
         selector = self._match(_MODIFIER)
-        return Selection(variable, selector[1]) if selector else variable
+        return nodes.Selection(variable, selector[1]) if selector else variable
 
     def _name(self, expected: str) -> str:
         return (self._match(_NAME) or self._fail(expected))[0].replace("%%", "%")

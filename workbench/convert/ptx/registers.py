@@ -29,10 +29,8 @@ class _Scope:
 
     def type_of(self, name: str) -> Type | None:
         found = re.fullmatch(r"(.*?)(0|[1-9][0-9]{0,8})", name)
-        if found and found[1] in self.numbered:
-            of, count = self.numbered[found[1]]
-            if int(found[2]) < count:
-                return of
+        if found and (row := self.numbered.get(found[1])) and int(found[2]) < row[1]:
+            return row[0]
         return self.declared.get(name)
 
 

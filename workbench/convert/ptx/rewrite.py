@@ -17,6 +17,7 @@ from workbench.convert.ptx.values import NAMESPACE
 from workbench.convert.rule import (
     Change,
     Replacement,
+    Report,
     Results,
     Unit,
     after,
@@ -27,6 +28,7 @@ from workbench.convert.rule import (
 )
 from workbench.source.memo import remembered
 from workbench.source.syntax import Function, function_at
+from workbench.source.tokens import Token
 
 _REASON = "PTX is NVIDIA's assembly language; this C++ computes the same on AMD's GPUs."
 _OTHER_BRANCH = "; or take the other branch by adding `&& !defined(__HIP__)` to the condition"
@@ -42,15 +44,14 @@ class _Group:
 
     function: Function | None
     translations: list[Translation] = field(default_factory=list)
-    failures: list[tuple[AsmStatement, str]] = field(default_factory=list)
+    failures: list[Report] = field(default_factory=list)
 
     @property
     def is_plain(self) -> bool:
         """Whether it is a function in which every statement sees the top of the body."""
-        if not self.function:
-            return False
-        tokens = self.function.body.tokens
-        return not any(t.text == "]" and t.next.text in _AFTER_CAPTURES for t in tokens)
+        tokens = self.function.body.tokens if self.function else []
+        has_lambda = any(t.text == "]" and t.next.text in _AFTER_CAPTURES for t in tokens)
+        return bool(tokens) and not has_lambda
 
     @property
     def keeps_carry_to_itself(self) -> bool:
@@ -65,19 +66,15 @@ def rewrite(unit: Unit) -> Results:
     carry_is_local = all(group.keeps_carry_to_itself for group in groups)
     for group in groups:
         yield from _changes(group, carry_is_local)
-        yield from _findings(group)
+        for whole in group.translations:
+            yield from (report(whole.statement.keyword, "warning", one) for one in whole.warnings)
+        yield from group.failures
 
 
 def _groups(unit: Unit) -> Iterator[_Group]:
-    def owner(statement: AsmStatement) -> object:
-        return (
-            statement.keyword.directive or function_at(statement.keyword) or statement.keyword.file
-        )
-
-    ptx = (
-        one for one in statements(unit) if _is_ptx(one, unit) and not _is_kept_from_hip(one, unit)
-    )
-    for key, own in groupby(ptx, owner):
+    ptx = (one for one in statements(unit) if _is_ptx(one, unit))
+    ptx = (one for one in ptx if not _is_kept_from_hip(one, unit))
+    for key, own in groupby(ptx, lambda one: _owner(one.keyword)):
         group = _Group(key if isinstance(key, Function) else None)
         registers = Registers({*unit.names, CARRY})
         may_return = bool(group.function and group.function.is_kernel and group.is_plain)
@@ -85,8 +82,14 @@ def _groups(unit: Unit) -> Iterator[_Group]:
             try:
                 group.translations.append(translate(statement, registers, may_return=may_return))
             except PtxError as error:
-                group.failures.append((statement, str(error)))
+                has_other = statement.keyword.branch and len(statement.keyword.branch.chain) > 2
+                advice = _OTHER_BRANCH if has_other else ""
+                group.failures.append(fault(statement.keyword, f"{error}{advice}"))
         yield group
+
+
+def _owner(keyword: Token) -> object:
+    return keyword.directive or function_at(keyword) or keyword.file
 
 
 def _is_ptx(statement: AsmStatement, unit: Unit) -> bool:
@@ -156,16 +159,5 @@ def _change(rewritten: list[tuple[Translation, Replacement]], *more: Replacement
     texts = (part for found in replacements for part in found.parts if isinstance(part, str))
     if any(NAMESPACE in text for text in texts) and not any(h.startswith("ptx") for h in headers):
         headers.add("ptx.h")
-    return Change(
-        tuple(replacements), _REASON, tuple(f"cuda_compat/{name}" for name in sorted(headers))
-    )
-
-
-def _findings(group: _Group) -> Results:
-    for whole in group.translations:
-        for message in dict.fromkeys(whole.warnings):
-            yield report(whole.statement.keyword, "warning", message)
-    for statement, message in group.failures:
-        keyword = statement.keyword
-        has_other = keyword.branch and len(keyword.branch.chain) > 2
-        yield fault(keyword, message + (_OTHER_BRANCH if has_other else ""))
+    needs = tuple(f"cuda_compat/{name}" for name in sorted(headers))
+    return Change(tuple(replacements), _REASON, needs)

@@ -9,15 +9,13 @@ from itertools import chain
 from workbench.analysis.nodes import Node
 from workbench.convert.unit import Unit
 from workbench.source.memo import remembered
+from workbench.source.strings import text_of
 from workbench.source.syntax import call_at
 from workbench.source.tokens import Directive, Span, Token, span
 
 KEYWORDS = ("asm", "__asm", "__asm__")
 
 _QUALIFIERS = ("volatile", "__volatile", "__volatile__", "inline", "__inline__", "goto")
-_ESCAPE = re.compile(r"\\(\r\n|.)", re.DOTALL)
-_ESCAPED = {"n": "\n", "r": "\n", "t": "\t", "\n": "", "\r\n": "", "\r": ""}
-_RAW_STRING = re.compile(r'R"([^(]*)\((.*)\)\1"', re.DOTALL)
 _CASTS = ("reinterpret_cast", "static_cast", "const_cast", "sizeof")
 _MAX_MACRO_DEPTH = 8
 
@@ -231,16 +229,13 @@ def _is_number(argument: Span) -> bool:
 
 def _argument_text(parameter: Token, argument: Span | None, unit: Unit) -> str | None:
     """What `parameter`, or `#parameter`, adds to the template when it is given `argument`."""
-    if argument is None:
-        return None
-    tokens = argument.tokens
-    if any(token.is_parameter for token in tokens):
+    tokens = argument.tokens if argument else []
+    if argument is None or any(token.is_parameter for token in tokens):
         return None
     if parameter.previous.text == "#":
         is_expanded = any(token.directive and token.text in unit.macros for token in tokens)
         return None if is_expanded else " ".join(argument.text.split())
-    texts = [_string(token, unit) for token in tokens]
-    return None if None in texts else "".join(filter(None, texts))
+    return _strings(tokens, unit)
 
 
 def _holds_text(parameter: Token, text: str) -> str:
@@ -251,9 +246,7 @@ def _holds_text(parameter: Token, text: str) -> str:
 def _string(token: Token, unit: Unit, depth: int = 0) -> str | None:
     """The text of a string literal, or of a macro that stands for string literals."""
     if token.kind == "string":
-        if raw := _RAW_STRING.fullmatch(token.text):
-            return raw[2]
-        return _ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[1]), token.text[1:-1])
+        return text_of(token).replace("\r", "\n")
     if depth > _MAX_MACRO_DEPTH or token.is_parameter:
         return None
     definitions = unit.macros.get(token.text, [])
@@ -261,9 +254,9 @@ def _string(token: Token, unit: Unit, depth: int = 0) -> str | None:
         definitions = [found for found in definitions if not unit.is_inactive(found.hash)]
     if len(definitions) != 1 or definitions[0].parameters is not None:
         return None
-    text = ""
-    for part in definitions[0].body:
-        if (piece := _string(part, unit, depth + 1)) is None:
-            return None
-        text += piece
-    return text
+    return _strings(definitions[0].body, unit, depth + 1)
+
+
+def _strings(tokens: list[Token], unit: Unit, depth: int = 0) -> str | None:
+    texts = [_string(token, unit, depth) for token in tokens]
+    return None if None in texts else "".join(filter(None, texts))

@@ -2,46 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 from workbench.convert import facts
-from workbench.convert.ptx.nodes import (
-    Argument,
-    Binary,
-    Instruction,
-    Integer,
-    Name,
-    Operand,
-    PtxError,
-    Real,
-    Selection,
-    Unary,
-)
+from workbench.convert.ptx import nodes, values
+from workbench.convert.ptx.nodes import Argument, Name, Operand, PtxError
 from workbench.convert.ptx.registers import Register, Registers
 from workbench.convert.ptx.statement import AsmStatement, Binding
-from workbench.convert.ptx.values import (
-    F32,
-    F64,
-    NAMESPACE,
-    PREDICATE,
-    S64,
-    TYPES,
-    U16,
-    U32,
-    U64,
-    Type,
-    cast,
-    convert_bits,
-    fold,
-    group,
-    infix,
-    literal,
-)
+from workbench.convert.ptx.values import NAMESPACE, PREDICATE, S64, TYPES, Type, cast, convert_bits
 
 CARRY = "ptx_carry"
-CONSTRAINT_TYPES = {"h": U16, "r": U32, "l": U64, "f": F32, "d": F64, "n": S64, "i": S64}
+_CONSTRAINTS = facts.table("ptx_constraints")
 
 
 def placeholder(index: int) -> str:
@@ -89,11 +62,9 @@ class Translation:
 class Step:
     """A handler must take every modifier that it understands: one that is left is an error."""
 
-    def __init__(self, instruction: Instruction, whole: Translation, header: str) -> None:
-        self.opcode = instruction.opcode
-        self.name = instruction.name
-        self.modifiers = list(instruction.modifiers)
-        self.operands = instruction.operands
+    def __init__(self, written: nodes.Instruction, whole: Translation, header: str) -> None:
+        self.opcode, self.operands = written.opcode, written.operands
+        self.modifiers = list(written.modifiers)
         self.whole = whole
         self.lines: list[Line] = []
         self.touches_memory = False
@@ -120,29 +91,28 @@ class Step:
         """Takes the next type, which must be one of `names` if there are any."""
         return TYPES[self.require(*(names or TYPES))]
 
-    def expect(self, *counts: int) -> int:
+    def expect(self, *counts: int) -> None:
         if len(self.operands) not in counts:
             self.refuse(f"it has {len(self.operands)} operands, not {counts[0]}")
-        return len(self.operands)
 
     def constant(self, operand: Operand) -> int | None:
         if isinstance(operand, Argument) and operand.index not in self.whole.written:
             return self._binding(operand).integer
-        folded = fold(operand)
-        return folded.value if isinstance(folded, Integer) else None
+        folded = values.fold(operand)
+        return folded.value if isinstance(folded, nodes.Integer) else None
 
     def read(self, operand: Operand, of: Type, *, exact: bool = True) -> str:
         """Without `exact`, an integer may keep its own signedness, for C++ to convert."""
-        match operand := fold(operand):
-            case Integer() | Real():
-                return literal(operand, of, exact=exact)
-            case Unary("!", inner) if of == PREDICATE:
-                return "!" + group(self.read(inner, of))
-            case Unary(sign, inner) if of.is_integer:
-                return cast(of, sign + group(self.read(inner, S64)))
-            case Binary(sign, left, right) if of.is_integer:
+        match operand := values.fold(operand):
+            case nodes.Integer() | nodes.Real():
+                return values.literal(operand, of, exact=exact)
+            case nodes.Unary("!", inner) if of == PREDICATE:
+                return "!" + values.group(self.read(inner, of))
+            case nodes.Unary(sign, inner) if of.is_integer:
+                return cast(of, sign + values.group(self.read(inner, S64)))
+            case nodes.Binary(sign, left, right) if of.is_integer:
                 a, b = self.read(left, S64), self.read(right, S64)
-                return cast(of, infix(a, sign.replace("%%", "%"), b))
+                return cast(of, values.infix(a, sign.replace("%%", "%"), b))
         text, source = self.variable(operand)
         if source.is_integer and of.is_integer and source.bits == of.bits and not exact:
             return cast(of, text) if self._may_be_pointer(operand) else text
@@ -174,8 +144,8 @@ class Step:
 
     def variable(self, operand: Operand) -> tuple[str, Type]:
         if isinstance(operand, Argument):
-            return placeholder(operand.index), CONSTRAINT_TYPES[self._binding(operand).letter]
-        if isinstance(operand, Selection) and isinstance(operand.operand, Name):
+            return placeholder(operand.index), TYPES[_CONSTRAINTS[self._binding(operand).letter]]
+        if isinstance(operand, nodes.Selection) and isinstance(operand.operand, Name):
             operand = Name(f"{operand.operand.text}.{operand.selector}")
         if not isinstance(operand, Name):
             self.refuse("one of its operands has the wrong form")
@@ -193,7 +163,7 @@ class Step:
     def write(self, operand: Operand, text: str, of: Type) -> None:
         """An integer `text` may have any type: it is cut to `of`, then extended to the register."""
         if operand == Name("_"):
-            self.emit(f"(void){group(text)};")
+            self.emit(f"(void){values.group(text)};")
             return
         if isinstance(operand, Argument):
             self.whole.written.add(operand.index)
@@ -204,10 +174,15 @@ class Step:
             text = cast(of, text)
         if not (of.is_integer and target.is_integer):
             text = convert_bits(text, of, target)
-        if self._may_be_pointer(operand):
-            self.emit(f"{NAMESPACE}assign({variable}, {text});")
-        else:
-            self.emit(f"{variable} = {text};")
+        form = NAMESPACE + "assign({}, {});" if self._may_be_pointer(operand) else "{} = {};"
+        self.emit(form.format(variable, text))
+
+    def deal_out(self, targets: Sequence[Operand], hint: str, text: str, of: Type) -> None:
+        """Writes each element of the array `text` to its target."""
+        array = self.remember(hint, text)
+        for index, target in enumerate(targets):
+            if target != Name("_"):
+                self.write(target, f"{array}[{index}]", of)
 
     def result(self, text: str, of: Type) -> None:
         self.write(self.operands[0], text, of)
@@ -221,14 +196,12 @@ class Step:
         self.emit(f"const auto {name} = {text};")
         return name
 
-    def helper(self, name: str, header: str | None = None) -> str:
+    def helper(self, name: str, header: str = "") -> str:
         """A name from the handler's support header, or from `header`."""
         self.whole.headers.add(header or self._header)
         return NAMESPACE + name
 
-    def call(
-        self, name: str, *arguments: str, of: Type | None = None, header: str | None = None
-    ) -> str:
+    def call(self, name: str, *arguments: str, of: Type | None = None, header: str = "") -> str:
         template = f"<{of.cxx}>" if of else ""
         return f"{self.helper(name, header)}{template}({', '.join(arguments)})"
 
@@ -237,7 +210,7 @@ class Step:
         if operand.index >= len(bindings):
             self.refuse(f"the statement has no operand %{operand.index}")
         binding = bindings[operand.index]
-        if binding.letter not in CONSTRAINT_TYPES:
+        if binding.letter not in _CONSTRAINTS:
             self.refuse(f'the constraint "{binding.constraint}" is not supported')
         return binding
 
@@ -246,18 +219,9 @@ class Step:
 
 
 Handler = Callable[[Step], None]
+HANDLERS: dict[str, tuple[Handler, str]] = {}
+"""By opcode, each with the support header that holds its functions."""
 
 
-@dataclass
-class InstructionSet:
-    """Handlers by opcode, and the support header that holds their functions."""
-
-    header: str
-    handlers: dict[str, Handler] = field(default_factory=dict)
-
-    def __call__(self, *opcodes: str) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
-            self.handlers.update(dict.fromkeys(opcodes, handler))
-            return handler
-
-        return register
+def instruction(opcodes: str, header: str = "") -> Callable[[Handler], None]:
+    return lambda handler: HANDLERS.update(dict.fromkeys(facts.expand(opcodes), (handler, header)))

@@ -1,12 +1,12 @@
 """Translates the instructions of one `asm` statement."""
 
 from workbench.convert import facts
-from workbench.convert.ptx.instructions import FAMILIES
+from workbench.convert.ptx import instructions as instructions  # It fills `HANDLERS`.
 from workbench.convert.ptx.nodes import Brace, Declaration, Instruction, Label, PtxError, Statement
 from workbench.convert.ptx.parser import parse
 from workbench.convert.ptx.registers import Registers
 from workbench.convert.ptx.statement import AsmStatement
-from workbench.convert.ptx.step import Line, Step, Translation, placeholder
+from workbench.convert.ptx.step import HANDLERS, Line, Step, Translation, placeholder
 from workbench.convert.ptx.values import PREDICATE
 
 INDENT = "  "
@@ -15,10 +15,8 @@ INDENT = "  "
 def translate(statement: AsmStatement, registers: Registers, *, may_return: bool) -> Translation:
     """Raises `PtxError`, which names every instruction that has no translation."""
     if statement.problem:
-        raise PtxError(
-            f"this PTX cannot be translated because {statement.problem}; "
-            "write the statement out in full"
-        )
+        advice = "write the statement out in full"
+        raise PtxError(f"this PTX cannot be translated because {statement.problem}; {advice}")
     registers.start_statement()
     whole = Translation(statement, registers, may_return)
     for index, binding in enumerate(statement.bindings):
@@ -87,11 +85,10 @@ def _lines(instruction: Instruction, whole: Translation) -> list[Line]:
     for word in (instruction.opcode, *instruction.modifiers):
         if way_forward := facts.table("untranslated_ptx").get(word):
             raise PtxError(way_forward)
-    family = FAMILIES.get(instruction.opcode)
-    if not family:
+    if instruction.opcode not in HANDLERS:
         raise PtxError("write it in C++, or for AMD under `#ifdef __HIP_PLATFORM_AMD__`")
-    step = Step(instruction, whole, family.header)
-    family.handlers[instruction.opcode](step)
+    handler, header = HANDLERS[instruction.opcode]
+    handler(step := Step(instruction, whole, header))
     if step.modifiers:
         raise PtxError(f"its modifier .{step.modifiers[0]} is not supported")
     guard = f"if ({step.read(instruction.guard, PREDICATE)}) " if instruction.guard else ""

@@ -1,14 +1,13 @@
 """PTX's types and constants, and how they are spelled in C++."""
 
 import math
-import operator
 import re
 import struct
-from collections.abc import Callable
+from ctypes import c_double, c_float
 from dataclasses import dataclass
 from typing import Literal
 
-from workbench.analysis.flow.terms import OPERATIONS
+from workbench.analysis.flow import terms
 from workbench.convert.ptx.nodes import Binary, Integer, Name, Operand, PtxError, Real, Unary
 
 NAMESPACE = "ptx_compat::"
@@ -58,9 +57,8 @@ _ALL = [
     Type("pred", "predicate", 1, "bool"),
 ]
 TYPES = {found.name: found for found in _ALL}
-U16, U32, S32, U64, S64, F32, F64, PREDICATE = (
-    TYPES[name] for name in ("u16", "u32", "s32", "u64", "s64", "f32", "f64", "pred")
-)
+U16, U32, S32, U64, S64 = (TYPES[name] for name in ("u16", "u32", "s32", "u64", "s64"))
+F32, F64, PREDICATE = TYPES["f32"], TYPES["f64"], TYPES["pred"]
 
 
 def group(text: str) -> str:
@@ -98,28 +96,15 @@ def convert_bits(text: str, source: Type, target: Type) -> str:
     return cast(target, text)
 
 
-def _quotient(a: int, b: int) -> int:
-    if b == 0:
+def _constant(sign: str, *numbers: int) -> Integer:
+    if sign in ("/", "%%") and not numbers[1]:
         raise PtxError("a constant expression divides by zero")
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-_UNARY: dict[str, Callable[[int], int]] = {
-    "+": operator.pos,
-    "-": operator.neg,
-    "~": operator.invert,
-    "!": operator.not_,
-}
-_BINARY: dict[str, Callable[..., int]] = OPERATIONS | {
-    "/": _quotient,
-    "%%": lambda a, b: a % 2**64 - _quotient(a % 2**64, b % 2**64) * (b % 2**64),
-    "&&": lambda a, b: bool(a and b),
-    "||": lambda a, b: bool(a or b),
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-    "!=": operator.ne,
-}
+    if sign in ("&&", "||"):
+        return Integer(int(all(numbers) if sign == "&&" else any(numbers)))
+    if sign == "%%":  # PTX takes both operands for unsigned.
+        return Integer(numbers[0] % 2**64 % (numbers[1] % 2**64 or 2**64))
+    operands = (0, *numbers)[-2:] if sign in ("+", "-") else numbers
+    return Integer(terms.operate(sign, *map(terms.constant, operands)).label)
 
 
 def fold(operand: Operand) -> Operand:
@@ -130,13 +115,13 @@ def fold(operand: Operand) -> Operand:
         case Unary(sign, inner):
             match fold(inner):
                 case Integer(value):
-                    return Integer(int(_UNARY[sign](value)))
+                    return _constant(sign, value)
                 case Real(bits, width) if sign in "+-":
                     return Real(bits ^ (sign == "-") << width - 1, width)
         case Binary(sign, left, right):
             left, right = fold(left), fold(right)
             if isinstance(left, Integer) and isinstance(right, Integer):
-                return Integer(int(_BINARY[sign](left.value, right.value)))
+                return _constant(sign, left.value, right.value)
             return Binary(sign, left, right)
     return operand
 
@@ -170,19 +155,11 @@ def _integer_literal(value: int, of: Type, exact: bool) -> str:
 
 
 def _real_literal(value: float, of: Type) -> str:
-    suffix, form = ("f", "f") if of == F32 else ("", "d")
+    suffix, stored = ("f", c_float) if of == F32 else ("", c_double)
+    value = stored(value).value
     if math.isnan(value):
         return f'__builtin_nan{suffix}("")'
-    if math.isinf(value) or (of == F32 and abs(value) >= 2.0**128 - 2.0**103):
+    if math.isinf(value):
         return f"{'-' if value < 0 else ''}__builtin_inf{suffix}()"
-    exact = struct.pack(form, value)
     candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-    shortest = next(x for x in candidates if _packs_to(x, form, exact))
-    return repr(shortest) + suffix
-
-
-def _packs_to(value: float, form: str, packed: bytes) -> bool:
-    try:
-        return struct.pack(form, value) == packed
-    except OverflowError:
-        return False
+    return repr(next(x for x in candidates if stored(x).value == value)) + suffix

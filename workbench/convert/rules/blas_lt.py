@@ -3,17 +3,8 @@ import re
 from workbench.analysis.nodes import CASTS
 from workbench.convert import facts
 from workbench.convert.rewrites import listed
-from workbench.convert.rule import (
-    Change,
-    Results,
-    Unit,
-    When,
-    replacement,
-    report,
-    rule,
-    supply,
-    wrap,
-)
+from workbench.convert.rule import Change, Results, When, replacement, report, rule, supply, wrap
+from workbench.convert.unit import Unit
 
 _SMALL_PARTS = "cuda_compat/blas_lt.h"
 _COMPUTE_TYPES = "cuda_compat/blas_compute_type.h"

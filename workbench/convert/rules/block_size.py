@@ -1,5 +1,3 @@
-"""Blocks that leave part of a wavefront idle."""
-
 from math import prod
 
 from workbench.analysis.flow.threads import WARP_SIZE
@@ -30,9 +28,8 @@ def block_size(unit: Unit) -> Results:
     for launch in (launch for trace in traces(unit) for launch in trace.of("launch")):
         grid, block = map(shape_of, launch.operands[1:3])
         threads = prod(block or ())
-        for size, when in (
-            ONLY_ON.items() if threads >= (WARP_SIZE if grid == (1, 1, 1) else 2) else ()
-        ):
+        is_meant = threads < (WARP_SIZE if grid == (1, 1, 1) else 2)
+        for size, when in () if is_meant else ONLY_ON.items():
             idle = -threads % size
             if idle >= _NOTABLE_SHARE * (threads + idle):
                 message = (

@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
 from workbench.analysis.nodes import CALLS, CASTS, Node
+from workbench.convert import facts
 from workbench.convert.rule import Results, Unit, report, rule
 from workbench.targets import DEFAULT_ARCH, get_target
 
-_ATTRIBUTES = (
-    "cudaDevAttrComputeCapabilityMajor",
-    "hipDeviceAttributeComputeCapabilityMajor",
-    "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
-)
+_ATTRIBUTES = facts.expand("{cudaDevAttr,hipDeviceAttribute}ComputeCapabilityMajor")
+_ATTRIBUTES += ["CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR"]
 _QUERIES = ("cuDeviceComputeCapability", "hipDeviceComputeCapability")
 _ORDERINGS = ("<", "<=", ">", ">=")
 _ARITHMETIC = ("+", "-", "*", "|", "<<")
@@ -36,13 +34,12 @@ def compute_capability(unit: Unit) -> Results:
     major, minor = get_target(DEFAULT_ARCH).version
     uses = filter(None, (use.token for use in _deciding(list(_reads(unit)), 0)))
     for use in {(use.file, use.line): use for use in uses}.values():
-        yield report(
-            use,
-            "warning",
+        message = (
             f"on {{targets}} the major and minor version are AMD's own ({DEFAULT_ARCH} reports "
             f"{major}.{minor}), so this takes the device for an NVIDIA generation that it is not; "
-            "test gcnArchName, or the property that the code needs",
+            "test gcnArchName, or the property that the code needs"
         )
+        yield report(use, "warning", message)
 
 
 def _reads(unit: Unit) -> Iterator[Node]:

@@ -1,5 +1,3 @@
-"""CUDA's cooperative groups, from HIP's header or from ours."""
-
 from workbench.convert import facts
 from workbench.convert.rule import Results, Unit, When, fault, include_instead, rule
 from workbench.convert.warps.names import is_wide

@@ -1,5 +1,3 @@
-"""CUB's collectives agree with the program's own code on the size of a warp."""
-
 from collections import defaultdict
 
 from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE

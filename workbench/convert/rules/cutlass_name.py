@@ -19,10 +19,9 @@ def cutlass_name(unit: Unit) -> Results:
     """
     for kernel in unit.nodes("FunctionDecl") if unit.like(".*cutlass") else ():
         has_c_linkage = kernel.parent and kernel.parent.kind == "LinkageSpecDecl"
-        others = (
-            [] if has_c_linkage else [kernel.scope, *(spelling(n.type) for n in kernel.children)]
-        )
-        is_special = any("cutlass" in word for word in (kernel.name, *others))
+        others = [kernel.scope, *(spelling(part.type) for part in kernel.children)]
+        words = [kernel.name] if has_c_linkage else [kernel.name, *others]
+        is_special = any("cutlass" in word for word in words)
         if kernel.flags >= {"global", "defined"} and kernel.token and is_special:
             message = (
                 f"NVIDIA's ptxas compiles {kernel.name} differently because its mangled name "

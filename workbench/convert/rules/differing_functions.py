@@ -41,10 +41,8 @@ def differing_functions(unit: Unit) -> Results:
     bool fewer = int(__popc(a)) - int(__popc(b)) < 0;
     ```
     """
-    has_bfloats = unit.like("(__)?nv_bfloat162?$")
-    for token in unit.code_uses(
-        *_DIFFERING.keys() - (set() if has_bfloats else _ONLY_FOR_BFLOAT16)
-    ):
+    harmless = set() if unit.like("(__)?nv_bfloat162?$") else _ONLY_FOR_BFLOAT16
+    for token in unit.code_uses(*_DIFFERING.keys() - harmless):
         reason = f"HIP's {token.text} gives other results than CUDA's."
         yield supply(token, token.text.removeprefix("__"), reason, _DIFFERING[token.text])
     for call in unit.calls(*_RESULT_TYPES):

@@ -50,7 +50,9 @@ def includes(unit: Unit) -> Results:
 def _replace_headers(unit: Unit, file: SourceFile) -> Results:
     external = [one for one in file.directives if one.header and one not in unit.sources.included]
     present: set[tuple[str | None, Directive | None]] = set()
-    if reason := _why_runtime_is_first(unit, file, external):
+    is_unasked = file is unit.main and unit.is_cuda and _is_for_nvcc(file)
+    if is_unasked or any(hip_header(one.header or "") == _GL_INTEROP for one in external):
+        reason = _UNASKED if is_unasked else f"{_GL_INTEROP} needs the runtime first."
         yield require(file, HIP_RUNTIME, reason)
         if not leading_runtime(file, unit.sources):
             present.add((HIP_RUNTIME, None))
@@ -63,14 +65,6 @@ def _replace_headers(unit: Unit, file: SourceFile) -> Results:
             reason = f"{header} takes the place of {directive.header}."
             yield replace(directive.tokens[0], f"<{header}>", reason=reason, priority=-1)
         present.add((header or directive.header, directive.branch))
-
-
-def _why_runtime_is_first(unit: Unit, file: SourceFile, external: list[Directive]) -> str | None:
-    if file is unit.main and unit.is_cuda and _is_for_nvcc(file):
-        return _UNASKED
-    if any(hip_header(directive.header or "") == _GL_INTEROP for directive in external):
-        return f"{_GL_INTEROP} needs the runtime first."
-    return None
 
 
 def _runtime_for_nvcc_branch(unit: Unit, file: SourceFile) -> Results:

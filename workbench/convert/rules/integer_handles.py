@@ -13,6 +13,7 @@ _INTEGER = "cuda_handle_t"
 _REASON = "This handle is an integer in CUDA, and a pointer in HIP."
 _HOLDERS = ("DeclRefExpr", "MemberExpr", "ArraySubscriptExpr", "UnaryOperator", *CALLS, *CASTS)
 _OPERATIONS = ("BinaryOperator", "CompoundAssignOperator", "UnaryOperator")
+_AFTER_ARGUMENT = (">", ">>", ",", ")")
 _ANY_TYPE = ("=", ",", "&&", "||", "!")
 
 
@@ -44,14 +45,11 @@ def integer_handles(unit: Unit) -> Results:
     }
     ```
     """
-    casts = list(_casts(unit, (_ADDRESS,), at_library=False))
     names = unit.uses(_ADDRESS)
     # All files that share a header must agree, and a template's argument loses its name.
-    if casts or any(
-        name.file is not unit.main
-        or (name.previous.text in "<(," and name.next.text in (">", ">>", ",", ")"))
-        for name in names
-    ):
+    is_shared = any(name.file is not unit.main for name in names)
+    is_argument = any(n.previous.text in "<(," and n.next.text in _AFTER_ARGUMENT for n in names)
+    if is_shared or is_argument or any(_casts(unit, (_ADDRESS,), at_library=False)):
         yield from (replace(name, _INTEGER, reason=_REASON, needs=[_HEADER]) for name in names)
         yield from _casts(unit, (_ADDRESS,), at_library=True)
     yield from _casts(unit, _OBJECTS, at_library=False)

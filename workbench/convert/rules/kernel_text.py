@@ -61,11 +61,8 @@ def kernel_text(unit: Unit) -> Results:
     """
     calls = unit.code_uses(*(f"nvrtc{name}" for name in _CALLS))
     if unit.is_c:
-        for token in calls[:1]:
-            message = (
-                "kernel text and NVRTC's options are converted only in C++; compile this as C++"
-            )
-            yield fault(token, message)
+        message = "kernel text and NVRTC's options are converted only in C++; compile this as C++"
+        yield from (fault(token, message) for token in calls[:1])
         return
     for token in calls:
         name, reason = token.text.replace("nvrtc", "rtc::"), "hipRTC has other options and headers."

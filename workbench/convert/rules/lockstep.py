@@ -1,5 +1,3 @@
-"""Code that needs warps, or lanes, to move independently of their neighbours."""
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, groupby, takewhile

@@ -1,21 +1,11 @@
-"""Warp functions and the warp size keep their 32 lanes on every target."""
-
 import re
 
 from workbench.analysis.flow import library
 from workbench.analysis.nodes import Node
+from workbench.convert import facts
 from workbench.convert.ownership import may_declare
-from workbench.convert.rule import (
-    Change,
-    Result,
-    Results,
-    Unit,
-    replace,
-    report,
-    rule,
-    supply,
-    wrap,
-)
+from workbench.convert.rule import Change, Report, Results, replace, report, rule, supply, wrap
+from workbench.convert.unit import Unit
 from workbench.convert.warps import pytorch
 from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES
 from workbench.findings import Severity
@@ -23,19 +13,14 @@ from workbench.source.syntax import call_at, operand_start
 from workbench.source.tokens import Directive, Span, Token, span
 
 _WARP_SIZE_HEADER = "cuda_compat/warp_size.h"
-HEADERS = {
-    **dict.fromkeys(library.WARP_FUNCTIONS, "cuda_compat/warp.h"),
-    **dict.fromkeys(library.MATCHES, "cuda_compat/warp_match.h"),
-    **dict.fromkeys(library.REDUCTIONS, "cuda_compat/warp_reduce.h"),
-    **dict.fromkeys(library.MASKLESS, "cuda_compat/warp_legacy.h"),
-}
+_HEADERS = facts.groups("logical_warps")
 _AMD_MACRO = re.compile(r"__HIP|HIP_PLATFORM|ROCM|USE_HIP$|__AMD|__gfx|__GFX")
 _WRITES = re.compile(r"\+\+|--|([-+*/%&|^]|<<|>>)?=")
 _REPORTED = "The device may report 64 lanes, but the kernels see warps of 32."
 _ATTRIBUTE_QUERIES = ("cudaDeviceGetAttribute", "cuDeviceGetAttribute")
 
 
-@rule("logical-warps", "safe", triggers={*HEADERS, "warpSize", *SIZE_ATTRIBUTES, *pytorch.NAMES})
+@rule("logical-warps", "safe", triggers={*_HEADERS, "warpSize", *SIZE_ATTRIBUTES, *pytorch.NAMES})
 def logical_warps(unit: Unit) -> Results:
     """Keeps 32-lane warps on GPUs whose wavefronts have 64 lanes.
 
@@ -74,13 +59,11 @@ def logical_warps(unit: Unit) -> Results:
     for token in converted:
         yield from _on_device(token)
     if native and converted:
-        yield report(
-            native[0],
-            "warning",
+        message = (
             "this branch was written for AMD and stays as it is, so it sees 64 lanes on {targets} "
-            "while the code around it sees 32; check that the two agree, or disable logical-warps",
-            when=ON_WIDE_WAVES,
+            "while the code around it sees 32; check that the two agree, or disable logical-warps"
         )
+        yield report(native[0], "warning", message, when=ON_WIDE_WAVES)
     yield from _own_overloads(unit)
     yield from pytorch.pytorch_warps(unit, _is_for_amd)
     yield from _attribute_queries(unit) if unit.has(*SIZE_ATTRIBUTES) else ()
@@ -125,7 +108,7 @@ def _on_device(token: Token) -> Results:
         yield supply(token, "warp_size", reason, _WARP_SIZE_HEADER)
     elif (token.text, token.next.text, token.next.next.text) != ("__syncwarp", "(", ")"):
         reason = f"HIP's {token.text} spans a whole wavefront. This one sees a warp of 32 lanes."
-        yield supply(token, token.text.removeprefix("__"), reason, HEADERS[token.text])
+        yield supply(token, token.text.removeprefix("__"), reason, _HEADERS[token.text])
 
 
 def _own_overloads(unit: Unit) -> Results:
@@ -160,7 +143,7 @@ def _clamped(read: Span) -> Change:
     return wrap(read, "cuda_compat::logical_warp_size", _REPORTED, _WARP_SIZE_HEADER)
 
 
-def _unconverted(token: Token, severity: Severity) -> Result:
+def _unconverted(token: Token, severity: Severity) -> Report:
     message = "this is 64 on {targets}, but the converted kernels have warps of 32; use 32"
     return report(token, severity, message, when=ON_WIDE_WAVES)
 
@@ -209,5 +192,5 @@ def _attribute_queries(unit: Unit) -> Results:
         call = call_at(token)
         asked = call.arguments[1].text if call and len(call.arguments) == 3 else ""
         is_named = asked.startswith(("cudaDevAttr", "CU_DEVICE_ATTRIBUTE_"))
-        if (asked in SIZE_ATTRIBUTES or not is_named) and token.file.suffix != ".c":
+        if asked in SIZE_ATTRIBUTES or not is_named:
             yield supply(token, "device_get_attribute", _REPORTED, _WARP_SIZE_HEADER)

@@ -1,31 +1,14 @@
 from functools import partial
 
+from workbench.convert import facts
 from workbench.convert.matrix import products
 from workbench.convert.rule import Results, Unit, When, report, rule
 from workbench.targets import Target
 
-_UNITS = {
-    "half": "MFMA WMMA",
-    "bfloat16": "MFMA WMMA",
-    "fp8": "MFMA WMMA",
-    "8-bit": "MFMA WMMA",
-    "4-bit": "MFMA WMMA",
-    "tf32": "MFMA",
-    "double": "MFMA",
-    "1-bit": "",
-    "m8n8k4": "",
-}
+_UNITS, _HOW = facts.table("matrix_units"), facts.table("matrix_remarks")
 _WAYS = {
     True: "the matrix unit of {targets}",
     False: "ordinary arithmetic on {targets}, which is right but slow; no matrix unit there fits",
-}
-_HOW = {
-    "fp8": ", as bfloat16, which holds each value exactly; gfx942's own fp8 instructions would "
-    "read the same bytes as other numbers",
-    "4-bit": ", as 8-bit ones",
-    "tf32": ", as floats that are cut to 10 bits of fraction as on NVIDIA, so at the unit's rate "
-    "for floats",
-    "double": ", and round once more than NVIDIA's",
 }
 
 
@@ -54,15 +37,17 @@ def matrix_unit(unit: Unit) -> Results:
             continue
         for on_unit, way in _WAYS.items():
             message = f"{kind} products run on {way}{_HOW.get(kind, '') * on_unit}"
-            yield report(
-                node.span, "note", message, when=when(target=partial(_runs, kind, on_unit))
-            )
+            there = when(target=partial(_runs, kind, on_unit))
+            yield report(node.span, "note", message, when=there)
         if kind == "half":
+            message = (
+                "the matrix unit of {targets} takes halves below 0.000061 for zero, and NVIDIA's "
+                "does not; if such values matter, scale them up or use bfloat16"
+            )
             yield report(
                 node.span,
                 "warning",
-                "the matrix unit of {targets} takes halves below 0.000061 for zero, and NVIDIA's "
-                "does not; if such values matter, scale them up or use bfloat16",
+                message,
                 when=when(target=lambda target: target.flushes_matrix_denormals),
             )
 

@@ -44,13 +44,12 @@ def merged_types(unit: Unit) -> Results:
         if not names.isdisjoint(_DRIVER_TYPES):
             is_split = True
         elif first.token and second.token:
-            yield report(
-                second.token,
-                "error",
+            message = (
                 f"{' and '.join(sorted(names))} are one type in HIP, so on every target this "
                 f"repeats the definition on line {first.token.line}; give one of them another "
-                "name, or keep only one",
+                "name, or keep only one"
             )
+            yield report(second.token, "error", message)
     if is_split:
         yield from _split_driver_results(unit)
 

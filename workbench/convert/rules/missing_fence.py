@@ -1,5 +1,3 @@
-"""Data that is announced before it is sure to be visible."""
-
 from collections.abc import Iterator
 
 from workbench.analysis.flow.events import Scope

@@ -102,11 +102,7 @@ def _nearby_folder(includer: Path, header: str) -> str | None:
     for parent in includer.absolute().parents[:_PARENTS_SEARCHED]:
         if len(parent.parts) <= 2:
             break
-        try:
-            beside = sorted(islice(parent.iterdir(), _FOLDERS_SEARCHED))
-        except OSError:
-            break
-        for folder in (parent, *beside):
+        for folder in (parent, *sorted(islice(parent.glob("*"), _FOLDERS_SEARCHED))):
             if os.access(folder / header, os.R_OK):
                 return str(folder) if includer.is_absolute() else os.path.relpath(folder)
     return None

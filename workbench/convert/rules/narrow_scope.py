@@ -1,5 +1,3 @@
-"""Fences and atomics that do not reach the threads that rely on them."""
-
 from collections.abc import Iterator
 from itertools import chain
 
@@ -43,13 +41,12 @@ def _fences(unit: Unit, traces: list[Trace]) -> Iterator[Report]:
     for found in publications(traces):
         if Scope.NONE < found.scope < found.needed:
             readers, fence = _READERS[found.needed]
-            yield report(
-                site(unit, found.fence or found.signal, found.data),
-                "warning",
+            message = (
                 f"this orders the write to `{found.data.location.variable}` only for "
                 f"{_REACHES[found.scope]}, but line {site(unit, found.signal, found.data).line} "
-                f"signals to {readers}, which on {{targets}} may then read old data; use {fence}",
+                f"signals to {readers}, which on {{targets}} may then read old data; use {fence}"
             )
+            yield report(site(unit, found.fence or found.signal, found.data), "warning", message)
 
 
 def _block_atomics(unit: Unit, traces: list[Trace]) -> Iterator[Report]:
@@ -59,10 +56,9 @@ def _block_atomics(unit: Unit, traces: list[Trace]) -> Iterator[Report]:
             tests = (one for guard in atomic.context.guards.items() for one in demands(*guard))
             picks = [test for test, holds in tests if test.op != "<" and holds == (test.op == "==")]
             if not any(value.sources & BLOCK for value in (atomic.operands[0], *picks)):
-                yield report(
-                    site(unit, atomic),
-                    "warning",
+                message = (
                     "this is atomic only within a block, but every block updates "
                     f"`{atomic.location.name}`, so on {{targets}} updates may be lost; use the "
-                    "device's scope, as atomicAdd has it",
+                    "device's scope, as atomicAdd has it"
                 )
+                yield report(site(unit, atomic), "warning", message)

@@ -30,9 +30,8 @@ def narrowing(unit: Unit) -> Results:
             if (where := value.spelled) and where in values and _has_one_type(unit, value):
                 target = value.type.name.replace("unsigned int", "unsigned")
                 reason = f"Clang does not narrow this value to {target} in braces."
-                yield mend(
-                    unit, wrap(where, f"static_cast<{target}>", reason), where, "Add a cast."
-                )
+                change = wrap(where, f"static_cast<{target}>", reason)
+                yield mend(unit, change, where, "Add a cast.")
 
 
 def _has_one_type(unit: Unit, value: Node) -> bool:

@@ -1,5 +1,3 @@
-"""Warp idioms use the whole wavefront, where that provably gives the same result."""
-
 from collections import Counter
 
 from workbench.analysis.flow.library import SHUFFLES, VOTES

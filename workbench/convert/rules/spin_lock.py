@@ -1,5 +1,3 @@
-"""Locks that the lanes of one wavefront compete for."""
-
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -64,15 +62,15 @@ def _findings(unit: Unit, trace: Trace) -> Iterator[Report]:
         if found := first_failure(unit, trace, partial(_competes, lock)):
             size, is_sure = found[0], found[1] and trace.is_kernel and not releases
             who = "lanes of one wavefront" if size == WARP_SIZE else "the two warps of a wavefront"
-            yield report(
-                site(unit, lock),
-                "error" if is_sure else "warning",
+            message = (
                 f"{who} {'' if is_sure else 'may '}compete for this spin lock, which deadlocks on "
                 "{targets}: they move in lockstep, so the winner waits for the losers and never "
                 "releases it; do the work and the release inside the loop (`if (atomicCAS(...) == "
                 "0) { ...; done = true; }`), let one thread of the block take the lock, or use "
-                "atomics",
-                when=FROM[size],
+                "atomics"
+            )
+            yield report(
+                site(unit, lock), "error" if is_sure else "warning", message, when=FROM[size]
             )
 
 

@@ -47,9 +47,8 @@ def status_cases(unit: Unit) -> Results:
     later = {one for one in unknown_constants(unit) if (one.enclosing, family(one.text)) in kinds}
     first: dict[tuple[object, ...], Token] = {}
     # Of two labels for one value, that with HIP's spelling stays.
-    for label in sorted(
-        labels, key=lambda t: names.get(t.text, "")[3:].lower() not in t.text.lower()
-    ):
+    labels.sort(key=lambda label: names.get(label.text, "")[3:].lower() not in label.text.lower())
+    for label in labels:
         note = "not in ROCm" if label.text in missing or label in later else ""
         if label.text in names:
             kept = first.setdefault((label.enclosing, label.branch, names[label.text]), label)

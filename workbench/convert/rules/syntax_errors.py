@@ -23,12 +23,9 @@ def syntax_errors(unit: Unit) -> Results:
     ```
     gets a warning that quotes the compiler: `expected ';' at end of declaration`.
     """
-    start = unit.start
     if failure := unit.passes.failure:
-        yield Report(start, "error", f"{failure}, so this file is converted only by its names")
-    errors = [
-        one for one in cuda_errors(unit) if not any(text in one.message for text in FROM_CUDA_13)
-    ]
+        yield Report(unit.start, "error", f"{failure}, so this file is converted only by its names")
+    errors = [e for e in cuda_errors(unit) if not any(text in e.message for text in FROM_CUDA_13)]
     if not unit.is_cuda:
         in_cuda = set(map(line_of, errors))
         errors = [one for one in unit.hip.errors if unit.cuda.is_empty or line_of(one) in in_cuda]
@@ -36,7 +33,7 @@ def syntax_errors(unit: Unit) -> Results:
         errors = [found for found in errors if found.message.startswith(_BEYOND_ANY_HEADER)]
     if errors:
         first = errors[0]
-        where = first.users_place or start
+        where = first.users_place or unit.start
         others = f" and {len(errors) - 1} more" * (len(errors) > 1)
         message = (
             f"this does not parse ({first.message}{others}), so the rules may miss something; "

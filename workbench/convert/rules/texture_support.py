@@ -1,11 +1,10 @@
+from workbench.convert import facts
 from workbench.convert.rule import TARGET_MACRO, Results, Unit, When, report, rule
 from workbench.convert.rules._images import FETCHES, IN_HARDWARE, SURFACE_ACCESSES
 from workbench.targets import TARGETS
 
 _FETCHES = (*FETCHES, *SURFACE_ACCESSES)
-_CREATORS = tuple(
-    f"{prefix}Create{kind}Object" for prefix in ("cuda", "hip") for kind in ("Texture", "Surface")
-)
+_CREATORS = facts.expand("{cuda,hip}Create{Texture,Surface}Object")
 _WITH = [t.name for t in TARGETS.values() if t.vendor == "amd" and t.has_textures and not t.members]
 
 
@@ -35,10 +34,8 @@ def texture_support(unit: Unit) -> Results:
         if token.text == "tex1Dfetch":
             way = "pass a pointer to the same memory, and index it"
         outcome = "does not compile" if fetches else "fails"
-        yield report(
-            token,
-            "error" if fetches else "warning",
+        message = (
             f"{token.text} {outcome} on {{targets}}, which cannot fetch from textures or surfaces; "
-            f"{way}, or build for one of {', '.join(_WITH)}",
-            when=without,
+            f"{way}, or build for one of {', '.join(_WITH)}"
         )
+        yield report(token, "error" if fetches else "warning", message, when=without)

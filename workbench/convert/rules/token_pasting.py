@@ -1,24 +1,17 @@
 import re
 from collections import Counter
 
-from workbench.analysis.flow.library import WARP_FUNCTIONS
 from workbench.convert import facts
-from workbench.convert.language.expansion import (
-    Expansions,
-    Pieces,
-    expand_uses,
-    pasting_macros,
-    spelling,
-)
+from workbench.convert.language.expansion import Expansions, Pieces, expand_uses, spelling
 from workbench.convert.language.vectors import LAYOUT_HEADER, REALIGNED
 from workbench.convert.names import cuda_names, hip_name, read_table
 from workbench.convert.rule import BOTH, Change, Results, Unit, When, replace, report, require, rule
-from workbench.convert.rules.logical_warps import HEADERS as WARP_HEADERS
 from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES
 from workbench.source.tokens import Span, Token
 
 _PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")
 _MAY_START_A_NAME = re.compile(r"cu|CU|nv|NV|__|make_cu")
+_WARP_HEADERS = facts.groups("logical_warps")
 _REASON = "This is pasted into a name of CUDA's."
 
 
@@ -46,9 +39,9 @@ def token_pasting(unit: Unit) -> Results:
     GPU(DeviceGetAttribute)(&limit, GPU(DeviceAttributeMaxThreadsPerBlock), 0);
     ```
     """
-    if not any("##" in file.text for file in unit.files) or not (names := pasting_macros(unit)):
+    if not any("##" in file.text for file in unit.files):
         return
-    expansions = expand_uses(unit, names)
+    expansions = expand_uses(unit)
     wanted: dict[Pieces, str] = {}
     for pieces, use in expansions.pasted.items():
         name = spelling(pieces)
@@ -58,13 +51,13 @@ def token_pasting(unit: Unit) -> Results:
             wanted[pieces] = counterpart
         if name in REALIGNED and unit.is_cuda:
             yield require(use.file, LAYOUT_HEADER, f"{use.text} builds {name} by pasting.")
-        if name in WARP_FUNCTIONS and unit.is_cuda:
+        if name in _WARP_HEADERS and unit.is_cuda:
             yield _logical_warp_function(name, use)
         elif not unit.is_inactive(use) and not unit.is_inactive(pieces[0]):
             yield from _problems(unit, name, use)
     if unit.is_cuda:
         yield from _rename(expansions, wanted)
-        yield from _rename_unused(unit, names, expansions)
+        yield from _rename_unused(unit, expansions)
 
 
 def _problems(unit: Unit, name: str, use: Token) -> Results:
@@ -85,7 +78,7 @@ def _problems(unit: Unit, name: str, use: Token) -> Results:
 def _logical_warp_function(name: str, use: Token) -> Change:
     line, when = f"#define {name} cuda_compat::{name[2:]}\n", When(on=("logical-warps",))
     reason = f"{use.text} builds {name} by pasting, and it must see a warp of 32 lanes."
-    return replace(_before_use(use), line, reason=reason, needs=[WARP_HEADERS[name]], when=when)
+    return replace(_before_use(use), line, reason=reason, needs=[_WARP_HEADERS[name]], when=when)
 
 
 def _with_hip_prefix(text: str) -> str | None:
@@ -134,17 +127,15 @@ def _solve(pieces: Pieces, name: str, own: list[Token], texts: dict[Token, str])
 def _before_use(use: Token) -> Span:
     """The start of a line before `use`: after the file's last directive that it is sure to see."""
     earlier = (one for one in use.file.directives if one.end <= use.start and not one.branch)
-    offset = max(
-        (one.end for one in earlier if one.name in ("define", "include", "endif")), default=0
-    )
+    ends = (one.end for one in earlier if one.name in ("define", "include", "endif"))
+    offset = max(ends, default=0)
     return Span(use.file, offset, offset)
 
 
-def _rename_unused(unit: Unit, names: set[str], expansions: Expansions) -> Results:
+def _rename_unused(unit: Unit, expansions: Expansions) -> Results:
     """A header's macro may be used only by other files."""
     seen = {pieces[0] for pieces in expansions.pasted}
-    bodies = (macro.body for name in names for macro in unit.macros[name])
-    for token in (token for body in bodies for token in body):
+    for token in (token for macro in unit.directives for token in macro.body):
         is_first = token.next.text == "##" and token.previous.text != "##"
         if not is_first or token in seen or token.is_parameter:
             continue

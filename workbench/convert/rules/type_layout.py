@@ -38,12 +38,11 @@ def type_layout(unit: Unit) -> Results:
         objects = list(_library_objects(old.type))
         names = (name for one in objects for name in (one.name, *one.aliases))
         if not objects or any(map(hip_name, names)):
-            yield report(
-                old.token or where,
-                "note" if objects else "error",
+            message = (
                 f"{old.type.name or 'this type'} has {_layout(old.type)} in CUDA, but "
-                f"{_layout(new.type)} in HIP; stored data and counted offsets do not carry over",
+                f"{_layout(new.type)} in HIP; stored data and counted offsets do not carry over"
             )
+            yield report(old.token or where, "note" if objects else "error", message)
     for where, old, new in _changed(unit, ("UnaryExprOrTypeTraitExpr", "OffsetOfExpr")):
         if _is_shown(old):
             message = f"this is {old.value} in CUDA, but {new.value} in HIP"

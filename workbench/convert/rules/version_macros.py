@@ -36,22 +36,20 @@ def version_macros(unit: Unit) -> Results:
     """
     reported: set[Directive | Token] = set()
     for token in unit.named(*_MACROS):
-        knows_hip = token.is_under("^__HIP") or (
-            token.directive and token.directive.tests("^__HIP")
-        )
+        own = token.directive
+        knows_hip = token.is_under("^__HIP") or (own and own.tests("^__HIP"))
         if knows_hip or _is_users(unit, token):
             continue
         name = _counterpart(unit, token)
         needs = [_HEADER] if name.startswith("CUDA_COMPAT") else []
-        is_test = bool(token.directive and token.directive.chain)
+        is_test = own and own.chain
         outcome = "a test of it takes the other branch" if is_test else "its uses do not compile"
         reason = f"HIP does not define {token.text}, so {outcome}."
         change = replace(token, name, reason=reason, needs=needs, priority=1)
-        if unit.is_cuda or (token.directive or token) not in reported:
-            reported.add(token.directive or token)
+        if unit.is_cuda or (own or token) not in reported:
+            reported.add(own or token)
             advice = f"Test {_MACROS[token.text][0]} for presence, and do without the value."
-            severity = "warning" if token.directive else "error"
-            yield mend(unit, change, token, advice, severity=severity)
+            yield mend(unit, change, token, advice, severity="warning" if own else "error")
         if token.text == _ARCH and unit.is_cuda:
             yield from _left_out(unit, token)
 
@@ -92,10 +90,9 @@ def _left_out(unit: Unit, token: Token) -> Results:
         return
     is_plain = not any(word.text in ("||", "!") for word in test.tokens)
     if is_plain and int(bound) > _arch_number(unit) and not compare(_arch_number(unit), int(bound)):
-        yield report(
-            token,
-            "warning",
+        message = (
             f"the port takes the branches of {unit.settings.reference_arch}, so this code is left "
             f"out on every target; if the program needs it, convert with --reference-arch "
-            f"sm_{int(bound) // 10}, or remove the test",
+            f"sm_{int(bound) // 10}, or remove the test"
         )
+        yield report(token, "warning", message)

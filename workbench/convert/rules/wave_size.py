@@ -1,5 +1,3 @@
-"""Code that assumes 32 lanes but calls functions that work on a whole wavefront."""
-
 import re
 from collections.abc import Iterator
 

@@ -3,10 +3,10 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.convert.store import migration
 from workbench.convert.store.records import FOLDER, Record, Records, digest, read_record
@@ -25,9 +25,9 @@ class Update(NamedTuple):
     name: str
     outcome: str
     """With no `content`, it says why the file cannot be updated."""
-    content: bytes | None
-    record: Record
-    conflicts: list[int]
+    content: bytes | None = None
+    record: Mapping[str, Any] = {}
+    conflicts: Sequence[int] = ()
     """The lines of `content` where one starts."""
 
 
@@ -77,32 +77,23 @@ class Mirror:
         is_replaced = path.is_symlink() and str(old.get("digest")).startswith("->")
         present = None if is_replaced or not path.exists() else path.read_bytes()
         if present == data:
-            return Update(name, "unchanged", data, record, [])
-        if (
-            present is None
-            or not (present or old)
-            or self._overwrite
-            or digest(present) == old.get("digest")
-        ):
-            return Update(name, "written", data, record, [])
+            return Update(name, "unchanged", data, record)
+        is_ours = not (present or old) or digest(present or b"") == old.get("digest")
+        if present is None or is_ours or self._overwrite:
+            return Update(name, "written", data, record)
         edited = _text(present)
         conflicts = conflicts_in(edited.text) if edited else []
         if record["digest"] == old.get("digest"):
             return Update(name, "kept as edited", present, record, conflicts)
         if conflicts:
-            return Update(
-                name, "has a conflict to settle, and its source changed again", None, {}, []
-            )
+            return Update(name, "has a conflict to settle, and its source changed again")
         if new and edited and "base" in old:
             text = merged(old["base"], edited.text, new.text)
             with suppress(UnicodeEncodeError):
-                content = edited.encode(
-                    text.replace("\n", "\r\n") if "\r\n" in edited.text else text
-                )
+                newline = "\r\n" if "\r\n" in edited.text else "\n"
+                content = edited.encode(text.replace("\n", newline))
                 return Update(name, "merged", content, record, conflicts_in(text))
-        return Update(
-            name, "was edited, and cannot be merged" if old else "already exists", None, {}, []
-        )
+        return Update(name, "was edited, and cannot be merged" if old else "already exists")
 
     def put(self, name: str, data: bytes, mode: int | None = None) -> None:
         if not self._holds(name):
@@ -124,7 +115,7 @@ class Mirror:
             old = self._record(name)
             if str(old.get("digest")).startswith("->") and path.is_symlink():
                 path.unlink()
-            pending = {"next": record | {"written": digest(content)}}
+            pending = {"next": {**record, "written": digest(content)}}
             self._records.put(name, old | pending if path.exists() else record)
             write_atomically(path, content, mode if outcome == "written" else None)
         elif outcome == "unchanged" and mode is not None and path.stat().st_mode & 0o7777 != mode:
@@ -141,10 +132,7 @@ class Mirror:
     def link(self, name: str, target: str) -> None:
         path = self._folder / name
         if _identity(path) != f"->{target}":
-            if not self._overwrite and _identity(path) not in (
-                None,
-                self._record(name).get("digest"),
-            ):
+            if not self._overwrite and is_edited(self._folder, name):
                 self._report(name, "error", "this is in the way of a link; --force replaces it")
                 return
             path.unlink(missing_ok=True)

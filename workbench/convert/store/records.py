@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -66,7 +66,7 @@ class Records:
             with suppress(WorkbenchError):
                 yield read_record(path)
 
-    def put(self, name: str, record: Record) -> None:
+    def put(self, name: str, record: Mapping[str, Any]) -> None:
         stored = {"version": VERSION, **record, "name": name}
         for key in record.keys() & _PACKED:
             stored[key] = base64.b64encode(zlib.compress(record[key].encode(), 1)).decode()

@@ -31,9 +31,8 @@ def checked(unit: Unit, check: Callable[[Unit, list[Trace]], Iterable[Report]]) 
     unused = [trace for trace in _all_traces(unit) if not trace.is_used]
     for case, others in (("if something calls this", unused), *_other_builds(unit)):
         for one in check(unit, others):
-            found.setdefault(
-                one.span, one._replace(severity="note", message=f"{case}: {one.message}")
-            )
+            note = one._replace(severity="note", message=f"{case}: {one.message}")
+            found.setdefault(one.span, note)
     yield from found.values()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from workbench.analysis.flow.events import Context, Event, Location
 from workbench.analysis.flow.terms import NO, THREAD, YES, Term, constant, term
@@ -68,11 +69,9 @@ class Idioms:
 
     def widenings(self) -> Iterator[Widening]:
         for call in self._calls:
-            try:
+            with suppress(_Unproven):
                 _need(self._is_whole(call.context))
                 yield self._votes(call) if call.name == "__ballot_sync" else self._reduced(call)
-            except _Unproven:
-                continue
 
     def _is_whole(self, context: Context) -> bool:
         return not any(test.sources & THREAD for test in context.guards)
@@ -171,9 +170,8 @@ class Idioms:
         _need(readers and readers[0] in self._calls)
         shuffle = readers[0]
         last_op, _, edits = self._reduction(shuffle)
-        _need(
-            last_op == op and all(map(self._is_first_alone, self._uses_after(shuffle, read.result)))
-        )
+        _need(last_op == op)
+        _need(all(map(self._is_first_alone, self._uses_after(shuffle, read.result))))
         edits[slot] = _edit(slot.node.children[1], "threadIdx.x / warpSize")
         edits[test] = _edit(choice.child("condition"), "threadIdx.x < blockDim.x / warpSize")
         return edits if self._is_whole(shuffle.context) else edits | self._first_warp(shuffle, read)

@@ -2,7 +2,7 @@
 
 import json
 
-from workbench.source.syntax import Launch, launches, template_start
+from workbench.source.syntax import Launch, before_template, launches
 from workbench.source.tokens import SourceFile, Span, Token
 
 
@@ -11,9 +11,7 @@ def callee_start(launch: Launch) -> Token:
     token = launch.kernel
     while token.previous.text == "::":
         token = token.previous
-        before = token.previous
-        if before.text.startswith(">") and (opening := template_start(before)):
-            before = opening.previous
+        before = before_template(token.previous)
         if before.kind != "name" or before.text in ("return", "else", "do"):
             break
         token = before

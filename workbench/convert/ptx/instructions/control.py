@@ -1,10 +1,7 @@
-"""Branches, ways to stop, and hints that change no result."""
+"""Branches, the end of a thread, and hints that change no result."""
 
 from workbench.convert.ptx.nodes import Name
-from workbench.convert.ptx.step import InstructionSet, Step
-from workbench.convert.ptx.values import U32
-
-instruction = InstructionSet("device_builtins.h")
+from workbench.convert.ptx.step import Step, instruction
 
 
 @instruction("bra")
@@ -20,28 +17,12 @@ def branch(step: Step) -> None:
 @instruction("exit")
 def exit_thread(step: Step) -> None:
     if not step.whole.may_return:
-        step.refuse(
-            "HIP ends a single thread only when its kernel returns; return from each caller instead"
-        )
+        advice = "return from each caller instead"
+        step.refuse(f"HIP ends a single thread only when its kernel returns; {advice}")
     step.emit("return;")
 
 
-@instruction("trap", "brkpt")
-def trap(step: Step) -> None:
-    step.emit("__builtin_trap();" if step.opcode == "trap" else "__builtin_debugtrap();")
-
-
-@instruction("nanosleep")
-def sleep(step: Step) -> None:
-    step.expect(1)
-    step.type("u32")
-    step.whole.headers.add(instruction.header)
-    step.emit(f"__nanosleep({step.read(step.operands[0], U32, exact=False)});")
-
-
-@instruction(
-    "prefetch", "prefetchu", "applypriority", "discard", "pmevent", "setmaxnreg", "griddepcontrol"
-)
+@instruction("prefetch prefetchu applypriority discard pmevent setmaxnreg griddepcontrol")
 def hint(step: Step) -> None:
     step.modifiers.clear()
     step.emit(f"/* {step.opcode} changes no result, and HIP has no such hint. */")

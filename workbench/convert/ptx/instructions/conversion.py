@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 from workbench.convert import facts
 from workbench.convert.ptx.instructions.forms import flushed
-from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, F64, S32, TYPES, U16, U32, Type, cast, convert_bits
-
-instruction = InstructionSet("ptx_float.h")
 
 _ROUNDINGS = ("rn", "rz", "rm", "rp")
 _TO_INTEGRAL = tuple(f"{mode}i" for mode in _ROUNDINGS)
@@ -46,7 +44,7 @@ class _Narrowing(NamedTuple):
         return convert_bits(self.encode(target.name, value), U32, target)
 
 
-@instruction("cvt")
+@instruction("cvt", "ptx_float.h")
 def convert(step: Step) -> None:
     if step.take("pack"):
         return _pack(step)

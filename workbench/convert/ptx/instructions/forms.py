@@ -6,10 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.convert.ptx.step import CARRY, InstructionSet, Step
+from workbench.convert.ptx.step import CARRY, Step, instruction
 from workbench.convert.ptx.values import NAMESPACE, TYPES, Type, group
-
-instruction = InstructionSet("ptx_float.h")
 
 _AROUND_FLOATS = {"ftz", "sat", "relu"}
 _PART = re.compile(r"%(\d)([:!])(\w+)|\b([TSUDW]\d*)\b")
@@ -21,16 +19,16 @@ class _Form(NamedTuple):
     header: str
     text: str
 
-    def choose(self, modifiers: list[str]) -> list[str]:
-        """The modifier for each place, or none if the instruction has another form."""
+    def choose(self, modifiers: list[str]) -> list[str] | None:
+        """The modifier for each place, or None if the instruction has another form."""
         left, chosen = [*modifiers, *[""] * len(self.places)], []
         for choices in self.places:
             if (found := next((one for one in left if one in choices), None)) is None:
-                return []
+                return None
             left.remove(found)
             chosen.append(found)
         is_float = any(TYPES[one].is_float for one in chosen if one in TYPES)
-        return chosen if set(left) <= {"", *(_AROUND_FLOATS if is_float else ())} else []
+        return chosen if set(left) <= {"", *(_AROUND_FLOATS if is_float else ())} else None
 
 
 def _read_forms() -> dict[str, list[_Form]]:
@@ -38,9 +36,8 @@ def _read_forms() -> dict[str, list[_Form]]:
     common, forms = sections.pop("choices"), defaultdict(list)
     for header, rows in sections.items():
         for key, text in rows.items():
-            opcodes, *places = (
-                common.get(one, one).replace("?", "|").split("|") for one in key.split(".")
-            )
+            words = (common.get(word, word) for word in key.split("."))
+            opcodes, *places = (word.replace("?", "|").split("|") for word in words)
             for opcode in opcodes:
                 forms[opcode].append(_Form(places, header, text))
     return forms
@@ -49,43 +46,48 @@ def _read_forms() -> dict[str, list[_Form]]:
 _FORMS = _read_forms()
 
 
-@instruction(*_FORMS)
+@instruction(" ".join(_FORMS), "ptx_float.h")
 def by_form(step: Step) -> None:
     forms = _FORMS[step.opcode]
-    form = next((one for one in forms if one.choose(step.modifiers)), None)
     known = _AROUND_FLOATS.union(*(choices for one in forms for choices in one.places))
     if unknown := [one for one in step.modifiers if one not in known]:
         step.refuse(f"its modifier .{unknown[0]} is not supported")
-    form = form or step.refuse("it has no form with just these modifiers")
-    _write(step, form, form.choose(step.modifiers))
+    for form in forms:
+        if (chosen := form.choose(step.modifiers)) is not None:
+            _write(step, form, chosen)
+            return
+    step.refuse("it has no form with just these modifiers")
 
 
 def _write(step: Step, form: _Form, chosen: list[str]) -> None:
     types = [TYPES[one] for one in map(step.take, chosen) if one in TYPES]
     text = re.sub(r"\$(\d)", lambda found: [step.opcode, *chosen][int(found[1])], form.text)
-    result, _, text = text.replace("ptx::", NAMESPACE).partition(" = ")
-    step.expect(1 + max(map(int, re.findall(r"%(\d)", text)), default=0))
+    result, _, text = text.replace("ptx::", NAMESPACE).rpartition(" = ")
+    step.expect(1 + max(map(int, re.findall(r"%(\d)", text)), default=0 if result else -1))
     flushes = step.take("ftz")
 
     def spell(found: re.Match[str]) -> str:
         if found[4]:
             return _type(found[4], types).cxx
-        source = step.read(
-            step.operands[int(found[1])], _type(found[3], types), exact=found[2] == "!"
-        )
+        operand = step.operands[int(found[1])]
+        if found[3] == "address":
+            return step.variable(operand)[0]
+        source = step.read(operand, _type(found[3], types), exact=found[2] == "!")
         source = flushed(step, source) if flushes else source
         is_alone = text[: found.start()].endswith(("(", ", ")) and text[found.end()] in ",)"
         return source if is_alone else group(source)
 
     if CARRY in text:
-        step.whole.carry_accesses += ["read"] * step.opcode.endswith("c") + ["write"] * (
-            "cc" in chosen
-        )
+        step.whole.carry_accesses += ["read"] * step.opcode.endswith("c")
+        step.whole.carry_accesses += ["write"] * ("cc" in chosen)
     step.whole.headers.update(filter(None, [form.header]))
     value = _PART.sub(spell, text)
     value = flushed(step, value) if flushes else value
+    if not result:
+        step.touches_memory = True
+        return step.emit(f"{value};")
     clamp = step.take("sat", "relu")
-    step.result(step.call(clamp, value) if clamp else value, _type(result, types))
+    return step.result(step.call(clamp, value) if clamp else value, _type(result, types))
 
 
 def _type(name: str, given: list[Type]) -> Type:
@@ -99,4 +101,4 @@ def _type(name: str, given: list[Type]) -> Type:
 
 
 def flushed(step: Step, text: str) -> str:
-    return step.call("ftz", text, header=instruction.header)
+    return step.call("ftz", text, header="ptx_float.h")

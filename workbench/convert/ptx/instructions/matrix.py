@@ -1,11 +1,9 @@
 """Matrix products, and the loads, stores and transposes that feed them."""
 
 from workbench.convert.ptx.instructions.memory import address_of
-from workbench.convert.ptx.nodes import Name, Operand, Vector
-from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.nodes import Operand, Vector
+from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, F64, NAMESPACE, S32, U32, Type
-
-instruction = InstructionSet("ptx_matrix.h")
 
 # For each type of A and B: its bits, the types of the sums, and the shapes.
 _INPUTS = {
@@ -35,18 +33,12 @@ def _listed(step: Step, operand: Operand, count: int, of: Type) -> str:
     return f"{{{', '.join(texts)}}}"
 
 
-def _deal_out(step: Step, hint: str, text: str, count: int, of: Type) -> None:
-    targets, whole = _registers(step, step.operands[0], count), step.remember(hint, text)
-    for index, target in enumerate(targets):
-        if target != Name("_"):
-            step.write(target, f"{whole}[{index}]", of)
-
-
-@instruction("mma")
+@instruction("mma", "ptx_matrix.h")
 def multiply(step: Step) -> None:
     if any(name.startswith(("sp", "kind::", "block_scale")) for name in step.modifiers):
         step.refuse("sparse and block-scaled products do not convert; use a dense mma, or rocWMMA")
-    step.require("sync"), step.take("aligned"), step.expect(4)
+    step.require("sync"), step.take("aligned")
+    step.expect(4)
     if lacking := next((name for name in step.modifiers if name in _LACKING), None):
         step.refuse(f"elements of .{lacking} do not convert; widen them to .e4m3 first")
     orders = [step.require("row", "col") for _ in "ab"]
@@ -76,17 +68,16 @@ def multiply(step: Step) -> None:
         _listed(step, step.operands[3], of_sums // (2 if c == "f16" else 1), _SUMS[c]),
     )
     text = step.call(f"{function}{', '.join(names)}>", *operands, *extra)
-    _deal_out(step, "sums", text, of_sums // (2 if d == "f16" else 1), _SUMS[d])
+    targets = _registers(step, step.operands[0], of_sums // (2 if d == "f16" else 1))
+    step.deal_out(targets, "sums", text, _SUMS[d])
 
 
-@instruction("ldmatrix", "stmatrix", "movmatrix")
+@instruction("ldmatrix stmatrix", "ptx_matrix.h")
 def move(step: Step) -> None:
-    step.require("sync"), step.take("aligned"), step.expect(2)
+    step.require("sync"), step.take("aligned")
+    step.expect(2)
     if not (step.take("m8n8") and step.take("b16")):
         step.refuse("only matrices of .m8n8 elements of .b16 convert; load the others in C++")
-    if step.opcode == "movmatrix":
-        step.require("trans")
-        return step.result(step.call("movmatrix_trans", *step.arguments(U32)), U32)
     count, stores = int(step.require("x1", "x2", "x4")[1]), step.opcode == "stmatrix"
     name = f"{step.opcode}{'_trans' if step.take('trans') else ''}<{count}>"
     space = "shared" if step.take("shared", "shared::cta") else "generic"
@@ -94,4 +85,5 @@ def move(step: Step) -> None:
     step.touches_memory = True
     if stores:
         return step.emit(step.call(name, row, _listed(step, step.operands[1], count, U32)) + ";")
-    return _deal_out(step, "loaded", step.call(name, row), count, U32)
+    targets = _registers(step, step.operands[0], count)
+    return step.deal_out(targets, "loaded", step.call(name, row), U32)

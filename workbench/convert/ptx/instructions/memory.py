@@ -1,36 +1,14 @@
 """Loads, stores, atomics, asynchronous copies, address spaces and fences."""
 
+from workbench.convert.ptx import values
 from workbench.convert.ptx.nodes import Address, Binary, Integer, Name, Operand, Vector
-from workbench.convert.ptx.step import InstructionSet, Step
-from workbench.convert.ptx.values import (
-    NAMESPACE,
-    PREDICATE,
-    S64,
-    U32,
-    U64,
-    Type,
-    cast,
-    fold,
-    group,
-    literal,
-)
+from workbench.convert.ptx.step import Step, instruction
+from workbench.convert.ptx.values import NAMESPACE, PREDICATE, S64, U32, U64, Type, fold, group
 
-instruction = InstructionSet("ptx_memory.h")
-
-_SPACES = {
-    "global": "generic",
-    "const": "generic",
-    "shared": "shared",
-    "shared::cta": "shared",
-    "local": "local",
-}
+_SPACES = {"global": "generic", "const": "generic", "local": "local"}
+_SPACES |= {"shared": "shared", "shared::cta": "shared"}
 _SCOPES = {"cta": "block", "cluster": "device", "gpu": "device", "sys": "system"}
 _ORDERS = ("relaxed", "acquire", "release", "acq_rel")
-_FENCES = {
-    "block": "__threadfence_block",
-    "device": "__threadfence",
-    "system": "__threadfence_system",
-}
 _COHERENT_HINTS = {"cg": "device", "cv": "system", "wt": "system"}
 _ATOMICS = ("add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas")
 
@@ -46,7 +24,11 @@ def address_of(step: Step, operand: Operand, space: str) -> str:
     while isinstance(base, Binary) and base.operator in "+-":
         offsets = f" {base.operator} {group(step.read(base.right, S64, exact=False))}{offsets}"
         base = base.left
-    text = literal(base, U64, exact=True) if isinstance(base, Integer) else step.variable(base)[0]
+    text = (
+        values.literal(base, U64, exact=True)
+        if isinstance(base, Integer)
+        else step.variable(base)[0]
+    )
     return step.call(space, text) + offsets
 
 
@@ -94,7 +76,7 @@ def _data(step: Step, operand: Operand) -> tuple[tuple[Operand, ...], Type, str]
     return elements, of, f"{NAMESPACE}vector<{of.cxx}, {count}>" if count > 1 else of.cxx
 
 
-@instruction("ld", "ldu")
+@instruction("ld ldu", "ptx_memory.h")
 def load(step: Step) -> None:
     suffix, extra = _access(step)
     targets, of, whole = _data(step, step.operands[0])
@@ -102,14 +84,10 @@ def load(step: Step) -> None:
     text = step.call(f"load{suffix}<{whole}>", address, *extra)
     if len(targets) == 1:
         return step.write(targets[0], text, of)
-    loaded = step.remember("loaded", text)
-    for i, target in enumerate(targets):
-        if target != Name("_"):
-            step.write(target, f"{loaded}[{i}]", of)
-    return None
+    return step.deal_out(targets, "loaded", text, of)
 
 
-@instruction("st")
+@instruction("st", "ptx_memory.h")
 def store(step: Step) -> None:
     suffix, extra = _access(step)
     sources, of, whole = _data(step, step.operands[1])
@@ -119,30 +97,24 @@ def store(step: Step) -> None:
     step.emit(step.call(f"store{suffix}<{whole}>", address, data, *extra) + ";")
 
 
-@instruction("atom", "red")
+@instruction("atom red", "ptx_memory.h")
 def atomic(step: Step) -> None:
     _drop_eviction_hints(step)
     operation, of, ordering = step.require(*_ATOMICS), step.type(), _ordering(step)
     step.expect(2 + (step.opcode == "atom") + (operation == "cas"))
     address, *sources = step.operands[step.opcode == "atom" :]
     if of.is_float and of.element.bits == 16:
-        operation += (
-            "_" + step.require("noftz")
-            if operation == "add"
-            else step.refuse("only .add takes 16-bit floats")
-        )
+        if operation != "add":
+            step.refuse("only .add takes 16-bit floats")
+        operation += "_" + step.require("noftz")
     values = (step.read(source, of, exact=False) for source in sources)
     step.touches_memory = True
-    text = step.call(
-        f"atom_{operation}", address_of(step, address, _space(step)), *values, *ordering, of=of
-    )
-    if step.opcode == "atom":
-        step.result(text, of)
-    else:
-        step.emit(text + ";")
+    place = address_of(step, address, _space(step))
+    text = step.call(f"atom_{operation}", place, *values, *ordering, of=of)
+    return step.result(text, of) if step.opcode == "atom" else step.emit(text + ";")
 
 
-@instruction("cp")
+@instruction("cp", "ptx_memory.h")
 def copy_async(step: Step) -> None:
     step.require("async")
     if step.take("commit_group", "wait_group", "wait_all"):
@@ -162,35 +134,7 @@ def copy_async(step: Step) -> None:
     return step.emit(step.call(f"copy_or_zero<{group(size_text)}>", *arguments) + ";")
 
 
-@instruction("cvta")
-def convert_address(step: Step) -> None:
-    from_generic, space, of = step.take("to"), _space(step), step.type("u32", "u64")
-    step.expect(2)
-    if space == "generic":
-        return step.result(step.read(step.operands[1], of, exact=False), of)
-    address = step.variable(step.operands[1])[0]
-    if from_generic:
-        return step.result(step.call(f"{space}_offset", step.call("generic", address)), of)
-    return step.result(cast(U64, step.call(space, address)), of)
-
-
-@instruction("isspacep")
-def test_space(step: Step) -> None:
-    space = step.require("global", "shared", "shared::cta", "local").removesuffix("::cta")
-    step.expect(2)
-    address = step.call("generic", step.variable(step.operands[1])[0])
-    step.result(step.call(f"is_{space}", address), PREDICATE)
-
-
-@instruction("membar", "fence")
-def fence(step: Step) -> None:
-    step.take("sc", *_ORDERS)
-    scope = "gpu" if step.take("gl") else step.require(*_SCOPES)
-    step.touches_memory = True
-    step.emit(f"{_FENCES[_SCOPES[scope]]}();")
-
-
-@instruction("createpolicy")
+@instruction("createpolicy", "ptx_memory.h")
 def create_policy(step: Step) -> None:
     step.modifiers.clear()
     step.expect(1, 2, 3, 4)

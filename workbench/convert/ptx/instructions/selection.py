@@ -3,10 +3,8 @@
 from workbench.convert import facts
 from workbench.convert.ptx.instructions.forms import flushed
 from workbench.convert.ptx.nodes import Binary, Name, Operand, Vector
-from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import PREDICATE, U32, Type, cast, group, infix
-
-instruction = InstructionSet("ptx_integer.h")
 
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _UNSIGNED = {"lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
@@ -22,7 +20,7 @@ def destinations(step: Step) -> tuple[Operand, Operand | None]:
     return first, None
 
 
-@instruction("mov")
+@instruction("mov", "ptx_integer.h")
 def move(step: Step) -> None:
     of = step.type()
     step.expect(2)
@@ -41,7 +39,7 @@ def move(step: Step) -> None:
         step.result(step.read(source, of, exact=False), of)
 
 
-@instruction("shl", "shr")
+@instruction("shl shr", "ptx_integer.h")
 def shift(step: Step) -> None:
     of = step.type(*facts.expand("{b,u,s}{16,32,64}"))
     step.expect(3)
@@ -78,7 +76,7 @@ def _combined(step: Step, answers: list[str]) -> list[str]:
     return [infix(answer, _LOGIC[operation], other) for answer in answers]
 
 
-@instruction("setp")
+@instruction("setp", "ptx_integer.h")
 def set_predicate(step: Step) -> None:
     step.expect(3, 4)
     of, (first, second) = step.type(), destinations(step)
@@ -91,7 +89,7 @@ def set_predicate(step: Step) -> None:
             step.write(target, answer, PREDICATE)
 
 
-@instruction("set")
+@instruction("set", "ptx_integer.h")
 def set_value(step: Step) -> None:
     step.expect(3, 4)
     target, source = step.type(), step.type()

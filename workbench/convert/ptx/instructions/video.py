@@ -4,13 +4,10 @@ import re
 
 from workbench.convert.ptx.instructions.selection import COMPARISONS
 from workbench.convert.ptx.nodes import Operand, Selection
-from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import S64, U32, U64, Type, cast, infix
 
-instruction = InstructionSet("ptx_integer.h")
-
 _SIGNS = {"vadd": "+", "vsub": "-", "vshl": "<<", "vshr": ">>"}
-_SIMD = ("vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax", "vset")
 
 
 def _selected(step: Step, operand: Operand, pattern: str) -> tuple[Operand, str]:
@@ -52,7 +49,7 @@ def _scalar_operation(step: Step, a: str, b: str) -> str:
     return step.call({"vabsdiff": "distance"}.get(step.opcode, step.opcode[1:]), a, b, of=S64)
 
 
-@instruction("vadd", "vsub", "vabsdiff", "vmin", "vmax", "vshl", "vshr", "vset")
+@instruction("vadd vsub vabsdiff vmin vmax vshl vshr vset", "ptx_integer.h")
 def scalar(step: Step) -> None:
     of, first, second = _types(step)
     step.expect(3, 4)
@@ -74,7 +71,7 @@ def scalar(step: Step) -> None:
     step.write(target, text, U32)
 
 
-@instruction("vmad")
+@instruction("vmad", "ptx_integer.h")
 def multiply_add(step: Step) -> None:
     _, first, second = _types(step)
     step.expect(4)
@@ -107,7 +104,7 @@ def _simd_operation(step: Step, name: str, a: str, b: str) -> str:
     return f"__builtin_elementwise_{name[1:]}({a}, {b})"
 
 
-@instruction(*(name + count for name in _SIMD for count in "24"))
+@instruction("v{add,sub,avrg,absdiff,min,max,set}{2,4}", "ptx_integer.h")
 def simd(step: Step) -> None:
     name, count = step.opcode[:-1], int(step.opcode[-1])
     of, first, second = (found.resized(32 // count) for found in _types(step))
@@ -118,8 +115,6 @@ def simd(step: Step) -> None:
     values = _simd_operation(step, name, a, b)
     c = step.read(step.operands[3], U32, exact=False)
     if step.take("add"):
-        text = step.call("sum_parts", values, c, mask)
-    else:
-        saturates = "true" if step.take("sat") else "false"
-        text = step.call("merge_parts", values, saturates, c, mask, of=of)
-    step.write(target, text, U32)
+        return step.write(target, step.call("sum_parts", values, c, mask), U32)
+    saturates = "true" if step.take("sat") else "false"
+    return step.write(target, step.call("merge_parts", values, saturates, c, mask, of=of), U32)

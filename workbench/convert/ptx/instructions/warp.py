@@ -2,10 +2,8 @@
 
 from workbench.convert.ptx.instructions.selection import destinations
 from workbench.convert.ptx.nodes import Argument, Name
-from workbench.convert.ptx.step import InstructionSet, Step
+from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, PREDICATE, U32
-
-instruction = InstructionSet("ptx_warp.h")
 
 _SHUFFLES = {"up": "shfl_up", "down": "shfl_down", "bfly": "shfl_xor", "idx": "shfl"}
 _BLOCK_VOTES = {"popc": "__syncthreads_count", "and": "__syncthreads_and", "or": "__syncthreads_or"}
@@ -25,7 +23,7 @@ def _member_mask(step: Step, operands: int) -> str:
     return step.read(step.operands[-1], U32, exact=False)
 
 
-@instruction("shfl")
+@instruction("shfl", "ptx_warp.h")
 def shuffle(step: Step) -> None:
     mode, of, mask = step.require(*_SHUFFLES), step.type("b32"), _member_mask(step, 4)
     (target, found), (source, by, control) = destinations(step), step.operands[1:4]
@@ -41,7 +39,7 @@ def shuffle(step: Step) -> None:
     return step.write(target, step.call("shfl", *arguments), of)
 
 
-@instruction("match")
+@instruction("match", "ptx_warp.h")
 def match(step: Step) -> None:
     mode, of, mask = step.require("any", "all"), step.type("b32", "b64"), _member_mask(step, 2)
     target, all_equal = destinations(step)
@@ -56,7 +54,7 @@ def match(step: Step) -> None:
     return step.write(target, f"{agree} ? {lanes} : 0", U32)
 
 
-@instruction("elect")
+@instruction("elect", "ptx_warp.h")
 def elect(step: Step) -> None:
     mask = _member_mask(step, 1)
     target, is_leader = destinations(step)
@@ -66,7 +64,7 @@ def elect(step: Step) -> None:
         step.write(is_leader, f"{leader} == {_of_warp(step, 'lane_id')}", PREDICATE)
 
 
-@instruction("bar", "barrier")
+@instruction("bar barrier", "ptx_warp.h")
 def barrier(step: Step) -> None:
     """Without a count of threads, each of the 16 barriers waits for the whole block."""
     step.touches_memory = True
@@ -75,10 +73,8 @@ def barrier(step: Step) -> None:
     step.take("cta"), step.take("aligned")
     kind = step.require("sync", "red", "arrive")
     if kind == "arrive" or len(step.operands) > (3 if kind == "red" else 1):
-        step.refuse(
-            "AMD's GPUs have no named barrier for part of a block; "
-            "let the whole block meet at __syncthreads()"
-        )
+        advice = "let the whole block meet at __syncthreads()"
+        step.refuse(f"AMD's GPUs have no named barrier for part of a block; {advice}")
     if kind == "sync":
         return step.emit("__syncthreads();")
     step.expect(3)
