@@ -10,20 +10,13 @@ def api_fields(unit: Unit) -> Results:
     """Adapts the fields of CUDA's structs that HIP names differently, and reports those it lacks.
 
     ## Why
-
     Nearly all of HIP's structs have CUDA's fields, but a few spell out the vendor or group their
     dimensions. Fields of your own structs stay as they are.
 
     ## Example
-
-    ```cpp
-    int sparse(const cudaDeviceProp &properties) { return properties.sparseCudaArraySupported; }
-    ```
-
-    becomes
-
-    ```cpp
-    int sparse(const hipDeviceProp_t &properties) { return properties.sparseHipArraySupported; }
+    ```diff
+    -int sparse(const cudaDeviceProp &properties) { return properties.sparseCudaArraySupported; }
+    +int sparse(const hipDeviceProp_t &properties) { return properties.sparseHipArraySupported; }
     ```
     """
     for token in unit.named(*_DIMENSIONS):

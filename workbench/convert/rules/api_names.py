@@ -9,7 +9,6 @@ def api_names(unit: Unit) -> Results:
     """Renames the functions, types and constants of CUDA and its libraries.
 
     ## Why
-
     HIP and ROCm's libraries offer most of CUDA's API under other names. This rule covers the
     runtime, the driver, cuBLAS, cuBLASLt, cuRAND, cuFFT, cuSPARSE, cuSOLVER, NVRTC, NVTX and the
     profiler calls. NCCL's names are RCCL's too, and launches with `<<<...>>>` are valid HIP.
@@ -20,15 +19,9 @@ def api_names(unit: Unit) -> Results:
     a warning says so.
 
     ## Example
-
-    ```cpp
-    cudaError_t status = cudaMalloc(&data, bytes);  // cudaMalloc can fail
-    ```
-
-    becomes
-
-    ```cpp
-    hipError_t status = hipMalloc(&data, bytes);  // cudaMalloc can fail
+    ```diff
+    -cudaError_t status = cudaMalloc(&data, bytes);  // cudaMalloc can fail
+    +hipError_t status = hipMalloc(&data, bytes);  // cudaMalloc can fail
     ```
     """
     table = {name: cuda_names()[name] for name in cuda_names().keys() & unit.names}

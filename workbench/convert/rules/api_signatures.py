@@ -26,23 +26,16 @@ def api_signatures(unit: Unit) -> Results:
     """Adapts calls whose counterpart takes other arguments.
 
     ## Why
-
     CUDA's C++ overloads and templates accept more than HIP's C functions do, and a few functions
     differ in their parameters. Each call gets the function that HIP has for its form, and the casts
     that CUDA's templates would make. A form that HIP cannot express is an error.
 
     ## Example
-
-    ```cpp
-    auto created = cudaEventCreate(&event, cudaEventDisableTiming);
-    auto set = cudaFuncSetCacheConfig(scale<float>, cudaFuncCachePreferL1);
-    ```
-
-    becomes
-
-    ```cpp
-    auto created = hipEventCreateWithFlags(&event, hipEventDisableTiming);
-    auto set = hipFuncSetCacheConfig((const void *)scale<float>, hipFuncCachePreferL1);
+    ```diff
+    -auto created = cudaEventCreate(&event, cudaEventDisableTiming);
+    -auto set = cudaFuncSetCacheConfig(scale<float>, cudaFuncCachePreferL1);
+    +auto created = hipEventCreateWithFlags(&event, hipEventDisableTiming);
+    +auto set = hipFuncSetCacheConfig((const void *)scale<float>, hipFuncCachePreferL1);
     ```
     """
     for call in unit.calls(*_CASTS):

@@ -30,7 +30,6 @@ def blas_lt(unit: Unit) -> Results:
     """Adapts the uses of cuBLASLt that hipBLASLt refuses, or gives another meaning.
 
     ## Why
-
     Most calls only need hipBLASLt's names. These need more:
 
     | cuBLASLt has | hipBLASLt | The port |
@@ -47,15 +46,9 @@ def blas_lt(unit: Unit) -> Results:
     error.
 
     ## Example
-
-    ```cpp
-    auto done = cublasLtMatmulDescSetAttribute(op, CUBLASLT_MATMUL_DESC_SCALE_TYPE, &type, 4);
-    ```
-
-    becomes
-
-    ```cpp
-    auto done = cuda_compat::lt::ignore_attribute(op, "DESC_SCALE_TYPE", &type, 4);
+    ```diff
+    -auto done = cublasLtMatmulDescSetAttribute(op, CUBLASLT_MATMUL_DESC_SCALE_TYPE, &type, 4);
+    +auto done = cuda_compat::lt::ignore_attribute(op, "DESC_SCALE_TYPE", &type, 4);
     ```
     """
     yield from _leave_out_hints(unit)

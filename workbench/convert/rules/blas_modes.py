@@ -11,7 +11,6 @@ def blas_modes(unit: Unit) -> Results:
     """Replaces the compute types and math modes that hipBLAS has names for, but refuses.
 
     ## Why
-
     hipBLAS returns `HIPBLAS_STATUS_NOT_SUPPORTED` for the fast and the pedantic compute types, and
     for every math mode of cuBLAS but the default. The fast ones, such as TF32, only allow less
     precision, so the port computes in full precision. A data type in the place of a compute type,
@@ -21,15 +20,9 @@ def blas_modes(unit: Unit) -> Results:
     integers, and scales them with a kernel of its own.
 
     ## Example
-
-    ```cpp
-    auto status = cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH);
-    ```
-
-    becomes
-
-    ```cpp
-    auto status = hipblasSetMathMode(handle, cuda_compat::math_mode(HIPBLAS_TF32_TENSOR_OP_MATH));
+    ```diff
+    -auto status = cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH);
+    +auto status = hipblasSetMathMode(handle, cuda_compat::math_mode(HIPBLAS_TF32_TENSOR_OP_MATH));
     ```
     """
     yield from listed(unit, "blas-modes")

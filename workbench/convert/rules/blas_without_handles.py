@@ -18,24 +18,17 @@ def blas_without_handles(unit: Unit) -> Results:
     """Moves the first API of cuBLAS, that of `cublas.h`, to hipBLAS.
 
     ## Why
-
     Its routines take no handle, take letters for options and factors by value, and return their
     results. hipBLAS has only the later form. A support header keeps one handle, and adapts each
     call. `trmm`, which has one more matrix in the later form, and a routine that is not called
     directly get an error. So does this API under the rule `rocblas`.
 
     ## Example
-
-    ```cpp
-    #include <cublas.h>
-    float length = cublasSnrm2(n, x, 1);
-    ```
-
-    becomes
-
-    ```cpp
-    #include <hipblas/hipblas.h>
-    float length = cuda_compat::blas::call(hipblasSnrm2, n, x, 1);
+    ```diff
+    -#include <cublas.h>
+    -float length = cublasSnrm2(n, x, 1);
+    +#include <hipblas/hipblas.h>
+    +float length = cuda_compat::blas::call(hipblasSnrm2, n, x, 1);
     ```
     """
     if not unit.includes("cublas.h") or unit.has("cublasHandle_t"):

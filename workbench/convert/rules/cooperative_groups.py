@@ -25,14 +25,11 @@ def cooperative_groups(unit: Unit) -> Results:
     a wavefront, its masks have 64 bits, and its tiles cannot shuffle structures.
 
     ## Example
-    ```cpp
-    #include <cooperative_groups.h>
-    #include <cooperative_groups/reduce.h>
-    ```
-    becomes
-    ```cpp
-    #include "cuda_compat/cooperative_groups_main.h"
-    #include "cuda_compat/cooperative_groups_reduce.h"
+    ```diff
+    -#include <cooperative_groups.h>
+    -#include <cooperative_groups/reduce.h>
+    +#include "cuda_compat/cooperative_groups_main.h"
+    +#include "cuda_compat/cooperative_groups_reduce.h"
     ```
     """
     for directive in unit.includes(*_HEADERS):

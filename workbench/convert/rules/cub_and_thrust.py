@@ -14,25 +14,18 @@ def cub_and_thrust(unit: Unit) -> Results:
     """Moves CUB to hipCUB, and Thrust's CUDA back end to rocThrust's HIP one.
 
     ## Why
-
     hipCUB has CUB's classes in the namespace `hipcub`. rocThrust keeps the namespace `thrust`, but
     calls its back end `hip`. A part of CUB that hipCUB lacks is an error. A variable or a namespace
     of your own that is called `cub` or `cuda` stays as it is.
 
     ## Example
-
-    ```cpp
-    #include <cub/cub.cuh>
-    using Reduce = cub::BlockReduce<int, 128>;
-    auto policy = thrust::cuda::par.on(stream);
-    ```
-
-    becomes
-
-    ```cpp
-    #include <hipcub/hipcub.hpp>
-    using Reduce = hipcub::BlockReduce<int, 128>;
-    auto policy = thrust::hip::par.on(stream);
+    ```diff
+    -#include <cub/cub.cuh>
+    -using Reduce = cub::BlockReduce<int, 128>;
+    -auto policy = thrust::cuda::par.on(stream);
+    +#include <hipcub/hipcub.hpp>
+    +using Reduce = hipcub::BlockReduce<int, 128>;
+    +auto policy = thrust::hip::par.on(stream);
     ```
     """
     for token in [] if _is_own_namespace(unit) else filter(_names_namespace, unit.named("cub")):

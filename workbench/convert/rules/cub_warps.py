@@ -26,12 +26,9 @@ def cub_warps(unit: Unit) -> Results:
     program's warps, and a warp-striped load would deal the items out differently.
 
     ## Example
-    ```cpp
-    using WarpReduce = cub::WarpReduce<int>;
-    ```
-    becomes
-    ```cpp
-    using WarpReduce = hipcub::WarpReduce<int, 32>;
+    ```diff
+    -using WarpReduce = cub::WarpReduce<int>;
+    +using WarpReduce = hipcub::WarpReduce<int, 32>;
     ```
     """
     for token in unit.named(*_WIDTH_AFTER):

@@ -14,7 +14,6 @@ def device_functions(unit: Unit) -> Results:
     """Includes support headers for the device functions that HIP lacks.
 
     ## Why
-
     HIP has no packed-integer intrinsics, directed rounding, cache hints, block-scoped or half
     atomics or `__trap`, and only part of the half and bfloat16 functions. The calls stay as they
     are, and each file includes the headers in `cuda_compat/` that it needs. A program's own
@@ -22,16 +21,9 @@ def device_functions(unit: Unit) -> Results:
     cannot be supplied get an error. [Support headers](../support-headers.md) lists them all.
 
     ## Example
-
-    ```cpp
-    __device__ int dot(int a, int b) { return __dp4a(a, b, 0); }
-    ```
-
-    becomes
-
-    ```cpp
-    #include "cuda_compat/packed_integers.h"
-    __device__ int dot(int a, int b) { return __dp4a(a, b, 0); }
+    ```diff
+    +#include "cuda_compat/packed_integers.h"
+     __device__ int dot(int a, int b) { return __dp4a(a, b, 0); }
     ```
     """
     for token in filter(_is_cudas, unit.code_uses(*_LACKING, *_OVERLOADS, *_UNSUPPORTED)):

@@ -18,7 +18,6 @@ def differing_functions(unit: Unit) -> Results:
     """Replaces the device functions that HIP has under the same name, but with other results.
 
     ## Why
-
     These compile unchanged and then compute something else. HIP's `__half2int_rn` truncates,
     its `__fmul_rn` may be fused with an addition, its `__fsqrt_rn` is an approximation, and
     several of its half comparisons treat NaN otherwise. Each call goes to a function in
@@ -28,17 +27,11 @@ def differing_functions(unit: Unit) -> Results:
     [Support headers](../support-headers.md) lists them all.
 
     ## Example
-
-    ```cpp
-    int nearest = __half2int_rn(value);
-    bool fewer = __popc(a) - __popc(b) < 0;
-    ```
-
-    becomes
-
-    ```cpp
-    int nearest = cuda_compat::half2int_rn(value);
-    bool fewer = int(__popc(a)) - int(__popc(b)) < 0;
+    ```diff
+    -int nearest = __half2int_rn(value);
+    -bool fewer = __popc(a) - __popc(b) < 0;
+    +int nearest = cuda_compat::half2int_rn(value);
+    +bool fewer = int(__popc(a)) - int(__popc(b)) < 0;
     ```
     """
     harmless = set() if unit.like("(__)?nv_bfloat162?$") else _ONLY_FOR_BFLOAT16

@@ -8,22 +8,15 @@ def enum_values(unit: Unit) -> Results:
     """Keeps CUDA's numbers where a library's enum is made from an integer, or used as one.
 
     ## Why
-
     `CUBLAS_OP_N` is 0 and `HIPBLAS_OP_N` is 111. After a rename, a cast from 0 or 1 still compiles,
     and the call fails or does something else. The same holds for the fill, diagonal and side modes,
     and for cuSOLVER's eigenvalue options. The number is translated in a cast to such an enum, and
     where a value is cast to an integer, used as an index or a condition, or compared with a number.
 
     ## Example
-
-    ```cpp
-    auto operation = static_cast<cublasOperation_t>(flip);
-    ```
-
-    becomes
-
-    ```cpp
-    auto operation = static_cast<hipblasOperation_t>(cuda_compat::blas_operation::to_rocm(flip));
+    ```diff
+    -auto operation = static_cast<cublasOperation_t>(flip);
+    +auto operation = static_cast<hipblasOperation_t>(cuda_compat::blas_operation::to_rocm(flip));
     ```
     """
     for enum, numbering in facts.table("numberings").items():

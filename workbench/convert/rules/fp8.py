@@ -8,22 +8,15 @@ def fp8(unit: Unit) -> Results:
     """Keeps NVIDIA's fp8 types and encodings on every target.
 
     ## Why
-
     On gfx942, HIP has only the FNUZ variants of E4M3 and E5M2. The same byte is half the number
     there, and the largest E4M3 value is 240, not 448, so stored weights change their meaning.
     `cuda_compat/fp8.h` has CUDA's types and conversions under their own names, in software. For
     the speed of the hardware's conversions, move to `hip/hip_fp8.h` and convert the stored data.
 
     ## Example
-
-    ```cpp
-    #include <cuda_fp8.h>
-    ```
-
-    becomes
-
-    ```cpp
-    #include "cuda_compat/fp8.h"
+    ```diff
+    -#include <cuda_fp8.h>
+    +#include "cuda_compat/fp8.h"
     ```
     """
     yield from listed(unit, "fp8")

@@ -19,13 +19,9 @@ def implicit_includes(unit: Unit) -> Results:
     but works in `double`, and so rounds differently; `<cmath>` has the overloads only in `std`.
 
     ## Example
-    ```cpp
-    int main() { memset(buffer, 0, size); }
-    ```
-    becomes
-    ```cpp
-    #include <string.h>
-    int main() { memset(buffer, 0, size); }
+    ```diff
+    +#include <string.h>
+     int main() { memset(buffer, 0, size); }
     ```
     """
     calls: dict[tuple[SourceFile, str], list[Token]] = defaultdict(list)

@@ -12,24 +12,17 @@ def implied_headers(unit: Unit) -> Results:
     """Includes the libraries that one of CUDA's headers brings along, and its counterpart does not.
 
     ## Why
-
     `cusolverDn.h` and `cublasLt.h` declare cuBLAS's calls too, and `cusolverSp.h` also cuSPARSE's.
     ROCm's headers have only a few of those libraries' types. A program that uses more of them gets
     their headers.
 
     ## Example
-
-    ```cpp
-    #include <cusolverDn.h>
-    cublasHandle_t handle;
-    ```
-
-    becomes
-
-    ```cpp
-    #include <hipblas/hipblas.h>
-    #include <hipsolver/hipsolver.h>
-    hipblasHandle_t handle;
+    ```diff
+    -#include <cusolverDn.h>
+    -cublasHandle_t handle;
+    +#include <hipblas/hipblas.h>
+    +#include <hipsolver/hipsolver.h>
+    +hipblasHandle_t handle;
     ```
     """
     directives = unit.includes(*_IMPLIED)

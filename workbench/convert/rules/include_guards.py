@@ -7,7 +7,6 @@ def include_guards(unit: Unit) -> Results:
     """Makes tests of CUDA's include guards test ROCm's.
 
     ## Why
-
     Helper headers often offer a function only if the header that it needs has been included, and
     tell so by that header's guard. In a port the guard is undefined, and the function silently
     disappears.
@@ -16,19 +15,12 @@ def include_guards(unit: Unit) -> Results:
     changes only if your files include `cuda.h`.
 
     ## Example
-
-    ```cpp
-    #ifdef __DRIVER_TYPES_H__
-    const char *describe(cudaError_t status);
-    #endif
-    ```
-
-    becomes
-
-    ```cpp
-    #ifdef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H
-    const char *describe(hipError_t status);
-    #endif
+    ```diff
+    -#ifdef __DRIVER_TYPES_H__
+    -const char *describe(cudaError_t status);
+    +#ifdef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H
+    +const char *describe(hipError_t status);
+     #endif
     ```
     """
     for token in unit.named(*GUARDS):

@@ -18,7 +18,6 @@ def includes(unit: Unit) -> Results:
     """Replaces CUDA's headers with ROCm's, and adds the runtime that nvcc includes unasked.
 
     ## Why
-
     nvcc reads `cuda_runtime.h` before the first line of every `.cu` file. HIP's compiler does not,
     so `hip/hip_runtime.h` is added, ahead of your own macros and headers. A file that uses the
     runtime only under `#ifdef __CUDACC__` gets it there. A header of your own that shares its name
@@ -26,16 +25,10 @@ def includes(unit: Unit) -> Results:
     file includes it once.
 
     ## Example
-
-    ```cpp
-    #include <cublas_v2.h>
-    ```
-
-    becomes
-
-    ```cpp
-    #include <hip/hip_runtime.h>
-    #include <hipblas/hipblas.h>
+    ```diff
+    -#include <cublas_v2.h>
+    +#include <hip/hip_runtime.h>
+    +#include <hipblas/hipblas.h>
     ```
     """
     for file in unit.files:

@@ -15,14 +15,11 @@ def index_vectors(unit: Unit) -> Results:
     A program that never names `uint3` stays as it is.
 
     ## Example
-    ```cpp
-    __device__ uint3 place() { return threadIdx; }
-    dim3 shape(uint3 size) { return size; }
-    ```
-    becomes
-    ```cpp
-    __device__ uint3 place() { return cuda_compat::index3{threadIdx}; }
-    dim3 shape(uint3 size) { return cuda_compat::to_dim3(size); }
+    ```diff
+    -__device__ uint3 place() { return threadIdx; }
+    -dim3 shape(uint3 size) { return size; }
+    +__device__ uint3 place() { return cuda_compat::index3{threadIdx}; }
+    +dim3 shape(uint3 size) { return cuda_compat::to_dim3(size); }
     ```
     """
     for node in unit.passes.named(*_WRAPPERS) if unit.is_cuda and unit.has("uint3") else ():

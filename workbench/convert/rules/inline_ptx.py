@@ -7,7 +7,6 @@ def inline_ptx(unit: Unit) -> Results:
     """Translates inline PTX to HIP C++.
 
     ## Why
-
     PTX is NVIDIA's assembly language, and no compiler for AMD's GPUs accepts it. The rule parses
     each `asm` statement, also in macros, and writes C++ with the same results. An instruction that
     is more than an operator becomes a function of its name in `cuda_compat/ptx_*.h`.
@@ -17,17 +16,11 @@ def inline_ptx(unit: Unit) -> Results:
     [Inline PTX](../inline-ptx.md) lists the instructions.
 
     ## Example
-
-    ```cpp
-    asm("bfe.u32 %0, %1, 5, 9;" : "=r"(field) : "r"(word));
-    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
-    ```
-
-    becomes
-
-    ```cpp
-    field = ptx_compat::bfe<uint32_t>(word, 5, 9);
-    lane = cuda_compat::lane_id();
+    ```diff
+    -asm("bfe.u32 %0, %1, 5, 9;" : "=r"(field) : "r"(word));
+    -asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    +field = ptx_compat::bfe<uint32_t>(word, 5, 9);
+    +lane = cuda_compat::lane_id();
     ```
     """
     from workbench.convert.ptx.rewrite import rewrite  # Most programs need not load it.

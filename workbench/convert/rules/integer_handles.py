@@ -22,7 +22,6 @@ def integer_handles(unit: Unit) -> Results:
     """Keeps arithmetic on the handles that are integers in CUDA and pointers in HIP.
 
     ## Why
-
     `CUdeviceptr` is an integer, so programs add to it, mask it and keep it in containers of
     numbers. `hipDeviceptr_t` is `void *`, which allows none of that. In a program that does more
     than pass its device pointers along, they stay integers, and are cast where HIP takes one. That
@@ -32,17 +31,11 @@ def integer_handles(unit: Unit) -> Results:
     or put together.
 
     ## Example
-
-    ```cpp
-    void clear_half(CUdeviceptr base, size_t n) { cuMemsetD8(base + n / 2, 0, n / 2); }
-    ```
-
-    becomes
-
-    ```cpp
-    void clear_half(cuda_handle_t base, size_t n) {
-      hipMemsetD8((hipDeviceptr_t)(base + n / 2), 0, n / 2);
-    }
+    ```diff
+    -void clear_half(CUdeviceptr base, size_t n) { cuMemsetD8(base + n / 2, 0, n / 2); }
+    +void clear_half(cuda_handle_t base, size_t n) {
+    +  hipMemsetD8((hipDeviceptr_t)(base + n / 2), 0, n / 2);
+    +}
     ```
     """
     names = unit.uses(_ADDRESS)

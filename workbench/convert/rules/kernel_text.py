@@ -32,7 +32,6 @@ def kernel_text(unit: Unit) -> Results:
     """Converts the kernels that a program compiles with NVRTC, and NVRTC's options.
 
     ## Why
-
     A kernel in a string has the same trouble with warps as any other. In a file that calls NVRTC,
     each string literal that holds whole device functions is converted as a source would be, and
     gets the same findings.
@@ -46,17 +45,11 @@ def kernel_text(unit: Unit) -> Results:
     the compiler's log.
 
     ## Example
-
-    ```cpp
-    const char* text = "__global__ void k(int* n) { *n = warpSize; }";
-    auto status = nvrtcCreateProgram(&program, text, "k.cu", 0, nullptr, nullptr);
-    ```
-
-    becomes
-
-    ```cpp
-    const char* text = "__global__ void k(int* n) { *n = cuda_compat::warp_size; }";
-    auto status = cuda_compat::rtc::CreateProgram(&program, text, "k.cu", 0, nullptr, nullptr);
+    ```diff
+    -const char* text = "__global__ void k(int* n) { *n = warpSize; }";
+    -auto status = nvrtcCreateProgram(&program, text, "k.cu", 0, nullptr, nullptr);
+    +const char* text = "__global__ void k(int* n) { *n = cuda_compat::warp_size; }";
+    +auto status = cuda_compat::rtc::CreateProgram(&program, text, "k.cu", 0, nullptr, nullptr);
     ```
     """
     calls = unit.code_uses(*(f"nvrtc{name}" for name in _CALLS))

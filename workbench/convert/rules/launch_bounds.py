@@ -20,12 +20,9 @@ def launch_bounds(unit: Unit) -> Results:
     which is about clusters, goes.
 
     ## Example
-    ```cpp
-    __global__ void __launch_bounds__(64, 16) twice(int* data);
-    ```
-    becomes
-    ```cpp
-    __global__ void __launch_bounds__(64, 4) twice(int* data);
+    ```diff
+    -__global__ void __launch_bounds__(64, 16) twice(int* data);
+    +__global__ void __launch_bounds__(64, 4) twice(int* data);
     ```
     """
     if not unit.is_cuda:

@@ -21,22 +21,15 @@ def libcudacxx(unit: Unit) -> Results:
     """Supplies the common parts of libcu++: `cuda::std`, atomics, barriers and pipelines.
 
     ## Why
-
     ROCm's headers have no libcu++. The code keeps its `cuda::` names, and the includes go to
     support headers. Other parts of libcu++ get an error. A barrier or pipeline whose threads take
     different roles gets a warning, since two warps in one wavefront cannot wait for each other.
     [Support headers](../support-headers.md) lists what is there.
 
     ## Example
-
-    ```cpp
-    #include <cuda/atomic>
-    ```
-
-    becomes
-
-    ```cpp
-    #include "cuda_compat/libcudacxx_atomic.h"
+    ```diff
+    -#include <cuda/atomic>
+    +#include "cuda_compat/libcudacxx_atomic.h"
     ```
     """
     for directive in unit.includes(*_HEADERS):

@@ -11,7 +11,6 @@ def local_headers(unit: Unit) -> Results:
     """Converts the headers that a file reaches, and makes it include the converted copies.
 
     ## Why
-
     A header that is found beside the file or through `-I` is as likely to hold CUDA as the file
     itself. Its copy is written beside the output, so the port compiles with no `-I`. An include
     is respelled only if it would otherwise find the original. Where a copy would overwrite an
@@ -23,17 +22,11 @@ def local_headers(unit: Unit) -> Results:
     With this rule off, only the named file is converted.
 
     ## Example
-
     With `-I ../common`:
 
-    ```cpp
-    #include <timing.h>
-    ```
-
-    becomes
-
-    ```cpp
-    #include "timing.h"
+    ```diff
+    -#include <timing.h>
+    +#include "timing.h"
     ```
     """
     names = unit.sources.output_names

@@ -41,14 +41,11 @@ def logical_warps(unit: Unit) -> Results:
     warps of a wavefront move in lockstep: `lockstep` reports code that cannot bear that.
 
     ## Example
-    ```cpp
-    value += __shfl_down_sync(0xffffffff, value, offset);
-    if (threadIdx.x % warpSize == 0) atomicAdd(out, value);
-    ```
-    becomes
-    ```cpp
-    value += cuda_compat::shfl_down_sync(0xffffffff, value, offset);
-    if (threadIdx.x % cuda_compat::warp_size == 0) atomicAdd(out, value);
+    ```diff
+    -value += __shfl_down_sync(0xffffffff, value, offset);
+    -if (threadIdx.x % warpSize == 0) atomicAdd(out, value);
+    +value += cuda_compat::shfl_down_sync(0xffffffff, value, offset);
+    +if (threadIdx.x % cuda_compat::warp_size == 0) atomicAdd(out, value);
     ```
     """
     sizes = [token for token in unit.named("warpSize") if not token.is_member]

@@ -27,16 +27,13 @@ def merged_types(unit: Unit) -> Results:
     Other pairs, such as library handles that are all `void*` in HIP, are error findings.
 
     ## Example
-    ```cpp
-    void check(CUresult status) { ... }
-    void check(cudaError_t status) { ... }
-    check(cuInit(0));
-    ```
-    becomes
-    ```cpp
-    void check(cuda_compat::DriverResult status) { ... }
-    void check(hipError_t status) { ... }
-    check(cuda_compat::driver_result(hipInit(0)));
+    ```diff
+    -void check(CUresult status) { ... }
+    -void check(cudaError_t status) { ... }
+    -check(cuInit(0));
+    +void check(cuda_compat::DriverResult status) { ... }
+    +void check(hipError_t status) { ... }
+    +check(cuda_compat::driver_result(hipInit(0)));
     ```
     """
     is_split = any(map(_is_compared, unit.named(*_DRIVER_TYPES)))

@@ -17,13 +17,9 @@ def min_max(unit: Unit) -> Results:
     the overloads. A file whose calls HIP already gets right does not include it.
 
     ## Example
-    ```cpp
-    float low = max(host[0], 0.25f);
-    ```
-    becomes
-    ```cpp
-    #include "cuda_compat/min_max.h"
-    float low = max(host[0], 0.25f);
+    ```diff
+    +#include "cuda_compat/min_max.h"
+     float low = max(host[0], 0.25f);
     ```
     """
     for token in unit.uses(*_NAMES) if unit.is_for_nvcc and unit.is_parsed else ():

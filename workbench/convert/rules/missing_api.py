@@ -14,7 +14,6 @@ def missing_api(unit: Unit) -> Results:
     """Reports the parts of CUDA's API that have no counterpart, with the alternative.
 
     ## Why
-
     Some of CUDA's calls, and some whole libraries such as cuDNN and NPP, have nothing in ROCm that
     a rename could reach. They stay as they are, so the port does not compile until you replace
     them. Code in an inactive `#if` branch or an unused macro is not reported.
@@ -23,13 +22,10 @@ def missing_api(unit: Unit) -> Results:
     declare, gets a warning. It may come from a later CUDA.
 
     ## Example
-
     ```cpp
     auto status = cudnnCreate(&handle);
     ```
-
     gets the error
-
     ```text
     cudnnCreate is part of cuDNN, which ROCm does not mirror; use MIOpen
     ```

@@ -22,20 +22,16 @@ def missing_header(unit: Unit) -> Results:
     """Reports headers that cannot be found, or that ROCm has nothing for.
 
     ## Why
-
     A header that is not found is not converted, and what it declares is unknown. The rest of the
     file still converts. The finding names the `-I` to add, with the folder if the header is nearby,
     or the `-D` that would leave the include out. A header in quotes is an error. One in angle
     brackets is a warning, since the machine that builds the port may have it.
 
     ## Example
-
     ```cpp
     #include "timing.h"
     ```
-
     gets the error
-
     ```text
     cannot find timing.h, so it is not converted; name its folder with -I
     ```

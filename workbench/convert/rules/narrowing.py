@@ -14,14 +14,10 @@ def narrowing(unit: Unit) -> Results:
     instances of a template, the line gets an error instead.
 
     ## Example
-    ```cpp
-    int blocks = n / 256;
-    dim3 grid = {blocks, 1, 1};
-    ```
-    becomes
-    ```cpp
-    int blocks = n / 256;
-    dim3 grid = {static_cast<unsigned>(blocks), 1, 1};
+    ```diff
+     int blocks = n / 256;
+    -dim3 grid = {blocks, 1, 1};
+    +dim3 grid = {static_cast<unsigned>(blocks), 1, 1};
     ```
     """
     values = {error.subject for error in unit.passes.errors if error.group.startswith(NARROWING)}

@@ -30,14 +30,11 @@ def native_waves(unit: Unit) -> Results:
     is opt-in because floating-point sums change their order: let `verify` compare the results.
 
     ## Example
-    ```cpp
-    for (int step = 16; step > 0; step /= 2) value += __shfl_down_sync(0xffffffff, value, step);
-    if (threadIdx.x % 32 == 0) atomicAdd(out, value);
-    ```
-    becomes
-    ```cpp
-    for (int step = warpSize / 2; step > 0; step /= 2) value += __shfl_down(value, step);
-    if (__lane_id() == 0) atomicAdd(out, value);
+    ```diff
+    -for (int step = 16; step > 0; step /= 2) value += __shfl_down_sync(0xffffffff, value, step);
+    -if (threadIdx.x % 32 == 0) atomicAdd(out, value);
+    +for (int step = warpSize / 2; step > 0; step /= 2) value += __shfl_down(value, step);
+    +if (__lane_id() == 0) atomicAdd(out, value);
     ```
     """
     found = _agreed(unit, [one for trace in traces(unit) for one in Idioms(trace).widenings()])

@@ -42,14 +42,10 @@ def nvcc_leniency(unit: Unit) -> Results:
     | `"%"PRIu64` | A space before the macro |
 
     ## Example
-    ```cpp
-    struct Cell { __host__ __device__ int area(); };
-    int Cell::area() { return 1; }
-    ```
-    becomes
-    ```cpp
-    struct Cell { __host__ __device__ int area(); };
-    __host__ __device__ int Cell::area() { return 1; }
+    ```diff
+     struct Cell { __host__ __device__ int area(); };
+    -int Cell::area() { return 1; }
+    +__host__ __device__ int Cell::area() { return 1; }
     ```
     """
     yield from mends(unit, lambda kind: kind not in ("shared_constructor", "asm_percent"))

@@ -7,7 +7,6 @@ def one_source(unit: Unit) -> Results:
     """Writes one source for both vendors, which nvcc reads exactly as it read the original.
 
     ## Why
-
     A project that supports both vendors wants one copy of its code. With this rule the file keeps
     CUDA's names, and a block at its top defines them as ROCm's when it is built as HIP. Lines that
     need more than a rename are kept in both forms, under `#ifdef __HIP_PLATFORM_AMD__`. So nvcc
@@ -17,21 +16,14 @@ def one_source(unit: Unit) -> Results:
     the block, or convert the original again.
 
     ## Example
-
-    ```cpp
-    cudaError_t finish() { return cudaDeviceSynchronize(); }
-    ```
-
-    becomes
-
-    ```cpp
-    // This file builds both as CUDA and as HIP.
-    #if defined(__HIP__) || defined(__HIP_PLATFORM_AMD__)
-    #include <hip/hip_runtime.h>
-    #define cudaDeviceSynchronize hipDeviceSynchronize
-    #define cudaError_t hipError_t
-    #endif
-    cudaError_t finish() { return cudaDeviceSynchronize(); }
+    ```diff
+    +// This file builds both as CUDA and as HIP.
+    +#if defined(__HIP__) || defined(__HIP_PLATFORM_AMD__)
+    +#include <hip/hip_runtime.h>
+    +#define cudaDeviceSynchronize hipDeviceSynchronize
+    +#define cudaError_t hipError_t
+    +#endif
+     cudaError_t finish() { return cudaDeviceSynchronize(); }
     ```
     """
     # The work is done in both_vendors.py, on the changes of all the other rules.

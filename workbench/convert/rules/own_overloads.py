@@ -19,12 +19,9 @@ def own_overloads(unit: Unit) -> Results:
     function would win over it.
 
     ## Example
-    ```cpp
-    __device__ float atomicMax(float* address, float value) { ... }
-    ```
-    becomes
-    ```cpp
-    __device__ float atomicMax(float* address, float value) CUDA_COMPAT_PREFERRED { ... }
+    ```diff
+    -__device__ float atomicMax(float* address, float value) { ... }
+    +__device__ float atomicMax(float* address, float value) CUDA_COMPAT_PREFERRED { ... }
     ```
     """
     for node in unit.passes.named(*_ATOMICS):

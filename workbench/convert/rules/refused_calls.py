@@ -11,7 +11,6 @@ def refused_calls(unit: Unit) -> Results:
     """Adapts calls of the runtime that compile, but that ROCm refuses or answers differently.
 
     ## Why
-
     | CUDA accepts | ROCm | The port |
     |---|---|---|
     | `cudaLimitPrintfFifoSize` | Error 215 | Keeps the size, which ROCm does not need |
@@ -27,15 +26,9 @@ def refused_calls(unit: Unit) -> Results:
     The last four apply only where [`software-textures`](software-textures.md) is turned off.
 
     ## Example
-
-    ```cpp
-    auto status = cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 1 << 24);
-    ```
-
-    becomes
-
-    ```cpp
-    auto status = cuda_compat::set_limit(hipLimitPrintfFifoSize, 1 << 24);
+    ```diff
+    -auto status = cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 1 << 24);
+    +auto status = cuda_compat::set_limit(hipLimitPrintfFifoSize, 1 << 24);
     ```
     """
     yield from listed(unit, "refused-calls")

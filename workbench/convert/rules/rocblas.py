@@ -29,22 +29,15 @@ def rocblas(unit: Unit) -> Results:
     """Moves cuBLAS to rocBLAS instead of hipBLAS.
 
     ## Why
-
     hipBLAS is a thin layer over rocBLAS that mirrors cuBLAS. Calling rocBLAS directly drops that
     layer and opens its extensions. Calls with complex or half arguments, and the `GemmEx` calls,
     go through a support header, since rocBLAS has its own types for them. A name that rocBLAS lacks
     is an error. `workbench convert --roc` turns this rule on.
 
     ## Example
-
-    ```cpp
-    auto status = cublasSscal(handle, n, &alpha, x, 1);
-    ```
-
-    becomes
-
-    ```cpp
-    auto status = rocblas_sscal(handle, n, &alpha, x, 1);
+    ```diff
+    -auto status = cublasSscal(handle, n, &alpha, x, 1);
+    +auto status = rocblas_sscal(handle, n, &alpha, x, 1);
     ```
     """
     for directive in unit.includes(*_HEADERS):

@@ -22,26 +22,18 @@ def software_textures(unit: Unit) -> Results:
     """Makes textures, surfaces and arrays work in software, with CUDA's results.
 
     ## Why
-
     gfx942 and gfx950 have no texture units. Those of the other targets refuse some textures that
     CUDA takes, ignore the border's colour, and are not known to round as NVIDIA's do. So the port
     keeps arrays in plain device memory, and support headers do the addressing and the filtering.
     [Textures](../textures.md) says what is covered, and how to use the hardware instead.
 
     ## Example
-
-    ```cpp
-    __device__ float shade(cudaTextureObject_t image) {
-      return tex2D<float>(image, 1.5f, 2);
-    }
-    ```
-
-    becomes
-
-    ```cpp
-    __device__ float shade(hipTextureObject_t image) {
-      return cuda_compat::tex2D<float>(image, 1.5f, 2);
-    }
+    ```diff
+    -__device__ float shade(cudaTextureObject_t image) {
+    -  return tex2D<float>(image, 1.5f, 2);
+    +__device__ float shade(hipTextureObject_t image) {
+    +  return cuda_compat::tex2D<float>(image, 1.5f, 2);
+     }
     ```
     """
     used = {_CALLS[name] for name in _CALLS.keys() & unit.names}

@@ -9,7 +9,6 @@ def solver_calls(unit: Unit) -> Results:
     """Supplies the solvers that hipSOLVER has only for each type, and warns of arbitrary signs.
 
     ## Why
-
     hipSOLVER has no `Xsyevd` or `Xgesvd`, which take the data's type as an argument. A support
     header chooses the typed routine. It also has the options of the refining solvers, which
     shared headers mention, but not those solvers.
@@ -19,15 +18,9 @@ def solver_calls(unit: Unit) -> Results:
     show that your program is free of it.
 
     ## Example
-
-    ```cpp
-    auto query = cusolverDnXsyevd_bufferSize;
-    ```
-
-    becomes
-
-    ```cpp
-    auto query = cuda_compat::solver::syevd_bufferSize;
+    ```diff
+    -auto query = cusolverDnXsyevd_bufferSize;
+    +auto query = cuda_compat::solver::syevd_bufferSize;
     ```
     """
     yield from listed(unit, "solver-calls")

@@ -15,12 +15,9 @@ def spaced_chevrons(unit: Unit) -> Results:
     Visual Studio's formatter splits them. nvcc accepts that, and clang does not.
 
     ## Example
-    ```cpp
-    fill << <1, 4 >> > (data);
-    ```
-    becomes
-    ```cpp
-    fill <<<1, 4 >>> (data);
+    ```diff
+    -fill << <1, 4 >> > (data);
+    +fill <<<1, 4 >>> (data);
     ```
     """
     for file in unit.files:

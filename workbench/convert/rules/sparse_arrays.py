@@ -10,21 +10,14 @@ def sparse_arrays(unit: Unit) -> Results:
     """Gives a sparse descriptor a placeholder for each array that is set later.
 
     ## Why
-
     cuSPARSE accepts null arrays in a new descriptor. rocSPARSE refuses them, unless there are no
     entries. Where the call spells out a null pointer, the port passes an address that must be
     replaced before use, as the null pointer had to be.
 
     ## Example
-
-    ```cpp
-    auto status = cusparseCreateDnVec(&x, size, nullptr, CUDA_R_32F);
-    ```
-
-    becomes
-
-    ```cpp
-    auto status = hipsparseCreateDnVec(&x, size, cuda_compat::set_later(), HIP_R_32F);
+    ```diff
+    -auto status = cusparseCreateDnVec(&x, size, nullptr, CUDA_R_32F);
+    +auto status = hipsparseCreateDnVec(&x, size, cuda_compat::set_later(), HIP_R_32F);
     ```
     """
     for call in unit.calls(*_CALLS):

@@ -11,7 +11,6 @@ def status_cases(unit: Unit) -> Results:
     """Comments out the `case` labels for values that ROCm lacks, or has under two of CUDA's names.
 
     ## Why
-
     A `switch` that describes every status of a library names some that ROCm never returns. Such a
     label would not compile, and no value could reach it. Only the label goes: its statements stay,
     since another case may fall through to them. In a comparison, such a status becomes -1, which
@@ -19,25 +18,15 @@ def status_cases(unit: Unit) -> Results:
     kind.
 
     ## Example
-
-    ```cpp
-    const char *describe(cufftResult status) {
-      switch (status) {
-        case CUFFT_LICENSE_ERROR: return "licence";
-        default: return "other";
-      }
-    }
-    ```
-
-    becomes
-
-    ```cpp
-    const char *describe(hipfftResult status) {
-      switch (status) {
-        /* case CUFFT_LICENSE_ERROR: not in ROCm */ return "licence";
-        default: return "other";
-      }
-    }
+    ```diff
+    -const char *describe(cufftResult status) {
+    +const char *describe(hipfftResult status) {
+       switch (status) {
+    -    case CUFFT_LICENSE_ERROR: return "licence";
+    +    /* case CUFFT_LICENSE_ERROR: not in ROCm */ return "licence";
+         default: return "other";
+       }
+     }
     ```
     """
     names, missing = cuda_names(), read_table("missing.txt")

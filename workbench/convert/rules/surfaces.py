@@ -9,7 +9,6 @@ def surfaces(unit: Unit) -> Results:
     """Adapts surface reads and writes, which take no boundary mode in HIP.
 
     ## Why
-
     This rule acts only where [`software-textures`](software-textures.md) is turned off.
 
     HIP's surface functions have no argument for what happens out of range. Dropping
@@ -17,15 +16,9 @@ def surfaces(unit: Unit) -> Results:
     finding. The reads that return their value come from a support header.
 
     ## Example
-
-    ```cpp
-    surf2Dwrite(value, image, 4 * x, y, cudaBoundaryModeTrap);
-    ```
-
-    becomes
-
-    ```cpp
-    surf2Dwrite(value, image, 4 * x, y);
+    ```diff
+    -surf2Dwrite(value, image, 4 * x, y, cudaBoundaryModeTrap);
+    +surf2Dwrite(value, image, 4 * x, y);
     ```
     """
     for call in unit.calls(*SURFACE_ACCESSES):

@@ -29,14 +29,11 @@ def token_pasting(unit: Unit) -> Results:
     warning.
 
     ## Example
-    ```cpp
-    #define GPU(name) cuda##name
-    GPU(DeviceGetAttribute)(&limit, GPU(DevAttrMaxThreadsPerBlock), 0);
-    ```
-    becomes
-    ```cpp
-    #define GPU(name) hip##name
-    GPU(DeviceGetAttribute)(&limit, GPU(DeviceAttributeMaxThreadsPerBlock), 0);
+    ```diff
+    -#define GPU(name) cuda##name
+    -GPU(DeviceGetAttribute)(&limit, GPU(DevAttrMaxThreadsPerBlock), 0);
+    +#define GPU(name) hip##name
+    +GPU(DeviceGetAttribute)(&limit, GPU(DeviceAttributeMaxThreadsPerBlock), 0);
     ```
     """
     if not any("##" in file.text for file in unit.files):

@@ -13,22 +13,15 @@ def unused_status(unit: Unit) -> Results:
     """Keeps the compiler from warning about every call whose status is not checked.
 
     ## Why
-
     `hipError_t` is `[[nodiscard]]` and `cudaError_t` is not, so a program that nvcc builds quietly
     would get one warning for each unchecked call. A file with such calls gets one line that turns
     that warning off. Disable this rule to have the compiler list them.
 
     ## Example
-
-    ```cpp
-    void release(float *data) { cudaFree(data); }
-    ```
-
-    becomes
-
-    ```cpp
-    #pragma GCC diagnostic ignored "-Wunused-value"  // hipError_t is [[nodiscard]]
-    void release(float *data) { hipFree(data); }
+    ```diff
+    -void release(float *data) { cudaFree(data); }
+    +#pragma GCC diagnostic ignored "-Wunused-value"  // hipError_t is [[nodiscard]]
+    +void release(float *data) { hipFree(data); }
     ```
     """
     names = list(filter(hip_name, unit.like("cu(da)?[A-Z]")))

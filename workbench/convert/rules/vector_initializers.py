@@ -39,14 +39,11 @@ def vector_initializers(unit: Unit) -> Results:
     templates and macros.
 
     ## Example
-    ```cpp
-    float4 sum = {0}, up = {.y = 1};
-    int2 corners[2] = {1, 2, 3, 4};
-    ```
-    becomes
-    ```cpp
-    float4 sum = {0, 0, 0, 0}, up = {0, 1, 0, 0};
-    int2 corners[2] = {{1, 2}, {3, 4}};
+    ```diff
+    -float4 sum = {0}, up = {.y = 1};
+    -int2 corners[2] = {1, 2, 3, 4};
+    +float4 sum = {0, 0, 0, 0}, up = {0, 1, 0, 0};
+    +int2 corners[2] = {{1, 2}, {3, 4}};
     ```
     """
     for name in unit.uses(*VECTORS):

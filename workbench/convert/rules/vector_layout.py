@@ -13,12 +13,9 @@ def vector_layout(unit: Unit) -> Results:
     what a library returns is converted to them.
 
     ## Example
-    ```cpp
-    struct Body { int id; double4 place; };
-    ```
-    becomes
-    ```cpp
-    struct Body { int id; cuda_double4 place; };
+    ```diff
+    -struct Body { int id; double4 place; };
+    +struct Body { int id; cuda_double4 place; };
     ```
     """
     reason = "HIP aligns this vector to 32 bytes, and CUDA to 16."

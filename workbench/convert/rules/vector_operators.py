@@ -27,14 +27,11 @@ def vector_operators(unit: Unit) -> Results:
     exactly, and calls the template by name.
 
     ## Example
-    ```cpp
-    float4 operator*(float4 a, float4 b) { return quaternion_product(a, b); }
-    float4 twice(float4 q) { return q * 2; }
-    ```
-    becomes
-    ```cpp
-    float4 operator*(float4 a, float4 b) CUDA_COMPAT_PREFERRED { return quaternion_product(a, b); }
-    float4 twice(float4 q) { return q * static_cast<float>(2); }
+    ```diff
+    -float4 operator*(float4 a, float4 b) { return quaternion_product(a, b); }
+    -float4 twice(float4 q) { return q * 2; }
+    +float4 operator*(float4 a, float4 b) CUDA_COMPAT_PREFERRED { return quaternion_product(a, b); }
+    +float4 twice(float4 q) { return q * static_cast<float>(2); }
     ```
     """
     for function in unit.passes.named(*sorted(_IN_HIP)):

@@ -12,22 +12,15 @@ def version_calls(unit: Unit) -> Results:
     """Keeps the answers of `cudaRuntimeGetVersion` and its kin as CUDA gives them.
 
     ## Why
-
     CUDA 12.9 says 12090, and ROCm 7.2 says about 70200000. A program that divides by 1000, or
     compares with `CUDART_VERSION`, would go another way. The port gives the version of the toolkit
     that it was made against, as the [`version-macros`](version-macros.md) rule does. To print
     ROCm's own version, call `hipRuntimeGetVersion`.
 
     ## Example
-
-    ```cpp
-    auto status = cudaRuntimeGetVersion(&version);
-    ```
-
-    becomes
-
-    ```cpp
-    auto status = cuda_compat::toolkit_version(&version);
+    ```diff
+    -auto status = cudaRuntimeGetVersion(&version);
+    +auto status = cuda_compat::toolkit_version(&version);
     ```
     """
     yield from listed(unit, "version-calls")

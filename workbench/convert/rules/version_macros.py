@@ -24,14 +24,11 @@ def version_macros(unit: Unit) -> Results:
     In HIP that was ported by other means, each such test is a finding.
 
     ## Example
-    ```cpp
-    #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 600
-    #if CUDART_VERSION >= 11000
-    ```
-    becomes
-    ```cpp
-    #if defined(__HIP_DEVICE_COMPILE__) && CUDA_COMPAT_ARCH >= 600
-    #if CUDA_COMPAT_VERSION >= 11000
+    ```diff
+    -#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 600
+    -#if CUDART_VERSION >= 11000
+    +#if defined(__HIP_DEVICE_COMPILE__) && CUDA_COMPAT_ARCH >= 600
+    +#if CUDA_COMPAT_VERSION >= 11000
     ```
     """
     reported: set[Directive | Token] = set()

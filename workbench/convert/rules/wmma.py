@@ -17,12 +17,9 @@ def wmma(unit: Unit) -> Results:
     gives a tile to each 32 threads. [Tensor cores](../matrix.md) has more.
 
     ## Example
-    ```cpp
-    #include <mma.h>
-    ```
-    becomes
-    ```cpp
-    #include "cuda_compat/wmma.h"
+    ```diff
+    -#include <mma.h>
+    +#include "cuda_compat/wmma.h"
     ```
     """
     yield from listed(unit, "wmma")
