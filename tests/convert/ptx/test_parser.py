@@ -14,10 +14,10 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=1
 
 words = st.sampled_from(["a", "p", "r12", "$L_1", "%laneid", "%r5", "_", "LOOP%="])
 modifiers = st.lists(st.sampled_from(["u32", "f16x2", "2d", "shared::cta", "L2::128B"]), max_size=3)
-variables = st.builds(n.Argument, st.integers(0, 99)) | st.builds(n.Name, words)
+variables = st.builds(n.Argument, st.integers(0, 99)) | words
 operands = st.recursive(
     variables
-    | st.builds(n.Integer, st.integers(0, 2**64 - 1))
+    | st.integers(0, 2**64 - 1)
     | st.builds(n.Real, st.integers(0, 2**32 - 1), st.sampled_from([32, 64]))
     | st.builds(n.Selection, variables, st.sampled_from(["x", "b0", "h10"])),
     lambda inner: (
@@ -28,11 +28,7 @@ operands = st.recursive(
     ),
     max_leaves=6,
 )
-guards = (
-    st.none()
-    | st.builds(n.Name, words)
-    | st.builds(n.Unary, st.just("!"), st.builds(n.Name, words))
-)
+guards = st.none() | words | st.builds(n.Unary, st.just("!"), words)
 declarators = st.lists(st.tuples(words, st.none() | st.integers(1, 500)), min_size=1, max_size=3)
 programs = st.lists(
     st.builds(
@@ -44,7 +40,7 @@ programs = st.lists(
     )
     | st.builds(n.Declaration, modifiers.map(tuple), declarators.map(tuple))
     | st.builds(n.Label, words)
-    | st.builds(n.Brace, st.booleans()),
+    | st.sampled_from("{}"),
     max_size=4,
 )
 blanks = st.sampled_from([" ", "\n\t", "  ", " /* ; } */ ", " // add.u32 %0;\n", "\r\n"])
@@ -59,9 +55,9 @@ def spell(node, weakest=0):
     match node:
         case n.Argument(index):
             return [f"%{index}"]
-        case n.Name(text):
+        case str(text):
             return ["%" + text if text.startswith("%") else text]
-        case n.Integer(value):
+        case int(value):
             return [[str(value), hex(value), f"{value}U", f"0{value:o}", bin(value)][value % 5]]
         case n.Real(bits, width):
             return [f"0f{bits:08X}" if width == 32 else f"0d{bits:016x}"]
@@ -85,8 +81,6 @@ def spell(node, weakest=0):
             return [".reg", *(f".{kind}" for kind in kinds), ", ".join(named), ";"]
         case n.Label(name):
             return [name, ":"]
-        case n.Brace(opens):
-            return ["{" if opens else "}"]
 
 
 @seeded
@@ -122,23 +116,23 @@ def test_damaged_text_gives_statements_or_a_ptx_error(program, at, length, noise
 def test_constant_expressions_have_the_precedence_of_c(terms):
     text = "7" + "".join(f" {sign} {prefix}{value}" for sign, prefix, value in terms)
     (instruction,) = parse(f"mov.u32 %0, {text};")
-    assert fold(instruction.operands[1]) == n.Integer(eval(text))
+    assert fold(instruction.operands[1]) == eval(text)
 
 
 def test_statements_in_their_compact_spellings():
     assert parse('{.reg.pred p;.pragma "nounroll";@!p ld.v2.f32{%0,_},[%1+-4];}') == [
-        n.Brace(True),
+        "{",
         n.Declaration(("pred",), (("p", None),)),
         n.Instruction(
             "ld",
             ("v2", "f32"),
             (
-                n.Vector((n.Argument(0), n.Name("_"))),
-                n.Address((n.Binary("+", n.Argument(1), n.Unary("-", n.Integer(4))),)),
+                n.Vector((n.Argument(0), "_")),
+                n.Address((n.Binary("+", n.Argument(1), n.Unary("-", 4)),)),
             ),
-            n.Unary("!", n.Name("p")),
+            n.Unary("!", "p"),
         ),
-        n.Brace(False),
+        "}",
     ]
 
 

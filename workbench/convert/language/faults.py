@@ -1,17 +1,19 @@
-"""The compiler's errors, by whose they are: the source's, or the port's."""
+"""The compiler's errors, by whose they are: the source's, the port's, or clang's alone."""
 
 import re
+from collections.abc import Callable
 
 from workbench.analysis.parsing import NARROWING
 from workbench.analysis.program import Diagnostic
 from workbench.convert.language.unknown import is_known
-from workbench.convert.unit import Unit
+from workbench.convert.rule import Change, Results, Unit, mend, replacement
 from workbench.libraries.headers import hip_header
 from workbench.source.memo import remembered
 from workbench.source.tokens import SourceFile
 
 _UNKNOWN = re.compile(r"(?:use of undeclared identifier|unknown type name|.* function) '(\w+)'")
 _CLASH = re.compile(r"is ambiguous|^redefinition of|cannot (be overloaded|overload|be redeclared)")
+_ADVICE = "`workbench convert` makes this change when it is given the CUDA original."
 
 Line = tuple[SourceFile, int]
 
@@ -50,3 +52,17 @@ def _is_of_absent_library(error: Diagnostic) -> bool:
         return hip_header(error.message.split("'")[1]) is not None
     name = _UNKNOWN.match(error.message)
     return bool(name and is_known(name[1]))
+
+
+def mends(unit: Unit, is_wanted: Callable[[str], bool]) -> Results:
+    """The changes, of the kinds that are wanted, by which the parse took what only nvcc takes."""
+    made = (one for program in unit.passes.programs for one in program.mends if is_wanted(one.kind))
+    for kind, reason, place, patches in made:
+        for file in dict.fromkeys(where.file for where, _ in patches):
+            # Plain C++ may read a header too.
+            is_shared = kind == "device_pass_qualifier" and file.suffix != ".cu"
+            both = "CUDA_COMPAT_HOST_DEVICE" if is_shared else "__host__ __device__"
+            own = ((where, text) for where, text in patches if where.file is file)
+            parts = (replacement(at, text.replace("__host__ __device__", both)) for at, text in own)
+            needs = ("cuda_compat/host_device.h",) * is_shared
+            yield mend(unit, Change(tuple(parts), reason, needs), place, _ADVICE)

@@ -17,18 +17,6 @@ class Argument:
 
 
 @dataclass(frozen=True)
-class Name:
-    """A register, a special register, a label or the sink `_`."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Integer:
-    value: int
-
-
-@dataclass(frozen=True)
 class Real:
     """A floating-point constant, as the bits of a float or a double."""
 
@@ -55,7 +43,7 @@ class Binary:
 class Selection:
     """`%tid.x`, or `a.b0` in a video instruction."""
 
-    operand: Argument | Name
+    operand: Argument | str
     selector: str
 
 
@@ -71,7 +59,8 @@ class Vector:
     elements: tuple[Operand, ...]
 
 
-Operand = Argument | Name | Integer | Real | Unary | Binary | Selection | Address | Vector
+Operand = Argument | str | int | Real | Unary | Binary | Selection | Address | Vector
+"""A `str` is a register, a special register, a label or the sink `_`."""
 
 
 @dataclass(frozen=True)
@@ -100,11 +89,5 @@ class Label:
     name: str
 
 
-@dataclass(frozen=True)
-class Brace:
-    """A scope may open in one `asm` statement and close in another, so braces do not nest here."""
-
-    opens: bool
-
-
-Statement = Instruction | Declaration | Label | Brace
+Statement = Instruction | Declaration | Label | str
+"""A `str` is a brace. They do not nest here, since a scope may close in a later `asm` statement."""

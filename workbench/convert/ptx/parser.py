@@ -44,8 +44,7 @@ def parse(text: str) -> list[Statement]:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.position = 0
+        self.text, self.position = text, 0
         self.subject = "the PTX"
 
     def statements(self) -> list[Statement]:
@@ -59,10 +58,12 @@ class _Parser:
     def _statement(self) -> Statement:
         offset = self.position
         if self._accept("{") or self._accept("}"):
-            return nodes.Brace(self.text[offset] == "{")
+            return self.text[offset]
         if modifiers := self._modifiers():
             return self._declaration(modifiers)
-        guard = self._guard() if self._accept("@") else None
+        guard: Operand | None = None
+        if self._accept("@"):
+            guard = nodes.Unary("!", self._name()) if self._accept("!") else self._name()
         opcode = self._name("an instruction")
         if guard is None and self._accept(":"):
             return nodes.Label(opcode)
@@ -70,11 +71,6 @@ class _Parser:
         self.subject = f"`{'.'.join((opcode, *modifiers))}`"
         operands = () if self._accept(";") else self._list(lambda: self._expression(0), ";")
         return nodes.Instruction(opcode, modifiers, operands, guard, offset)
-
-    def _guard(self) -> Operand:
-        negated = self._accept("!")
-        predicate = nodes.Name(self._name("a predicate"))
-        return nodes.Unary("!", predicate) if negated else predicate
 
     def _declaration(self, modifiers: tuple[str, ...]) -> nodes.Declaration:
         if modifiers[0] != "reg":
@@ -125,13 +121,13 @@ class _Parser:
         if found := self._match(_REAL):
             return nodes.Real(int.from_bytes(struct.pack(">d", float(found[0]))), 64)
         if found := self._match(_INTEGER):
-            return nodes.Integer(_integer(found[1]))
+            return _integer(found[1])
         found = self._match(_ARGUMENT)
-        variable = nodes.Argument(int(found[1])) if found else nodes.Name(self._name("an operand"))
+        variable = nodes.Argument(int(found[1])) if found else self._name("an operand")
         selector = self._match(_MODIFIER)
         return nodes.Selection(variable, selector[1]) if selector else variable
 
-    def _name(self, expected: str) -> str:
+    def _name(self, expected: str = "a predicate") -> str:
         return (self._match(_NAME) or self._fail(expected))[0].replace("%%", "%")
 
     def _list(self, item: Callable[[], T], closing: str) -> tuple[T, ...]:

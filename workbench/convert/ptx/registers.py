@@ -45,11 +45,10 @@ class Registers:
     def start_statement(self) -> None:
         self._lasting.update(one.variable for scope in self._scopes for one in scope.used.values())
 
-    def open(self) -> None:
-        self._scopes.append(_Scope())
-
-    def close(self) -> None:
-        if len(self._scopes) > 1:
+    def follow(self, brace: str) -> None:
+        if brace == "{":
+            self._scopes.append(_Scope())
+        elif len(self._scopes) > 1:
             self._scopes.pop()
 
     def declare(self, declaration: Declaration) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from workbench.analysis.program import Program
+from workbench.convert import rule
 from workbench.convert.ptx.layout import lay_out
 from workbench.convert.ptx.nodes import PtxError
 from workbench.convert.ptx.parser import looks_like_ptx
@@ -14,18 +15,7 @@ from workbench.convert.ptx.statement import AsmStatement, statements
 from workbench.convert.ptx.step import CARRY, Translation
 from workbench.convert.ptx.translation import translate
 from workbench.convert.ptx.values import NAMESPACE
-from workbench.convert.rule import (
-    Change,
-    Replacement,
-    Report,
-    Results,
-    Unit,
-    after,
-    before,
-    fault,
-    replacement,
-    report,
-)
+from workbench.convert.rule import Change, Replacement, Report, Results, Unit, replacement
 from workbench.source.memo import remembered
 from workbench.source.syntax import Function, function_at
 from workbench.source.tokens import Token
@@ -67,7 +57,8 @@ def rewrite(unit: Unit) -> Results:
     for group in groups:
         yield from _changes(group, carry_is_local)
         for whole in group.translations:
-            yield from (report(whole.statement.keyword, "warning", one) for one in whole.warnings)
+            for warning in whole.warnings:
+                yield rule.report(whole.statement.keyword, "warning", warning)
         yield from group.failures
 
 
@@ -84,7 +75,7 @@ def _groups(unit: Unit) -> Iterator[_Group]:
             except PtxError as error:
                 has_other = statement.keyword.branch and len(statement.keyword.branch.chain) > 2
                 advice = _OTHER_BRANCH if has_other else ""
-                group.failures.append(fault(statement.keyword, f"{error}{advice}"))
+                group.failures.append(rule.fault(statement.keyword, f"{error}{advice}"))
         yield group
 
 
@@ -148,9 +139,9 @@ def _declare(declarations: list[str], group: _Group, first: AsmStatement) -> Rep
         token = group.function.body.tokens[0]
     if not token or token.text != "{":
         start = first.keyword.directive.body[0] if first.keyword.directive else first.keyword
-        return replacement(before(start), " ".join(declarations) + " ")
+        return replacement(rule.before(start), " ".join(declarations) + " ")
     separator = " " if token.next.line == token.line else "\n" + file.indent(token.next)
-    return replacement(after(token), "".join(separator + text for text in declarations))
+    return replacement(rule.after(token), "".join(separator + text for text in declarations))
 
 
 def _change(rewritten: list[tuple[Translation, Replacement]], *more: Replacement) -> Change:

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from workbench.convert import facts
 from workbench.convert.ptx import nodes, values
-from workbench.convert.ptx.nodes import Argument, Name, Operand, PtxError
+from workbench.convert.ptx.nodes import Argument, Operand, PtxError
 from workbench.convert.ptx.registers import Register, Registers
 from workbench.convert.ptx.statement import AsmStatement, Binding
 from workbench.convert.ptx.values import NAMESPACE, PREDICATE, S64, TYPES, Type, cast, convert_bits
@@ -63,12 +63,11 @@ class Step:
     """A handler must take every modifier that it understands: one that is left is an error."""
 
     def __init__(self, written: nodes.Instruction, whole: Translation, header: str) -> None:
-        self.opcode, self.operands = written.opcode, written.operands
-        self.modifiers = list(written.modifiers)
-        self.whole = whole
-        self.lines: list[Line] = []
-        self.touches_memory = False
-        self._header = header
+        self.opcode, self.whole, self._header = written.opcode, whole, header
+        # Hints for NVIDIA's caches are dropped. One of them has an operand, the last.
+        self.modifiers = [one for one in written.modifiers if not one.startswith(("L1::", "L2::"))]
+        self.operands = written.operands[: -1 if "L2::cache_hint" in written.modifiers else None]
+        self.lines: list[str] = []
 
     def refuse(self, why: str) -> NoReturn:
         raise PtxError(why)
@@ -92,19 +91,19 @@ class Step:
         return TYPES[self.require(*(names or TYPES))]
 
     def expect(self, *counts: int) -> None:
-        if len(self.operands) not in counts:
+        if counts and len(self.operands) not in counts:
             self.refuse(f"it has {len(self.operands)} operands, not {counts[0]}")
 
     def constant(self, operand: Operand) -> int | None:
         if isinstance(operand, Argument) and operand.index not in self.whole.written:
             return self._binding(operand).integer
         folded = values.fold(operand)
-        return folded.value if isinstance(folded, nodes.Integer) else None
+        return folded if isinstance(folded, int) else None
 
     def read(self, operand: Operand, of: Type, *, exact: bool = True) -> str:
         """Without `exact`, an integer may keep its own signedness, for C++ to convert."""
         match operand := values.fold(operand):
-            case nodes.Integer() | nodes.Real():
+            case int() | nodes.Real():
                 return values.literal(operand, of, exact=exact)
             case nodes.Unary("!", inner) if of == PREDICATE:
                 return "!" + values.group(self.read(inner, of))
@@ -117,20 +116,13 @@ class Step:
         if source.is_integer and of.is_integer and source.bits == of.bits and not exact:
             return cast(of, text) if self._may_be_pointer(operand) else text
         if isinstance(operand, Argument) and source.is_integer:
-            return self._read_integer_argument(operand, text, source, of, exact)
-        if isinstance(operand, Argument) and len(self.whole.statement.variants) > 1:
+            # C++ gives it a size, but it may be signed, unsigned or a pointer.
+            if of.is_integer and not (self._may_be_pointer(operand) and of.bits < 64):
+                return cast(of, text) if exact or source != S64 else text
+            text = cast(source, text) if source.bits == 64 else text
+        elif isinstance(operand, Argument) and len(self.whole.statement.variants) > 1:
             text = cast(source, text)  # It must compile with the operands of the other variants.
         return convert_bits(text, source, of)
-
-    def _read_integer_argument(
-        self, operand: Argument, text: str, source: Type, of: Type, exact: bool
-    ) -> str:
-        """C++ gives it a size, but it may be signed, unsigned or a pointer."""
-        if source == S64 and of.is_integer:
-            return cast(of, text) if exact else text
-        if of.is_integer and not (self._may_be_pointer(operand) and of.bits < 64):
-            return cast(of, text)
-        return convert_bits(cast(source, text) if source.bits == 64 else text, source, of)
 
     def sources(self, *types: Type, exact: bool = True) -> list[str]:
         """All operands after the destination, as these types."""
@@ -138,36 +130,39 @@ class Step:
         pairs = zip(self.operands[1:], types, strict=True)
         return [self.read(operand, of, exact=exact) for operand, of in pairs]
 
-    def arguments(self, *types: Type) -> list[str]:
-        """`sources`, for a function whose parameters have these types."""
-        return self.sources(*types, exact=False)
+    def elements(self, operand: Operand, count: int) -> tuple[Operand, ...]:
+        """Those of a vector. One alone needs no braces."""
+        found = operand.elements if isinstance(operand, nodes.Vector) else (operand,)
+        if len(found) != count:
+            self.refuse(f"one of its operands has {len(found)} registers, not {count}")
+        return found
 
     def variable(self, operand: Operand) -> tuple[str, Type]:
         if isinstance(operand, Argument):
             return placeholder(operand.index), TYPES[_CONSTRAINTS[self._binding(operand).letter]]
-        if isinstance(operand, nodes.Selection) and isinstance(operand.operand, Name):
-            operand = Name(f"{operand.operand.text}.{operand.selector}")
-        if not isinstance(operand, Name):
+        if isinstance(operand, nodes.Selection) and isinstance(operand.operand, str):
+            operand = f"{operand.operand}.{operand.selector}"
+        if not isinstance(operand, str):
             self.refuse("one of its operands has the wrong form")
-        if register := self.whole.register(operand.text):
+        if register := self.whole.register(operand):
             return register.variable, register.type
-        special = facts.table("special_registers").get(operand.text) or self.refuse(
-            f"`{operand.text}` is neither a register of this function nor a special "
+        special = facts.table("special_registers").get(operand) or self.refuse(
+            f"`{operand}` is neither a register of this function nor a special "
             "register that AMD has"
         )
         self.whole.headers.update(special.get("headers", ()))
         self.whole.warnings += special.get("warnings", ())
-        end = operand.text[1:].rpartition(".")[2]
+        end = operand[1:].rpartition(".")[2]
         return special["text"].format(end), TYPES[special.get("type", "u32")]
 
     def write(self, operand: Operand, text: str, of: Type) -> None:
         """An integer `text` may have any type: it is cut to `of`, then extended to the register."""
-        if operand == Name("_"):
+        if operand == "_":
             self.emit(f"(void){values.group(text)};")
             return
         if isinstance(operand, Argument):
             self.whole.written.add(operand.index)
-        elif not isinstance(operand, Name) or not self.whole.register(operand.text):
+        elif not isinstance(operand, str) or not self.whole.register(operand):
             self.refuse("it writes to something that is neither an operand nor a register")
         variable, target = self.variable(operand)
         if of.is_integer and (of.bits < target.bits or target.is_float):
@@ -181,14 +176,14 @@ class Step:
         """Writes each element of the array `text` to its target."""
         array = self.remember(hint, text)
         for index, target in enumerate(targets):
-            if target != Name("_"):
+            if target != "_":
                 self.write(target, f"{array}[{index}]", of)
 
     def result(self, text: str, of: Type) -> None:
         self.write(self.operands[0], text, of)
 
     def emit(self, text: str) -> None:
-        self.lines.append(Line(text, self.touches_memory))
+        self.lines.append(text)
 
     def remember(self, hint: str, text: str) -> str:
         """A variable that holds the value of `text`."""
@@ -219,9 +214,10 @@ class Step:
 
 
 Handler = Callable[[Step], None]
-HANDLERS: dict[str, tuple[Handler, str]] = {}
-"""By opcode, each with the support header that holds its functions."""
+HANDLERS: dict[str, tuple[Handler, tuple[int, ...], str]] = {}
 
 
-def instruction(opcodes: str, header: str = "") -> Callable[[Handler], None]:
-    return lambda handler: HANDLERS.update(dict.fromkeys(facts.expand(opcodes), (handler, header)))
+def instruction(opcodes: str, *counts: int, header: str = "") -> Callable[[Handler], None]:
+    """Registers a handler, with its numbers of operands and the header that has its functions."""
+    names = facts.expand(opcodes)
+    return lambda handler: HANDLERS.update(dict.fromkeys(names, (handler, counts, header)))

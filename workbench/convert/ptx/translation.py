@@ -2,7 +2,7 @@
 
 from workbench.convert import facts
 from workbench.convert.ptx import instructions as instructions  # It fills `HANDLERS`.
-from workbench.convert.ptx.nodes import Brace, Declaration, Instruction, Label, PtxError, Statement
+from workbench.convert.ptx.nodes import Declaration, Instruction, Label, PtxError, Statement
 from workbench.convert.ptx.parser import parse
 from workbench.convert.ptx.registers import Registers
 from workbench.convert.ptx.statement import AsmStatement
@@ -10,6 +10,7 @@ from workbench.convert.ptx.step import HANDLERS, Line, Step, Translation, placeh
 from workbench.convert.ptx.values import PREDICATE
 
 INDENT = "  "
+_OF_MEMORY = facts.expand("ld{,u,matrix} st{,matrix} atom red cp bar{,rier} membar fence")
 
 
 def translate(statement: AsmStatement, registers: Registers, *, may_return: bool) -> Translation:
@@ -65,10 +66,8 @@ def _translate_template(template: str, whole: Translation) -> None:
 
 def _translate(item: Statement, whole: Translation) -> None:
     match item:
-        case Brace(opens=True):
-            whole.registers.open()
-        case Brace():
-            whole.registers.close()
+        case str():
+            whole.registers.follow(item)
         case Declaration():
             whole.registers.declare(item)
         case Label(name):
@@ -78,23 +77,24 @@ def _translate(item: Statement, whole: Translation) -> None:
                 lines = _lines(item, whole)
             except PtxError as error:
                 raise PtxError(f"`{item.name}` has no translation to HIP: {error}") from None
-            whole.lines += [Line(line.text, line.touches_memory, item.offset) for line in lines]
+            whole.lines += (Line(text, item.opcode in _OF_MEMORY, item.offset) for text in lines)
 
 
-def _lines(instruction: Instruction, whole: Translation) -> list[Line]:
+def _lines(instruction: Instruction, whole: Translation) -> list[str]:
     for word in (instruction.opcode, *instruction.modifiers):
         if way_forward := facts.table("untranslated_ptx").get(word):
             raise PtxError(way_forward)
     if instruction.opcode not in HANDLERS:
         raise PtxError("write it in C++, or for AMD under `#ifdef __HIP_PLATFORM_AMD__`")
-    handler, header = HANDLERS[instruction.opcode]
-    handler(step := Step(instruction, whole, header))
+    handler, counts, header = HANDLERS[instruction.opcode]
+    step = Step(instruction, whole, header)
+    step.expect(*counts)
+    handler(step)
     if step.modifiers:
         raise PtxError(f"its modifier .{step.modifiers[0]} is not supported")
     guard = f"if ({step.read(instruction.guard, PREDICATE)}) " if instruction.guard else ""
-    if len(step.lines) == 1 and step.lines[0].text.endswith(";"):
-        return [Line(guard + step.lines[0].text, step.touches_memory)]
+    if len(step.lines) == 1 and step.lines[0].endswith(";"):
+        return [guard + step.lines[0]]
     if not guard and not whole.labels:  # A goto must not pass a declaration.
         return step.lines
-    inner = (Line(INDENT + line.text, line.touches_memory) for line in step.lines)
-    return [Line(guard + "{"), *inner, Line("}")]
+    return [guard + "{", *(INDENT + line for line in step.lines), "}"]

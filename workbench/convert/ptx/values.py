@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from workbench.analysis.flow import terms
-from workbench.convert.ptx.nodes import Binary, Integer, Name, Operand, PtxError, Real, Unary
+from workbench.convert.ptx.nodes import Binary, Operand, PtxError, Real, Unary
 
 NAMESPACE = "ptx_compat::"
 
@@ -96,51 +96,48 @@ def convert_bits(text: str, source: Type, target: Type) -> str:
     return cast(target, text)
 
 
-def _constant(sign: str, *numbers: int) -> Integer:
-    if sign in ("/", "%%") and not numbers[1]:
-        raise PtxError("a constant expression divides by zero")
-    if sign in ("&&", "||"):
-        return Integer(int(all(numbers) if sign == "&&" else any(numbers)))
-    if sign == "%%":  # PTX takes both operands for unsigned.
-        return Integer(numbers[0] % 2**64 % (numbers[1] % 2**64 or 2**64))
-    operands = (0, *numbers)[-2:] if sign in ("+", "-") else numbers
-    return Integer(terms.operate(sign, *map(terms.constant, operands)).label)
-
-
 def fold(operand: Operand) -> Operand:
     """`operand` with its constant expressions worked out."""
     match operand:
-        case Name("WARP_SZ"):
-            return Integer(32)
         case Unary(sign, inner):
             match fold(inner):
-                case Integer(value):
-                    return _constant(sign, value)
+                case int(value):
+                    return _apply(sign, 0, value) if sign in "+-" else _apply(sign, value)
                 case Real(bits, width) if sign in "+-":
                     return Real(bits ^ (sign == "-") << width - 1, width)
         case Binary(sign, left, right):
             left, right = fold(left), fold(right)
-            if isinstance(left, Integer) and isinstance(right, Integer):
-                return _constant(sign, left.value, right.value)
+            if isinstance(left, int) and isinstance(right, int):
+                return _apply(sign, left, right)
             return Binary(sign, left, right)
-    return operand
+    return 32 if operand == "WARP_SZ" else operand
 
 
-def literal(constant: Integer | Real, of: Type, *, exact: bool) -> str:
+def _apply(sign: str, *numbers: int) -> int:
+    if sign in ("/", "%%") and not numbers[1]:
+        raise PtxError("a constant expression divides by zero")
+    if sign in ("&&", "||"):
+        return int(all(numbers) if sign == "&&" else any(numbers))
+    if sign == "%%":  # PTX takes both operands for unsigned.
+        sign, numbers = "%", tuple(number % 2**64 for number in numbers)
+    return int(terms.operate(sign, *map(terms.constant, numbers)).label)
+
+
+def literal(constant: int | Real, of: Type, *, exact: bool) -> str:
     """With `exact`, the literal has that type or promotes as it does, and not just its value."""
     if of == PREDICATE:
-        return "false" if constant == Integer(0) else "true"
-    if isinstance(constant, Integer):
+        return "false" if constant == 0 else "true"
+    if isinstance(constant, int):
         if of in (F32, F64):
-            return _real_literal(float(constant.value % 2**64 - (constant.value < 0) * 2**64), of)
-        text = _integer_literal(constant.value, of, exact)
+            return _real_literal(float(constant % 2**64 - (constant < 0) * 2**64), of)
+        text = _integer_literal(constant, of, exact)
         return convert_bits(text, S32, of) if of.is_float else text
     if of in (F32, F64):
         packed = constant.bits.to_bytes(constant.width // 8)
         return _real_literal(struct.unpack(">f" if constant.width == 32 else ">d", packed)[0], of)
     if constant.width != of.bits:
         raise PtxError(f"a floating-point constant stands where .{of.name} belongs")
-    return literal(Integer(constant.bits), of, exact=exact)
+    return literal(constant.bits, of, exact=exact)
 
 
 def _integer_literal(value: int, of: Type, exact: bool) -> str:

@@ -1,19 +1,5 @@
-from collections.abc import Callable
-
-from workbench.convert.rule import (
-    BOTH,
-    Change,
-    Results,
-    Unit,
-    before,
-    mend,
-    remove,
-    replace,
-    replacement,
-    rule,
-)
-
-_ADVICE = "`workbench convert` makes this change when it is given the CUDA original."
+from workbench.convert.language.faults import mends
+from workbench.convert.rule import BOTH, Results, Unit, before, mend, remove, replace, rule
 
 
 @rule("nvcc-leniency", "safe", reads=BOTH)
@@ -63,17 +49,3 @@ def nvcc_leniency(unit: Unit) -> Results:
         if token.previous.kind == "string" and token.previous.end == token.start:
             change = replace(before(token), " ", reason="Clang reads this as the string's suffix.")
             yield mend(unit, change, token, "Put a space before it.")
-
-
-def mends(unit: Unit, is_wanted: Callable[[str], bool]) -> Results:
-    """The changes, of the kinds that are wanted, by which the parse took what only nvcc takes."""
-    made = (one for program in unit.passes.programs for one in program.mends if is_wanted(one.kind))
-    for kind, reason, place, patches in made:
-        for file in dict.fromkeys(where.file for where, _ in patches):
-            # Plain C++ may read a header too.
-            is_shared = kind == "device_pass_qualifier" and file.suffix != ".cu"
-            both = "CUDA_COMPAT_HOST_DEVICE" if is_shared else "__host__ __device__"
-            own = ((where, text) for where, text in patches if where.file is file)
-            parts = (replacement(at, text.replace("__host__ __device__", both)) for at, text in own)
-            needs = ("cuda_compat/host_device.h",) * is_shared
-            yield mend(unit, Change(tuple(parts), reason, needs), place, _ADVICE)

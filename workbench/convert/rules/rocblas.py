@@ -2,18 +2,9 @@ import re
 
 from workbench.convert import facts
 from workbench.convert.names import cuda_names, hip_name, read_table
-from workbench.convert.rule import (
-    Result,
-    Results,
-    Unit,
-    fault,
-    include_instead,
-    replace,
-    require,
-    rule,
-    supply,
-)
+from workbench.convert.rule import Results, fault, include_instead, replace, require, rule, supply
 from workbench.convert.rules.status_cases import drop_label
+from workbench.convert.unit import Unit
 from workbench.libraries.headers import GUARDS, HIP_HEADERS
 from workbench.source.syntax import call_at
 from workbench.source.tokens import Token, span
@@ -45,23 +36,25 @@ def rocblas(unit: Unit) -> Results:
     for token in unit.named(*_GUARDS):
         yield replace(token, "ROCBLAS_H", reason="This is rocBLAS's include guard.", priority=1)
     names = (name for name in unit.names if (hip_name(name) or "").lower().startswith("hipblas"))
-    yield from map(_convert, unit.uses(*names))
+    for token in unit.uses(*names):
+        yield from _convert(token)
 
 
-def _convert(token: Token) -> Result:
+def _convert(token: Token) -> Results:
     name, call = read_table("rocblas.txt").get(token.text), call_at(token)
     reason = f"rocBLAS's name for {token.text} is {name}."
     if product := facts.table("mixed_products").get(token.text):
         reason = "rocBLAS takes its own data types, and a second matrix for the result."
-        return supply(token, product, reason, _CALLS)
-    if cuda_names()[token.text].lower().startswith(("hipblas_compute_", "hipblascomputetype")):
-        return require(token.file, _CALLS, "rocBLAS has no compute types of this form.")
-    if name and call and _HAS_OWN_TYPES.match(name) and not name.endswith("_handle"):
+        yield supply(token, product, reason, _CALLS)
+    elif cuda_names()[token.text].lower().startswith(("hipblas_compute_", "hipblascomputetype")):
+        yield require(token.file, _CALLS, "rocBLAS has no compute types of this form.")
+    elif name and call and _HAS_OWN_TYPES.match(name) and not name.endswith("_handle"):
         reason += " It has its own number types."
-        return supply(span(token, call.opening), f"call_rocblas({name}, ", reason, _CALLS)
-    if name:
-        return replace(token, name, reason=reason)
-    if token.previous.text == "case" and token.next.text == ":":
-        return drop_label(token, "not in rocBLAS")._replace(priority=1)
-    way = "hipBLAS has, so convert without the rule rocblas"
-    return fault(token, f"rocBLAS has no {token.text}; {way}")
+        yield supply(span(token, call.opening), f"call_rocblas({name}, ", reason, _CALLS)
+    elif name:
+        yield replace(token, name, reason=reason)
+    elif token.previous.text == "case" and token.next.text == ":":
+        yield drop_label(token, "not in rocBLAS")._replace(priority=1)
+    else:
+        way = "hipBLAS has, so convert without the rule rocblas"
+        yield fault(token, f"rocBLAS has no {token.text}; {way}")

@@ -1,5 +1,5 @@
+from workbench.convert.language.faults import mends
 from workbench.convert.rule import BOTH, Results, Unit, report, rule
-from workbench.convert.rules.nvcc_leniency import mends
 
 
 @rule("shared-constructors", "safe", reads=BOTH, triggers={"__shared__"})

@@ -47,11 +47,9 @@ def software_textures(unit: Unit) -> Results:
         yield from _redirect(unit, token, headers[token.text])
     limits = unit.like(_LIMITS) if used - {"cuda_compat/arrays.h"} else []
     for token in filterfalse(unit.is_users, unit.named(*limits)):
-        message = (
-            f"{token.text} is a limit of texture units, which {{targets}} lacks; the port's "
-            "textures take all the sizes that CUDA's do, so leave this test out"
-        )
-        yield fault(token, message, "warning", when=_WITHOUT_UNITS)
+        problem = f"{token.text} is a limit of texture units, which {{targets}} lacks"
+        advice = "the port's textures take all the sizes that CUDA's do, so leave this test out"
+        yield fault(token, f"{problem}; {advice}", "warning", when=_WITHOUT_UNITS)
     yield from listed(unit, "software-textures")
     for field in unit.members("sRGB"):
         if field.next.text == "=" and not _is_cleared(field):

@@ -1,17 +1,15 @@
 """Branches, the end of a thread, and hints that change no result."""
 
-from workbench.convert.ptx.nodes import Name
 from workbench.convert.ptx.step import Step, instruction
 
 
-@instruction("bra")
+@instruction("bra", 1)
 def branch(step: Step) -> None:
     step.take("uni")
-    step.expect(1)
     (target,) = step.operands
-    if not isinstance(target, Name) or target.text not in step.whole.labels:
+    if not isinstance(target, str) or target not in step.whole.labels:
         step.refuse("its label is not in the same statement")
-    step.emit(f"goto {step.whole.labels[target.text]};")
+    step.emit(f"goto {step.whole.labels[target]};")
 
 
 @instruction("exit")

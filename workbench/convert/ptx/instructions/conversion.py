@@ -44,7 +44,7 @@ class _Narrowing(NamedTuple):
         return convert_bits(self.encode(target.name, value), U32, target)
 
 
-@instruction("cvt", "ptx_float.h")
+@instruction("cvt", header="ptx_float.h")
 def convert(step: Step) -> None:
     if step.take("pack"):
         return _pack(step)
@@ -117,6 +117,6 @@ def _to_pair(step: Step, source: str, target: str, narrowing: _Narrowing) -> Non
 def _pack(step: Step) -> None:
     step.require("sat")
     part, _ = step.require(*_PACKED), step.type("s32")
-    sources = [*step.arguments(S32, S32, *[U32] * bool(step.take("b32"))), "0"][:3]
+    sources = [*step.sources(S32, S32, *[U32] * bool(step.take("b32")), exact=False), "0"][:3]
     of = S32 if part[0] == "s" else U32
     step.result(step.call("pack_saturated", part[1:], *sources, of=of, header="ptx_integer.h"), U32)

@@ -46,7 +46,7 @@ def _read_forms() -> dict[str, list[_Form]]:
 _FORMS = _read_forms()
 
 
-@instruction(" ".join(_FORMS), "ptx_float.h")
+@instruction(" ".join(_FORMS), header="ptx_float.h")
 def by_form(step: Step) -> None:
     forms = _FORMS[step.opcode]
     known = _AROUND_FLOATS.union(*(choices for one in forms for choices in one.places))
@@ -83,11 +83,9 @@ def _write(step: Step, form: _Form, chosen: list[str]) -> None:
     step.whole.headers.update(filter(None, [form.header]))
     value = _PART.sub(spell, text)
     value = flushed(step, value) if flushes else value
-    if not result:
-        step.touches_memory = True
-        return step.emit(f"{value};")
-    clamp = step.take("sat", "relu")
-    return step.result(step.call(clamp, value) if clamp else value, _type(result, types))
+    if clamp := step.take("sat", "relu"):
+        value = step.call(clamp, value)
+    return step.result(value, _type(result, types)) if result else step.emit(f"{value};")
 
 
 def _type(name: str, given: list[Type]) -> Type:

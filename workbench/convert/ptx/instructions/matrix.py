@@ -1,7 +1,7 @@
 """Matrix products, and the loads, stores and transposes that feed them."""
 
 from workbench.convert.ptx.instructions.memory import address_of
-from workbench.convert.ptx.nodes import Operand, Vector
+from workbench.convert.ptx.nodes import Operand
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, F64, NAMESPACE, S32, U32, Type
 
@@ -21,19 +21,12 @@ _SUMS = {"f32": F32, "f64": F64, "s32": S32, "f16": U32}
 _CXX = {"f32": "float", "f64": "double", "s32": "int", "s8": "int8_t", "u8": "uint8_t"}
 
 
-def _registers(step: Step, operand: Operand, count: int) -> tuple[Operand, ...]:
-    found = operand.elements if isinstance(operand, Vector) else (operand,)
-    if len(found) != count:
-        step.refuse(f"one of its operands has {len(found)} registers, not {count}")
-    return found
-
-
 def _listed(step: Step, operand: Operand, count: int, of: Type) -> str:
-    texts = (step.read(one, of, exact=False) for one in _registers(step, operand, count))
+    texts = (step.read(one, of, exact=False) for one in step.elements(operand, count))
     return f"{{{', '.join(texts)}}}"
 
 
-@instruction("mma", "ptx_matrix.h")
+@instruction("mma", header="ptx_matrix.h")
 def multiply(step: Step) -> None:
     if any(name.startswith(("sp", "kind::", "block_scale")) for name in step.modifiers):
         step.refuse("sparse and block-scaled products do not convert; use a dense mma, or rocWMMA")
@@ -68,22 +61,20 @@ def multiply(step: Step) -> None:
         _listed(step, step.operands[3], of_sums // (2 if c == "f16" else 1), _SUMS[c]),
     )
     text = step.call(f"{function}{', '.join(names)}>", *operands, *extra)
-    targets = _registers(step, step.operands[0], of_sums // (2 if d == "f16" else 1))
+    targets = step.elements(step.operands[0], of_sums // (2 if d == "f16" else 1))
     step.deal_out(targets, "sums", text, _SUMS[d])
 
 
-@instruction("ldmatrix stmatrix", "ptx_matrix.h")
+@instruction("ldmatrix stmatrix", 2, header="ptx_matrix.h")
 def move(step: Step) -> None:
     step.require("sync"), step.take("aligned")
-    step.expect(2)
     if not (step.take("m8n8") and step.take("b16")):
         step.refuse("only matrices of .m8n8 elements of .b16 convert; load the others in C++")
     count, stores = int(step.require("x1", "x2", "x4")[1]), step.opcode == "stmatrix"
     name = f"{step.opcode}{'_trans' if step.take('trans') else ''}<{count}>"
     space = "shared" if step.take("shared", "shared::cta") else "generic"
     row = address_of(step, step.operands[not stores], space)
-    step.touches_memory = True
     if stores:
         return step.emit(step.call(name, row, _listed(step, step.operands[1], count, U32)) + ";")
-    targets = _registers(step, step.operands[0], count)
+    targets = step.elements(step.operands[0], count)
     return step.deal_out(targets, "loaded", step.call(name, row), U32)

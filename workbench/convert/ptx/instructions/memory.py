@@ -1,9 +1,8 @@
-"""Loads, stores, atomics, asynchronous copies, address spaces and fences."""
+"""Loads, stores, atomics, asynchronous copies and cache policies."""
 
-from workbench.convert.ptx import values
-from workbench.convert.ptx.nodes import Address, Binary, Integer, Name, Operand, Vector
+from workbench.convert.ptx.nodes import Address, Binary, Operand
 from workbench.convert.ptx.step import Step, instruction
-from workbench.convert.ptx.values import NAMESPACE, PREDICATE, S64, U32, U64, Type, fold, group
+from workbench.convert.ptx.values import PREDICATE, S64, U32, U64, Type, fold, group, literal
 
 _SPACES = {"global": "generic", "const": "generic", "local": "local"}
 _SPACES |= {"shared": "shared", "shared::cta": "shared"}
@@ -24,19 +23,8 @@ def address_of(step: Step, operand: Operand, space: str) -> str:
     while isinstance(base, Binary) and base.operator in "+-":
         offsets = f" {base.operator} {group(step.read(base.right, S64, exact=False))}{offsets}"
         base = base.left
-    text = (
-        values.literal(base, U64, exact=True)
-        if isinstance(base, Integer)
-        else step.variable(base)[0]
-    )
+    text = literal(base, U64, exact=True) if isinstance(base, int) else step.variable(base)[0]
     return step.call(space, text) + offsets
-
-
-def _drop_eviction_hints(step: Step) -> None:
-    """They steer NVIDIA's caches only. One of them has an operand, the last."""
-    if "L2::cache_hint" in step.modifiers:
-        step.operands = step.operands[:-1]
-    step.modifiers = [name for name in step.modifiers if not name.startswith(("L1::", "L2::"))]
 
 
 def _scope(step: Step, name: str) -> str:
@@ -51,9 +39,6 @@ def _ordering(step: Step) -> list[str]:
 
 def _access(step: Step) -> tuple[str, list[str]]:
     """The end of the name of the function that loads or stores so, and its last arguments."""
-    _drop_eviction_hints(step)
-    step.expect(2)
-    step.touches_memory = True
     step.take("weak", "nc")
     hint = step.take("ca", "wb", "cs", "lu", *_COHERENT_HINTS)
     if step.take("volatile", "mmio"):
@@ -69,14 +54,14 @@ def _access(step: Step) -> tuple[str, list[str]]:
 def _data(step: Step, operand: Operand) -> tuple[tuple[Operand, ...], Type, str]:
     """The registers of the data operand, the type of each, and the C++ type of them all."""
     count, of = int((step.take("v2", "v4", "v8") or "v1")[1]), step.type()
-    elements = operand.elements if isinstance(operand, Vector) else (operand,)
-    if len(elements) != count or of == PREDICATE:
+    if of == PREDICATE:
         step.refuse("its data does not fit its type")
+    elements = step.elements(operand, count)
     of = of.unsigned if of.is_pair else of
-    return elements, of, f"{NAMESPACE}vector<{of.cxx}, {count}>" if count > 1 else of.cxx
+    return elements, of, step.helper(f"vector<{of.cxx}, {count}>") if count > 1 else of.cxx
 
 
-@instruction("ld ldu", "ptx_memory.h")
+@instruction("ld ldu", 2, header="ptx_memory.h")
 def load(step: Step) -> None:
     suffix, extra = _access(step)
     targets, of, whole = _data(step, step.operands[0])
@@ -87,7 +72,7 @@ def load(step: Step) -> None:
     return step.deal_out(targets, "loaded", text, of)
 
 
-@instruction("st", "ptx_memory.h")
+@instruction("st", 2, header="ptx_memory.h")
 def store(step: Step) -> None:
     suffix, extra = _access(step)
     sources, of, whole = _data(step, step.operands[1])
@@ -97,9 +82,8 @@ def store(step: Step) -> None:
     step.emit(step.call(f"store{suffix}<{whole}>", address, data, *extra) + ";")
 
 
-@instruction("atom red", "ptx_memory.h")
+@instruction("atom red", header="ptx_memory.h")
 def atomic(step: Step) -> None:
-    _drop_eviction_hints(step)
     operation, of, ordering = step.require(*_ATOMICS), step.type(), _ordering(step)
     step.expect(2 + (step.opcode == "atom") + (operation == "cas"))
     address, *sources = step.operands[step.opcode == "atom" :]
@@ -108,34 +92,30 @@ def atomic(step: Step) -> None:
             step.refuse("only .add takes 16-bit floats")
         operation += "_" + step.require("noftz")
     values = (step.read(source, of, exact=False) for source in sources)
-    step.touches_memory = True
     place = address_of(step, address, _space(step))
     text = step.call(f"atom_{operation}", place, *values, *ordering, of=of)
     return step.result(text, of) if step.opcode == "atom" else step.emit(text + ";")
 
 
-@instruction("cp", "ptx_memory.h")
+@instruction("cp", header="ptx_memory.h")
 def copy_async(step: Step) -> None:
     step.require("async")
     if step.take("commit_group", "wait_group", "wait_all"):
         return step.emit("/* The copies are complete already. */")
-    _drop_eviction_hints(step)
     step.require("ca", "cg"), step.require("shared", "shared::cta"), step.require("global")
     step.expect(3, 4)
     target, source, size, *rest = step.operands
     size_text = step.read(size, U32, exact=False)
     arguments = [address_of(step, target, "shared"), address_of(step, source, "generic")]
     for filled in rest:
-        if isinstance(filled, Name) and step.variable(filled)[1] == PREDICATE:
+        if isinstance(filled, str) and step.variable(filled)[1] == PREDICATE:
             arguments.append(f"{step.read(filled, PREDICATE)} ? 0 : {group(size_text)}")
         else:
             arguments.append(step.read(filled, U32, exact=False))
-    step.touches_memory = True
     return step.emit(step.call(f"copy_or_zero<{group(size_text)}>", *arguments) + ";")
 
 
-@instruction("createpolicy", "ptx_memory.h")
+@instruction("createpolicy", 1, 2, 3, 4, header="ptx_memory.h")
 def create_policy(step: Step) -> None:
     step.modifiers.clear()
-    step.expect(1, 2, 3, 4)
     step.result("0", U64)

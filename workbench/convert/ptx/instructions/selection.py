@@ -2,7 +2,7 @@
 
 from workbench.convert import facts
 from workbench.convert.ptx.instructions.forms import flushed
-from workbench.convert.ptx.nodes import Binary, Name, Operand, Vector
+from workbench.convert.ptx.nodes import Binary, Operand, Vector
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import PREDICATE, U32, Type, cast, group, infix
 
@@ -20,10 +20,9 @@ def destinations(step: Step) -> tuple[Operand, Operand | None]:
     return first, None
 
 
-@instruction("mov", "ptx_integer.h")
+@instruction("mov", 2, header="ptx_integer.h")
 def move(step: Step) -> None:
     of = step.type()
-    step.expect(2)
     target, source = step.operands
     if isinstance(source, Vector):
         part = U32.resized(of.bits // len(source.elements))
@@ -33,22 +32,21 @@ def move(step: Step) -> None:
     elif isinstance(target, Vector):
         part, whole = U32.resized(of.bits // len(target.elements)), step.read(source, of.unsigned)
         for i, element in enumerate(target.elements):
-            if element != Name("_"):
+            if element != "_":
                 step.write(element, infix(whole, ">>", str(i * part.bits)) if i else whole, part)
     else:
         step.result(step.read(source, of, exact=False), of)
 
 
-@instruction("shl shr", "ptx_integer.h")
+@instruction("shl shr", 3, header="ptx_integer.h")
 def shift(step: Step) -> None:
     of = step.type(*facts.expand("{b,u,s}{16,32,64}"))
-    step.expect(3)
     count = step.constant(step.operands[2])
     if count is not None and 0 <= count < of.bits:
         sign = "<<" if step.opcode == "shl" else ">>"
         step.result(infix(step.read(step.operands[1], of), sign, str(count)), of)
     else:
-        step.result(step.call(step.opcode, *step.arguments(of, U32), of=of), of)
+        step.result(step.call(step.opcode, *step.sources(of, U32, exact=False), of=of), of)
 
 
 def _comparisons(step: Step, of: Type) -> list[str]:
@@ -76,9 +74,8 @@ def _combined(step: Step, answers: list[str]) -> list[str]:
     return [infix(answer, _LOGIC[operation], other) for answer in answers]
 
 
-@instruction("setp", "ptx_integer.h")
+@instruction("setp", 3, 4, header="ptx_integer.h")
 def set_predicate(step: Step) -> None:
-    step.expect(3, 4)
     of, (first, second) = step.type(), destinations(step)
     answers = _comparisons(step, of)
     if second and not of.is_pair:
@@ -89,9 +86,8 @@ def set_predicate(step: Step) -> None:
             step.write(target, answer, PREDICATE)
 
 
-@instruction("set", "ptx_integer.h")
+@instruction("set", 3, 4, header="ptx_integer.h")
 def set_value(step: Step) -> None:
-    step.expect(3, 4)
     target, source = step.type(), step.type()
     answers = _combined(step, _comparisons(step, source))
     if target.is_float:

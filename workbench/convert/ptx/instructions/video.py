@@ -49,10 +49,9 @@ def _scalar_operation(step: Step, a: str, b: str) -> str:
     return step.call({"vabsdiff": "distance"}.get(step.opcode, step.opcode[1:]), a, b, of=S64)
 
 
-@instruction("vadd vsub vabsdiff vmin vmax vshl vshr vset", "ptx_integer.h")
+@instruction("vadd vsub vabsdiff vmin vmax vshl vshr vset", 3, 4, header="ptx_integer.h")
 def scalar(step: Step) -> None:
     of, first, second = _types(step)
-    step.expect(3, 4)
     target, part, position = _field(step, step.operands[0], of)
     a, b = _scalar_source(step, 1, first), _scalar_source(step, 2, second)
     text = _scalar_operation(step, a, b)
@@ -71,10 +70,9 @@ def scalar(step: Step) -> None:
     step.write(target, text, U32)
 
 
-@instruction("vmad", "ptx_integer.h")
+@instruction("vmad", 4, header="ptx_integer.h")
 def multiply_add(step: Step) -> None:
     _, first, second = _types(step)
-    step.expect(4)
     a, b = _scalar_source(step, 1, first), _scalar_source(step, 2, second)
     step.result(f"{cast(U64, a)} * {b} + {step.read(step.operands[3], U32)}", U32)
 
@@ -104,11 +102,10 @@ def _simd_operation(step: Step, name: str, a: str, b: str) -> str:
     return f"__builtin_elementwise_{name[1:]}({a}, {b})"
 
 
-@instruction("v{add,sub,avrg,absdiff,min,max,set}{2,4}", "ptx_integer.h")
+@instruction("v{add,sub,avrg,absdiff,min,max,set}{2,4}", 4, header="ptx_integer.h")
 def simd(step: Step) -> None:
     name, count = step.opcode[:-1], int(step.opcode[-1])
     of, first, second = (found.resized(32 // count) for found in _types(step))
-    step.expect(4)
     target, selector = _selected(step, step.operands[0], "b3?2?1?0?" if count == 4 else "h1?0?")
     mask = bin(sum(1 << int(digit) for digit in selector[1:]) or 2**count - 1)
     a, b = _simd_source(step, 1, first), _simd_source(step, 2, second)

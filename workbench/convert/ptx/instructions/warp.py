@@ -1,7 +1,7 @@
 """Shuffles, matches and barriers, on logical 32-lane warps."""
 
 from workbench.convert.ptx.instructions.selection import destinations
-from workbench.convert.ptx.nodes import Argument, Name
+from workbench.convert.ptx.nodes import Argument
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, PREDICATE, U32
 
@@ -23,11 +23,11 @@ def _member_mask(step: Step, operands: int) -> str:
     return step.read(step.operands[-1], U32, exact=False)
 
 
-@instruction("shfl", "ptx_warp.h")
+@instruction("shfl", header="ptx_warp.h")
 def shuffle(step: Step) -> None:
     mode, of, mask = step.require(*_SHUFFLES), step.type("b32"), _member_mask(step, 4)
     (target, found), (source, by, control) = destinations(step), step.operands[1:4]
-    if isinstance(source, Argument | Name) and step.variable(source)[1] == F32:
+    if isinstance(source, Argument | str) and step.variable(source)[1] == F32:
         of = F32
     value, distance = step.read(source, of, exact=False), step.read(by, U32, exact=False)
     if not found and step.constant(control) == (0 if mode == "up" else 31):
@@ -39,7 +39,7 @@ def shuffle(step: Step) -> None:
     return step.write(target, step.call("shfl", *arguments), of)
 
 
-@instruction("match", "ptx_warp.h")
+@instruction("match", header="ptx_warp.h")
 def match(step: Step) -> None:
     mode, of, mask = step.require("any", "all"), step.type("b32", "b64"), _member_mask(step, 2)
     target, all_equal = destinations(step)
@@ -54,7 +54,7 @@ def match(step: Step) -> None:
     return step.write(target, f"{agree} ? {lanes} : 0", U32)
 
 
-@instruction("elect", "ptx_warp.h")
+@instruction("elect", header="ptx_warp.h")
 def elect(step: Step) -> None:
     mask = _member_mask(step, 1)
     target, is_leader = destinations(step)
@@ -64,10 +64,9 @@ def elect(step: Step) -> None:
         step.write(is_leader, f"{leader} == {_of_warp(step, 'lane_id')}", PREDICATE)
 
 
-@instruction("bar barrier", "ptx_warp.h")
+@instruction("bar barrier", header="ptx_warp.h")
 def barrier(step: Step) -> None:
     """Without a count of threads, each of the 16 barriers waits for the whole block."""
-    step.touches_memory = True
     if step.take("warp"):
         return step.emit(_of_warp(step, "syncwarp", _member_mask(step, 0)) + ";")
     step.take("cta"), step.take("aligned")
