@@ -38,10 +38,8 @@ class _Hunk(NamedTuple):
 
 def keep_cuda(applied: dict[SourceFile, Applied], sources: Sources) -> dict[SourceFile, Applied]:
     macros = _macros(applied)
-    return {
-        file: edits.apply_changes(file, list(_proposals(file, result, macros, sources)))
-        for file, result in applied.items()
-    }
+    made = {file: _proposals(file, result, macros, sources) for file, result in applied.items()}
+    return {file: edits.apply_changes(file, list(own)) for file, own in made.items()}
 
 
 def _macros(applied: dict[SourceFile, Applied]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The changes and findings that need no code of their own. `facts/rewrites.toml` has the keys."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -51,14 +51,14 @@ def rows_of(rule: str) -> list[tuple[Row, set[str]]]:
 
 def _places(unit: Unit, row: Row, names: set[str]) -> Iterator[tuple[Token, Where]]:
     """Each use that the row applies to, with the text that it speaks of."""
-    for name in (
-        unit.code_uses(*names) if names and (not row.beside or unit.like(row.beside)) else ()
-    ):
+    is_wanted = names and (not row.beside or unit.like(row.beside))
+    for name in unit.code_uses(*names) if is_wanted else ():
         call = call_at(name)
         arguments = call.arguments if call and "__VA_ARGS__" not in call.span.text else []
         tests = ((arguments[int(at) :][:1], pattern) for at, pattern in row.given.items())
-        if all(one and re.fullmatch(pattern, one[0].text, re.DOTALL) for one, pattern in tests):
-            places: Sequence[Where] = (
-                [name] if row.argument is None else arguments[row.argument :][:1]
-            )
-            yield from ((name, where) for where in places)
+        if not all(one and re.fullmatch(like, one[0].text, re.DOTALL) for one, like in tests):
+            continue
+        if row.argument is None:
+            yield name, name
+        else:
+            yield from ((name, one) for one in arguments[row.argument :][:1])

@@ -25,7 +25,7 @@ LINE_END = re.compile(r"\r\n|\n|\r")
 _SPLICE = r"\\[ \t]*(?:\r\n|\n|\r)"
 _TOKEN = re.compile(
     rf"""(?<=\binclude)(?:[ \t]|{_SPLICE}|/\*.*?\*/)*+
-      (?P<header>"[^"\r\n]+"|<[^>\r\n]+>(?=[ \t]*(?:/[/*]|[\r\n]|\Z)))
+      (?P<header>"[^"\r\n]+"|<[^>\r\n]+>(?=[ \t;]*(?:/[/*]|[\r\n]|\Z)))
     | (?:[ \t\f\v]+|{_SPLICE})*+(?:
       (?P<string>(?:u8|[uUL])?(?:
           R"(?P<delimiter>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=delimiter)"|\Z)

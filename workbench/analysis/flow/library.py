@@ -21,6 +21,7 @@ BALLOTS = MATCHES | {"__ballot", "__ballot64", "__ballot_sync", "__activemask", 
 NOTABLE = re.compile(
     r"atomic|(?<!A)sync|fence|ballot|shfl|activemask|__a(ny|ll)$|lane_id|warpSize|Warp(Reduce|Scan)"
     r"|LaunchKernel|LaunchCooperativeKernel|FuncSetAttribute|GetDevicePointer"
+    r"|\batom\.|\.(volatile|acquire|relaxed)"
 )
 """A function is walked only if it gets to one of these names, or to memory that threads share."""
 
@@ -34,6 +35,10 @@ _METHODS = {
     "compare_exchange_weak": "CAS", "compare_exchange_strong": "CAS",
     "fetch_add": "Add", "fetch_sub": "Sub", "operator++": "Inc", "operator+=": "Add",
 }  # fmt: skip
+_PTX_ATOMIC = re.compile(
+    r"\b(atom|ld(?=\S*\.(?:volatile|acquire|relaxed)))(\.\S+)\s+%\d+,\s*\[(%\d+\][^;]*)"
+)
+_PTX_OPERATIONS = {"cas": "CAS", "exch": "Exch", "or": "Or", "add": "Add", "inc": "Inc"}
 _SUFFIXES = {"_block": Scope.BLOCK, "_system": Scope.SYSTEM}
 _CUDA_SCOPES = {1: Scope.DEVICE, 2: Scope.BLOCK, 10: Scope.BLOCK}
 _HIP_SCOPES = {1: Scope.BLOCK, 2: Scope.BLOCK, 3: Scope.BLOCK, 4: Scope.DEVICE}
@@ -57,10 +62,8 @@ def interpret(call: Event, first: Type = NO_TYPE) -> None:
     if name in WARP_FUNCTIONS or name in BALLOTS:  # In a condition, a shuffle is a broadcast.
         sources = terms.BALLOT if name in BALLOTS else 0
         sent = (*operands[1:2], UNSET)[:1] if name == "__shfl_sync" else ()
-        call.kind, call.result = (
-            "warp",
-            term(name, terms.WARP, *sent, label=call.path, sources=sources),
-        )
+        call.kind = "warp"
+        call.result = term(name, terms.WARP, *sent, label=call.path, sources=sources)
     elif re.search(r"^_*syncthreads|\bbar(rier)?(\.cta)?\.sync", name):
         call.kind, call.result = "barrier", term(name, label=node)
     elif name in ("__lane_id", "__warp_id") or (node.kind == "GCCAsmStmt" and "%laneid" in name):
@@ -71,6 +74,11 @@ def interpret(call: Event, first: Type = NO_TYPE) -> None:
         call.kind, call.scope = "fence", _fence_scope(node)
     elif operands and (found := _ATOMIC.fullmatch(name)):
         _atomic(call, found[1], _SUFFIXES.get(found[2], Scope.DEVICE))
+    elif node.kind == "GCCAsmStmt" and (found := _PTX_ATOMIC.search(name)):
+        given = (_ptx_operand(text, operands) for text in re.findall(r"%?\w+", found[3]))
+        call.operands, call.is_ordered = tuple(given), "rel." in found[2] or "release" in found[2]
+        operation = "load" if found[1] == "ld" else _PTX_OPERATIONS.get(found[2].split(".")[-2], "")
+        _atomic(call, operation, Scope.SYSTEM if ".sys" in found[2] else Scope.DEVICE)
     elif operands and name.startswith("__hip_atomic_"):
         call.operands, call.is_ordered = operands[::2], operands[1] is not NO
         scope = _HIP_SCOPES.get(operands[-1].label, Scope.SYSTEM)
@@ -87,6 +95,11 @@ def interpret(call: Event, first: Type = NO_TYPE) -> None:
         call.kind, call.result = "operation", operate(name.strip("f"), *operands)
     elif operands and re.fullmatch(r"operator .*|__builtin_expect|__ldg", name):
         call.result = terms.loaded(operands[0]) if name == "__ldg" else operands[0]
+
+
+def _ptx_operand(text: str, operands: tuple[Term, ...]) -> Term:
+    numbered = {f"%{index}": operand for index, operand in enumerate(operands)}
+    return numbered.get(text) or (constant(int(text)) if text.isdecimal() else term(text))
 
 
 def _fence_scope(fence: Node) -> Scope:
@@ -139,6 +152,5 @@ def _of_group(call: Event, group: Type) -> None:
     elif call.name in ("size", "num_threads") and is_block:
         call.result = term("threads")
     elif _SAME_IN_GROUP.fullmatch(call.name):
-        call.result = term(
-            call.name, operate("/", RANK, size) if size else terms.WARP, label=call.path
-        )
+        group_rank = operate("/", RANK, size) if size else terms.WARP
+        call.result = term(call.name, group_rank, label=call.path)

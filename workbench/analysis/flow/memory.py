@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from workbench.analysis.flow import terms
-from workbench.analysis.flow.events import Context, Event, Kind
+from workbench.analysis.flow.events import Context, Event, Kind, Loop
 from workbench.analysis.flow.terms import UNSET, Term, choose, plain_test, term
 from workbench.analysis.nodes import Node
 
 _MOST_GUARDS = 32
+_COUNTING = ("++", "--", "+=", "-=", "+", "-")
 
 
 def local_root(address: Term) -> Term | None:
@@ -53,6 +55,15 @@ class Memory:
         before = self.context
         yield
         self.context = before
+
+    def go_back(self, jump: Node, first: int, entry: Context) -> None:
+        """A `goto` or a recursion makes a loop of the events since `first`, unless it counts."""
+        tests = [guard for guard in self.context.guards.items() if guard[0] not in entry.guards]
+        events = self.events[first:]
+        if tests and not any(one.node.name in _COUNTING or one.context.loops for one in events):
+            loop = Loop(jump, entry, exits=[{test: not holds} for test, holds in tests])
+            for event in events:
+                event.context = replace(event.context, loops=(loop,))
 
     def declare(self, node: Node, value: Term) -> Term:
         """The address of a new variable or temporary."""

@@ -34,6 +34,8 @@ class Walk(Memory):
         self._definition, self._functions = definition, [root]
         self._this = term("parameter", label=root)
         self._returns: list[Guards] = []
+        self._starts: dict[object, tuple[int, Context]] = {}
+        """For each label and function, how many events came before it, and who got there."""
         self._run(root.child("body"))
 
     # Statements. Each gives the condition under which a thread does not go on to the next.
@@ -77,6 +79,7 @@ class Walk(Memory):
             if statement.kind == "LabelStmt":  # Those that took a `goto` are back.
                 self.context = entry
                 self.narrow(left := self._has_returned(self._returns[earlier:]), False)
+                self._starts[self.context.calls, statement.name] = len(self.events), self.context
             if left is not YES and (leaves := self._run(statement)) is not NO:
                 left = choose(left, YES, leaves) if self.narrow(leaves, False) else YES
         self.context = entry
@@ -106,6 +109,8 @@ class Walk(Memory):
         if node.kind == "ReturnStmt" and node.children:
             given = node.children[0]
             self.write(term("local", label=function), self._given(function, given), given)
+        if node.kind == "GotoStmt" and (start := self._starts.get((now.calls, node.name))):
+            self.go_back(node, *start)
         left = [loop for loop in now.loops if len(loop.entry.calls) == len(now.calls)]
         if node.kind == "ReturnStmt" and not self.is_rehearsal:
             self._returns.append(now.guards)
@@ -355,6 +360,8 @@ class Walk(Memory):
     def _enter(self, call: Node, named: Node | None, this: Term, given: list[Node]) -> Term | None:
         """Walks into one of the user's functions, and gives its result."""
         function = self._definition(call, named)
+        if function in self._functions[1:]:
+            self.go_back(call, *self._starts[function])
         if not function or function in self._functions:
             return None
         values = list(map(self._given, function.parameters, given))
@@ -364,6 +371,7 @@ class Walk(Memory):
         outer, now, self._returns = (self._this, self._returns), self.context, []
         self._this, self.context = this, Context((*now.calls, call), now.guards, now.loops)
         self._functions.append(function)
+        self._starts[function] = len(self.events), self.context
         result = self.declare(function, UNSET)
         parts = (part for part in function.children if part.kind == "CXXCtorInitializer")
         self._initialise(this, [(part.target, part.child("init")) for part in parts])

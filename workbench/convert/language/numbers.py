@@ -13,7 +13,9 @@ def made_from_numbers(passes: Passes, enum: str) -> Iterator[tuple[Node, Node]]:
     """Each cast to `enum` from another type, with its operand."""
     for cast in (node for node in passes.of_type(enum) if node.kind in CASTS):
         operand = cast.children[0].unconverted
-        if not operand.type.is_named(enum) and operand.type.kind != "dependent":
+        # Clang writes a template's argument as a cast of its number.
+        is_written = cast.parent and cast.parent.kind != "SubstNonTypeTemplateParmExpr"
+        if is_written and not operand.type.is_named(enum) and operand.type.kind != "dependent":
             yield cast, operand
 
 

@@ -12,12 +12,8 @@ VECTORS = {f"{element}{n}": n for element in _ELEMENTS for n in range(1, 5)}
 VECTORS |= {f"{element}4_32a": 4 for element in _WIDE}  # CUDA 13's
 
 LAYOUT_HEADER = "cuda_compat/vector_layout.h"
-REALIGNED = {
-    f"{prefix}{name}4{cuda_13}": f"{prefix}cuda_{name}4"
-    for cuda_13 in ("", "_16a")
-    for prefix in ("", "make_")
-    for name in _WIDE
-}
+REALIGNED = {f"{name}4{cuda_13}": f"cuda_{name}4" for name in _WIDE for cuda_13 in ("", "_16a")}
+REALIGNED |= {f"make_{name}": f"make_{ours}" for name, ours in REALIGNED.items()}
 """The vectors that HIP aligns otherwise, and their makers, with what takes their place."""
 
 

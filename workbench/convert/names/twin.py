@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from workbench.analysis.views import Patch
+from workbench.convert import facts
 from workbench.convert.names import cuda_names
 from workbench.libraries.headers import HIP_HEADERS
 from workbench.source.tokens import SourceFile, span
@@ -31,10 +32,4 @@ def _cuda_spellings() -> dict[str, str]:
     spellings = {hip: cuda for hip, cuda in spellings.items() if _ROCM_NAME.search(hip)}
     for cuda, hip in sorted(HIP_HEADERS.items(), key=lambda pair: pair[0].startswith("cuda_")):
         spellings[f"<{hip}>"] = spellings[f'"{hip}"'] = f"<{cuda}>"
-    return spellings | {
-        "hipError_t": "cudaError_t",
-        "<hip/hip_runtime.h>": "<cuda_runtime.h>",
-        '"hip/hip_runtime.h"': "<cuda_runtime.h>",
-        "__HIPCC__": "__CUDACC__",
-        "__HIP_DEVICE_COMPILE__": "__CUDA_ARCH__",
-    }
+    return spellings | facts.table("back_to_cuda")

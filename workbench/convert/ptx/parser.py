@@ -94,9 +94,9 @@ class _Parser:
 
     def _expression(self, depth: int, weakest: int = 1) -> Operand:
         left = self._term(depth)
-        while (found := _BINARY.match(self.text, self._skip_blanks())) and (
-            PRECEDENCE[found[0]] >= weakest
-        ):
+        while found := _BINARY.match(self.text, self._skip_blanks()):
+            if PRECEDENCE[found[0]] < weakest:
+                break
             self.position, depth = found.end(), depth + 1
             left = nodes.Binary(found[0], left, self._expression(depth, PRECEDENCE[found[0]] + 1))
         return left

@@ -80,11 +80,9 @@ class Step:
         return found
 
     def require(self, *choices: str) -> str:
-        return self.take(*choices) or self.refuse(
-            f"its modifier .{self.modifiers[0]} is not supported"
-            if self.modifiers and self.modifiers[0] not in TYPES
-            else f"it lacks one of .{', .'.join(choices)}"
-        )
+        if not (found := self.take(*choices)) and self.modifiers and self.modifiers[0] not in TYPES:
+            self.refuse(f"its modifier .{self.modifiers[0]} is not supported")
+        return found or self.refuse(f"it lacks one of .{', .'.join(choices)}")
 
     def type(self, *names: str) -> Type:
         """Takes the next type, which must be one of `names` if there are any."""

@@ -3,18 +3,8 @@ from typing import Any
 from workbench.convert import facts
 from workbench.convert.names import hip_name
 from workbench.convert.rewrites import listed
-from workbench.convert.rule import (
-    Change,
-    Results,
-    Unit,
-    When,
-    after,
-    fault,
-    replace,
-    replacement,
-    rule,
-    supply,
-)
+from workbench.convert.rule import Change, Results, When, after, fault, replace, replacement, rule
+from workbench.convert.unit import Unit
 from workbench.source.syntax import NULLS, Call
 from workbench.source.tokens import Span
 
@@ -94,7 +84,7 @@ def _adapt(call: Call, form: dict[str, Any]) -> Results:
             unwanted = Span(call.name.file, arguments[index].start, arguments[index + 1].start)
             yield replace(unwanted, reason=reason)
         elif "keep" in form:
-            yield supply(call.name, form["keep"][0], reason, form["keep"][1])
+            yield replace(call.name, form["keep"], reason=reason, needs=form["needs"])
         else:
             problem = f"takes no {what}; do without, and pass a null pointer"
     if problem:

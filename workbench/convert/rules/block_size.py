@@ -3,8 +3,7 @@ from math import prod
 from workbench.analysis.flow.threads import WARP_SIZE
 from workbench.analysis.flow.traces import shape_of
 from workbench.convert.rule import Results, Unit, report, rule
-from workbench.convert.warps.checks import launch_size, traces
-from workbench.convert.warps.names import ONLY_ON
+from workbench.convert.warps.checks import ONLY_ON, launch_size, traces
 
 _NOTABLE_SHARE = 0.1
 

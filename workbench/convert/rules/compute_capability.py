@@ -62,9 +62,7 @@ def _deciding(reads: list[Node], depth: int) -> Iterator[Node]:
     """Those of `reads`, or of the variables made from them, on which a wrong decision rests."""
     for read in reads:
         value = read.wrapped
-        while (user := value.parent) and (
-            user.kind in CASTS or (user.kind == "BinaryOperator" and user.name in _ARITHMETIC)
-        ):
+        while (user := value.parent) and (user.kind in CASTS or user.name in _ARITHMETIC):
             value = user.wrapped
         if not user or user.kind == "ReturnStmt" or user.name == "&" or _is_printed(value):
             continue
@@ -101,9 +99,6 @@ def _is_part_of_ordering(test: Node) -> bool:
 
 
 def _is_printed(value: Node) -> bool:
-    calls = (node for node in value.ancestors() if node.kind in CALLS)
-    return any(
-        call.name in ("to_string", "operator<<")
-        or any(one.bare.kind == "StringLiteral" for one in call.arguments)
-        for call in calls
-    )
+    calls = [node for node in value.ancestors() if node.kind in CALLS]
+    has_format = any(one.bare.kind == "StringLiteral" for call in calls for one in call.arguments)
+    return has_format or any(call.name in ("to_string", "operator<<") for call in calls)

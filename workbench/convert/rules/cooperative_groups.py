@@ -1,6 +1,6 @@
 from workbench.convert import facts
 from workbench.convert.rule import Results, Unit, When, fault, include_instead, rule
-from workbench.convert.warps.names import is_wide
+from workbench.convert.warps.checks import ON_WIDE_WAVES
 from workbench.source.tokens import Directive
 
 _HEADERS, _UNSUPPORTED = facts.table("group_headers"), facts.table("unsupported_groups")
@@ -57,7 +57,7 @@ def _without_logical_warps(unit: Unit, directive: Directive) -> Results:
             "these are HIP's own groups, so on {targets} a coalesced group spans 64 lanes and a "
             "mask has 64 bits; enable logical-warps"
         )
-        yield fault(token, message, "warning", when=_NATIVE._replace(target=is_wide))
+        yield fault(token, message, "warning", when=_NATIVE._replace(target=ON_WIDE_WAVES.target))
 
 
 def _hip_suffices(unit: Unit, directive: Directive) -> bool:

@@ -4,7 +4,7 @@ from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE
 from workbench.analysis.nodes import Node
 from workbench.convert import facts
 from workbench.convert.rule import Results, Unit, When, after, replace, report, rule, supply
-from workbench.convert.warps.names import ON_WIDE_WAVES
+from workbench.convert.warps.checks import ON_WIDE_WAVES
 from workbench.source.memo import remembered
 from workbench.source.syntax import split, template_end
 from workbench.source.tokens import Span, Token, span

@@ -6,14 +6,6 @@ from workbench.source.tokens import Token
 _HEADERS, _NAMES = facts.groups("libcudacxx_headers"), facts.groups("libcudacxx_names")
 _ORDER = list(dict.fromkeys(_HEADERS.values()))
 _REASON = "ROCm's headers have no libcu++; this one has its common parts."
-_LACKING = (
-    "is a part of libcu++ that the support headers lack; write it with what they have, "
-    "or use AMD's libhipcxx"
-)
-_LOCKSTEP = (
-    "the lanes of a wavefront move in lockstep, so they deadlock if they wait for each other from "
-    "different branches; give each role whole groups of 64 threads"
-)
 
 
 @rule("libcudacxx", "safe")
@@ -44,10 +36,15 @@ def libcudacxx(unit: Unit) -> Results:
             if _ORDER.index(header) > reach and (is_included or not unit.declares("cuda")):
                 yield require(token, header, _REASON)  # Thrust and CUB bring it along.
         elif is_included and not unit.declares(token.text):
-            yield fault(token, f"cuda::{token.text} {_LACKING}")
+            problem = f"cuda::{token.text} is a part of libcu++ that the support headers lack"
+            yield fault(token, f"{problem}; write it with what they have, or use AMD's libhipcxx")
     for token in unit.named("producer", "arrive") if reach == len(_ORDER) - 1 else ():
         if token.qualifier == "pipeline_role" or _never_waits(token):
-            yield report(token, "warning", _LOCKSTEP)
+            message = (
+                "the lanes of a wavefront move in lockstep, so they deadlock if they wait for each "
+                "other from different branches; give each role whole groups of 64 threads"
+            )
+            yield report(token, "warning", message)
 
 
 def _never_waits(arrive: Token) -> bool:

@@ -9,8 +9,7 @@ from workbench.analysis.flow.threads import WARP_SIZE, Block
 from workbench.analysis.flow.traces import Trace
 from workbench.convert.rewrites import listed
 from workbench.convert.rule import Report, Results, Unit, report, rule
-from workbench.convert.warps.checks import checked, first_failure, site
-from workbench.convert.warps.names import FROM, FULL_MASK
+from workbench.convert.warps.checks import FROM, FULL_MASK, checked, first_failure, site
 
 _LOOKAHEAD = 8
 _BARRIERS = (

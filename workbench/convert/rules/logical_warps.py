@@ -7,7 +7,7 @@ from workbench.convert.ownership import may_declare
 from workbench.convert.rule import Change, Report, Results, replace, report, rule, supply, wrap
 from workbench.convert.unit import Unit
 from workbench.convert.warps import pytorch
-from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES
+from workbench.convert.warps.checks import ON_WIDE_WAVES, SIZE_ATTRIBUTES
 from workbench.findings import Severity
 from workbench.source.syntax import call_at, operand_start
 from workbench.source.tokens import Directive, Span, Token, span
@@ -140,7 +140,7 @@ def _clamped(read: Span) -> Change:
     return wrap(read, "cuda_compat::logical_warp_size", _REPORTED, _WARP_SIZE_HEADER)
 
 
-def _unconverted(token: Token, severity: Severity) -> Report:
+def _unconverted(token: Token, severity: Severity = "error") -> Report:
     message = "this is 64 on {targets}, but the converted kernels have warps of 32; use 32"
     return report(token, severity, message, when=ON_WIDE_WAVES)
 
@@ -171,16 +171,18 @@ def _member(unit: Unit, member: Token) -> Results:
 def _indirect(unit: Unit, token: Token) -> Results:
     """A `warpSize` that a macro or a base class makes a member, or that has several meanings."""
     owners = _owners(unit, token)
+    if token.qualifier == "cudaDeviceProp" and token.previous.previous.previous.text == "&":
+        yield _unconverted(token, "warning")
     if owners == {"built-in", "user"}:
         yield _clamped(span(token))
         message = "this is also your own warpSize, which the port limits to 32 here; rename yours"
         yield report(token, "warning", message)
-    for node in {one.span: one for one in unit.passes.at(token)}.values():
-        outer = node.wrapped.parent
-        is_whole = outer and outer.span != node.span and "built-in" not in owners
-        if _owner(node) == "device":
-            can_wrap = is_whole and node.kind == "MemberExpr" and node.span
-            yield _clamped(node.span) if can_wrap and node.span else _unconverted(token, "error")
+    for node in (one for one in unit.passes.at(token) if _owner(one) == "device"):
+        outer, where = node.wrapped.parent, node.span
+        is_whole = outer and outer.span != where and node.kind == "MemberExpr"
+        # A macro's uses have a place each, but a template's instances share theirs.
+        is_shared = "built-in" in owners or ("user" in owners and "instance" in node.flags)
+        yield _clamped(where) if where and is_whole and not is_shared else _unconverted(token)
 
 
 def _attribute_queries(unit: Unit) -> Results:

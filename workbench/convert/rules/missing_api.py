@@ -1,7 +1,7 @@
 import re
 
 from workbench.convert import facts
-from workbench.convert.language.unknown import unknown_calls, unknown_constants
+from workbench.convert.language.unknown import unknown_uses
 from workbench.convert.names import read_table
 from workbench.convert.rule import Results, Unit, fault, rule
 from workbench.libraries.table import library_of_name, unmirrored_name
@@ -33,7 +33,7 @@ def missing_api(unit: Unit) -> Results:
     foreign = (name for name in unit.names if unmirrored_name(name) and not unit.declares(name))
     for token in unit.code_uses(*read_table("missing.txt"), *foreign):
         yield fault(token, f"{token.text} {_problem(token.text)}", unless_edited=True)
-    for token in (*unknown_calls(unit), *unknown_constants(unit)):
+    for token in unknown_uses(unit):
         problem = "is neither in CUDA 12.9 nor declared in your files, so it stays as it is"
         yield fault(token, f"{token.text} {problem}", "warning", unless_edited=True)
 

@@ -3,9 +3,8 @@ from collections import Counter
 from workbench.analysis.flow.library import SHUFFLES, VOTES
 from workbench.analysis.nodes import Node
 from workbench.convert.rule import Change, Results, Unit, report, rule
-from workbench.convert.warps.checks import traces
+from workbench.convert.warps.checks import ON_WIDE_WAVES, traces
 from workbench.convert.warps.idioms import Idioms, Widening
-from workbench.convert.warps.names import ON_WIDE_WAVES
 
 _REASON = "This gives the same result on a whole wavefront, with half as many partial results."
 

@@ -8,8 +8,8 @@ from workbench.analysis.flow.signals import waits
 from workbench.analysis.flow.threads import WARP_SIZE, Block, Unknown
 from workbench.analysis.flow.traces import Trace
 from workbench.convert.rule import Report, Results, Unit, report, rule
-from workbench.convert.warps.checks import checked, first_failure, site
-from workbench.convert.warps.names import FROM
+from workbench.convert.warps.checks import FROM, checked, first_failure, site
+from workbench.findings import Severity
 
 
 @rule("spin-lock", "report")
@@ -69,9 +69,8 @@ def _findings(unit: Unit, trace: Trace) -> Iterator[Report]:
                 "0) { ...; done = true; }`), let one thread of the block take the lock, or use "
                 "atomics"
             )
-            yield report(
-                site(unit, lock), "error" if is_sure else "warning", message, when=FROM[size]
-            )
+            severity: Severity = "error" if is_sure else "warning"
+            yield report(site(unit, lock), severity, message, when=FROM[size])
 
 
 def _competes(lock: Event, block: Block, size: int) -> bool | None:

@@ -1,4 +1,4 @@
-from workbench.convert.language.unknown import family, unknown_constants
+from workbench.convert.language.unknown import family, is_unknown_constant
 from workbench.convert.names import cuda_names, read_table
 from workbench.convert.rule import Change, Results, Unit, replace, rule
 from workbench.source.tokens import Token, span
@@ -33,7 +33,8 @@ def status_cases(unit: Unit) -> Results:
     labels = [one.next for one in unit.named("case") if one.next.next.text == ":"]
     labels = [label for label in labels if label.text.startswith(("cuda", "CU", "NVRTC_"))]
     kinds = {(label.enclosing, family(label.text)) for label in labels if label.text in names}
-    later = {one for one in unknown_constants(unit) if (one.enclosing, family(one.text)) in kinds}
+    unknown = (label for label in labels if is_unknown_constant(unit, label.text))
+    later = {label for label in unknown if (label.enclosing, family(label.text)) in kinds}
     first: dict[tuple[object, ...], Token] = {}
     # Of two labels for one value, that with HIP's spelling stays.
     labels.sort(key=lambda label: names.get(label.text, "")[3:].lower() not in label.text.lower())

@@ -5,8 +5,9 @@ from workbench.convert import facts
 from workbench.convert.language.expansion import Expansions, Pieces, expand_uses, spelling
 from workbench.convert.language.vectors import LAYOUT_HEADER, REALIGNED
 from workbench.convert.names import cuda_names, hip_name, read_table
-from workbench.convert.rule import BOTH, Change, Results, Unit, When, replace, report, require, rule
-from workbench.convert.warps.names import ON_WIDE_WAVES, SIZE_ATTRIBUTES
+from workbench.convert.rule import BOTH, Change, Results, When, replace, report, require, rule
+from workbench.convert.unit import Unit
+from workbench.convert.warps.checks import ON_WIDE_WAVES, SIZE_ATTRIBUTES
 from workbench.source.tokens import Span, Token
 
 _PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")
@@ -42,6 +43,9 @@ def token_pasting(unit: Unit) -> Results:
     wanted: dict[Pieces, str] = {}
     for pieces, use in expansions.pasted.items():
         name = spelling(pieces)
+        if name == "warpSize" and unit.is_cuda:
+            message = "this builds warpSize by pasting, which stays 64 on {targets}; write it out"
+            yield report(use, "warning", message, when=ON_WIDE_WAVES)
         if not (_MAY_START_A_NAME.match(name) or name in REALIGNED) or unit.declares(name):
             continue
         if counterpart := hip_name(name) or REALIGNED.get(name):

@@ -8,8 +8,7 @@ from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE, Block, combine
 from workbench.analysis.flow.traces import Trace
 from workbench.analysis.nodes import Node
 from workbench.convert.rule import Report, Results, Unit, report, rule
-from workbench.convert.warps.checks import checked, site
-from workbench.convert.warps.names import FROM, FULL_MASK
+from workbench.convert.warps.checks import FROM, FULL_MASK, checked, site
 from workbench.findings import Severity
 from workbench.source.tokens import Where
 

@@ -1,6 +1,6 @@
 from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, report, rule
-from workbench.convert.warps.names import ON_WIDE_WAVES
+from workbench.convert.warps.checks import ON_WIDE_WAVES
 
 
 @rule("wmma", "safe")

@@ -1,4 +1,4 @@
-"""What the rules about warps share: the walks of a unit, and the places of their findings."""
+"""What the rules about warps share: the walks of a unit, and where their findings apply."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,10 +6,17 @@ from workbench.analysis.flow.events import Event
 from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE, Block
 from workbench.analysis.flow.traces import Trace, trace_all
 from workbench.analysis.program import Passes
-from workbench.convert.rule import VENDOR_MACRO, Report, Results, Unit
+from workbench.convert.rule import VENDOR_MACRO, Report, Results, Unit, When
 from workbench.source.branches import builds_for, forced
 from workbench.source.memo import remembered
 from workbench.source.tokens import Span
+
+FULL_MASK = 0xFFFFFFFF
+SIZE_ATTRIBUTES = frozenset({"cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE"})
+ON_WIDE_WAVES = When(target=lambda target: target.wave_size == WIDE_WAVE)
+ONLY_ON = {WARP_SIZE: When(target=lambda one: one.wave_size == WARP_SIZE), WIDE_WAVE: ON_WIDE_WAVES}
+FROM = {WARP_SIZE: When(), WIDE_WAVE: ON_WIDE_WAVES}
+"""For a fault that shows on wavefronts of at least this size."""
 
 _MOST_OTHER_BUILDS = 3
 _ORDERS_THREADS = r".*(atomic|fence|shfl|ballot|[^A]sync\b|syncthreads|syncwarp|volatile)"
@@ -26,7 +33,7 @@ def checked(unit: Unit, check: Callable[[Unit, list[Trace]], Iterable[Report]]) 
     A place that many calls or instances get to is reported once, by its gravest finding.
     """
     found: dict[Span, Report] = {}
-    for one in sorted(check(unit, traces(unit)), key=lambda one: one.severity != "error"):
+    for one in sorted(check(unit, traces(unit)), key=_mildness):
         found.setdefault(one.span, one)
     unused = [trace for trace in _all_traces(unit) if not trace.is_used]
     for case, others in (("if something calls this", unused), *_other_builds(unit)):
@@ -34,6 +41,10 @@ def checked(unit: Unit, check: Callable[[Unit, list[Trace]], Iterable[Report]]) 
             note = one._replace(severity="note", message=f"{case}: {one.message}")
             found.setdefault(one.span, note)
     yield from found.values()
+
+
+def _mildness(found: Report) -> tuple[bool, bool]:
+    return found.severity != "error", found.when.target is not None
 
 
 @remembered

@@ -11,7 +11,7 @@ from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE
 from workbench.analysis.flow.traces import MOST_LAUNCHES, Trace
 from workbench.analysis.nodes import Node
 from workbench.convert.rule import Replacement, replacement
-from workbench.convert.warps.names import FULL_MASK
+from workbench.convert.warps.checks import FULL_MASK
 from workbench.source.tokens import Span
 
 Widening = dict[Event, list[Replacement]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from workbench.convert.rule import Results, Unit, replace, report
-from workbench.convert.warps.names import ON_WIDE_WAVES
+from workbench.convert.warps.checks import ON_WIDE_WAVES
 from workbench.source.tokens import Token, span
 from workbench.toolchain.pytorch.headers import is_pytorch_header
 
