@@ -1,7 +1,6 @@
 // Divides each row by the root of the mean of its squares. A warp takes a row, and a block four.
-#include <ATen/ATen.h>
 #include <ATen/cuda/CUDAContext.h>
-#include <torch/library.h>
+#include <torch/types.h>
 
 __global__ void rms_norm(const float* x, float* y, int width) {
   int start = (blockIdx.x * 4 + threadIdx.x / 32) * width, lane = threadIdx.x % 32;

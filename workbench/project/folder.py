@@ -183,7 +183,9 @@ def _convert_build_files(
     files = [BuildFile(project.root / name, name, form.text) for name, form in forms.items()]
     support = translate_build_files(files, options)
     scripts = [file for file in files if file.name in python]
-    support |= convert_inline_sources(scripts, code, project.root, project.settings)
+    if scripts:
+        inline = replace(project.settings, flags=(*project.settings.flags, *project.python_flags))
+        support |= convert_inline_sources(scripts, code, project.root, inline)
     converted = (
         replace(_as_converted(file), encoding=forms[file.name].encoding, bom=forms[file.name].bom)
         for file in files

@@ -176,11 +176,11 @@ class Project:
     def settings_for(self, source: Path) -> Settings:
         given = self._given_settings(source)
         folders = (*given.include_dirs, *self.reach(source).guessed_dirs)
-        flags = given.flags if source in self.database else (*given.flags, *self._python_flags)
+        flags = given.flags if source in self.database else (*given.flags, *self.python_flags)
         return replace(given, include_dirs=folders, flags=flags)
 
     @cached_property
-    def _python_flags(self) -> list[str]:
+    def python_flags(self) -> list[str]:
         """Those by which a PyTorch extension asks for the operators of 16-bit floats."""
         texts = map(self.text, self.with_suffix((".py",)))
         return sorted({flag for text in texts for flag in re.findall(r"-U__CUDA_NO_\w+", text)})

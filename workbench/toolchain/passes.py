@@ -26,6 +26,7 @@ from workbench.toolchain.dialect.repairs import MOST_ROUNDS
 from workbench.toolchain.dialect.text import code_only
 from workbench.toolchain.overlay import Overlay
 from workbench.toolchain.precompiled import may_have_caused, precompiled_header_flags
+from workbench.toolchain.pytorch.abridged import may_need_whole
 from workbench.toolchain.pytorch.precompiled import builds_on_pytorch, pytorch_header_flags
 
 Side = Literal["device", "host", "plain"]
@@ -90,7 +91,13 @@ def run_pass(
             )
         arguments = [*command, *includes, *flags, *extra, str(source), "-o", str(folder / "output")]
         try:
-            log = _compile([*arguments, *precompiled], source, overlay, folder)
+            try:
+                log = _compile([*arguments, *precompiled], source, overlay, folder)
+            except CompileError as error:
+                if not (precompiled and builds_on_pytorch(settings) and may_need_whole(error.log)):
+                    raise
+                precompiled = pytorch_header_flags(seen_by_headers, overlay.texts, whole=True)
+                log = _compile([*arguments, *precompiled], source, overlay, folder)
         except CompileError as error:
             if not precompiled or not may_have_caused(error):
                 raise

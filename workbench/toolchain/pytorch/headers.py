@@ -11,8 +11,9 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.targets import Language
-from workbench.toolchain.cache import kept_folder
+from workbench.toolchain.cache import file_digest, kept_folder
 from workbench.toolchain.process import run_process
+from workbench.toolchain.pytorch import abridged
 from workbench.toolchain.pytorch.locate import PyTorch
 
 _OF_PYTORCH = re.compile(r"(?:torch|ATen|c10|TH[CH])/")
@@ -64,6 +65,7 @@ def headers_of(pytorch: PyTorch) -> Headers:
         (made / "include").symlink_to(pytorch.folder / "include")
         (made / "python").symlink_to(pytorch.python_headers)
         _write(made / "cuda", _LEFT_OUT)
+        _write(made / "abridged", abridged.abridged_headers(pytorch.folder / "include"))
         hip = made / "hip"
         for folder in (*_RENAMED, *_CHANGED_IN_PLACE):
             shutil.copytree(pytorch.folder / "include" / folder, hip / folder)
@@ -75,7 +77,7 @@ def headers_of(pytorch: PyTorch) -> Headers:
             _write(made / "renamed", {name: f"#include <{_for_hip(name)}>\n" for name in names})
             shutil.rmtree(hip / folder)
 
-    recipe = _RENAMED, _CHANGED_IN_PLACE, _HIPIFY, _LEFT_OUT
+    recipe = _RENAMED, _CHANGED_IN_PLACE, _HIPIFY, _LEFT_OUT, file_digest(Path(abridged.__file__))
     key = pytorch.folder, pytorch.build, pytorch.python_headers, recipe
     return Headers(kept_folder("pytorch/headers", key, produce))
 

@@ -2,18 +2,28 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from workbench.settings import Settings
 from workbench.toolchain.diagnostics import CompileError, pytorch_folder
 from workbench.toolchain.precompiled import include_pch, precompile
+from workbench.toolchain.pytorch.abridged import operator_headers, uses_front_end
 
 UNOPTIMISED = ("-Xclang", "-O0")
 """Last among a pass's flags, these keep the headers that were precompiled for optimised code."""
 
+NO_BODIES = ("-Xclang", "-skip-function-bodies")
+WITH_DEVICE_CODE = [
+    *("algorithm", "cmath", "complex", "functional", "new"),
+    *("c10/core/DynamicCast.h", "c10/util/complex.h", "torch/headeronly/core/TensorAccessor.h"),
+]
+"""Between them they include all the functions for the device that the large headers have."""
+
 _TENSORS = "ATen/ATen.h"
+_TYPES = "torch/types.h"
 _WHOLE = "torch/extension.h"
 _FRONT_END = "torch/all.h"
-_INCLUDES_TENSORS = {_TENSORS, "torch/types.h", "torch/script.h", "torch/serialize/tensor.h"}
+_INCLUDES_TYPES = {_TYPES, "torch/script.h", "torch/serialize/tensor.h"}
 _CONTEXTS = ("ATen/cuda/CUDAContext.h", "ATen/hip/HIPContext.h")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([\w./]+)[>"]', re.MULTILINE)
 _DEFINITION = re.compile(r"^[ \t]*#[ \t]*(?:define|undef)[ \t]+(\w+)", re.MULTILINE)
@@ -31,7 +41,7 @@ _UNSEEN = re.compile(
 
 
 def builds_on_pytorch(settings: Settings) -> bool:
-    return any(flag.startswith(f"-isystem{pytorch_folder()}/") for flag in settings.flags)
+    return any(map(_is_ours, settings.flags))
 
 
 def included_by(text: str) -> set[str]:
@@ -53,32 +63,53 @@ def layers(texts: Iterable[str], *, has_types: bool = False) -> list[str]:
         return []
     included = included_by(text)
     if included & {_WHOLE, "torch/torch.h"}:
-        found = [_TENSORS, _WHOLE]
+        found = [_TENSORS, _TYPES, _WHOLE]
     elif _FRONT_END in included:
-        found = [_TENSORS, _FRONT_END]
+        found = [_TENSORS, _TYPES, _FRONT_END]
+    elif has_types or included & _INCLUDES_TYPES:
+        found = [_TENSORS, _TYPES]
     else:
-        found = [_TENSORS] if has_types or included & _INCLUDES_TENSORS else []
+        found = [_TENSORS] if _TENSORS in included else []
     return [*found, *(name for name in _CONTEXTS if found and name in included)]
 
 
-def pytorch_header_flags(command: Sequence[str], texts: Iterable[str]) -> list[str]:
+def pytorch_header_flags(
+    command: Sequence[str], texts: Iterable[str], *, whole: bool = False
+) -> list[str]:
     """The flags that give one pass, `command`, the headers for a source with these files.
 
     Extensions share them, whatever their own macros, warnings and choices of code generation are.
+    They are abridged, unless the source needs them `whole`.
     """
+    text = "\n".join(texts)
+    if not (headers := layers([text])):
+        return []
+    root = next(Path(word.removeprefix("-isystem")).parent for word in command if _is_ours(word))
+    whole = whole or uses_front_end(text)
+    search = [] if whole else [f"-I{root / 'abridged'}"]
+    steps = [([header], search) for header in headers]
+    if "--offload-device-only" in command:  # It has no use for the bodies of host functions.
+        hosts = (([one], [*search, *NO_BODIES * (one not in _CONTEXTS)]) for one in headers)
+        steps = [(WITH_DEVICE_CODE, []), *hosts]
     flags: list[str] = []
     made = 0
     try:
-        for header in layers(texts):
-            shared = _as_headers_see(command, with_python=header == _WHOLE)
+        for names, own in steps:
+            shared = _as_headers_see(command, with_python=_WHOLE in names)
             # A layer is of no use once the one below has been made anew.
-            entry = precompile([*shared, *flags], f"// {made}\n#include <{header}>\n")
+            prologue = "".join([f"// {made}\n", *(f"#include <{name}>\n" for name in names)])
+            entry = precompile([*shared, *own, *flags], prologue)
             # Clang would refuse differences in flags that are known not to matter.
             flags = [*include_pch(entry), "-Xclang", "-fno-validate-pch"]
             made = (entry / "pch").stat().st_mtime_ns
     except CompileError:
         return []  # The pass itself will meet the fault, and report it on the user's file.
-    return flags
+    operators = () if whole else operator_headers(text, root / "include")
+    return [*flags, *(f"--include={name}" for name in operators)]
+
+
+def _is_ours(flag: str) -> bool:
+    return flag.startswith(f"-isystem{pytorch_folder()}/")
 
 
 def _as_headers_see(command: Sequence[str], *, with_python: bool) -> list[str]:

@@ -6,11 +6,10 @@ from torch.utils.cpp_extension import load_inline
 THREADS = 96
 
 SOURCE = f"""
-#include <ATen/ATen.h>
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/Sleep.h>
 #include <ATen/native/cuda/block_reduce.cuh>
-#include <torch/library.h>
+#include <torch/types.h>
 
 __global__ void sums(const float* x, float* of_warps, float* of_block) {{
   __shared__ float parts[C10_WARP_SIZE];

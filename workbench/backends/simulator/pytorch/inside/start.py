@@ -1,5 +1,6 @@
 """Change PyTorch's modules as they are imported, so that it takes itself for a build with a GPU."""
 
+import gc
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence
@@ -41,13 +42,24 @@ class _Finder:
             execute = spec.loader.exec_module
 
             def exec_module(module: ModuleType) -> None:
-                if name == "torch":
-                    link.library()
-                execute(module)
+                _import_torch(execute, module) if name == "torch" else execute(module)
                 _AFTER_IMPORT[name](module)
 
             vars(spec.loader)["exec_module"] = exec_module
         return spec
+
+
+def _import_torch(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
+    """Its objects all stay, so the collector of garbage need not look at them, now or later."""
+    link.library()
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        execute(module)
+        gc.freeze()
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def start() -> None:
