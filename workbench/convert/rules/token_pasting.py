@@ -62,17 +62,17 @@ def token_pasting(unit: Unit) -> Results:
 
 
 def _problems(unit: Unit, name: str, use: Token) -> Results:
-    built, is_cuda = f"{use.text} builds the name {name} by pasting", unit.is_cuda
-    if is_cuda and name in SIZE_ATTRIBUTES:
+    built = f"{use.text} builds the name {name} by pasting"
+    if unit.is_cuda and name in SIZE_ATTRIBUTES:
         way = "so the query gives 64 on {targets} where kernels see warps of 32; write it out"
         yield report(use, "warning", f"{built}, {way}", when=ON_WIDE_WAVES)
-    elif is_cuda and (name in facts.table("casts") or name in facts.table("symbols")):
+    elif unit.is_cuda and (name in facts.table("casts") or name in facts.table("symbols")):
         way = "so the call is not adapted to ROCm's parameter types; write the name out"
         yield report(use, "warning", f"{built}, {way}")
     elif name in read_table("missing.txt"):
         way = "and ROCm has no counterpart; remove the use, or put it under #ifdef __NVCC__"
         yield report(use, "error", f"{built}, {way}")
-    elif not is_cuda and (hip := hip_name(name)):
+    elif not unit.is_cuda and (hip := hip_name(name)):
         yield report(use, "error", f"{built}, which HIP does not declare; make it build {hip}")
 
 
