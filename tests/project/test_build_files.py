@@ -186,6 +186,12 @@ def test_line_ends_are_kept_and_a_second_pass_changes_nothing(name, one_source):
     assert translated(base, text.replace("\n", "\r\n"), one_source)[0] == once.replace("\n", "\r\n")
 
 
+def test_only_a_link_with_device_code_goes_to_hipcc():
+    recipes = ["nvcc -dc a.cu", "g++ a.o -lcudart -o a", "gcc tool.c -o tool"]
+    text, _ = translated("Makefile", "a:\n" + "".join(f"\t{line}\n" for line in recipes))
+    assert [line.split()[0] for line in text.splitlines()[-3:]] == ["hipcc", "hipcc", "gcc"]
+
+
 def test_one_makefile_serves_both_vendors(sh, tmp_path):
     text, _ = translated("Makefile", "F = -arch=sm_80\na:\n\tnvcc $(F) a.cu\n", one_source=True)
     (tmp_path / "Makefile").write_text(text)

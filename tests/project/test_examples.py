@@ -64,7 +64,12 @@ def test_cuda_that_is_found_inside_a_definition_in_another_file(write_tree, sh, 
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(p CXX)\n"
         "include(cmake/deep/gpu.cmake)\ngpu_program(p src/p.cu)\n"
         "configure_file(src/made.cuh.in made.cuh)\n"
-        "target_include_directories(p PRIVATE ${PROJECT_BINARY_DIR})\n",
+        "target_include_directories(p PRIVATE ${PROJECT_BINARY_DIR})\n"
+        "find_package(Thrust REQUIRED CONFIG)\nthrust_create_target(Thrust)\nfind_package(CUB)\n"
+        'set(GENCODE "-arch=sm_86")\nset(OWN "-lineinfo -DOWN")\n'
+        "cuda_add_library(q EXCLUDE_FROM_ALL src/p.cu OPTIONS ${OWN})\n"
+        "target_link_libraries(q Thrust CUB::CUB)\n"
+        "set_target_properties(q PROPERTIES COMPILE_FLAGS ${GENCODE})\n",
         "cmake/deep/gpu.cmake": f"{kind}(gpu_program name source)\n  find_package(CUDA REQUIRED)\n"
         "  cuda_compile(objects ${source} OPTIONS -DN=1 -lineinfo)\n"
         "  add_executable(${name} ${objects})\n"
@@ -76,6 +81,9 @@ def test_cuda_that_is_found_inside_a_definition_in_another_file(write_tree, sh, 
     api.convert(write_tree(tmp_path / "app", files), tmp_path / "port")
     sh(CMAKE, tmp_path / "port")
     assert api.inspect(tmp_path / "port/b/p").code_objects[0].kernels
+    assert (
+        " -gline-tables-only -DOWN" in (tmp_path / "port/b/CMakeFiles/q.dir/flags.make").read_text()
+    )
 
 
 @pytest.mark.parametrize("name", ["modern_cmake", "old_cmake", "makefile", "imaging"])

@@ -24,6 +24,9 @@ _LANGUAGE = re.compile(r"(?<![\w${/-])CUDA(?![\w}/-])")
 _ARCH_PROPERTY = re.compile(
     r'\bCUDA_ARCHITECTURES((?:\s+(?:"[^"]*"|\$\{\w+\}|\d[\w;-]*|native|all[\w-]*|OFF))+)'
 )
+_BARE_FLAGS = re.compile(
+    r"(\b(?:COMPILE|LINK)_FLAGS\s+)(-+(?:arch|gen|expt|ext)[^\s\"]*|\$\{\w*(?:CUDA|NV|ARCH|GENCODE)\w*\})(?!\S)"
+)
 _BARE_LIBRARY = re.compile(r'(?<![^\s"])(?:cu|nv|nccl)\w*(?![^\s"])')
 _PLAIN_COMMANDS = {
     "cuda_add_executable": "add_executable",
@@ -146,6 +149,8 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
     if (helper := _for_helper(file, command)) is not None:
         return helper
     if name == "find_package" and (found := _NVIDIA_PACKAGES.get("".join(arguments[:1]).lower())):
+        if found.counterpart and not found.cmake:  # It is among HIP's headers.
+            return _header_package(arguments[0])
         file.report(command.start, f"{arguments[0]} {_package_advice(found)}")
     if name in _NO_COUNTERPART:
         file.report(
@@ -163,7 +168,10 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
     if name in _PLAIN_COMMANDS and "OPTIONS" in arguments:
         new, flags = re.split(r"\s+OPTIONS\b", new[:-1], maxsplit=1)
         hip_only = f"$<$<COMPILE_LANGUAGE:HIP>:{';'.join(flags.replace(chr(34), '').split())}>"
-        new += f')\ntarget_compile_options({arguments[0]} PRIVATE "{hip_only}")'
+        if "${" in flags:  # A variable may hold a list, or flags with spaces between them.
+            new += f")\nset_property(TARGET {arguments[0]} PROPERTY HIP_HIPCC_FLAGS{flags})"
+        else:
+            new += f')\ntarget_compile_options({arguments[0]} PRIVATE "{hip_only}")'
     template = PurePosixPath("".join(arguments[:1])).name if name == "configure_file" else ""
     for folder in options.template_folders.get(template, ()):
         # The file that is made still includes support headers from where its template is.
@@ -184,6 +192,8 @@ def _for_helper(file: BuildFile, command: Command) -> str | None:
             return f'set({variable} "")'
         case "find_cuda_helper_libs", (name,) if library := cmake_library(name):
             return f"set(CUDA_{name}_LIBRARY {library})"
+        case "thrust_create_target", (target, *_):
+            return f"add_library({target} INTERFACE IMPORTED)"
         case "cuda_build_clean_target", _:
             return ""
         case "include", (module, *_) if "select_compute_arch" in module and "FindCUDA/" in module:
@@ -209,9 +219,16 @@ def _for_helper(file: BuildFile, command: Command) -> str | None:
 def _package_advice(library: Library) -> str:
     if not library.counterpart:
         return library.no_counterpart
-    for package, target in library.cmake.values():
-        return f"is NVIDIA's package; for HIP, find {package} and link {target}"
-    return f"is NVIDIA's package; drop it, since {library.counterpart} is among HIP's headers"
+    package, target = next(iter(library.cmake.values()))
+    return f"is NVIDIA's package; for HIP, find {package} and link {target}"
+
+
+def _header_package(name: str) -> str:
+    """Its targets stay, with nothing in them."""
+    targets = [f"{name}::{name}"]
+    targets += ["CCCL::Thrust", "CCCL::CUB", "Thrust::Thrust", "CUB::CUB"] * (name == "CCCL")
+    made = (f"if(NOT TARGET {t})\n  add_library({t} INTERFACE IMPORTED)\nendif()" for t in targets)
+    return "\n".join([f"set({name}_FOUND ON) # Its counterpart is among HIP's headers.", *made])
 
 
 def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> str:
@@ -226,6 +243,9 @@ def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> 
         return head + _LANGUAGE.sub("HIP", text)
     if "propert" in name:
         text = _ARCH_PROPERTY.sub('HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}"', text)
+        text = _BARE_FLAGS.sub(
+            r'\1"\2"', text
+        )  # It must stay an argument if nothing is left of it.
     if _FLAG_COMMANDS.fullmatch(name):
         text = _with_flags_translated(file, command, text)
     unmirrored = {}

@@ -5,7 +5,8 @@
 #  - The HIP_SEPARABLE_COMPILATION property, or a variable of that name with or without CMAKE_,
 #    allows device calls across files.
 #  - Tests of CUDA's compiler and version take the branch that they take with nvcc 12.9.
-#  - HIP_HIPCC_FLAGS and HIP_HIPCC_FLAGS_<CONFIG> hold flags for HIP sources.
+#  - HIP_HIPCC_FLAGS and HIP_HIPCC_FLAGS_<CONFIG> hold flags for HIP sources, as variables or as
+#    properties of a target.
 include_guard(DIRECTORY)
 cmake_policy(VERSION 3.21)
 
@@ -47,6 +48,8 @@ function(_hip_finish_target target folder)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
   foreach(name HIP_HIPCC_FLAGS HIP_HIPCC_FLAGS_${config})
     get_directory_property(flags DIRECTORY "${folder}" DEFINITION ${name})
+    get_property(own TARGET ${target} PROPERTY ${name})
+    list(APPEND flags ${own})
     list(JOIN flags " " flags)
     if(flags)
       set_property(TARGET ${target} APPEND PROPERTY

@@ -210,7 +210,8 @@ def _completed(command: str, line: _Line, variables: _Variables, relocatable: bo
         line.file.report(line.start, message, "note")
         output = re.search(r"(?:-o|--output-file)\s+(\S+)", tail)
         return f"{head}{word} {_EMPTY_OBJECT} -o {output[1] if output else '$@'}"
-    if not is_hipcc and links and relocatable:
+    # A link with device code in it names the runtime, unless a tool supplies its flags.
+    if not is_hipcc and links and relocatable and re.search(r"amdhip64|cudart|\$\(shell|`", whole):
         word, is_hipcc = "hipcc", True
     added = []
     # A branch that chose NVIDIA's target, as by asking nvidia-smi, may no longer be taken.

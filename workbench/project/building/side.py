@@ -109,9 +109,10 @@ class Side:
         return variables
 
     def test_variables(self) -> dict[str, str]:
-        """Some projects leave it to people to say where their shared libraries are."""
+        """Some projects leave it to people to say where their libraries and programs are."""
         variables = self.variables()
         last = {"LD_LIBRARY_PATH": self.library_folders, "PYTHONPATH": [_FOR_PYTHON]}
+        last["PATH"] = [Path()]
         for name, folders in last.items():
             given = variables.get(name, os.environ.get(name))
             variables[name] = os.pathsep.join(map(str, filter(None, [given, *folders])))
