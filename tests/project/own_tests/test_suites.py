@@ -353,10 +353,10 @@ def test_older_code_runs_in_lockstep_when_its_races_are_accepted(tmp_path):
 #include <cuda_occupancy.h>
 __managed__ int total;
 __global__ void add() {
-  __shared__ int sums[32];
-  if (blockIdx.x > 0 || threadIdx.x >= 32) return;
+  __shared__ int sums[128];
+  if (blockIdx.x > 0 || threadIdx.x >= 128) return;
   sums[threadIdx.x] = threadIdx.x;
-  for (int half = 16; half > 0; half /= 2)
+  for (int half = 64; half > 0; half /= 2)
     if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
   if (threadIdx.x == 0) total = sums[0];
 }
@@ -378,7 +378,7 @@ int main() {
   cudaOccupancyMaxActiveBlocksPerMultiprocessor(&known, add, 128, 20000);
   add<<<grid, block>>>();
   cudaDeviceSynchronize();
-  return total != 496 || known > fits.activeBlocksPerMultiprocessor + 1 ||
+  return total != 8128 || known > fits.activeBlocksPerMultiprocessor + 1 ||
          known < fits.activeBlocksPerMultiprocessor;
 }
 """

@@ -44,6 +44,7 @@ def run(
             record=program.record,
             sanitize=program.sanitize,
             devices=settings.devices,
+            disabled=settings.disable,
         )
         (folder / "conditions").write_text(f"{text}counts={int(program.counts)}\n")
         # Kernels that the program compiles as it runs go in the cache.
@@ -61,7 +62,13 @@ def run(
 
 
 def describe_run(
-    target: Target, conditions: Conditions, *, record: bool, sanitize: bool, devices: int = 0
+    target: Target,
+    conditions: Conditions,
+    *,
+    record: bool,
+    sanitize: bool,
+    devices: int = 0,
+    disabled: Sequence[str] = (),
 ) -> str:
     """The text that runtime/host/config.cpp reads."""
     reported = conditions.reported or target
@@ -89,6 +96,7 @@ def describe_run(
         "optimiser": str(prepare().optimiser),
         "cache": str(cache_dir() / "entries"),
         "clock_scale": int(conditions.clock_scale),
+        "waves_keep_pace": int("shared-race" in disabled),
         "reverse_order": int(conditions.reverse_order),
         "watch_launches": int(conditions.watch_launches),
         "watch_lanes": 0 if conditions.watch_lanes is None else conditions.watch_lanes + 1,

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from workbench.backends.faults import split_silenced
 from workbench.findings import Finding
 from workbench.project.building.side import Side
 from workbench.project.testing.discovery import Test
@@ -13,6 +14,7 @@ from workbench.project.testing.processes import judge_process
 from workbench.project.testing.report import Status, TestOutcome, TestResult
 from workbench.project.testing.runs import Key, Runs, TestRun
 from workbench.project.verifying.report import worst_of
+from workbench.settings import Settings
 from workbench.toolchain.process import ProcessResult
 from workbench.verify import TargetVerdict
 from workbench.verify.original import PINNED
@@ -47,7 +49,9 @@ def judge_test(
             processes[verdict.arch][key] = verdict
     for runs in ports:
         arch = runs.side.target.name
-        rulings[arch] = _rule(original.get(PINNED), runs.get(PINNED), processes[arch])
+        rulings[arch] = _rule(
+            original.get(PINNED), runs.get(PINNED), processes[arch], runs.side.settings
+        )
     outcomes = (
         TestOutcome(arch, *rulings[arch], tuple((_line(key), own[key]) for key in own))
         for arch, own in processes.items()
@@ -82,7 +86,9 @@ def _rule_before_run(original: Test, side: Side, test: Test | None) -> _Ruling |
     return None
 
 
-def _rule(original: TestRun, port: TestRun, processes: Mapping[Key, TargetVerdict]) -> _Ruling:
+def _rule(
+    original: TestRun, port: TestRun, processes: Mapping[Key, TargetVerdict], settings: Settings
+) -> _Ruling:
     telling = {key: one for key, one in processes.items() if not one.shows_nothing}
     found: _Ruling | None = None
     if telling:
@@ -94,7 +100,7 @@ def _rule(original: TestRun, port: TestRun, processes: Mapping[Key, TargetVerdic
         if found and (found[0] == "unsupported" or (differs and port.ending == "failed")):
             return found
         too = "too" if port.ending == "failed" else "though not with the port"
-        return "inconclusive", f"it fails with the original {too}: {_why(original)}"
+        return "inconclusive", f"it fails with the original {too}: {_why(original, settings)}"
     if found and found[0] in ("mismatch", "run-error", "unsupported"):
         fails = "; the test fails with the port" * (port.ending == "failed")
         return found[0], found[1] + fails
@@ -107,7 +113,8 @@ def _rule(original: TestRun, port: TestRun, processes: Mapping[Key, TargetVerdic
         return "compile-error", "the extension that it loads does not build in the port"
     if port.ending != "passed":
         what = "fails" if port.ending == "failed" else "skips itself"
-        return "mismatch", f"it passes with the original, but {what} with the port: {_why(port)}"
+        why = _why(port, settings)
+        return "mismatch", f"it passes with the original, but {what} with the port: {why}"
     if found and found[0] == "inconclusive":
         found = found[0], f"it passes on both sides, but {found[1]}"
     return (
@@ -140,13 +147,14 @@ def _line(key: Key) -> str:
     return excerpt(shlex.join(words)) + (f" (run {earlier + 1})" if earlier else "")
 
 
-def _why(run: TestRun) -> str:
+def _why(run: TestRun, settings: Settings) -> str:
     """A fault, or a process that was stopped, says more than the last lines of the output."""
     for key, observed in run.observed.items():
-        if any(error.rule == "shared-race" for error in observed.errors):
-            return f"{observed.errors[0].message}; {_LOCKSTEP}"
-        if observed.errors:
-            return observed.errors[0].message
+        errors, _ = split_silenced(observed.errors, settings)
+        if any(error.rule == "shared-race" for error in errors):
+            return f"{errors[0].message}; {_LOCKSTEP}"
+        if errors:
+            return errors[0].message
         if observed.process.limit:
             return f"`{_line(key)}` {observed.process.abnormal_end}"
     return f"{_ending(run.whole)}; its output is in {run.kept_output()}"

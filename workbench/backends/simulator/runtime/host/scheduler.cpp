@@ -9,6 +9,7 @@
 #include "../checkers/reports.h"
 #include "../checkers/watch.h"
 #include "block.h"
+#include "conditions.h"
 #include "lane_arrays.h"
 #include "trace.h"
 
@@ -33,7 +34,29 @@ bool Block::is_together() const { return all_equal(exchange->site, threads); }
 bool Block::advance() {
   if (!launch->kernel->has_sites) return true;
   running.block = this;
+  // Code whose races are accepted may count on a block's waves keeping pace, as on a GPU they
+  // nearly do. So those at the block's lowest site go first, while that is a plain one.
+  static const bool keeps_pace = condition("waves_keep_pace") == "1";
+  auto step_in_pace = [&] {
+    u32 lowest[kMaxLanes / 32], site = kFinished;
+    for (u32 wave = 0; wave < waves(); wave++) {
+      const u32* sites = exchange->site + wave * wave_size;
+      lowest[wave] = *std::min_element(sites, sites + wave_size);
+      if (lowest[wave] == kFinished || is_barrier(site_at(lowest[wave]).op) || at_barrier[wave])
+        lowest[wave] = kFinished;
+      site = std::min(site, lowest[wave]);
+    }
+    if (site == kFinished || site_at(site).op != Op::Join) return false;
+    for (u32 i = 0; i < waves(); i++)
+      if (u32 wave = is_reversed_ ? waves() - 1 - i : i; lowest[wave] == site) {
+        u64 lanes = lanes_at(wave, site);
+        meet(wave, site, lanes);
+        resume_lanes(wave, lanes);
+      }
+    return true;
+  };
   while (!advance_together()) {
+    if (keeps_pace && step_in_pace()) continue;
     bool is_polling = false, is_live = false;
     for (u32 i = 0; i < waves(); i++) {
       u32 wave = is_reversed_ ? waves() - 1 - i : i;
