@@ -8,7 +8,6 @@ dependencies:
   - clangxx=22.1
   - clang-tools=22.1
   - clangdev=22.1
-  - libclang13=22.1
   - lld=22.1
   - llvm-tools=22.1
   - llvmdev=22.1

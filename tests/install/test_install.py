@@ -17,7 +17,7 @@ from workbench.toolchain.requirements import conda_specs, missing_specs
 VERSION = "#define HIP_VERSION_MAJOR {}\n#define HIP_VERSION_MINOR 1\n"
 HEADERS = {"include/hip/hip_version.h": VERSION.format(7)}
 LIBRARIES = {"lib/libamdhip64.so": "", "amdgcn/bitcode/ocml.bc": ""}
-COMPILERS = ("bin/clang++", "bin/ld.lld", "lib/libclang.so.13", "targets/x86_64-linux/include/x")
+COMPILERS = ("bin/clang++", "bin/ld.lld", "targets/x86_64-linux/include/x")
 
 
 def deb(files):

@@ -1,1 +1,1 @@
-"""What clang knows about a source. The only door to libclang."""
+"""What clang knows about a source. No other package reads its trees."""

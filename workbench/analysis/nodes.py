@@ -27,8 +27,9 @@ LOOPS = ("ForStmt", "WhileStmt", "DoStmt", "CXXForRangeStmt")
 VARIABLES = ("VarDecl", "ParmVarDecl", "FieldDecl")
 
 _WRAPPERS = ("ImplicitCastExpr", "ParenExpr")
-_ROW = struct.Struct("19i")
-_KIND, _NAME, _TYPE, _END, _FILE = 0, 2, 4, 9, 10
+_EXPRESSIONS = ("Expr", "Operator", "Literal")
+_ROW = struct.Struct("20i")
+_KIND, _NAME, _TYPE, _PARENT, _TARGET, _END, _FILE, _DETAIL = 0, 2, 4, 7, 8, 9, 10, 19
 
 
 @dataclass(eq=False, slots=True)
@@ -52,7 +53,7 @@ class Type:
     aliases: Sequence[str] = ()
     """The typedefs by which it was named here, from the outermost."""
     arguments: Sequence[Type | int] = ()
-    """Those of a class template's instance that are types or integers."""
+    """Those of a class template's instance that are types or integers; an enum's base."""
     is_const: bool = False
     is_volatile: bool = False
 
@@ -87,6 +88,11 @@ class Node:
     A template is there once as it is written, and once more for each instance.
     """
 
+    __slots__ = (
+        "_at", "_children", "_row", "_rows", "flags", "kind", "name", "role", "scope", "type",
+        "value",
+    )  # fmt: skip
+
     kind: str
     """Clang's name for it, such as "IfStmt". `threadIdx.x` and `warpSize` are "BuiltinVariable"."""
     role: str
@@ -102,41 +108,32 @@ class Node:
     """Of any node: `dependent` (in a template as it is written), `instance` (in an instance), and
     `macro` (partly from a macro's body). Of declarations: `library` (first declared outside the
     user's files), `support`, `global`, `device`, `host`, `shared`, `constant`, `static`, `extern`,
-    `local`, `constexpr`, `defined`, `specialized`, `member`, `friend`, `implicit` and `invalid`.
+    `local`, `constexpr`, `defined`, `specialized`, `member`, `friend`, `implicit`, `invalid`,
+    `virtual` and `defaulted`.
     Of expressions: `arrow`, `postfix`, `braces`, and `elided` for a list that has no braces."""
     value: int | None
     """Of an integer constant, unless it comes from `warpSize`. For a field, its offset."""
 
     def __init__(self, rows: Rows, at: int) -> None:
         row, texts = _ROW.unpack_from(rows.data, at * _ROW.size), rows.texts
-        kind, role, name, scope, type_, flags, value, self._parent, self._target, self._end = row[
-            :10
-        ]
-        self.kind, self.role, self.name, self.scope = (
-            texts[kind],
-            texts[role],
-            texts[name],
-            texts[scope],
-        )
-        self.type, self.flags, self.value = (
-            rows.types[type_],
-            rows.flags(flags),
-            rows.numbers[value],
-        )
-        self._rows, self._at, self._places = rows, at, row[10:]
+        self._rows, self._at = rows, at
+        self._row: tuple[int, ...] = row
+        self.kind, self.role, self.name = texts[row[0]], texts[row[1]], texts[row[2]]
+        self.scope, self.type = texts[row[3]], rows.types[row[4]]
+        self.flags, self.value = rows.flags(row[5]), rows.numbers[row[6]]
         self._children: list[Node] | None = None
 
     @property
     def parent(self) -> Node | None:
-        return self._rows[self._parent] if self._parent >= 0 else None
+        return self._rows[at] if (at := self._row[_PARENT]) >= 0 else None
 
     @property
     def children(self) -> list[Node]:
         if self._children is None:
-            self._children, at = [], self._at + 1
-            while at < self._end:
+            self._children, at, end = [], self._at + 1, self._row[_END]
+            while at < end:
                 self._children.append(child := self._rows[at])
-                at = child._end
+                at = child._row[_END]
         return self._children
 
     @property
@@ -145,7 +142,19 @@ class Node:
 
         That of a library has parameters and template arguments, but no body and no place.
         """
-        return self._rows[self._target] if self._target >= 0 else None
+        return self._rows[at] if (at := self._row[_TARGET]) >= 0 else None
+
+    @property
+    def detail(self) -> str:
+        """The text of a "StringLiteral" or an "Annotation", the header of a library's function, or
+        the spelling of a kernel's "TemplateArgument" or of its parameter's type."""
+        return self._rows.texts[self._row[_DETAIL]]
+
+    @property
+    def number(self) -> int | float | None:
+        """Like `value`, but also of a floating-point constant."""
+        is_real = self.type.kind == "float" and self.detail and self.kind.endswith(_EXPRESSIONS)
+        return float.fromhex(self.detail) if is_real else self.value
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.name} at {self.span}>"
@@ -153,21 +162,24 @@ class Node:
     @property
     def span(self) -> Span | None:
         """Where the user's code has it. For a node from a macro's body, that is the macro's use."""
-        return self._rows.locate(*self._places[:3])
+        return self._rows.locate(*self._row[10:13])
 
     @property
     def spelled(self) -> Span | None:
         """The text to edit: exactly this node, also in a macro's body. None if no text is."""
-        return self._rows.locate(*self._places[3:6])
+        return self._rows.locate(*self._row[13:16])
 
     @property
     def token(self) -> Token | None:
         """Its name, literal or operator, also in a macro's body."""
-        place = self._rows.locate(*self._places[6:])
+        place = self._rows.locate(*self._row[16:19])
         return place.file.token_at(place.start) if place else None
 
     def child(self, role: str) -> Node | None:
-        return next((child for child in self.children if child.role == role), None)
+        for child in self.children:
+            if child.role == role:
+                return child
+        return None
 
     @property
     def arguments(self) -> list[Node]:
@@ -207,7 +219,7 @@ class Node:
     def unconverted(self) -> Node:
         """The expression as it is written, before all implicit conversions and copies."""
         node = self
-        while node.children and node.children[0]._places[:6] == node._places[:6]:
+        while node.children and node.children[0]._row[10:16] == node._row[10:16]:
             node = node.children[0]
         return node
 
@@ -219,7 +231,7 @@ class Node:
 
     def walk(self) -> Iterator[Node]:
         """This node and all under it, each before its children."""
-        return map(self._rows.__getitem__, range(self._at, self._end))
+        return map(self._rows.__getitem__, range(self._at, self._row[_END]))
 
 
 class Rows(dict[int, Node]):

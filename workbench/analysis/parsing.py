@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from workbench.analysis import reader
+from workbench.analysis.nodes import FUNCTIONS, Node
 from workbench.analysis.program import Diagnostic, Mend, Passes, Program
 from workbench.analysis.views import Patch, View
 from workbench.files import SourceText
@@ -16,7 +17,8 @@ from workbench.libraries.headers import HIP_RUNTIME
 from workbench.libraries.support import AS_TEXT, FOLDER, INCLUDE_DIR
 from workbench.libraries.table import is_slow_header
 from workbench.settings import Settings
-from workbench.source.tokens import Directive, SourceFile, Span
+from workbench.source.syntax import function_at
+from workbench.source.tokens import Directive, SourceFile, Span, span
 from workbench.targets import Language, get_target
 from workbench.toolchain import commands
 from workbench.toolchain.dialect.repairs import MOST_ROUNDS, Spot, repair
@@ -48,6 +50,7 @@ _HIP_ARCH = "gfx90a"
 
 _NO_BODIES = ("-Xclang", "-skip-function-bodies")
 _SIDE_MACROS = ("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__", "CUDA_COMPAT_ARCH")
+_REACHES_OUT = re.compile(r"\b(?:template|constexpr|auto)\b")
 _HEADER = re.compile(r'[<"](?:\.\./)*([\w./]+)[>"]')
 _CLASH = re.compile(r"reference to .* is ambiguous|redefinition of|conflict|.* is not a class")
 _AS_TEXT = re.compile(rf'{AS_TEXT}/[\w.]+"')
@@ -106,18 +109,23 @@ def _parse(
     as_nvcc = language == "cuda" and side != "plain"
     texts = {file: respell(file.text) if as_nvcc else _with_support(file.text) for file in files}
     mends: list[Mend] = []
+    only = _functions_that_differ(files) if side == "host" else []
 
     def read(flags: Sequence[str]) -> Program:
         by_file = defaultdict(list)
         for where, text in patches or (patch for found in mends for patch in found.patches):
             by_file[where.file].append((where, _with_support(text)))
         views = [View(file, texts[file], by_file[file]) for file in files]
-        data = {str(view.file.path.absolute()): view.data for view in views}
-        return Program(views, reader.read([*command, *flags], data))
+        kept = [word for name in only for word in ("-Xclang", "-plugin-arg-keep", "-Xclang", name)]
+        bodies = [*_NO_BODIES, *kept] if only else []
+        return Program.read([*command, *flags, *bodies], views)
 
     try:
         flags = _precompiled_flags(files, language, side, settings, patches or ())
         program = read(flags)
+        if any(_changes_others(one) for name in only for one in program.named(name)):
+            only = []
+            program = read(flags)
         if flags and any(map(_may_come_from_precompiling, program.errors)):
             program = read(flags := [])
         for _ in range(MOST_ROUNDS if patches is None and side != "plain" else 0):
@@ -129,6 +137,30 @@ def _parse(
         return Program(failure=f"clang {error}")
     program.mends = mends
     return program
+
+
+def _functions_that_differ(files: Sequence[SourceFile]) -> list[str]:
+    """Those that test for the side, if nothing else does. The host pass then skips the rest."""
+    names = set()
+    for token in (token for file in files for token in file.named(*_SIDE_MACROS)):
+        chain, function = token.directive.chain if token.directive else [], function_at(token)
+        if not chain or not function or _REACHES_OUT.search(function.head.text):
+            return []
+        branches = span(chain[0].hash, chain[-1].hash)
+        inner = (one.directive for one in branches.tokens if one.directive)
+        defines = any(not one.chain and one.name != "pragma" for one in inner)
+        if defines or not function.body.contains(branches):
+            return []
+        names.add(function.name.text)
+    return sorted(names)
+
+
+def _changes_others(function: Node) -> bool:
+    """Whether what it is on one side depends on its callers, or matters to them."""
+    return function.kind in FUNCTIONS and (
+        not function.flags.isdisjoint(("dependent", "constexpr"))
+        or any(node.kind == "CUDAKernelCallExpr" for node in function.walk())
+    )
 
 
 def _with_support(text: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from workbench.analysis.nodes import CALLS, Node, Rows
-from workbench.analysis.reader import Reading
+from workbench.analysis.reader import Reading, read
 from workbench.analysis.views import Patch, View
 from workbench.source.tokens import Directive, SourceFile, Span, Token
 
@@ -52,6 +52,11 @@ class Program:
         self.rows = Rows(self._reading, views)
         self.mends: list[Mend] = []
         self.errors = [self._diagnostic(*parts) for parts in self._reading["errors"]]
+
+    @classmethod
+    def read(cls, command: Sequence[str], views: Sequence[View]) -> Program:
+        """What a compiler's command line makes of the first of `views`. Raises `Unreadable`."""
+        return cls(views, read(command, {str(one.file.path.absolute()): one.data for one in views}))
 
     def of(self, *kinds: str) -> list[Node]:
         """The nodes of these kinds in the user's code."""

@@ -26,6 +26,8 @@ _LINKING = (
     "-l:libz.so.1",
     "-l:libzstd.so.1",
 )
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608"}
+"""They spare three of four page faults."""
 
 Reading = dict[str, Any]
 
@@ -109,7 +111,7 @@ def precompiled_flags(header: Path | None) -> list[str]:
 def _run(mode: str, folder: Path, files: Sequence[str | Path], command: Sequence[str]) -> Reading:
     output = folder / "reading"
     arguments = [prepare(), mode, output, *files, "--", *command, "-fsyntax-only"]
-    result = run_process(arguments, timeout=MOST_SECONDS)
+    result = run_process(arguments, timeout=MOST_SECONDS, env=_HUGE_PAGES)
     if result.limit:
         raise Unreadable(f"was stopped at the limit of {MOST_SECONDS} s a file")
     if result.status:

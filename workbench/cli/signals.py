@@ -25,7 +25,7 @@ def end_on_signals() -> None:
 
 
 def _exit_if_stuck(received: int) -> None:
-    """Python handles no signal during a call into a library, such as a long parse."""
+    """Python handles no signal during a call into a library."""
     while (number := os.read(received, 1)[0]) not in _ENDINGS:
         pass
     time.sleep(_GRACE_SECONDS)
@@ -33,7 +33,7 @@ def _exit_if_stuck(received: int) -> None:
 
 
 def _exit_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
-    """A callback from libclang drops its exceptions, and would go on with half a tree."""
+    """A finaliser or a callback drops its exceptions, and the command would go on."""
     if isinstance(unraisable.exc_value, KeyboardInterrupt):
         os._exit(128 + signal.SIGINT)
     if isinstance(unraisable.exc_value, SystemExit) and isinstance(unraisable.exc_value.code, int):

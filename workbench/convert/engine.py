@@ -2,7 +2,6 @@
 
 import gc
 import sys
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,9 +28,6 @@ from workbench.source.tokens import SourceFile, Span
 from workbench.targets import Language
 from workbench.toolchain.parallel import in_background
 
-_one_at_a_time = threading.RLock()
-"""libclang's trees are not thread-safe."""
-
 
 class Analysis:
     """What every rule would do to one file and its local headers."""
@@ -52,7 +48,7 @@ class Analysis:
         """Run the rules that leave the port as it is, while clang parses that."""
         if self._unchecked:
             unit, is_cuda = self._unit, self.language == "cuda"
-            with _limits(self._files[0].path):
+            with limits(self._files[0].path):
                 parse = partial(unit.parse, "hip", self._default_port()) if is_cuda else Passes
                 with in_background(parse) as unit.parsed_port:
                     for rule in self._unchecked.copy():
@@ -90,7 +86,7 @@ class Analysis:
         """
         decided = [self.decided(choices), *(self.decided(None, file) for file in self._files[1:])]
         rejected = set(rejected).union(*(one.rejected for one in decided))
-        with _limits(self._files[0].path):
+        with limits(self._files[0].path):
             applied = Application(self._sources, self._collected, Choice.of(settings, rejected))
             conversion = applied.conversion()
         files, findings = list(conversion.files), conversion.findings
@@ -108,7 +104,7 @@ class Analysis:
 
 
 @contextmanager
-def _limits(path: Path) -> Iterator[None]:
+def limits(path: Path) -> Iterator[None]:
     """Tokens are many and live long, so looking for garbage among them only costs time.
 
     A thread that starts clang makes hundreds of system calls, and waits for its turn after each.
@@ -124,13 +120,6 @@ def _limits(path: Path) -> Iterator[None]:
         if collects:
             gc.enable()
             sys.setswitchinterval(interval)
-
-
-@contextmanager
-def parsing(path: Path) -> Iterator[None]:
-    """Hold this while `Unit.tree` is in use."""
-    with _one_at_a_time, _limits(path):
-        yield
 
 
 def analyze(
@@ -149,7 +138,7 @@ def analyze(
     `check`, the port is final, but most findings wait for `Analysis.check`.
     """
     enabled = enabled_rules(settings)
-    with _limits(Path(path)):
+    with limits(Path(path)):
         unit = Unit(find_sources(Path(path), text, settings, root), settings, is_parsed=parse)
         unit.convert_text = partial(_convert_text, Path(path), settings, parse)
         analysis = Analysis(unit, enabled)

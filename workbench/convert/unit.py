@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from workbench.analysis import parsing
 from workbench.analysis.nodes import Node
@@ -22,9 +21,6 @@ from workbench.source.includes import Sources
 from workbench.source.syntax import Call, call_at, function_at
 from workbench.source.tokens import Directive, SourceFile, Span, Token
 from workbench.targets import Language
-
-if TYPE_CHECKING:
-    from workbench.analysis.tree import Tree
 
 
 class Unit:
@@ -103,13 +99,6 @@ class Unit:
         for program in self._programs:
             program.rows.clear()
         vars(self).clear()
-
-    @cached_property
-    def tree(self) -> Tree:
-        """libclang's cursors, for the conversion to Ascend C."""
-        from workbench.analysis.tree import Tree  # Loading libclang takes a while.
-
-        return Tree(self.files, self.language, self.settings, lambda one: self.program.skips(one))
 
     def has(self, *names: str) -> bool:
         return not self.names.isdisjoint(names)

@@ -35,6 +35,8 @@ class Library:
     """What takes the place of each `-l` name. It is empty where HIP needs nothing."""
     port_links: Sequence[str] = ()
     """Other libraries of ROCm's that a port may link."""
+    large_package: str | None = None
+    """The conda package of its binaries, if `workbench setup` leaves that out."""
     cmake: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each of ROCm's `-l` names, its CMake package and its target."""
     cmake_names: Mapping[str, str] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from workbench.findings import Finding
+from workbench.libraries.headers import HIP_HEADERS
 from workbench.toolchain.diagnostics import CompileError
 
 
@@ -101,7 +102,7 @@ EXPLANATIONS = (
     ),
     Explanation(
         "unconverted",
-        r"'(?:cuda|cuda_runtime|cuda_runtime_api|cublas_v2)\.h' file not found",
+        f"'(?:{'|'.join(map(re.escape, HIP_HEADERS))})' file not found",
         "This is still CUDA source.",
         "convert it with `workbench convert`.",
     ),

@@ -86,10 +86,6 @@ class Toolchain:
         return self.prefix / "bin" / name
 
     @property
-    def libclang(self) -> Path:
-        return self.prefix / "lib/libclang.so.13"
-
-    @property
     def sysroot(self) -> Path:
         return self.prefix / "x86_64-conda-linux-gnu/sysroot"
 
@@ -125,7 +121,7 @@ def own_conda_prefix() -> Path | None:
 
 
 def _has_compilers(prefix: Path) -> bool:
-    needed = ("bin/clang++", "bin/ld.lld", "lib/libclang.so.13", "targets/x86_64-linux/include")
+    needed = ("bin/clang++", "bin/ld.lld", "targets/x86_64-linux/include")
     return all((prefix / name).exists() for name in needed)
 
 

@@ -47,6 +47,28 @@ def test_an_instance_that_only_the_standard_library_asks_for_is_seen(port):
     assert "dim3{static_cast<unsigned>(a)}" in port(text).main.converted
 
 
+HOST_ONLY = "\n#ifndef __CUDA_ARCH__\n  {}\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "inside", "tail"),
+    [
+        ("int f() {", "return dim3{size()}.x;", "}"),
+        ("struct S { S() {", "dim3{size()};", "} };"),
+        ("template <class T> struct S { void f(T n) {", "dim3{n};",
+         "} }; void g() { S<int>().f(1); }"),
+        ("void f() {", "#define SIZE size()", "}\n#ifndef SIZE\n#define SIZE 1u\n#endif\n"
+         "void g() { dim3{SIZE}; }"),
+        ("constexpr bool f() {", "return true;", "return false; }\n"
+         "template <bool on> void g() { if constexpr (on) dim3{size() + on}; }"
+         "void h() { g<f()>(); }"),
+    ],
+)  # fmt: skip
+def test_what_only_the_host_pass_sees_is_converted(port, head, inside, tail):
+    text = f"int size();\n__device__ int i() {{ return threadIdx.x; }}\n{head}"
+    assert "static_cast<unsigned>" in port(text + HOST_ONLY.format(inside) + tail).main.converted
+
+
 def test_a_file_that_clang_cannot_read_in_time_is_named_and_still_renamed(port, monkeypatch):
     convert("first.cu", Settings(), text=TEXT)  # The precompiled headers are made in time.
     monkeypatch.setattr(reader, "MOST_SECONDS", 0)

@@ -3,6 +3,8 @@
 //
 //   reader parse OUTPUT [PATH COPY]... -- COMMAND    Reads each of the user's files from its copy.
 //   reader precompile OUTPUT -- COMMAND              Writes a precompiled header to OUTPUT.pch.
+//
+// With `-skip-function-bodies`, each `-plugin-arg-keep NAME` names a function that keeps its body.
 
 #include "instances.h"
 #include "names.h"
@@ -80,7 +82,18 @@ class Files : public PPCallbacks {
 
 class Writer : public SpareStandardInstances {
  public:
-  Writer(Reading& reading, json::OStream& out) : reading(reading), out(out) {}
+  Writer(Reading& reading, json::OStream& out, ArrayRef<std::string> kept)
+      : reading(reading), out(out), kept(kept) {}
+
+  // The kept functions may instantiate any template. Overloads are resolved anew for each side in
+  // a function that is for both.
+  bool shouldSkipFunctionBody(Decl* node) override {
+    auto* function = node->getAsFunction();
+    if (kept.empty() || !function) return true;
+    bool isForBoth = function->hasAttr<CUDAHostAttr>() && function->hasAttr<CUDADeviceAttr>();
+    return !isForBoth && !function->isTemplated() && function->getIdentifier() &&
+           !llvm::is_contained(kept, function->getName());
+  }
 
   void HandleTranslationUnit(ASTContext& context) override {
     Tree tree(context, *reading.places);
@@ -100,6 +113,7 @@ class Writer : public SpareStandardInstances {
  private:
   Reading& reading;
   json::OStream& out;
+  ArrayRef<std::string> kept;
 };
 
 // Each parse would otherwise load every function of the header, for diagnostics that it drops.
@@ -127,7 +141,7 @@ class Parse : public ASTFrontendAction {
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef) override {
     watch(compiler, reading);
-    return std::make_unique<Writer>(reading, out);
+    return std::make_unique<Writer>(reading, out, compiler.getFrontendOpts().PluginArgs["keep"]);
   }
 
  private:

@@ -37,6 +37,8 @@ class Places {
     return sources.getFilename(sources.getSpellingLoc(at)).contains("cuda_compat/");
   }
 
+  StringRef path(SourceLocation at) { return sources.getFilename(sources.getExpansionLoc(at)); }
+
   // In a macro's argument, or else at the macro's use.
   Place seen(SourceLocation at) { return point(sources.getFileLoc(at)); }
 
@@ -45,6 +47,11 @@ class Places {
 
   // The text that is exactly these tokens, outside the bodies of macros.
   Place exactly(SourceRange tokens) {
+    if (tokens.isValid() && tokens.getBegin().isFileID() && tokens.getEnd().isFileID()) {
+      Place found = characters(CharSourceRange::getCharRange(tokens));
+      if (found.file >= 0) found.end += length(tokens.getEnd());
+      return found;
+    }
     auto range = CharSourceRange::getTokenRange(tokens);
     return characters(Lexer::makeFileCharRange(range, sources, language));
   }
@@ -79,6 +86,13 @@ class Places {
   }
 
  private:
+  // Nested nodes mostly end at one token.
+  unsigned length(SourceLocation token) {
+    auto& [at, known] = lengths[token.getRawEncoding() % lengths.size()];
+    if (at != token) at = token, known = Lexer::MeasureTokenLength(token, sources, language);
+    return known;
+  }
+
   Place point(SourceLocation at) {
     if (at.isInvalid()) return {};
     auto [id, offset] = sources.getDecomposedLoc(at);
@@ -114,6 +128,7 @@ class Places {
   const LangOptions& language;
   llvm::DenseMap<const FileEntry*, int> numbers;
   llvm::DenseMap<FileID, int> byId;
+  std::array<std::pair<SourceLocation, unsigned>, 256> lengths;
 };
 
 // Whether the first declaration of `named`, or of its template, is in one of the user's files.

@@ -8,7 +8,8 @@
 #define FLAGS(X)                                                                                 \
   X(instance) X(dependent) X(library) X(support) X(global) X(device) X(host) X(shared)           \
   X(constant) X(static) X(extern) X(local) X(constexpr) X(defined) X(specialized) X(member)      \
-  X(friend) X(implicit) X(invalid) X(macro) X(arrow) X(postfix) X(braces) X(elided)
+  X(friend) X(implicit) X(invalid) X(macro) X(virtual) X(defaulted) X(arrow) X(postfix)          \
+  X(braces) X(elided)
 // clang-format on
 
 enum FlagBit {
@@ -56,7 +57,7 @@ class Tree {
 
  private:
   struct Row {
-    int kind, role, parent, name = 0, scope = 0, type = -1, target = -1;
+    int kind, role, parent, name = 0, scope = 0, type = -1, target = -1, detail = 0;
     unsigned flags = 0;
     std::optional<llvm::APSInt> value = {};
     Place span = {}, spelled = {}, token = {};
@@ -68,8 +69,9 @@ class Tree {
     struct {
       int kind, role, name, scope, type, flags, value, parent, target, end;
       Place span, spelled, token;
+      int detail;
     } packed{row.kind,   row.role, row.name, row.scope, row.type,    int(row.flags), value,
-             row.parent, target,   end,      row.span,  row.spelled, row.token};
+             row.parent, target,   end,      row.span,  row.spelled, row.token,      row.detail};
     out.write(reinterpret_cast<const char*>(&packed), sizeof packed);
   }
 
@@ -117,6 +119,9 @@ class Tree {
     row.type = types.number(typeOf(node));
     if (isa<FunctionDecl, VarDecl>(node)) row.target = refer(node);
     if (auto* member = dyn_cast<EnumConstantDecl>(node)) row.value = member->getInitVal();
+    for (auto* mark : node->specific_attrs<AnnotateAttr>()) {
+      rows[open("Annotation", at, "", {}, {})].detail = text(mark->getAnnotation());
+    }
     if (auto* function = dyn_cast<FunctionDecl>(node)) signature(function, at);
     if (places.isUsers(node->getLocation())) contents(node, at);
   }
@@ -141,6 +146,7 @@ class Tree {
       found |= FLAG(host, node->hasAttr<CUDAHostAttr>() || !(isKernel || onDevice)) |
                FLAG(static, function->isStatic()) | FLAG(constexpr, function->isConstexpr()) |
                FLAG(defined, function->isThisDeclarationADefinition()) |
+               FLAG(defaulted, function->isDefaulted()) |
                FLAG(specialized, function->isFunctionTemplateSpecialization()) |
                FLAG(instance, function->isTemplateInstantiation()) |
                FLAG(friend,
@@ -154,10 +160,15 @@ class Tree {
                FLAG(specialized, isa<ClassTemplateSpecializationDecl>(record)) |
                FLAG(instance, isTemplateInstantiation(record->getTemplateSpecializationKind()));
     }
-    return found;
+    auto* method = dyn_cast<CXXMethodDecl>(node);
+    return found | FLAG(virtual, method && method->isVirtual());
   }
 
   void signature(const FunctionDecl* function, int at) {
+    bool isUsers = places.isUsers(function->getLocation());
+    // The names of other types can be very long.
+    bool isSpelled = isUsers && function->hasAttr<CUDAGlobalAttr>() && !function->isTemplated();
+    if (!isUsers) rows[at].detail = text(places.path(function->getLocation()));
     if (auto* arguments = function->getTemplateSpecializationArgs()) {
       for (const TemplateArgument& argument : arguments->asArray()) {
         Row& row = rows[open("TemplateArgument", at, "", {}, {})];
@@ -165,9 +176,24 @@ class Tree {
         if (argument.getKind() == TemplateArgument::Type) {
           row.type = types.number(argument.getAsType());
         }
+        if (isSpelled) row.detail = text(spelling(argument));
       }
     }
-    for (auto* parameter : function->parameters()) declaration(parameter, at, "parameter");
+    for (auto* parameter : function->parameters()) {
+      declaration(parameter, at, "parameter");
+      if (isSpelled) rows[rowOf[parameter]].detail = text(spelling(parameter->getType()));
+    }
+  }
+
+  std::string spelling(const TemplateArgument& argument) {
+    if (argument.getKind() == TemplateArgument::Type) {
+      return argument.getAsType().getCanonicalType().getAsString(context.getPrintingPolicy());
+    }
+    if (argument.getKind() != TemplateArgument::Integral) return "";
+    QualType type = argument.getIntegralType();
+    std::string number = llvm::toString(argument.getAsIntegral(), 10);
+    if (type->isBooleanType()) return number == "0" ? "false" : "true";
+    return type->isEnumeralType() ? spelling(type) + "(" + number + ")" : number;
   }
 
   void contents(const Decl* node, int at) {
@@ -241,6 +267,7 @@ class Tree {
     if (auto* constructor = dyn_cast<CXXConstructorDecl>(function)) {
       for (auto* part : constructor->inits()) {
         int row = open("CXXCtorInitializer", at, "", part->getSourceRange(), {});
+        rows[row].flags |= FLAG(implicit, !part->isWritten());
         if (auto* field = part->getAnyMember()) rows[row].target = refer(field);
         statement(part->getInit(), row, "init");
       }
@@ -302,13 +329,18 @@ class Tree {
   }
 
   void fold(const Expr* node, Row& row) {
-    if (node->isInstantiationDependent() || node->getType().isNull() ||
-        !node->getType()->isIntegralOrEnumerationType()) {
-      return;
+    if (node->isInstantiationDependent() || node->getType().isNull()) return;
+    if (node->getType()->isIntegralOrEnumerationType()) {
+      Expr::EvalResult result;
+      row.isConstant = node->EvaluateAsInt(result, context);
+      if (row.isConstant) row.value = result.Val.getInt();
+    } else if (llvm::APFloat real(0.0); node->EvaluateAsFloat(real, context)) {
+      char digits[32];
+      bool isRounded;
+      real.convert(llvm::APFloat::IEEEdouble(), llvm::RoundingMode::NearestTiesToEven, &isRounded);
+      snprintf(digits, sizeof digits, "%a", real.convertToDouble());
+      row.detail = text(digits);
     }
-    Expr::EvalResult result;
-    row.isConstant = node->EvaluateAsInt(result, context);
-    if (row.isConstant) row.value = result.Val.getInt();
   }
 
   void mean(const NamedDecl* named, Row& row) {
@@ -355,6 +387,8 @@ class Tree {
       row.name = text(atomic->getOpAsString());
     } else if (auto* assembly = dyn_cast<GCCAsmStmt>(node)) {
       row.name = text(assembly->getAsmString());
+    } else if (auto* string = dyn_cast<StringLiteral>(node)) {
+      row.detail = text(string->getBytes());
     } else if (auto* jump = dyn_cast<GotoStmt>(node)) {
       row.name = text(jump->getLabel()->getName());
     } else if (auto* label = dyn_cast<LabelStmt>(node)) {

@@ -49,6 +49,8 @@ class Types {
       name = plainName(tag), scope = scopeName(tag), declared = declaration(tag);
       if (auto* instance = dyn_cast<ClassTemplateSpecializationDecl>(tag)) {
         addArguments(instance->getTemplateArgs().asArray(), arguments);
+      } else if (auto* values = dyn_cast<EnumDecl>(tag); values && values->isComplete()) {
+        if (int stored = number(values->getIntegerType()); stored >= 0) arguments.push_back(stored);
       }
     } else if (auto* array = context.getAsArrayType(type)) {
       element = number(array->getElementType());

@@ -22,7 +22,6 @@ from workbench.toolchain.launcher import launch
 from workbench.toolchain.process import OnOutput
 
 MODEL_NOTICE = "CPU model; not built by the vendor's compiler"
-_REPLACED_LIBRARIES = ("cublas", "cuda", "cudart")
 
 
 class _Converting:
@@ -33,6 +32,7 @@ class _Converting:
 
     def port(self, sources: Sequence[Path], settings: Settings) -> Port:
         from workbench.backends.ascend.convert.conversion import convert
+        from workbench.convert import facts
 
         conversions = [convert(source, self.target, settings) for source in sources]
         findings = [found for conversion in conversions for found in conversion.findings]
@@ -41,7 +41,7 @@ class _Converting:
         if has_errors(findings):
             first = next(found for found in findings if found.severity == "error")
             raise Unsupported(first.message.partition(". ")[0], findings)
-        kept = tuple(name for name in settings.libraries if name not in _REPLACED_LIBRARIES)
+        kept = tuple(name for name in settings.libraries if name not in facts.table("ascend_links"))
         return port_of(conversions, replace(settings, libraries=kept))
 
 

@@ -40,5 +40,9 @@ def spelling(type_: Type | int) -> str:
     name = type_.name
     if not type_.declaration:
         name = REALIGNED.get(name) or hip_name(name) or name
-    arguments = f"<{', '.join(map(spelling, type_.arguments))}>" if type_.arguments else ""
+    arguments = (
+        f"<{', '.join(map(spelling, type_.arguments))}>"
+        if type_.arguments and type_.kind != "enum"
+        else ""
+    )
     return const + (f"{type_.scope}::" if type_.scope else "") + name + arguments

@@ -2,13 +2,13 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from workbench.analysis.libclang import parse_command
-from workbench.analysis.tree import Cursor, CursorKind
+from workbench.analysis import reader
+from workbench.analysis.nodes import Node, Rows
 from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.diagnostics import run_tool
@@ -16,12 +16,12 @@ from workbench.toolchain.passes import pass_command
 
 Kind = Literal["function", "type", "constant"]
 
-_TAGS = (CursorKind.STRUCT_DECL, CursorKind.UNION_DECL, CursorKind.ENUM_DECL)
-_KINDS: dict[CursorKind, Kind] = {
-    **dict.fromkeys((CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE), "function"),
-    **dict.fromkeys((*_TAGS, CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL), "type"),
-    **dict.fromkeys((CursorKind.ENUM_CONSTANT_DECL, CursorKind.VAR_DECL), "constant"),
+_KINDS: dict[str, Kind] = {
+    "FunctionDecl": "function",
+    **dict.fromkeys(("CXXRecordDecl", "EnumDecl", "TypedefDecl", "TypeAliasDecl"), "type"),
+    **dict.fromkeys(("EnumConstantDecl", "VarDecl"), "constant"),
 }
+_OPEN_SCOPES = ("LinkageSpecDecl", "EnumDecl", "FunctionTemplateDecl")
 _MACRO = re.compile(r"^#define (\w+)\S*(.*)", re.MULTILINE)
 
 
@@ -42,10 +42,17 @@ def declared_names(target: Target, headers: Sequence[str]) -> dict[str, Declared
         host = pass_command(source, target, "host", Settings())
         device = pass_command(source, target, "device", Settings())
         macros = run_tool([*host, "-w", "-E", "-dM", source], source)
-        tree = parse_command([*device, "-w", "-ferror-limit=0", str(source)])
-        found: dict[str, Declared] = {}
-        for cursor in _at_file_scope(tree.cursor):
-            _add(found, cursor)
+        command = [*device, "-w", "-ferror-limit=0", "-Xclang", "-skip-function-bodies"]
+        texts = {str(source): source.read_bytes()}
+        # The tree holds only the user's files, so a second parse takes the headers for such.
+        texts |= {name: Path(name).read_bytes() for name in reader.read(command, texts)["inputs"]}
+        rows = Rows(reader.read(command, texts), ())
+    found: dict[str, Declared] = {}
+    for node in map(rows.__getitem__, rows.own):
+        is_global = not node.scope or node.kind == "EnumConstantDecl"
+        is_global &= all(outer.kind in _OPEN_SCOPES for outer in node.ancestors())
+        if is_global and node.kind in _KINDS and node.name.isidentifier():
+            _add(found, node)
     return found | {name: _meaning(body, found) for name, body in _MACRO.findall(macros)}
 
 
@@ -55,22 +62,11 @@ def _meaning(body: str, declared: dict[str, Declared]) -> Declared:
     return (alias and declared.get(alias[1])) or Declared("constant")
 
 
-def _at_file_scope(parent: Cursor) -> Iterator[Cursor]:
-    for cursor in parent.get_children():
-        if cursor.kind in _KINDS and cursor.spelling.isidentifier():
-            yield cursor
-        if cursor.kind in (CursorKind.LINKAGE_SPEC, CursorKind.ENUM_DECL):
-            yield from _at_file_scope(cursor)
-
-
-def _add(found: dict[str, Declared], cursor: Cursor) -> None:
-    declared = found.setdefault(cursor.spelling, Declared(_KINDS[cursor.kind]))
+def _add(found: dict[str, Declared], node: Node) -> None:
+    declared = found.setdefault(node.name, Declared(_KINDS[node.kind]))
     if declared.kind == "function":
-        parameters = [part for part in cursor.get_children() if part.kind == CursorKind.PARM_DECL]
-        declared.parameter_counts.add(len(parameters))
+        declared.parameter_counts.add(len(node.parameters))
     elif declared.kind == "type":
-        meant = cursor.type.get_canonical()
-        pointee = meant.get_pointee()
-        tag = (pointee if pointee.spelling else meant).get_declaration()
-        if tag is not None and tag.kind in _TAGS and tag.spelling.isidentifier():
-            declared.tag = tag.spelling
+        meant = node.type.element if node.type.kind == "pointer" else node.type
+        if meant and meant.declaration and meant.name.isidentifier():
+            declared.tag = meant.name

@@ -22,6 +22,7 @@ from workbench.jupyter.editor.places import port_beside, port_folder
 from workbench.jupyter.editor.projects import root_of
 from workbench.jupyter.editor.request import Request
 from workbench.jupyter.editor.stamps import stamped
+from workbench.libraries.table import LIBRARIES
 from workbench.project.folder import convert_project
 from workbench.project.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, Project
 from workbench.project.member import Member, build_root, project_root
@@ -34,9 +35,8 @@ from workbench.toolchain.process import run_process
 
 _MOST_FILES, _MOST_FOLDERS = 500, 5000
 _NO_SOURCES = ("node_modules", "cuda_compat")
-_USES_CUDA = re.compile(
-    r"\bcu(?:da|blas|fft|rand)[A-Z]|#\s*include\s*[<\"]cuda|__(?:global|device)__"
-)
+_NAMES = "|".join(library.names for library in LIBRARIES if library.in_name_table)
+_USES_CUDA = re.compile(rf"\b(?:{_NAMES})|#\s*include\s*[<\"]cuda|__(?:global|device)__")
 _TESTS = re.compile(r"(?im)^\s*(enable_testing|include\s*\(CTest)|^(test|check)\s*:")
 _VENDORS: dict[Vendor, str] = {"amd": "AMD GPUs", "nvidia": "NVIDIA GPUs"}
 

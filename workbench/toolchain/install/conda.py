@@ -10,11 +10,12 @@ from typing import Any
 import rattler
 
 from workbench.errors import WorkbenchError
+from workbench.libraries.table import LIBRARIES
 from workbench.toolchain.locate import STAMP, own_conda_prefix
 from workbench.toolchain.requirements import conda_specs
 
 # The simulator stands in for these large libraries, and needs only their headers.
-_LEFT_OUT = {"libcublas", "libcufft", "libcusolver", "libcusparse", "libnvjitlink", "cuda-nvrtc"}
+_LEFT_OUT = {library.large_package for library in LIBRARIES}
 
 
 class _Reporter(rattler.InstallerReporter):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from workbench.analysis.parsing import NARROWING
 from workbench.backends.ascend.convert import host
 from workbench.backends.ascend.convert.emit import KernelWriter, block
 from workbench.backends.ascend.convert.expr import Expr, Refusal, node, transform
@@ -14,7 +15,7 @@ from workbench.backends.ascend.convert.plan import Plan
 from workbench.backends.ascend.convert.recognise import Recognised, deep_recursion, recognise
 from workbench.convert import Conversion, ConvertedFile, edits
 from workbench.convert.collect import edit_id
-from workbench.convert.engine import parsing
+from workbench.convert.engine import limits
 from workbench.convert.rule import Change, Replacement, Report, before, replace, report
 from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
@@ -61,7 +62,7 @@ def convert(
     path: Path, target: Target, settings: Settings, *, text: str | None = None
 ) -> Conversion:
     """`text` stands in for the file's content."""
-    with parsing(path), deep_recursion():
+    with limits(path), deep_recursion():
         unit = cuda_unit(path, settings, text)
         headers, results = _port(unit, target)
     files, findings = [], []
@@ -73,6 +74,16 @@ def convert(
         files[0], _ = _applied(unit, unit.main, [_refusal_mark(unit.main, findings), *results])
     project = (Path(__file__).parent / f"{PROJECT_FILE}.in").read_text()
     return Conversion(tuple(files), {**headers, PROJECT_FILE: project}, tuple(findings))
+
+
+def parse_errors(unit: Unit) -> list[Report]:
+    errors = (one for one in unit.program.errors if not one.group.startswith(NARROWING))
+    found = [(one.users_place, one.message) for one in errors]
+    found += [(None, unit.program.failure)] if unit.program.failure else []
+    return [
+        report(place or Span(unit.main, 0, 0), "error", f"the CUDA does not parse: {message}")
+        for place, message in found
+    ]
 
 
 def _refusal_mark(main: SourceFile, findings: list[Finding]) -> Result:
@@ -131,10 +142,7 @@ def _port(unit: Unit, target: Target) -> tuple[dict[str, str], list[Result]]:
     """The support headers, and the edits and findings."""
     main = unit.main
     first = before(main.tokens[0] if main.tokens else main.end)
-    errors = [
-        report(place or first, "error", f"the CUDA does not parse: {message}")
-        for place, message in unit.tree.errors[:5]
-    ]
+    errors = parse_errors(unit)[:5]
     results: list[Result] = [("compile", error) for error in errors]
     writers: list[KernelWriter] = []
     converted, refused = set(), False
@@ -184,7 +192,7 @@ def _kernel_results(
     for instance in kernel.instances:
         words = [name.text, *map(host.renamed, instance.template_arguments)]
         words += [str(overloads.index(function) + 1)] if len(overloads) > 1 else []
-        found = recognise(unit.tree, instance.cursor, instance.known_sizes, instance.known_shapes)
+        found = recognise(instance.function, instance.known_sizes, instance.known_shapes)
         writer = write_kernel(
             found,
             with_free_names(found.plan),
@@ -268,12 +276,12 @@ def _launcher_body(name: str, plan: Plan, writer: KernelWriter) -> list[str]:
 
 def _specialisation(instance: Instance) -> str:
     parameters = [
-        f"{host.renamed(one.type.get_canonical().spelling)} {host.free_name(one.spelling)}"
-        for one in instance.cursor.get_arguments()
+        f"{host.renamed(one.detail)} {host.free_name(one.name)}"
+        for one in instance.function.parameters
     ]
     arguments = ", ".join(map(host.renamed, instance.template_arguments))
     signature = ", ".join([host.LAUNCHER_PARAMETERS, *parameters])
-    name = host.CUBE_NAMES.get(instance.cursor.spelling, instance.cursor.spelling)
+    name = host.CUBE_NAMES.get(instance.function.name, instance.function.name)
     return f"template <>\ninline void {name}<{arguments}>({signature})"
 
 

@@ -1,14 +1,10 @@
 """How a loop counts, and which other variables move in step with its counter."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from clang.cindex import Cursor, CursorKind
-
-from workbench.backends.ascend import cursors
+from workbench.analysis.nodes import Node
 from workbench.backends.ascend.convert import indices
 from workbench.backends.ascend.convert.branches import run_loop_body
-from workbench.backends.ascend.convert.evaluate import without_casts
 from workbench.backends.ascend.convert.expr import (
     INDEX,
     ONE,
@@ -26,18 +22,14 @@ from workbench.backends.ascend.convert.runner import Runner
 from workbench.backends.ascend.convert.state import Cell, Pointer, Value, Values, Variable, as_expr
 
 UNCOUNTED = "a loop that does not count up to a bound in equal steps"
-_UPDATES = (
-    CursorKind.COMPOUND_ASSIGNMENT_OPERATOR,
-    CursorKind.UNARY_OPERATOR,
-    CursorKind.BINARY_OPERATOR,
-)
+_UPDATES = ("=", "+=", "-=", "++", "--")
 
 
 @dataclass(frozen=True)
 class Loop:
-    condition: Cursor
-    body: list[Cursor]
-    step: Cursor
+    condition: Node
+    body: list[Node]
+    step: Node
 
 
 @dataclass(frozen=True)
@@ -59,11 +51,7 @@ def count(runner: Runner, loop: Loop, label: int) -> Count:
     changed = [key for key, value in before.items() if state.values[key] != value]
     stepped = frozenset(changed)
     if len(changed) > 1 and state.follows_tiles:
-        tested = [
-            one.referenced
-            for one in loop.condition.walk_preorder()
-            if one.kind == CursorKind.DECL_REF_EXPR
-        ]
+        tested = [one.target for one in loop.condition.walk() if one.kind == "DeclRefExpr"]
         changed = [key for key in changed if isinstance(key, Variable) and _is_among(key, tested)]
     if len(changed) != 1 or not isinstance(counter := changed[0], Variable):
         raise Refusal(UNCOUNTED)
@@ -96,7 +84,7 @@ def count(runner: Runner, loop: Loop, label: int) -> Count:
     return Count(counter, index, cast(start.type, position), stepped - {counter})
 
 
-def _is_among(variable: Variable, declarations: list[Cursor]) -> bool:
+def _is_among(variable: Variable, declarations: list[Node | None]) -> bool:
     return not isinstance(variable.declaration, str) and variable.declaration in declarations
 
 
@@ -165,19 +153,11 @@ def followers(runner: Runner, loop: Loop, counted: Count) -> Values:
     return found
 
 
-def _updated(statement: Cursor) -> Iterator[Cursor]:
+def _updated(statement: Node) -> list[Node | None]:
     """The declarations of the variables that are assigned to."""
-    for one in statement.walk_preorder():
-        if one.kind not in _UPDATES:
-            continue
-        is_unary = one.kind == CursorKind.UNARY_OPERATOR
-        sign = cursors.unary_operator(one) if is_unary else cursors.binary_operator(one)
-        target = without_casts(cursors.operands(one)[0])
-        if (
-            sign.removeprefix("post") in ("=", "+=", "-=", "++", "--")
-            and target.kind == CursorKind.DECL_REF_EXPR
-        ):
-            yield target.referenced
+    operators = (one for one in statement.walk() if one.kind.endswith("Operator"))
+    targets = (one.children[0].bare for one in operators if one.name in _UPDATES)
+    return [one.target for one in targets if one.kind == "DeclRefExpr"]
 
 
 def _offset(value: Value) -> Expr | None:

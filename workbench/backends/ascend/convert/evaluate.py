@@ -1,12 +1,10 @@
 """The value of each kind of C++ expression in a kernel."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from clang.cindex import Cursor, CursorKind, Type, TypeKind
-
-from workbench.analysis.tree import Tree
-from workbench.backends.ascend import cursors
+from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, Node, Type
 from workbench.backends.ascend.convert import indices
 from workbench.backends.ascend.convert.expr import (
     FALSE,
@@ -34,17 +32,14 @@ from workbench.backends.ascend.convert.state import (
     as_expr,
     flattened,
     merged,
+    pointee,
     scalar_type,
+    spelling,
 )
 from workbench.source.tokens import Span
 
-K = CursorKind
-_CASTS = (
-    *(K.UNEXPOSED_EXPR, K.PAREN_EXPR, K.CSTYLE_CAST_EXPR, K.CXX_STATIC_CAST_EXPR),
-    *(K.CXX_FUNCTIONAL_CAST_EXPR, K.CXX_REINTERPRET_CAST_EXPR, K.CXX_CONST_CAST_EXPR),
-    K.INIT_LIST_EXPR,
-)
-_ARITHMETIC = (K.BINARY_OPERATOR, K.COMPOUND_ASSIGNMENT_OPERATOR, K.UNARY_OPERATOR)
+_WRAPPERS = ("CastExpr", "ParenExpr", "InitListExpr", "CXXDefaultArgExpr")
+_ARITHMETIC = ("BinaryOperator", "CompoundAssignOperator", "UnaryOperator")
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "<<": "shl", ">>": "shr"}
 _OPERATORS |= {"&": "and", "|": "or", "^": "xor", "<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
 _MIRRORED = {">": "<", ">=": "<="}
@@ -56,31 +51,21 @@ _BUILT_IN = {
 }
 
 
-def without_casts(cursor: Cursor) -> Cursor:
-    """What parentheses and the compiler's own conversions wrap."""
-    while cursor.kind in (K.UNEXPOSED_EXPR, K.PAREN_EXPR) and (inner := cursors.operands(cursor)):
-        cursor = inner[-1]
-    return cursor
-
-
 class Evaluator:
     """Calls are left to `call`, which the interpreter of statements supplies."""
 
-    def __init__(self, tree: Tree, state: State, call: Callable[[Cursor], Value]) -> None:
-        self.tree, self.state, self._call = tree, state, call
+    def __init__(self, state: State, call: Callable[[Node], Value]) -> None:
+        self.state, self._call = state, call
         self.doubles: list[Span] = []
         """Where arithmetic in double became arithmetic in float."""
         self.fixed: dict[Expr, Expr] = {}
         """Launch sizes that are taken as constants."""
 
-    def where(self, cursor: Cursor) -> Span | None:
-        return self.tree.span(cursor)
-
-    def type_of(self, cursor: Cursor) -> str:
+    def type_of(self, syntax: Node) -> str:
         """An expression in double is computed in float."""
-        type_ = scalar_type(cursor.type)
+        type_ = scalar_type(syntax.type)
         if not type_:
-            raise Refusal(f"a value of type {cursor.type.spelling}", self.where(cursor))
+            raise Refusal(f"a value of type {spelling(syntax.type)}", syntax.span)
         return "f32" if type_ == "f64" else type_
 
     def stored_type(self, type_: Type, what: str) -> str:
@@ -88,72 +73,69 @@ class Evaluator:
         if found == "f64":
             raise Refusal(f"{what} of type double, which the vector unit does not have")
         if not found:
-            raise Refusal(f"{what} of type {type_.spelling}")
+            raise Refusal(f"{what} of type {spelling(type_)}")
         return found
 
-    def number(self, cursor: Cursor) -> Expr:
+    def number(self, syntax: Node) -> Expr:
         try:
-            return as_expr(self.value(cursor))
+            return as_expr(self.value(syntax))
         except Refusal as refusal:
-            refusal.place = refusal.place or self.where(cursor)
+            refusal.place = refusal.place or syntax.span
             raise
 
-    def value(self, cursor: Cursor) -> Value:
+    def value(self, syntax: Node) -> Value:
         try:
-            value = self._value(cursor)
+            value = self._value(syntax)
         except Refusal as refusal:
-            refusal.place = refusal.place or self.where(cursor)
+            refusal.place = refusal.place or syntax.span
             raise
         if isinstance(value, Expr) and value.op != "const":
-            self._note_double(cursor)
+            self._note_double(syntax)
         return value
 
-    def _note_double(self, cursor: Cursor) -> None:
-        if scalar_type(cursor.type) == "f64" and (place := self.where(cursor)):
+    def _note_double(self, syntax: Node) -> None:
+        if scalar_type(syntax.type) == "f64" and (place := syntax.span):
             self.doubles.append(place)
 
-    def _value(self, cursor: Cursor) -> Value:
-        kind, parts = cursor.kind, cursors.operands(cursor)
-        if kind in _CASTS and len(parts) == 1:
-            return self._converted(self.value(parts[0]), cursor)
-        if kind == K.DECL_REF_EXPR:
-            return self._named(cursor)
-        if kind == K.MEMBER_REF_EXPR and parts:
-            return self._member(cursor, parts[0])
-        if kind == K.ARRAY_SUBSCRIPT_EXPR:
-            return (
-                self._row(cursor, *parts)
-                if _is_array(cursor.type)
-                else self.read(self.place(cursor), cursor)
-            )
-        if kind in _ARITHMETIC and any(
-            _is_array(one.type.get_canonical().get_pointee()) for one in parts
-        ):
+    def _value(self, syntax: Node) -> Value:
+        kind, parts = syntax.kind, syntax.children
+        if kind.endswith(_WRAPPERS) and len(parts) == 1:
+            return self._converted(self.value(parts[0]), syntax)
+        if kind == "BuiltinVariable":
+            return self._built_in(syntax.name)
+        if kind == "MemberExpr" and syntax.target and syntax.target.kind == "FieldDecl":
+            return self._member(syntax, parts[0])
+        if kind in ("DeclRefExpr", "MemberExpr"):
+            return self._named(syntax)
+        if kind == "ArraySubscriptExpr":
+            is_row = syntax.type.kind == "array"
+            return self._row(syntax, *parts) if is_row else self.read(self.place(syntax), syntax)
+        if kind in _ARITHMETIC and any(pointee(one.type).kind == "array" for one in parts):
             raise Refusal("arithmetic on a pointer to an array")
-        if kind in (K.BINARY_OPERATOR, K.COMPOUND_ASSIGNMENT_OPERATOR):
-            return self._binary(cursors.binary_operator(cursor), cursor, *parts)
-        if kind == K.UNARY_OPERATOR:
-            return self._unary(cursors.unary_operator(cursor), cursor, parts[0])
-        if kind == K.CONDITIONAL_OPERATOR:
+        if kind == "UnaryOperator":
+            return self._unary(syntax.name, syntax, parts[0])
+        if kind in _ARITHMETIC:
+            return self._binary(syntax.name, syntax, *parts)
+        if kind == "ConditionalOperator":
             a, b = (lambda: self.value(parts[1])), (lambda: self.value(parts[2]))
             return self.either(cast("bool", self.number(parts[0])), a, b)
-        if kind == K.CALL_EXPR:
-            return self._call(cursor)
-        if (constant := self.constant(cursor)) is not None:
+        if kind in (*CALLS, *CONSTRUCTIONS):
+            return self._call(syntax)
+        if (constant := self.constant(syntax)) is not None:
             return constant
-        raise Refusal(describe(cursor))
+        raise Refusal(describe(syntax))
 
-    def _row(self, cursor: Cursor, owner: Cursor, subscript: Cursor) -> Value:
+    def _row(self, syntax: Node, owner: Node, subscript: Node) -> Value:
         """A part of an array of several dimensions."""
-        array, index, size = self.value(owner), self.number(subscript), flattened(cursor.type)[1]
+        array, index, size = self.value(owner), self.number(subscript), flattened(syntax.type)[1]
         if not isinstance(array, LocalArray):
             return _moved(array, indices.times(cast(INDEX, index), const(size)))
         first = _constant_index(index, len(array.elements) // size) * size
         return LocalArray(array.elements[first : first + size])
 
-    def constant(self, cursor: Cursor) -> Expr | None:
-        value = cursors.evaluate(cursor) if scalar_type(cursor.type) else None
-        return None if value is None else const(value, self.type_of(cursor))
+    def constant(self, syntax: Node) -> Expr | None:
+        value = syntax.number if scalar_type(syntax.type) else None
+        return None if value is None else const(value, self.type_of(syntax))
 
     def either(
         self, condition: Expr, first: Callable[[], Value], second: Callable[[], Value]
@@ -171,82 +153,77 @@ class Evaluator:
         state.merge(condition, taken, state.values)
         return merged(condition, a, b)
 
-    def _converted(self, value: Value, cursor: Cursor) -> Value:
-        type_ = cursor.type.get_canonical()
-        if isinstance(value, Pointer) and type_.kind == TypeKind.POINTER:
-            if type_.get_pointee().kind == TypeKind.VOID or _is_array(type_.get_pointee()):
+    def _converted(self, value: Value, syntax: Node) -> Value:
+        type_, target = syntax.type, pointee(syntax.type)
+        if isinstance(value, Pointer) and type_.kind == "pointer":
+            if target.name == "void" or target.kind == "array":
                 return value
-            element = self.stored_type(type_.get_pointee(), "an access")
+            element = self.stored_type(target, "an access")
             if bits_of(element) != bits_of(value.type) and value.offset is not ZERO:
                 raise Refusal("a pointer cast to elements of another size")
             return replace(value, type=element)
-        if isinstance(value, Pointer) and type_.kind == TypeKind.BOOL and not value.is_shared:
+        if isinstance(value, Pointer) and type_.kind == "bool" and not value.is_shared:
             return node("param", "bool", value=f"{value.array} != nullptr")
-        if isinstance(value, Expr) and type_.kind != TypeKind.VOID:
-            return converted(self.type_of(cursor), value)
+        if isinstance(value, Expr) and type_.name != "void":
+            return converted(self.type_of(syntax), value)
         return value
 
-    def _variable(self, cursor: Cursor) -> Variable | None:
-        key = Variable(cursor.referenced, self.state.frames[-1])
+    def _variable(self, syntax: Node) -> Variable | None:
+        key = Variable(syntax.target or "", self.state.frames[-1])
         return key if key in self.state.values else None
 
-    def _named(self, cursor: Cursor) -> Value:
-        if self._variable(cursor):
-            return self.read(self.place(cursor), cursor)
-        if cursor.spelling == "warpSize":
-            return const(indices.WARP_SIZE, "i32")
-        if (constant := self.constant(cursor)) is not None:
+    def _named(self, syntax: Node) -> Value:
+        if self._variable(syntax):
+            return self.read(self.place(syntax), syntax)
+        if (constant := self.constant(syntax)) is not None:
             return constant
-        raise Refusal(f"the global variable {cursor.spelling}; pass it as a parameter")
+        # Such as a constant that is made of `warpSize`, or a static member of an object.
+        initial = syntax.target.child("init") if syntax.target and syntax.type.is_const else None
+        if initial and scalar_type(syntax.type):
+            return self.value(initial)
+        raise Refusal(f"the global variable {syntax.name}; pass it as a parameter")
 
-    def _member(self, cursor: Cursor, owner: Cursor) -> Value:
-        inner = without_casts(owner)
-        if inner.spelling in _BUILT_IN and not self._variable(inner):
-            found = _BUILT_IN[inner.spelling].get(cursors.property_name(cursor))
-            if found is None:
-                raise Refusal(f"a member of {inner.spelling} that a macro names")
-            return cast("u32", self.fixed.get(found, found))
-        if (constant := self.constant(cursor)) is not None:
+    def _built_in(self, name: str) -> Expr:
+        if name == "warpSize":
+            return const(indices.WARP_SIZE, "i32")
+        vector, _, axis = name.partition(".")
+        found = _BUILT_IN[vector][axis]
+        return cast("u32", self.fixed.get(found, found))
+
+    def _member(self, syntax: Node, owner: Node) -> Value:
+        if (constant := self.constant(syntax)) is not None:
             return constant
         record = self.value(owner)
         if not isinstance(record, Record):
-            raise Refusal(f"the struct member {cursor.spelling}")
-        return self.parameter(f"{record.path}.{cursor.spelling}", cursor.type)
+            raise Refusal(f"the struct member {syntax.name}")
+        return self.parameter(f"{record.path}.{syntax.name}", syntax.type)
 
     def parameter(self, name: str, type_: Type) -> Value:
-        canonical = type_.get_canonical()
-        if _is_array(canonical):
-            return Pointer(
-                name, ZERO, self.stored_type(flattened(canonical)[0], f"the array {name}")
-            )
-        if canonical.kind == TypeKind.POINTER:
-            if canonical.get_pointee().kind == TypeKind.VOID:
-                return Pointer(name, ZERO, "u8")
-            return Pointer(
-                name,
-                ZERO,
-                self.stored_type(flattened(canonical.get_pointee())[0], f"the array {name}"),
-            )
-        if canonical.kind == TypeKind.RECORD and not scalar_type(canonical):
+        if pointee(type_).name == "void":
+            return Pointer(name, ZERO, "u8")
+        if type_.element and type_.kind in ("array", "pointer"):
+            element = flattened(type_.element)[0]
+            return Pointer(name, ZERO, self.stored_type(element, f"the array {name}"))
+        if type_.kind in ("class", "union") and not scalar_type(type_):
             return Record(name)
         return node("param", self.stored_type(type_, f"the parameter {name}"), value=name)
 
-    def place(self, cursor: Cursor) -> Place:
-        cursor = without_casts(cursor)
-        parts = cursors.operands(cursor)
-        if cursor.kind == K.DECL_REF_EXPR and (variable := self._variable(cursor)):
+    def place(self, syntax: Node) -> Place:
+        syntax = syntax.bare
+        parts = syntax.children
+        if syntax.kind == "DeclRefExpr" and (variable := self._variable(syntax)):
             value = self.state.values[variable]
             return value.place if isinstance(value, Reference) else variable
-        if cursor.kind == K.ARRAY_SUBSCRIPT_EXPR:
-            if _is_array(cursor.type):
-                raise Refusal("a reference to an array", self.where(cursor))
+        if syntax.kind == "ArraySubscriptExpr":
+            if syntax.type.kind == "array":
+                raise Refusal("a reference to an array", syntax.span)
             array, index = self.value(parts[0]), self.number(parts[1])
             if not isinstance(array, LocalArray):
                 return _moved(array, index)
             return array.elements[_constant_index(index, len(array.elements))]
-        if cursor.kind == K.UNARY_OPERATOR and cursors.unary_operator(cursor) == "*":
+        if syntax.kind == "UnaryOperator" and syntax.name == "*":
             return self._target(self.value(parts[0]))
-        raise Refusal(f"an assignment to {describe(cursor)}", self.where(cursor))
+        raise Refusal(f"an assignment to {describe(syntax)}", syntax.span)
 
     def _target(self, pointer: Value) -> Place:
         if isinstance(pointer, Reference):
@@ -255,19 +232,19 @@ class Evaluator:
             raise Refusal("an access through a pointer that is no parameter of the kernel")
         return pointer
 
-    def read(self, place: Place, cursor: Cursor) -> Value:
-        return self.state.read(place, self.where(cursor))
+    def read(self, place: Place, syntax: Node) -> Value:
+        return self.state.read(place, syntax.span)
 
-    def update(self, target: Cursor, compute: Callable[[Callable[[], Value]], Value]) -> Value:
+    def update(self, target: Node, compute: Callable[[Callable[[], Value]], Value]) -> Value:
         """Assign to `target`. `compute` is given a function that reads the old value."""
         place = self.place(target)
         value = compute(lambda: self.read(place, target))
         if isinstance(value, Expr):
-            value = converted(self.type_of(without_casts(target)), value)
-        self.state.write(place, value, self.where(target))
+            value = converted(self.type_of(target.bare), value)
+        self.state.write(place, value, target.span)
         return value
 
-    def _binary(self, operator: str, cursor: Cursor, left: Cursor, right: Cursor) -> Value:
+    def _binary(self, operator: str, syntax: Node, left: Node, right: Node) -> Value:
         if operator in ("&&", "||"):
             first, other = cast("bool", self.number(left)), lambda: cast("bool", self.number(right))
             if operator == "&&":
@@ -279,38 +256,34 @@ class Evaluator:
         if operator == "=":
             value = self.value(right)
             return self.update(left, lambda _: value)
-        if cursor.kind == K.COMPOUND_ASSIGNMENT_OPERATOR:
+        if syntax.kind == "CompoundAssignOperator":
             self._note_double(right)
             value = self.value(right)
             return self.update(left, lambda old: arithmetic(operator[:-1], old(), value))
         if operator in ("==", "!=") and (pointer := _compared_with_null([left, right])):
-            is_set = self._converted(self.value(pointer), cursor)
+            is_set = self._converted(self.value(pointer), syntax)
             return is_set if operator == "!=" else apply("not", as_expr(is_set))
         return arithmetic(operator, self.value(left), self.value(right))
 
-    def _unary(self, operator: str, cursor: Cursor, operand: Cursor) -> Value:
+    def _unary(self, operator: str, syntax: Node, operand: Node) -> Value:
         if operator == "*":
-            return self.read(self.place(cursor), cursor)
+            return self.read(self.place(syntax), syntax)
         if operator == "&":
             place = self.place(operand)
             return place if isinstance(place, Pointer) else Reference(place)
-        if operator.endswith(("++", "--")):
+        if operator in ("++", "--"):
             old = self.value(operand)
             new = self.update(operand, lambda _: arithmetic(operator[-1], old, const(1, "i32")))
-            return old if operator.startswith("post") else new
+            return old if "postfix" in syntax.flags else new
         value = self.number(operand)
-        return value if operator in ("+", "") else apply("neg" if operator == "-" else "not", value)
+        is_idle = operator not in ("-", "~", "!")
+        return value if is_idle else apply("neg" if operator == "-" else "not", value)
 
 
-def _compared_with_null(sides: Sequence[Cursor]) -> Cursor | None:
-    nulls = (K.CXX_NULL_PTR_LITERAL_EXPR, K.GNU_NULL_EXPR, K.INTEGER_LITERAL)
-    others = [side for side in sides if without_casts(side).kind not in nulls]
-    is_pointer = len(others) == 1 and others[0].type.get_canonical().kind == TypeKind.POINTER
-    return others[0] if is_pointer else None
-
-
-def _is_array(type_: Type) -> bool:
-    return type_.get_canonical().kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+def _compared_with_null(sides: Sequence[Node]) -> Node | None:
+    nulls = ("CXXNullPtrLiteralExpr", "GNUNullExpr", "IntegerLiteral")
+    others = [side for side in sides if side.bare.kind not in nulls]
+    return others[0] if len(others) == 1 and others[0].type.kind == "pointer" else None
 
 
 def _constant_index(index: Expr, length: int) -> int:
@@ -350,16 +323,16 @@ def _common_type(*types: str) -> str:
     return max(("i32", *types), key=lambda one: (max(bits_of(one), 31), one[0] == "u"))
 
 
-def describe(cursor: Cursor) -> str:
+def describe(syntax: Node) -> str:
     names = {
-        K.LAMBDA_EXPR: "a lambda",
-        K.ASM_STMT: "inline assembly",
-        K.GOTO_STMT: "goto",
-        K.BREAK_STMT: "break",
-        K.CONTINUE_STMT: "a continue that is not directly under an if of the loop's body",
-        K.CXX_THIS_EXPR: "a member function",
-        K.MEMBER_REF_EXPR: f"the struct member {cursor.spelling}",
-        K.DECL_REF_EXPR: f"the global variable {cursor.spelling}",
+        "LambdaExpr": "a lambda",
+        "GCCAsmStmt": "inline assembly",
+        "GotoStmt": "goto",
+        "BreakStmt": "break",
+        "ContinueStmt": "a continue that is not directly under an if of the loop's body",
+        "CXXThisExpr": "a member function",
+        "MemberExpr": f"the struct member {syntax.name}",
+        "DeclRefExpr": f"the global variable {syntax.name}",
     }
-    kind = cursor.kind.name.lower().replace("cxx_", "").replace("_expr", "").replace("_", " ")
-    return names.get(cursor.kind, f"this construct ({kind})")
+    words = re.findall("[A-Z][a-z]+", syntax.kind.removesuffix("Expr"))
+    return names.get(syntax.kind, f"this construct ({' '.join(words).lower()})")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from workbench.convert import facts
 from workbench.convert.rule import Change, Report, after, replace, report
 from workbench.convert.unit import Unit
+from workbench.libraries.table import library_of_name
 from workbench.source.syntax import Call, call_at, functions, launches
 from workbench.source.tokens import SourceFile, Span, Token, span
 
@@ -74,13 +75,8 @@ _ADVICE = {
     "cudaMemcpyDefault": "; name the direction",
 }
 _CUDA_NAME = re.compile(
-    r"cu(?:da|blas|rand|fft|sparse|solver|dnn)[A-Z]\w*|thrust|cub|__(?:constant|managed)__"
-    r"|cu[A-Z]\w+|CU[a-z]\w+|CUDA_(?:SUCCESS|ERROR_\w+|[RC]_\d\w+)|CUBLAS_\w+"
+    r"thrust|cub|__(?:constant|managed)__|CUDA_(?:SUCCESS|[RC]_\d\w+)"
     r"|__(?:half|bfloat16|ushort)_as_\w+"
-)
-_CUDA_HEADER = re.compile(
-    r"cuda(?:_runtime|_runtime_api|_fp16|_bf16|_profiler_api)?\.h|device_\w+\.h|math_constants\.h"
-    r"|cublas_v2\.h"
 )
 _RESERVED = (
     "grid",
@@ -124,10 +120,9 @@ def make_way_for_cube(file: SourceFile, kernels: set[str], *, everywhere: bool) 
 
 def host_changes(unit: Unit, file: SourceFile) -> Iterator[Change | Report]:
     for directive in file.directives:
-        if (
-            _CUDA_HEADER.fullmatch(directive.header or "")
-            and directive not in unit.sources.included
-        ):
+        header = directive.header or ""
+        is_cudas = header in facts.table("ascend_headers") or re.fullmatch(r"device_\w+\.h", header)
+        if is_cudas and directive not in unit.sources.included:
             yield replace(
                 Span(file, directive.hash.start, directive.end),
                 reason="The acl headers take its place.",
@@ -138,6 +133,7 @@ def host_changes(unit: Unit, file: SourceFile) -> Iterator[Change | Report]:
             or name in _CALLS
             or name in ("min", "max")
             or _CUDA_NAME.fullmatch(name)
+            or library_of_name(name)
         ):
             for token in tokens:
                 if not (

@@ -4,17 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, count, repeat
 
-from clang.cindex import Cursor, CursorKind, TypeKind
-
-from workbench.analysis.tree import Tree
-from workbench.backends.ascend import cursors
+from workbench.analysis.nodes import CONSTRUCTIONS, Node
 from workbench.backends.ascend.convert import branches, indices, loops
 from workbench.backends.ascend.convert.evaluate import (
     Evaluator,
     arithmetic,
     converted,
     describe,
-    without_casts,
 )
 from workbench.backends.ascend.convert.expr import (
     FALSE,
@@ -47,10 +43,10 @@ from workbench.backends.ascend.convert.state import (
     flattened,
     merged,
     scalar_type,
+    spelling,
     unset,
 )
 
-K = CursorKind
 _BARRIERS = ("__syncthreads", "__syncwarp", "__threadfence_block")
 _LONGEST_LOCAL_ARRAY = 4096
 _ATOMICS = {"atomicAdd": "add", "atomicSub": "add", "atomicMax": "max", "atomicMin": "min"}
@@ -64,7 +60,6 @@ class Interpreter:
 
     def __init__(
         self,
-        tree: Tree,
         block_size: int | None = None,
         *,
         fixed: bool = False,
@@ -72,108 +67,105 @@ class Interpreter:
         follows_tiles: bool = False,
     ) -> None:
         self.state = State(follows_tiles=follows_tiles)
-        self.evaluator = Evaluator(tree, self.state, self._call)
+        self.evaluator = Evaluator(self.state, self._call)
         self.block_size, self.prefers_unrolling = block_size, unroll
         if fixed and block_size:
             self.evaluator.fixed[indices.BLOCK_SIZE["x"]] = const(block_size)
         self.loop_depth = 0
         self._frames = count(1)
-        self._functions: list[Cursor] = []
+        self._functions: list[Node] = []
         self._swap: Callable[[Pointer, Expr, Expr], Expr] | None = None
 
-    def run(self, kernel: Cursor) -> dict[Cell, Expr]:
+    def run(self, kernel: Node) -> dict[Cell, Expr]:
         """The last value of each element that a thread may write."""
-        for parameter in kernel.get_arguments():
+        for parameter in kernel.parameters:
             try:
-                value = self.evaluator.parameter(parameter.spelling, parameter.type)
+                value = self.evaluator.parameter(parameter.name, parameter.type)
             except Refusal as refusal:
-                refusal.place = self.evaluator.where(parameter)
+                refusal.place = parameter.span
                 raise
             self.state.values[Variable(parameter, 0)] = value
-        self.statement(_body(kernel))
+        self.statement(kernel.children[-1])
         values = self.state.values.items()
         cells = {key: as_expr(value) for key, value in values if isinstance(key, Cell)}
         return {cell: value for cell, value in cells.items() if value is not cell.before}
 
-    def statement(self, cursor: Cursor) -> Value:
+    def statement(self, syntax: Node) -> Value:
         try:
             if self.state.values.get(self.state.exit_flag()) is not TRUE:
-                self._statement(cursor, list(cursor.get_children()))
+                self._statement(syntax, syntax.children)
         except Refusal as refusal:
-            refusal.place = refusal.place or self.evaluator.where(cursor)
+            refusal.place = refusal.place or syntax.span
             raise
         return NO_VALUE
 
-    def _statement(self, cursor: Cursor, parts: list[Cursor]) -> None:
-        kind = cursor.kind
-        if kind in (K.COMPOUND_STMT, K.UNEXPOSED_STMT, K.NULL_STMT):  # The second is a pragma.
+    def _statement(self, syntax: Node, parts: list[Node]) -> None:
+        kind = syntax.kind
+        if kind in ("CompoundStmt", "AttributedStmt", "NullStmt"):  # The second is a pragma.
             for part in parts:
                 self.statement(part)
-        elif kind == K.DECL_STMT:
+        elif kind == "DeclStmt":
             for part in parts:
-                if part.kind == K.VAR_DECL:
+                if part.kind == "VarDecl":
                     self._declare(part)
-        elif kind == K.IF_STMT and parts[0].kind.is_expression():
+        elif kind == "IfStmt" and parts[0].role == "condition":
             other = (lambda: self.statement(parts[2])) if parts[2:] else (lambda: NO_VALUE)
             self.evaluator.either(self.condition(parts[0]), lambda: self.statement(parts[1]), other)
-        elif kind == K.RETURN_STMT:
+        elif kind == "ReturnStmt":
             self._return(self.evaluator.value(parts[0]) if parts else NO_VALUE)
-        elif kind in (K.FOR_STMT, K.WHILE_STMT):
-            loops.run_loop(self, cursor, parts)
-        elif kind == K.SWITCH_STMT and len(parts) == 2:
+        elif kind in ("ForStmt", "WhileStmt"):
+            loops.run_loop(self, syntax)
+        elif kind == "SwitchStmt" and len(parts) == 2:
             branches.run_switch(self, *parts)
-        elif kind == K.DO_STMT:
+        elif kind == "DoStmt":
             self._do(*parts)
-        elif kind.is_expression():
-            self.evaluator.value(cursor)
+        elif kind.endswith("Stmt"):
+            raise Refusal(describe(syntax))
         else:
-            raise Refusal(describe(cursor))
+            self.evaluator.value(syntax)
 
-    def condition(self, cursor: Cursor) -> Expr:
-        return cast("bool", self.evaluator.number(cursor))
+    def condition(self, syntax: Node) -> Expr:
+        return cast("bool", self.evaluator.number(syntax))
 
-    def _declare(self, declaration: Cursor) -> None:
-        name, type_ = declaration.spelling, declaration.type.get_canonical()
-        key, initial = Variable(declaration, self.state.frames[-1]), cursors.operands(declaration)
-        is_array = type_.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+    def _declare(self, declaration: Node) -> None:
+        name, type_, initial = declaration.name, declaration.type, declaration.child("init")
         value: Value
-        if any(child.kind == K.CUDASHARED_ATTR for child in declaration.get_children()):
+        if "shared" in declaration.flags:
             stored = self.evaluator.stored_type(flattened(type_)[0], f"the shared array {name}")
             # All dynamic shared arrays are the same memory.
-            label = (
-                "dynamic"
-                if type_.kind == TypeKind.INCOMPLETEARRAY
-                else f"{name}@{declaration.location.line}"
-            )
+            is_dynamic = type_.kind == "array" and not type_.count
+            label = "dynamic" if is_dynamic else f"{name}@{_offset(declaration)}"
             pointer = Pointer(label, ZERO, stored, is_shared=True)
-            value = pointer if is_array else Reference(pointer)
-        elif is_array:
-            value = self._local_array(declaration, initial[-1:])
-        elif type_.kind == TypeKind.POINTER:
-            value = self.evaluator.value(initial[-1]) if initial else NO_VALUE
-        elif _is_writable_reference(declaration):
-            value = Reference(self.evaluator.place(initial[-1]))
-        elif initial and (constant := _double_constant(declaration)) is not None:
-            value = constant
+            value = pointer if type_.kind == "array" else Reference(pointer)
+        elif type_.kind == "array":
+            value = self._local_array(declaration, initial)
+        elif type_.kind == "pointer":
+            value = self.evaluator.value(initial) if initial else NO_VALUE
+        elif initial and _is_writable_reference(declaration):
+            value = Reference(self.evaluator.place(initial))
+        elif initial and type_.is_const and type_.name == "double" and initial.number is not None:
+            value = const(initial.number, "f32")
         else:
             stored = self.evaluator.stored_type(type_, f"the variable {name}")
             value = unset(stored, f"a read of {name} where it may have no value")
-            value = converted(stored, self.evaluator.number(initial[-1])) if initial else value
-        self.state.values[key] = value
+            value = converted(stored, self.evaluator.number(initial)) if initial else value
+        self.state.values[Variable(declaration.target or declaration, self.state.frames[-1])] = (
+            value
+        )
 
-    def _local_array(self, declaration: Cursor, initial: list[Cursor]) -> LocalArray:
-        name, type_ = declaration.spelling, declaration.type.get_canonical()
+    def _local_array(self, declaration: Node, initial: Node | None) -> LocalArray:
+        name, type_ = declaration.name, declaration.type
         element, length = flattened(type_)
         stored = self.evaluator.stored_type(element, f"the array {name}")
         if length > _LONGEST_LOCAL_ARRAY:
             raise Refusal(f"the local array {name}, of over {_LONGEST_LOCAL_ARRAY} elements")
-        lists = [one for one in initial if one.kind == K.INIT_LIST_EXPR]
+        lists = [initial] if initial and initial.kind == "InitListExpr" else []
         given = [
             converted(stored, self.evaluator.number(one))
             for found in lists
             for one in _initial_values(found)
         ]
-        if length != type_.get_array_size() and any(one is not const(0, stored) for one in given):
+        if length != type_.count and any(one is not const(0, stored) for one in given):
             raise Refusal(f"first values other than 0 for the array {name}, of several dimensions")
         rest = (
             const(0, stored)
@@ -181,7 +173,7 @@ class Interpreter:
             else unset(stored, f"a read of {name} where it may have no value")
         )
         keys = [
-            Variable(f"{name}@{declaration.location.offset}[{n}]", self.state.frames[-1])
+            Variable(f"{name}@{_offset(declaration)}[{n}]", self.state.frames[-1])
             for n in range(length)
         ]
         self.state.values.update(zip(keys, chain(given, repeat(rest)), strict=False))
@@ -196,13 +188,13 @@ class Interpreter:
         )
         state.values[flag] = TRUE
 
-    def _do(self, body: Cursor, condition: Cursor) -> None:
-        if cursors.evaluate(condition) == 0:
+    def _do(self, body: Node, condition: Node) -> None:
+        if condition.value == 0:
             self.statement(body)
         elif not self._compare_and_swap_loop(body, condition):
             raise Refusal("a do-while loop")
 
-    def _compare_and_swap_loop(self, body: Cursor, condition: Cursor) -> bool:
+    def _compare_and_swap_loop(self, body: Node, condition: Node) -> bool:
         """The usual loop that makes a float atomic of atomicCAS."""
         assumed, seen, swaps = var("assumed", "i32"), var("seen", "i32"), []
 
@@ -227,43 +219,38 @@ class Interpreter:
         again = self.condition(condition)
         return len(swaps) == 1 and again.op == "ne" and again.variables == {assumed, seen}
 
-    def _call(self, cursor: Cursor) -> Value:
-        callee, arguments = cursor.referenced, list(cursor.get_arguments())
-        if callee is None:  # A copy that the compiler leaves out.
-            arguments = cursors.operands(cursor)
-            if len(arguments) == 1:
-                return self.evaluator.value(arguments[0])
-        if callee is None or callee.kind in (K.PARM_DECL, K.VAR_DECL):
+    def _call(self, syntax: Node) -> Value:
+        callee, arguments = syntax.target, syntax.arguments
+        if callee is None:
             raise Refusal("a call through a function pointer")
-        if callee.kind == K.CONSTRUCTOR:
-            return self._construct(cursor, arguments)
-        is_built_in = callee.spelling.startswith("__builtin_")
-        if is_built_in or not self.evaluator.tree.in_users_file(callee.canonical):
-            return self._call_cuda(cursor, callee, arguments)
-        if callee.kind != K.FUNCTION_DECL and not (
-            callee.kind == K.CXX_METHOD and callee.is_static_method()
-        ):
-            raise Refusal(f"the member function {callee.spelling}")
+        if syntax.kind in CONSTRUCTIONS:
+            return self._construct(syntax, arguments)
+        if "library" in callee.flags:
+            return self._call_cuda(syntax, callee, arguments)
+        if callee.kind != "FunctionDecl" and "static" not in callee.flags:
+            raise Refusal(f"the member function {callee.name}")
         return self._inline(callee, arguments)
 
-    def _construct(self, cursor: Cursor, arguments: list[Cursor]) -> Value:
-        type_ = scalar_type(cursor.type)
-        if not type_ and not (len(arguments) == 1 and cursor.referenced.is_copy_constructor()):
-            raise Refusal(f"an object of type {cursor.type.spelling}")
+    def _construct(self, syntax: Node, arguments: list[Node]) -> Value:
+        type_ = scalar_type(syntax.type)
+        is_copy = [one.type.name for one in arguments] == [syntax.type.name]
+        is_plain = syntax.target and not syntax.target.flags.isdisjoint(("defaulted", "library"))
+        if not type_ and not (is_copy and is_plain):
+            raise Refusal(f"an object of type {spelling(syntax.type)}")
         if not arguments:
             return unset(type_ or "i32", "a read of a variable where it may have no value")
         value = self.evaluator.value(arguments[0])
         return converted(type_, as_expr(value)) if type_ else value
 
-    def _inline(self, callee: Cursor, arguments: list[Cursor]) -> Value:
-        state, function = self.state, callee.get_definition()
-        if function is None:
-            raise Refusal(f"a call of {callee.spelling}, which this file does not define")
+    def _inline(self, function: Node, arguments: list[Node]) -> Value:
+        state, body = self.state, function.child("body")
+        if body is None:
+            raise Refusal(f"a call of {function.name}, which this file does not define")
         if function in self._functions:
-            raise Refusal(f"recursion ({callee.spelling})")
+            raise Refusal(f"recursion ({function.name})")
         bound = {
             parameter: self._argument(parameter, argument)
-            for parameter, argument in zip(function.get_arguments(), arguments, strict=True)
+            for parameter, argument in zip(function.parameters, arguments, strict=True)
         }
         frame = next(self._frames)
         state.values.update(
@@ -272,7 +259,7 @@ class Interpreter:
         state.frames += (frame,)
         self._functions.append(function)
         try:
-            self.statement(_body(function))
+            self.statement(body)
         finally:
             self._functions.pop()
             state.frames = state.frames[:-1]
@@ -282,13 +269,13 @@ class Interpreter:
         }
         return result
 
-    def _argument(self, parameter: Cursor, argument: Cursor) -> Value:
+    def _argument(self, parameter: Node, argument: Node) -> Value:
         if _is_writable_reference(parameter):
             return Reference(self.evaluator.place(argument))
-        return self.evaluator.value(_or_default(parameter, argument))
+        return self.evaluator.value(argument)
 
-    def _call_cuda(self, cursor: Cursor, callee: Cursor, arguments: list[Cursor]) -> Value:
-        evaluator, name = self.evaluator, callee.spelling
+    def _call_cuda(self, syntax: Node, callee: Node, arguments: list[Node]) -> Value:
+        evaluator, name = self.evaluator, callee.name
         if name in _BARRIERS:
             if name == "__syncthreads":
                 self.state.barrier()
@@ -298,32 +285,31 @@ class Interpreter:
             return evaluator.update(
                 arguments[0], lambda old: arithmetic(operator, old(), new) if operator else new
             )
-        if callee.kind == K.CONVERSION_FUNCTION:
-            owner = cursors.operands(without_casts(cursors.operands(cursor)[0]))[0]
-            return converted(evaluator.type_of(cursor), evaluator.number(owner))
-        if (constant := evaluator.constant(cursor)) is not None:
+        if callee.kind == "CXXConversionDecl":
+            owner = syntax.children[0].bare.children[0]
+            return converted(evaluator.type_of(syntax), evaluator.number(owner))
+        if (constant := evaluator.constant(syntax)) is not None:
             return constant
         if name in _SHUFFLES:
-            value, delta = (evaluator.number(argument) for argument in arguments[1:3])
-            width = evaluator.number(_or_default(list(callee.get_arguments())[3], arguments[3]))
+            value, delta, width = map(evaluator.number, arguments[1:])
             return node("shuffle", value.type, value, cast(INDEX, delta), width, value=name)
-        takes_numbers = all(scalar_type(one.type) for one in arguments) and scalar_type(cursor.type)
+        takes_numbers = all(scalar_type(one.type) for one in arguments) and scalar_type(syntax.type)
         if takes_numbers:
             numbers = [evaluator.number(argument) for argument in arguments]
-            if (result := intrinsic(name, numbers, evaluator.type_of(cursor))) is not None:
+            if (result := intrinsic(name, numbers, evaluator.type_of(syntax))) is not None:
                 return result
         elif name in (*_LOADS, *_ATOMICS) or (name == "atomicCAS" and self._swap):
-            return self._access(cursor, name, arguments)
+            return self._access(syntax, name, arguments)
         raise Refusal(f"a call of {'assert' if name == '__assert_fail' else name}")
 
-    def _access(self, cursor: Cursor, name: str, arguments: list[Cursor]) -> Value:
+    def _access(self, syntax: Node, name: str, arguments: list[Node]) -> Value:
         pointer = self.evaluator.value(arguments[0])
         numbers = [self.evaluator.number(argument) for argument in arguments[1:]]
         if not isinstance(pointer, Pointer):
             raise Refusal(f"{name} on a variable of the thread's own")
         if name in _LOADS:
-            return self.evaluator.read(pointer, cursor)
-        self.state.writes[pointer.array] = self.evaluator.where(cursor)
+            return self.evaluator.read(pointer, syntax)
+        self.state.writes[pointer.array] = syntax.span
         if self._swap and name == "atomicCAS":
             return self._swap(pointer, *numbers)
         self._atomic(
@@ -339,29 +325,15 @@ class Interpreter:
             self.state.put(cell, join(op, as_expr(self.state.get(cell)), value))
 
 
-def _initial_values(cursor: Cursor) -> list[Cursor]:
-    if cursor.kind != K.INIT_LIST_EXPR:
-        return [cursor]
-    return [value for part in cursors.operands(cursor) for value in _initial_values(part)]
+def _initial_values(syntax: Node) -> list[Node]:
+    if syntax.kind != "InitListExpr":
+        return [syntax]
+    return [value for part in syntax.children for value in _initial_values(part)]
 
 
-def _body(function: Cursor) -> Cursor:
-    return next(child for child in function.get_children() if child.kind == K.COMPOUND_STMT)
+def _is_writable_reference(declaration: Node) -> bool:
+    return declaration.type.name == "&" and not declaration.type.referred.is_const
 
 
-def _is_writable_reference(declaration: Cursor) -> bool:
-    type_ = declaration.type.get_canonical()
-    return type_.kind == TypeKind.LVALUEREFERENCE and not type_.get_pointee().is_const_qualified()
-
-
-def _double_constant(declaration: Cursor) -> Expr | None:
-    is_constant = scalar_type(declaration.type) == "f64" and declaration.type.is_const_qualified()
-    value = cursors.evaluate(declaration) if is_constant else None
-    return None if value is None else const(value, "f32")
-
-
-def _or_default(parameter: Cursor, argument: Cursor) -> Cursor:
-    """An argument that the call leaves out has no children in libclang's tree."""
-    is_left_out = argument.kind == K.UNEXPOSED_EXPR and not cursors.operands(argument)
-    defaults = cursors.operands(parameter) if is_left_out else []
-    return defaults[-1] if defaults else argument
+def _offset(declaration: Node) -> int:
+    return declaration.span.start if declaration.span else 0

@@ -1,20 +1,11 @@
 """The kernels of a CUDA file, as they are instantiated and launched."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from clang.cindex import Cursor, CursorKind, TemplateArgumentKind, TypeKind
-
-from workbench.analysis.tree import Tree
-from workbench.backends.ascend import cursors
-from workbench.backends.ascend.convert.evaluate import without_casts
+from workbench.analysis.nodes import CONSTRUCTIONS, FUNCTIONS, Node
+from workbench.analysis.program import Passes
 from workbench.convert.unit import Unit
 from workbench.source.syntax import Function, functions
-
-K = CursorKind
-_CALLABLE = (K.FUNCTION_DECL, K.CXX_METHOD, K.CONSTRUCTOR)
-_PARAMETERS = (K.TEMPLATE_TYPE_PARAMETER, K.TEMPLATE_NON_TYPE_PARAMETER)
-_CHANGES = ("=", "+=", "-=", "*=", "/=", "<<=", ">>=", "++", "--")
 
 Shape = tuple[int | None, int | None]
 """A block's x and y sizes. None stands for one that is known only at run time."""
@@ -22,7 +13,7 @@ Shape = tuple[int | None, int | None]
 
 @dataclass
 class Instance:
-    cursor: Cursor
+    function: Node
     blocks: set[Shape] = field(default_factory=set)
 
     @property
@@ -36,23 +27,7 @@ class Instance:
 
     @property
     def template_arguments(self) -> list[str]:
-        cursor, found = self.cursor, []
-        template = cursor.specialized_template
-        parameters = template.get_children() if template is not None else ()
-        for number, parameter in enumerate(one for one in parameters if one.kind in _PARAMETERS):
-            if cursor.get_template_argument_kind(number) == TemplateArgumentKind.TYPE:
-                found.append(cursor.get_template_argument_type(number).get_canonical().spelling)
-            else:
-                value, type_ = (
-                    cursor.get_template_argument_value(number),
-                    parameter.type.get_canonical(),
-                )
-                words = {
-                    TypeKind.BOOL: str(bool(value)).lower(),
-                    TypeKind.ENUM: f"{type_.spelling}({value})",
-                }
-                found.append(words.get(type_.kind, str(value)))
-        return found
+        return [one.detail for one in self.function.children if one.kind == "TemplateArgument"]
 
 
 @dataclass
@@ -66,68 +41,43 @@ class Kernel:
 
 
 def find_kernels(unit: Unit) -> list[Kernel]:
-    tree = unit.tree
+    program, instances = unit.program, {}
     found = (one for file in unit.files for one in functions(file) if one.is_kernel)
-    kernels = {one.name: Kernel(one) for one in found if not tree.skips(one.name)}
-    instances: dict[Cursor, Instance] = {}
-    for cursor, size in _uses(tree):
-        template = cursor.specialized_template
-        definition = cursor.get_definition()
-        written = template.get_definition() if template is not None else definition
-        name = tree.token(written) if written is not None else None
-        if name in kernels and definition is not None:
-            if definition not in instances:
-                instances[definition] = Instance(definition)
-                kernels[name].instances.append(instances[definition])
-            instances[definition].blocks.update(size)
+    kernels = {one.name: Kernel(one) for one in found if not program.skips(one.name)}
+    for function in program.of(*FUNCTIONS):
+        is_general = "instance" in function.flags or "specialized" not in function.flags
+        is_concrete = is_general and "dependent" not in function.flags and function.child("body")
+        if is_concrete and function.token in kernels:
+            instances[function] = Instance(function)
+            kernels[function.token].instances.append(instances[function])
+    for launch in program.of("CUDAKernelCallExpr"):
+        configuration = launch.child("configuration")
+        if configuration and launch.target in instances and "dependent" not in launch.flags:
+            x, y = (_size(unit.passes, configuration.arguments[1], axis) for axis in (0, 1))
+            instances[launch.target].blocks.add((x, y))
     return list(kernels.values())
 
 
-def _uses(tree: Tree) -> Iterator[tuple[Cursor, list[Shape]]]:
-    """Each mention of a function, with the block size if it is a launch."""
-    pending, seen = list(tree.declarations()), set()
-    while pending:
-        for node in _outside_templates(pending.pop(0)):
-            target = (
-                node
-                if node.kind == K.FUNCTION_DECL
-                else node.referenced
-                if node.kind in (K.CALL_EXPR, K.DECL_REF_EXPR)
-                else None
-            )
-            if target is None or target.kind not in _CALLABLE or not tree.in_users_file(target):
-                continue
-            parts = cursors.operands(node) if node.kind == K.CALL_EXPR else []
-            configuration = [part for part in parts[1:2] if "Configur" in part.spelling]
-            blocks = [list(part.get_arguments())[1] for part in configuration]
-            yield target, [(_size(tree, one, 0), _size(tree, one, 1)) for one in blocks]
-            if target.specialized_template is not None and target not in seen:
-                seen.add(target)
-                pending += filter(None, [target.get_definition()])
-
-
-def _outside_templates(cursor: Cursor) -> Iterator[Cursor]:
-    if cursor.kind not in (K.FUNCTION_TEMPLATE, K.CLASS_TEMPLATE):
-        yield cursor
-        for child in cursor.get_children():
-            yield from _outside_templates(child)
-
-
-def _size(tree: Tree, cursor: Cursor, axis: int) -> int | None:
+def _size(passes: Passes, size: Node, axis: int) -> int | None:
     """A block's size along an axis, from a constant or a variable that keeps its first value."""
-    cursor = without_casts(cursor)
-    if isinstance(value := cursors.evaluate(cursor), int):
-        return value if 0 < value <= 1024 else None
-    if cursor.kind == K.DECL_REF_EXPR and cursor.referenced.kind == K.VAR_DECL:
-        cursor, name = cursor.referenced, tree.token(cursor.referenced)
-        for use in name.file.names.get(name.text, ()) if name else ():
-            end = use.next.next if use.next.text == "." else use
-            is_changed = end.next.text in _CHANGES or use.previous.text in ("&", "++", "--")
-            found = tree.cursor_at(use) if is_changed else None
-            if found is not None and found.kind != K.VAR_DECL:
-                return None
-    elif "dim3" not in cursor.type.spelling:
-        return None
-    parts = cursors.operands(cursor)
-    is_constructor = cursor.kind == K.CALL_EXPR and len(parts) == 3
-    return _size(tree, parts[axis if is_constructor else 0], axis) if parts else None
+    size = size.bare
+    if size.value is not None:
+        return size.value if 0 < size.value <= 1024 else None
+    parts, variable = size.children, size.target
+    if size.kind == "DeclRefExpr" and variable and variable.kind == "VarDecl":
+        uses = (one for one in passes.named(size.name) if one.kind == "DeclRefExpr")
+        own = (one for one in uses if one.target and one.target.token is variable.token)
+        initial = variable.child("init")
+        return _size(passes, initial, axis) if initial and all(map(_only_reads, own)) else None
+    if size.type.name == "dim3" and (size.kind in CONSTRUCTIONS or size.kind.endswith("CastExpr")):
+        return _size(passes, parts[axis if len(parts) == 3 else 0], axis)
+    return None
+
+
+def _only_reads(use: Node) -> bool:
+    """A template as it is written does not tell, but its instances do."""
+    while use.parent and use.parent.kind in ("ParenExpr", "MemberExpr"):
+        use = use.parent
+    user = use.parent
+    is_read = user and (user.name == "LValueToRValue" or user.name == "dim3")
+    return bool(is_read) or use.type.is_const or "dependent" in use.flags

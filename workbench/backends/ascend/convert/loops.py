@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clang.cindex import Cursor, CursorKind
-
+from workbench.analysis.nodes import Node
 from workbench.backends.ascend.convert import indices
 from workbench.backends.ascend.convert.branches import run_loop_body, statements
 from workbench.backends.ascend.convert.counters import UNCOUNTED, Loop, count, followers
@@ -45,13 +44,14 @@ class _TooLong(Refusal):
     pass
 
 
-def run_loop(interpreter: Runner, cursor: Cursor, parts: list[Cursor]) -> None:
-    if len(parts) == 4:
+def run_loop(interpreter: Runner, syntax: Node) -> None:
+    parts = list(syntax.children)
+    if parts[0].role == "init":
         interpreter.statement(parts.pop(0))
-    body = statements(parts[-1])
-    if cursor.kind == CursorKind.WHILE_STMT and body:
+    roles, body = [part.role for part in parts[:-1]], statements(parts[-1])
+    if syntax.kind == "WhileStmt" and roles == ["condition"] and body:
         loop = Loop(parts[0], body[:-1], body[-1])
-    elif len(parts) == 3 and parts[0].type.spelling == "bool":
+    elif roles == ["condition", "step"]:
         loop = Loop(parts[0], body, parts[1])
     else:
         raise Refusal(UNCOUNTED)

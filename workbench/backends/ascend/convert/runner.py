@@ -2,8 +2,7 @@
 
 from typing import Protocol
 
-from clang.cindex import Cursor
-
+from workbench.analysis.nodes import Node
 from workbench.backends.ascend.convert.evaluate import Evaluator
 from workbench.backends.ascend.convert.expr import Expr
 from workbench.backends.ascend.convert.state import State, Value
@@ -16,6 +15,6 @@ class Runner(Protocol):
     prefers_unrolling: bool
     loop_depth: int
 
-    def statement(self, cursor: Cursor) -> Value: ...
+    def statement(self, syntax: Node) -> Value: ...
 
-    def condition(self, cursor: Cursor) -> Expr: ...
+    def condition(self, syntax: Node) -> Expr: ...

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from functools import reduce
 
-from clang.cindex import Cursor, Type, TypeKind
-
+from workbench.analysis.nodes import NO_TYPE, Node, Type
 from workbench.backends.ascend.convert.expr import (
     FALSE,
     TRUE,
@@ -19,22 +18,7 @@ from workbench.backends.ascend.convert.expr import (
 from workbench.backends.ascend.convert.indices import THREAD
 from workbench.source.tokens import Span
 
-_SCALARS = {
-    TypeKind.BOOL: "bool",
-    TypeKind.CHAR_S: "i8",
-    TypeKind.SCHAR: "i8",
-    TypeKind.UCHAR: "u8",
-    TypeKind.SHORT: "i16",
-    TypeKind.USHORT: "u16",
-    TypeKind.INT: "i32",
-    TypeKind.UINT: "u32",
-    TypeKind.LONG: "i64",
-    TypeKind.ULONG: "u64",
-    TypeKind.LONGLONG: "i64",
-    TypeKind.ULONGLONG: "u64",
-    TypeKind.FLOAT: "f32",
-    TypeKind.DOUBLE: "f64",
-}
+_SCALARS = {"bool": "bool", "float": "f32", "double": "f64"}
 _RECORDS = {"__half": "f16", "__nv_bfloat16": "bf16"}
 
 
@@ -43,23 +27,31 @@ class MissingBarrier(Refusal):
 
 
 def scalar_type(type_: Type) -> str | None:
-    type_ = type_.get_canonical()
-    if type_.kind in (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE):
-        return scalar_type(type_.get_pointee())
-    if type_.kind == TypeKind.ENUM:
-        return scalar_type(type_.get_declaration().enum_type)
-    if type_.kind == TypeKind.RECORD:
-        return _RECORDS.get(type_.get_declaration().spelling)
-    return _SCALARS.get(type_.kind)
+    type_ = type_.referred
+    if type_.kind == "enum" and type_.arguments and isinstance(base := type_.arguments[0], Type):
+        return scalar_type(base)
+    if type_.kind in ("signed", "unsigned") and type_.size <= 8:
+        return f"{'i' if type_.kind == 'signed' else 'u'}{type_.size * 8}"
+    return (_RECORDS if type_.kind == "class" else _SCALARS).get(type_.name)
+
+
+def spelling(type_: Type) -> str:
+    """For a message."""
+    if type_.element:
+        return f"{spelling(type_.element)}{type_.name or '[]'}"
+    return next(iter(type_.aliases), type_.name)
 
 
 def flattened(type_: Type) -> tuple[Type, int]:
     """The elements of an array of any number of dimensions, and how many it has."""
-    type_ = type_.get_canonical()
-    if type_.kind not in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY):
+    if type_.kind != "array" or not type_.element:
         return type_, 1
-    element, count = flattened(type_.get_array_element_type())
-    return element, count * type_.get_array_size()
+    element, count = flattened(type_.element)
+    return element, count * type_.count
+
+
+def pointee(type_: Type) -> Type:
+    return type_.element if type_.kind == "pointer" and type_.element else NO_TYPE
 
 
 def unset(type_: str, why: str) -> Expr:
@@ -77,7 +69,7 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Variable:
-    declaration: Cursor | str
+    declaration: Node | str
     frame: int
     """Which call of its function it belongs to."""
 

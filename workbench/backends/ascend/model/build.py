@@ -7,9 +7,14 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from workbench.analysis.program import Program
+from workbench.analysis.reader import Unreadable
+from workbench.analysis.views import Patch, View
+from workbench.backends.ascend.model.entries import kernel_entries
 from workbench.backends.ascend.model.gaps import explain
-from workbench.backends.ascend.model.launches import as_plain_cxx
-from workbench.findings import Finding
+from workbench.backends.ascend.model.launches import plain_launches
+from workbench.backends.ascend.model.restrictions import check_device_code
+from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 from workbench.source.includes import find_sources
 from workbench.source.tokens import SourceFile
@@ -57,16 +62,19 @@ def compile_object(source: Path, target: Target, settings: Settings) -> Path:
             *command,
             *_precompiled_header_flags(command, files[0], settings),
             *commands.include_flags(settings),
-            *_overlay_flags(files, folder),
         ]
-        violations = _read_device_code(source, arguments, files, folder)
+        program = _parse(arguments, files)
+        is_cube_only = any(_CUBE_ONLY in word for word in arguments)
+        is_cube_only |= any(_CUBE_ONLY in file.names for file in files)
+        entries = list(kernel_entries(program, is_cube_only=is_cube_only))
+        arguments += _overlay_flags(files, entries, folder)
         try:
             run_tool(
                 [*arguments, *dependency_flags(folder), "-c", source, "-o", folder / "o"], source
             )
         except CompileError as error:
             raise explain(error) from None
-        if violations:
+        if violations := check_device_code(program):
             raise CompileError(violations)
         return read_dependencies(folder)
 
@@ -75,34 +83,12 @@ def compile_object(source: Path, target: Target, settings: Settings) -> Path:
     return cached("ascend-object", key, produce) / "o"
 
 
-def _read_device_code(
-    source: Path, arguments: Sequence[str], files: Sequence[SourceFile], folder: Path
-) -> list[Finding]:
-    """Adds the kernels' entries to the overlay, and returns what the device would refuse."""
-    # These load libclang, which a cached build does not need.
-    from workbench.backends.ascend.cursors import parse_command
-    from workbench.backends.ascend.model.entries import kernel_entries
-    from workbench.backends.ascend.model.restrictions import check_device_code
-
-    unit = parse_command([*arguments, str(source)])
-    violations = check_device_code(unit)
-    is_cube_only = any(_CUBE_ONLY in word for word in arguments) or any(
-        _CUBE_ONLY in file.names for file in files
-    )
-    entries = sorted(kernel_entries(unit, is_cube_only=is_cube_only), key=lambda one: -one.offset)
-    for number, file in enumerate(files):
-        copy = _overlay_copy(folder, number)
-        text = copy.read_bytes()
-        for entry in entries:
-            start = entry.offset + 1
-            if file.path.samefile(entry.path) and text[entry.offset : start] == b"{":
-                text = text[:start] + entry.code.encode() + text[start:]
-        copy.write_bytes(text)
-    return violations
-
-
-def _overlay_copy(folder: Path, number: int) -> Path:
-    return folder / f"source-{number}"
+def _parse(command: Sequence[str], files: Sequence[SourceFile]) -> Program:
+    views = [View(file, file.text, plain_launches(file)) for file in files]
+    try:
+        return Program.read([*command, "-w"], views)
+    except Unreadable as error:
+        raise WorkbenchError(f"cannot read {files[0].path}: clang {error}") from None
 
 
 def _command(target: Target) -> list[str]:
@@ -142,11 +128,16 @@ def _runtime(target: Target) -> Path:
     return cached("ascend-runtime", (_command(target), _model_digest()), produce) / "o"
 
 
-def _overlay_flags(files: Sequence[SourceFile], folder: Path) -> list[str]:
-    """Has the compiler read each file with its launches rewritten, under the file's own name."""
+def _overlay_flags(
+    files: Sequence[SourceFile], entries: Sequence[Patch], folder: Path
+) -> list[str]:
+    """Has the compiler read each file with its launches and entries, under the file's own name."""
     roots = []
     for number, file in enumerate(files):
-        copy, text = _overlay_copy(folder, number), as_plain_cxx(file)
+        patches = [*plain_launches(file), *(one for one in entries if one[0].file is file)]
+        copy, text = folder / f"source-{number}", file.text
+        for where, new in sorted(patches, key=lambda patch: patch[0][1:], reverse=True):
+            text = text[: where.start] + new + text[where.end :]
         is_wide = file.form.encoding.startswith(("utf-16", "utf-32"))
         copy.write_bytes(text.encode() if is_wide else file.form.encode(text))
         name = os.path.abspath(file.path)  # noqa: PTH100

@@ -2,6 +2,7 @@
 
 import json
 
+from workbench.analysis.views import Patch
 from workbench.source.syntax import Launch, before_template, launches
 from workbench.source.tokens import SourceFile, Span, Token
 
@@ -18,8 +19,8 @@ def callee_start(launch: Launch) -> Token:
     return token
 
 
-def as_plain_cxx(file: SourceFile) -> str:
-    pieces: list[tuple[Span, str]] = []
+def plain_launches(file: SourceFile) -> list[Patch]:
+    pieces: list[Patch] = []
     for launch in launches(file):
         start = callee_start(launch).start
         name = json.dumps(launch.kernel.text, ensure_ascii=False)
@@ -31,7 +32,4 @@ def as_plain_cxx(file: SourceFile) -> str:
             (launch.opening, "(__values...); }, ::ascend_model::LaunchConfig("),
             (launch.closing, "))"),
         ]
-    text = file.text
-    for where, new in sorted(pieces, key=lambda piece: -piece[0].start):
-        text = text[: where.start] + new + "\n" * where.text.count("\n") + text[where.end :]
-    return text
+    return [(where, new + "\n" * where.text.count("\n")) for where, new in pieces]

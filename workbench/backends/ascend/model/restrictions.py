@@ -4,155 +4,109 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from clang import cindex
-from clang.cindex import Cursor, CursorKind, TypeKind
-
-from workbench.analysis import libclang
-from workbench.backends.ascend import cursors
+from workbench.analysis.nodes import CALLS, CONSTRUCTIONS, Node
+from workbench.analysis.program import Program
+from workbench.backends.ascend.model.entries import marks
 from workbench.findings import Finding
-from workbench.toolchain.diagnostics import is_users_file
 
-_FUNCTIONS = (
-    CursorKind.FUNCTION_DECL,
-    CursorKind.FUNCTION_TEMPLATE,
-    CursorKind.CXX_METHOD,
-    CursorKind.CONSTRUCTOR,
-)
-_CASTS = (
-    CursorKind.UNEXPOSED_EXPR,
-    CursorKind.CSTYLE_CAST_EXPR,
-    CursorKind.CXX_STATIC_CAST_EXPR,
-    CursorKind.CXX_FUNCTIONAL_CAST_EXPR,
-)
+_FUNCTIONS = ("FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl")
 _BANNED = {
-    CursorKind.CXX_NEW_EXPR: "device code has no heap, so no new",
-    CursorKind.CXX_DELETE_EXPR: "device code has no heap, so no delete",
-    CursorKind.CXX_THROW_EXPR: "device code has no exceptions",
+    "CXXNewExpr": "device code has no heap, so no new",
+    "CXXDeleteExpr": "device code has no heap, so no delete",
+    "CXXThrowExpr": "device code has no exceptions",
 }
-_UNSIGNED = {TypeKind.UCHAR, TypeKind.USHORT, TypeKind.UINT, TypeKind.ULONG, TypeKind.ULONGLONG}
-_FLOATING = {"float", "double", "_Float16", "__bf16"}
 _FROM_THE_COMPILER = re.compile(r"printf|__assert_fail|__builtin_\w+")
 _BAD_CONVERSION = re.compile(r"%(?!l{0,2}[diuxfsp])[^a-zA-Z%]*[a-zA-Z]")
 _MODEL = Path(__file__).parent
 
-Violation = tuple[Cursor, str]
+Violation = tuple[Node, str]
 
 
-def check_device_code(unit: cindex.TranslationUnit) -> list[Finding]:
-    """The findings hold only if the unit compiles."""
+def check_device_code(program: Program) -> list[Finding]:
+    """The findings hold only if the program compiles."""
     walker = _Walker()
-    for declaration in libclang.declarations_outside_system_headers(unit):
-        if _is_users(declaration):
-            walker.find_device_code(declaration)
+    for function in filter(_is_device, program.of(*_FUNCTIONS)):
+        walker.check_function(function)
     findings = (
-        Finding(place.file.name, place.line, place.column, "device-code", "error", message)
-        for cursor, message in walker.violations
-        if (place := cursor.location).file
+        Finding(str(at.file.path), *at.file.position(at.start), "device-code", "error", message)
+        for node, message in walker.violations
+        if (at := node.span)
     )
-    return list({(found.path, found.line, found.message): found for found in findings}.values())
+    unique = {(found.path, found.line, found.message): found for found in findings}
+    return sorted(unique.values())
 
 
-def _is_users(cursor: Cursor) -> bool:
-    place = cursor.location
-    return (
-        bool(place.file) and not place.is_in_system_header and is_users_file(Path(place.file.name))
-    )
-
-
-def _is_device(function: Cursor) -> bool:
-    marks = (child for child in function.get_children() if child.kind == CursorKind.ANNOTATE_ATTR)
-    return any(mark.spelling in ("ascend_kernel", "ascend_device") for mark in marks)
-
-
-def _is_constant(cursor: Cursor) -> bool:
-    return cursors.evaluate(cursor) is not None
+def _is_device(function: Node) -> bool:
+    return any(mark in ("ascend_kernel", "ascend_device") for mark in marks(function))
 
 
 class _Walker:
-    """Follows calls, so that templates are checked as they are instantiated."""
+    """Follows calls, to find recursion."""
 
     def __init__(self) -> None:
         self.violations: list[Violation] = []
-        self._done: set[str] = set()
-        self._active: list[str] = []
+        self._done: set[Node] = set()
+        self._active: list[Node] = []
 
-    def find_device_code(self, declaration: Cursor) -> None:
-        if declaration.kind in _FUNCTIONS and _is_device(declaration):
-            self._check_function(declaration)
-        elif declaration.kind == CursorKind.DECL_REF_EXPR:
-            target = declaration.referenced
-            if target is not None and target.kind in _FUNCTIONS and _is_device(target):
-                self._check_function(target)
-        else:
-            for child in declaration.get_children():
-                self.find_device_code(child)
-
-    def _check_function(self, function: Cursor) -> None:
-        name, definition = function.get_usr(), function.get_definition()
-        if name in self._done or definition is None:
+    def check_function(self, function: Node) -> None:
+        if function in self._done or not function.child("body"):
             return
-        self._done.add(name)
-        self._active.append(name)
-        if definition.kind == CursorKind.CXX_METHOD and definition.is_virtual_method():
-            self.violations.append((definition, "device code has no virtual functions"))
-        for child in definition.get_children():
-            self._check(child)
+        self._done.add(function)
+        self._active.append(function)
+        if "virtual" in function.flags:
+            self.violations.append((function, "device code has no virtual functions"))
+        self._check(function)
         self._active.pop()
 
-    def _check(self, node: Cursor) -> None:
+    def _check(self, node: Node) -> None:
         if node.kind in _BANNED:
             self.violations.append((node, _BANNED[node.kind]))
-        elif node.kind == CursorKind.CALL_EXPR:
+        elif node.kind in (*CALLS, *CONSTRUCTIONS):
             self.violations += self._check_call(node)
-        elif node.kind in _CASTS:
+        elif node.kind.endswith("CastExpr"):
             self.violations += _check_cast(node)
-        for child in node.get_children():
-            self._check(child)
+        # What the compiler adds is not the user's to mend.
+        for child in node.children[-1:] if node.kind == "CXXForRangeStmt" else node.children:
+            if child.kind != "CXXDefaultArgExpr" and "implicit" not in child.flags:
+                self._check(child)
 
-    def _check_call(self, call: Cursor) -> Iterator[Violation]:
-        callee = call.referenced
+    def _check_call(self, call: Node) -> Iterator[Violation]:
+        callee = call.target
         if callee is None or callee.kind not in _FUNCTIONS:
             return
-        name = callee.spelling
+        name = callee.name
         if name in ("printf", "PRINTF"):
             yield from _check_format(call)
-        if callee.get_usr() in self._active:
+        if callee in self._active:
             yield call, f"device code has no recursion, and this calls {name} again"
         elif _is_device(callee):
-            self._check_function(callee)
-        elif not _needs_no_mark(callee) and not _is_constant(call):
-            if _is_users(callee):
+            self.check_function(callee)
+        elif not _needs_no_mark(callee) and call.number is None:
+            if callee.span:
                 yield call, f"{name} is a host function; mark it __aicore__ inline"
             else:
                 yield call, f"device code has no C or C++ standard library, so no {name}"
 
 
-def _needs_no_mark(callee: Cursor) -> bool:
+def _needs_no_mark(callee: Node) -> bool:
     """The model's calls, built-ins, lambdas, and members that the compiler writes."""
-    parent, file = callee.semantic_parent, callee.location.file
-    if not file or Path(file.name).is_relative_to(_MODEL):
+    if _FROM_THE_COMPILER.fullmatch(callee.name):
         return True
-    if _FROM_THE_COMPILER.fullmatch(callee.spelling):
-        return True
-    is_written_for_us = callee.is_default_method() or callee.location == parent.location
-    return _is_users(callee) and (is_written_for_us or parent.is_anonymous())
+    if not callee.span:
+        return not callee.detail or Path(callee.detail).is_relative_to(_MODEL)
+    is_lambda = any(one.kind == "LambdaExpr" for one in callee.ancestors())
+    return is_lambda or not callee.flags.isdisjoint(("implicit", "defaulted"))
 
 
-def _check_cast(cast: Cursor) -> Iterator[Violation]:
-    operands = cursors.operands(cast)
-    if len(operands) != 1:
-        return
-    types: list[cindex.Type] = [cast.type.get_canonical(), operands[0].type.get_canonical()]
-    unsigned = any(type_.kind in _UNSIGNED for type_ in types)
-    floating = any(type_.spelling.removeprefix("const ") in _FLOATING for type_ in types)
-    if unsigned and floating and not _is_constant(operands[0]):
-        message = "the device has no cast between unsigned and floating types; go through int32_t"
-        yield cast, message
+def _check_cast(cast: Node) -> Iterator[Violation]:
+    for operand in cast.children:
+        if {cast.type.kind, operand.type.kind} == {"unsigned", "float"} and operand.number is None:
+            message = "the device has no cast between unsigned and floating types"
+            yield cast, f"{message}; go through int32_t"
 
 
-def _check_format(call: Cursor) -> Iterator[Violation]:
-    first = next(iter(call.get_arguments()), None)
-    for node in first.walk_preorder() if first is not None else ():
-        text = node.spelling.replace("%%", "") if node.kind == CursorKind.STRING_LITERAL else ""
+def _check_format(call: Node) -> Iterator[Violation]:
+    for node in call.arguments[0].walk() if call.arguments else ():
+        text = node.detail.replace("%%", "") if node.kind == "StringLiteral" else ""
         if bad := _BAD_CONVERSION.search(text):
             yield call, f"device printf takes only %d %i %u %x %f %s %p, not {bad[0]}"

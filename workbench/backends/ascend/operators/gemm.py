@@ -1,20 +1,14 @@
 """A call of cuBLAS's GEMM, as the CUDA kernel that computes the same."""
 
-from collections.abc import Iterator
-
-from clang.cindex import Cursor, CursorKind
-
-from workbench.analysis.tree import Tree
-from workbench.backends.ascend import cursors
-from workbench.backends.ascend.convert.evaluate import without_casts
+from workbench.analysis.nodes import Node
+from workbench.analysis.program import Program
+from workbench.convert import facts
 from workbench.errors import WorkbenchError
 
 PREFIX = "gemm_in_"
 """Before the name of the function that makes the call, in the kernel's name."""
 
-# The places of alpha, A, B, beta and C among the arguments.
-_PLAIN = (6, 7, 9, 11, 12)
-_CALLS = {"cublasSgemm_v2": _PLAIN, "cublasHgemm": _PLAIN, "cublasGemmEx": (6, 7, 10, 13, 14)}
+_CALLS = facts.table("ascend_products")
 _DATA_TYPES = {0: "float", 2: "__half", 14: "__nv_bfloat16"}
 _KERNEL = """
 #include <cuda_bf16.h>
@@ -30,29 +24,21 @@ __global__ void {name}(const {input}* left, const {input}* right, {output}* resu
 """
 
 
-def gemm_calls(tree: Tree) -> dict[str, list[Cursor]]:
+def gemm_calls(program: Program) -> dict[str, list[Node]]:
     """By the name of the function that makes them."""
-    functions = (one for one in _functions(tree.declarations()) if one.is_definition())
     found = {
-        function.spelling: [one for one in function.walk_preorder() if _is_gemm(one)]
-        for function in functions
+        function.name: [one for one in function.walk() if _is_gemm(one)]
+        for function in program.of("FunctionDecl")
+        if function.child("body") and function.flags.isdisjoint(("dependent", "instance"))
     }
     return {name: calls for name, calls in found.items() if calls}
 
 
-def _functions(declarations: list[Cursor]) -> Iterator[Cursor]:
-    for one in declarations:
-        if one.kind == CursorKind.FUNCTION_DECL:
-            yield one
-        elif one.kind in (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC):
-            yield from _functions(list(one.get_children()))
+def _is_gemm(node: Node) -> bool:
+    return node.kind == "CallExpr" and node.name in _CALLS
 
 
-def _is_gemm(cursor: Cursor) -> bool:
-    return cursor.kind == CursorKind.CALL_EXPR and cursor.spelling in _CALLS
-
-
-def as_kernel(function: str, calls: list[Cursor]) -> str:
+def as_kernel(function: str, calls: list[Node]) -> str:
     """Tensors are stored row by row, so cuBLAS's B is the left matrix, and its A the right one."""
     if len(kernels := {_kernel(function, call) for call in calls}) > 1:
         raise WorkbenchError(
@@ -62,25 +48,23 @@ def as_kernel(function: str, calls: list[Cursor]) -> str:
     return kernels.pop()
 
 
-def _kernel(function: str, call: Cursor) -> str:
-    arguments = list(call.get_arguments())
-    alpha, a, _, beta, c = _CALLS[call.spelling]
+def _kernel(function: str, call: Node) -> str:
+    arguments, line = call.arguments, call.span and call.span.line
+    alpha, a, _, beta, c, fixed = _CALLS[call.name]
 
     def constant(number: int, what: str) -> int:
-        value = cursors.evaluate(arguments[number])
-        if not isinstance(value, int):
+        value = arguments[number].value
+        if value is None:
             raise WorkbenchError(
-                f"an operator needs {what} of the GEMM on line {call.location.line} as a constant"
+                f"an operator needs {what} of the GEMM on line {line} as a constant"
             )
         return value
 
-    types: list[str | None] = ["float" if "Sgemm" in call.spelling else "__half"] * 2
-    if call.spelling == "cublasGemmEx":
+    types: list[str | None] = [fixed, fixed]
+    if not fixed:
         types = [_DATA_TYPES.get(constant(number + 1, "each data type")) for number in (a, c)]
     if None in types:
-        raise WorkbenchError(
-            f"the GEMM on line {call.location.line} is not of float, half or bfloat16"
-        )
+        raise WorkbenchError(f"the GEMM on line {line} is not of float, half or bfloat16")
     scale, kept = (_factor(arguments[number]) for number in (alpha, beta))
     names = [name for name, value in (("alpha", scale), ("beta", kept)) if value is None]
     value = "sum" if scale == 1 else f"{'alpha' if scale is None else f'float({scale!r})'} * sum"
@@ -100,16 +84,8 @@ def _kernel(function: str, call: Cursor) -> str:
     )
 
 
-def _factor(argument: Cursor) -> float | None:
+def _factor(argument: Node) -> float | None:
     """The value of `&alpha`, where `alpha` is a constant."""
-    address = without_casts(argument)
-    if address.kind != CursorKind.UNARY_OPERATOR or cursors.unary_operator(address) != "&":
-        return None
-    variable = without_casts(cursors.operands(address)[0]).referenced
-    if (
-        variable is None
-        or variable.kind != CursorKind.VAR_DECL
-        or not variable.type.is_const_qualified()
-    ):
-        return None
-    return cursors.evaluate(variable)
+    address = argument.bare
+    is_address = address.kind == "UnaryOperator" and address.name == "&"
+    return address.children[0].number if is_address else None

@@ -5,12 +5,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from clang.cindex import TypeKind
-
 from workbench.backends.ascend.convert.conversion import (
     KERNEL_RULE,
     caveats,
     cuda_unit,
+    parse_errors,
     refusal_report,
     support_headers,
     with_free_names,
@@ -20,15 +19,15 @@ from workbench.backends.ascend.convert.expr import Refusal
 from workbench.backends.ascend.convert.host import free_name
 from workbench.backends.ascend.convert.kernels import Instance, Kernel, find_kernels
 from workbench.backends.ascend.convert.recognise import deep_recursion, recognise
+from workbench.backends.ascend.convert.state import pointee
 from workbench.backends.ascend.operators import gemm
 from workbench.backends.ascend.operators.autograd import autograd_module
 from workbench.backends.ascend.operators.reference import operator_test
 from workbench.backends.ascend.operators.signature import Signature, signature_of
 from workbench.backends.ascend.operators.wrapper import Wrapper, schema
 from workbench.convert import write_files
-from workbench.convert.engine import parsing
-from workbench.convert.rule import Report, report
-from workbench.convert.unit import Unit
+from workbench.convert.engine import limits
+from workbench.convert.rule import Report
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.findings import Finding
 from workbench.settings import Settings
@@ -71,8 +70,8 @@ def write_operator(
     overwrite: bool = False,
 ) -> Operators:
     """Raises `CompileError` for a kernel that does not convert."""
-    with parsing(source), deep_recursion():
-        unit, kernels = _kernels(source, settings, kernel)
+    with limits(source), deep_recursion():
+        kernels = _kernels(source, settings, kernel)
         others = [one for one in kernels if one != gradient]
         if not kernel and len(others) != 1:
             raise WorkbenchError(
@@ -93,7 +92,7 @@ def write_operator(
             if chosen and chosen not in kernels:
                 raise unknown_name("kernel", chosen, kernels)
             if chosen:
-                operators.append(_operator(unit, kernels[chosen], called, target))
+                operators.append(_operator(kernels[chosen], called, target))
     files = {path: text for one in operators for path, text in one.files.items()}
     if gradient:
         forward, backward = operators
@@ -112,21 +111,18 @@ def write_operator(
     )
 
 
-def _kernels(
-    source: Path, settings: Settings, wanted: str | None
-) -> tuple[Unit, dict[str, Kernel]]:
+def _kernels(source: Path, settings: Settings, wanted: str | None) -> dict[str, Kernel]:
     """A template is read as it is for float, and serves half and bfloat16 from that.
 
     A function that calls a GEMM of cuBLAS counts as a kernel, if it is wanted or there is no other.
     """
     unit = cuda_unit(source, settings)
-    if errors := unit.tree.errors:
-        reports = (report(place or unit.main.end, "error", text) for place, text in errors)
-        raise CompileError([_finding(one, "compile") for one in reports])
+    if errors := parse_errors(unit):
+        raise CompileError([_finding(one, "compile") for one in errors])
     kernels = find_kernels(unit)
     added = "".join(
         gemm.as_kernel(function, calls)
-        for function, calls in gemm.gemm_calls(unit.tree).items()
+        for function, calls in gemm.gemm_calls(unit.program).items()
         if function == wanted or not (wanted or kernels)
     )
     if templates := [
@@ -139,14 +135,14 @@ def _kernels(
         kernels = find_kernels(unit)
     for one in kernels:
         one.instances = _for_float(one) or one.instances
-    return unit, {one.function.name.text.removeprefix(gemm.PREFIX): one for one in kernels}
+    return {one.function.name.text.removeprefix(gemm.PREFIX): one for one in kernels}
 
 
 def _for_float(kernel: Kernel) -> list[Instance]:
     return [one for one in kernel.instances if "float" in one.template_arguments]
 
 
-def _operator(unit: Unit, kernel: Kernel, name: str, target: Target) -> _Operator:
+def _operator(kernel: Kernel, name: str, target: Target) -> _Operator:
     token, places = kernel.function.name, {}
     try:
         if not kernel.instances:
@@ -154,14 +150,9 @@ def _operator(unit: Unit, kernel: Kernel, name: str, target: Target) -> _Operato
                 "template parameters other than one element type, and no launch that gives them"
             )
         instance = kernel.instances[0]
-        found = recognise(
-            unit.tree, instance.cursor, instance.known_sizes[:1], instance.known_shapes
-        )
+        found = recognise(instance.function, instance.known_sizes[:1], instance.known_shapes)
         places = found.places
-        types = {
-            free_name(one.spelling): one.type.get_canonical()
-            for one in instance.cursor.get_arguments()
-        }
+        types = {free_name(one.name): one.type for one in instance.function.parameters}
         signature = signature_of(with_free_names(found.plan), list(types))
         if not signature.inputs:
             raise Refusal("no array to read, so no tensor to take its device and type from")
@@ -169,7 +160,7 @@ def _operator(unit: Unit, kernel: Kernel, name: str, target: Target) -> _Operato
     except Refusal as refusal:
         refusal.place = refusal.place or places.get(refusal.array or "")
         raise CompileError([_finding(refusal_report(refusal, token))]) from None
-    bools = {array for array, type_ in types.items() if type_.get_pointee().kind == TypeKind.BOOL}
+    bools = {array for array, type_ in types.items() if pointee(type_).kind == "bool"}
     folder = f"csrc/{name}/{target.name}"
     headers = support_headers(cube=bool(signature.plan.product))
     caller = token.text.removeprefix(gemm.PREFIX)
