@@ -12,6 +12,7 @@ interface Results {
   save: null;
   saveCopy: boolean;
   moved: null;
+  copied: null;
   stamps: string[];
   convertProject: data.ProjectResult;
   saveProject: data.ProjectResult;

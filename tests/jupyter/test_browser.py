@@ -189,7 +189,7 @@ def test_choices_follow_a_renamed_source(page, lab):
     assert "// mine" in port and "// in the saved port" in port
 
 
-def test_save_as_takes_the_choices_along_and_leaves_the_original_alone(page, lab):
+def test_save_as_and_duplicate_take_the_choices_along(page, lab):
     (lab.root / "first.cu").write_text(SMALL)
     port = panes(open_editor(page, "first.cu"))[1]
     type_at_end_of(port, "int main", " // mine")
@@ -202,6 +202,9 @@ def test_save_as_takes_the_choices_along_and_leaves_the_original_alone(page, lab
         page.keyboard.press("Escape")
     assert "// mine" in api.convert(lab.root / "second.cu").main.converted
     assert "// mine" not in api.convert(lab.root / "first.cu").main.converted
+
+    copy = page.evaluate("jupyterapp.serviceManager.contents.copy('second.cu', '')")["path"]
+    expect(open_editor(page, copy).locator(".cm-merge-b .wb-manual")).to_contain_text("// mine")
 
 
 def test_decisions_stay_on_their_lines_and_undo_takes_each_step_back(page, lab):

@@ -31,7 +31,18 @@ export class Workspace {
     private readonly app: JupyterFrontEnd,
     private readonly server: Server,
   ) {
-    app.serviceManager.contents.fileChanged.connect((_, { type, oldValue, newValue }) => {
+    const { contents } = app.serviceManager;
+    // Jupyter's signal for a copy does not name the original.
+    const copy = contents.copy.bind(contents);
+    contents.copy = async (from, folder) => {
+      const made = await copy(from, folder);
+      if (made.type === 'file' && this.isSource(from)) {
+        const { path } = made;
+        this.waitFor(server.ask('copied', { path, from }), `${path} did not get its choices`);
+      }
+      return made;
+    };
+    contents.fileChanged.connect((_, { type, oldValue, newValue }) => {
       const [from, path] = [oldValue?.path, newValue?.path];
       if (type === 'rename' && path && from && newValue?.type === 'file' && this.isSource(from)) {
         const moving = server.ask('moved', { path, from });

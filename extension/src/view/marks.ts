@@ -70,13 +70,13 @@ class Absent extends WidgetType {
 }
 
 /** With no `findings`, those that are drawn stay. */
-export function drawMarks(
-  view: EditorView,
+export function markUp(
+  state: EditorState,
   side: Side,
   changes: Change[],
   findings: Finding[] | null,
 ) {
-  const { doc } = view.state;
+  const { doc } = state;
   const ranges = changes.flatMap(change => {
     const [from, to] = change[side];
     if (from < to) {
@@ -95,8 +95,8 @@ export function drawMarks(
     }
   }
   const filter = (_from: number, _to: number, mark: Decoration) => !!(mark.spec as Spec).finding;
-  const kept = findings ? Decoration.none : view.state.field(marks).update({ filter });
-  view.dispatch({ effects: setMarks.of(kept.update({ add: ranges, sort: true })) });
+  const kept = findings ? Decoration.none : state.field(marks).update({ filter });
+  return state.update({ effects: setMarks.of(kept.update({ add: ranges, sort: true })) });
 }
 
 export function drawMatches(view: EditorView, found: Match[], current?: Match): void {

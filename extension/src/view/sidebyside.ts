@@ -11,7 +11,7 @@ import { diffLines, patch } from './diff';
 import { folding, foldUnchanged, unfold, unfoldAll } from './folds';
 import { drawHeat, heating } from './heat';
 import { gpuLanguage } from './language';
-import { changeAt, describeChange, drawMarks, lineOf, marking, type Toggle } from './marks';
+import { changeAt, describeChange, lineOf, marking, markUp, type Toggle } from './marks';
 
 /** What the editor adds to the view. Without it, both sides are read-only. */
 export interface Editing {
@@ -23,6 +23,12 @@ export interface Editing {
 
 const SIDES = ['source', 'output'] as const;
 const notTyped = Annotation.define<true>();
+
+function rewriting(state: EditorState, text: string) {
+  const before = state.doc.toString();
+  const changes = before === text ? [] : patch(before, text);
+  return state.update({ changes, annotations: notTyped.of(true) });
+}
 
 /** A source and its port, aligned. The editor and the notebook's output are both this. */
 export class SideBySide {
@@ -83,8 +89,9 @@ export class SideBySide {
     this.findings = findings ?? this.findings;
     for (const side of SIDES) {
       this.titles[side].textContent = view.titles[side];
-      this.setText(side, view[side]);
-      drawMarks(this.pane(side), side, view.changes, findings);
+      const pane = this.pane(side);
+      const step = rewriting(pane.state, view[side]);
+      pane.dispatch([step, markUp(step.state, side, view.changes, findings)]); // Drawn once.
     }
     if (this.shown) {
       // Folding again would move the text under the user's hands.
@@ -114,9 +121,9 @@ export class SideBySide {
 
   setText(side: Side, text: string): void {
     const pane = this.pane(side);
-    const before = pane.state.doc.toString();
-    if (before !== text) {
-      pane.dispatch({ changes: patch(before, text), annotations: notTyped.of(true) });
+    const step = rewriting(pane.state, text);
+    if (step.docChanged) {
+      pane.dispatch(step);
     }
   }
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from typing import NoReturn
 import rattler
 from nbclient import NotebookClient
 
+from workbench.analysis import reader
 from workbench.backends import simulator
 from workbench.classroom import lessons
 from workbench.classroom.hub.accounts import FILE_NAME, add_accounts, read_roster
@@ -40,6 +42,9 @@ def install(folder: Path, warm: int | None, progress: Progress) -> None:
     """`warm` is how many lessons to fill the cache from; None for all."""
     _install_proxy(progress)
     # Every conversion needs the reader of C++, and to build it takes more than a learner may use.
+    built = reader.prepare().parent
+    if not (copy := folder / "cache" / built.parent.name / built.name).exists():
+        shutil.copytree(built, copy)
     code = "from workbench.analysis import parsing; parsing.prepare()"
     shared = os.environ | {"WORKBENCH_CACHE": str((folder / "cache").resolve())}
     if subprocess.run([sys.executable, "-P", "-c", code], env=shared).returncode:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from workbench.convert import all_rules
@@ -95,9 +96,20 @@ def save_copy(request: Request) -> bool:
     return True
 
 
+def copied(request: Request) -> None:
+    """After Duplicate or Paste, the copy gets the saved choices of its original."""
+    if choices := saved_choices(_origin(request)):
+        request.inside(Records(request.path.parent, "sources").path(request.path.name))
+        save_choices(request.path, choices)
+
+
+def _origin(request: Request) -> Path:
+    return replace(request, body={"path": request.body.get("from")}).path
+
+
 def moved(request: Request) -> None:
     """Choices follow a source that was renamed or moved, and so does the port beside it."""
-    old, new = replace(request, body={"path": request.body.get("from")}).path, request.path
+    old, new = _origin(request), request.path
     request.inside(Records(new.parent, "sources").path(new.name))
     move_choices(old, new)
     move_port(request.inside(port_beside(old)), request.inside(port_beside(new)))

@@ -11,7 +11,8 @@ from typing import Any
 _IDLE_SECONDS = 600
 _LONGEST_REPLY = 1 << 28
 
-Send = Callable[[dict[str, Any]], Awaitable[None]]
+Send = Callable[[dict[str, Any] | bytes], Awaitable[None]]
+"""Takes a reply, or a result as the line that the worker wrote."""
 
 
 class WorkerPool:
@@ -63,9 +64,8 @@ async def _exchange(worker: Process, request: dict[str, Any], send: Send) -> boo
         worker.stdin.write(json.dumps(request).encode() + b"\n")
         await worker.stdin.drain()
     while (line := await worker.stdout.readline()).endswith(b"\n"):
-        reply = json.loads(line)
-        await send(reply)
-        if "output" not in reply:
+        await send(line if line.startswith(b'{"result"') else json.loads(line))
+        if not line.startswith(b'{"output"'):
             return True
     return False
 

@@ -60,10 +60,12 @@ class ActionHandler(APIHandler):
             return
         await self.finish(set_content_type=_CONTENT_TYPE)
 
-    async def _send(self, reply: dict[str, Any]) -> None:
-        self.set_status(reply.pop("status", 200))  # It counts in the first reply only.
+    async def _send(self, reply: dict[str, Any] | bytes) -> None:
+        if isinstance(reply, dict):
+            self.set_status(reply.pop("status", 200))  # It counts in the first reply only.
+            reply = f"{json.dumps(reply)}\n".encode()
         self.set_header("Content-Type", _CONTENT_TYPE)
-        self.write(json.dumps(reply) + "\n")
+        self.write(reply)
         await self.flush()
 
     def on_connection_close(self) -> None:

@@ -20,7 +20,10 @@ from workbench.toolchain.process import cancelled_by
 
 _GRACE_SECONDS = 3
 _AWAITED = ("convert", "preview")
-"""Someone who types is waiting for these, so their garbage is collected after the reply."""
+"""Someone who types is waiting for these, so their garbage is collected in the next pause."""
+_PAUSE_SECONDS = 1
+_MOST_UNCOLLECTED = 1_000_000
+"""Objects. A keystroke in a file of 2,000 lines leaves about a tenth of that."""
 
 # Modules are imported on use: a worker that only converts stays small and starts quickly.
 ACTIONS = {
@@ -31,6 +34,7 @@ ACTIONS = {
     "save": ("documents", "save"),
     "saveCopy": ("documents", "save_copy"),
     "moved": ("documents", "moved"),
+    "copied": ("documents", "copied"),
     "convert": ("drafts", "convert"),
     "preview": ("drafts", "preview"),
     "stamps": ("stamps", "stamps"),
@@ -85,16 +89,24 @@ def main() -> None:
         dismissed.set()
         requests.put("")
         time.sleep(_GRACE_SECONDS)
-        os._exit(1)  # A parse cannot be interrupted.
+        os._exit(1)  # The work may be in a call that cannot be interrupted.
 
     threading.Thread(target=listen, daemon=True).start()
-    with cancelled_by(dismissed):
-        while line := requests.get():
-            message = json.loads(line)
-            if message["action"] in _AWAITED:
-                gc.disable()
-            answer(message, send)
+
+    def next_request() -> str:
+        if not gc.isenabled():
+            with contextlib.suppress(queue.Empty):
+                if gc.get_count()[0] < _MOST_UNCOLLECTED:
+                    return requests.get(timeout=_PAUSE_SECONDS)
             gc.enable()
+            gc.collect()
+        return requests.get()
+
+    with cancelled_by(dismissed):
+        while line := next_request():
+            message = json.loads(line)
+            (gc.disable if message["action"] in _AWAITED else gc.enable)()
+            answer(message, send)
 
 
 if __name__ == "__main__":
