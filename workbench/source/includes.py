@@ -18,6 +18,9 @@ _OUTSIDE_FOLDER = "external"
 _SYSTEM_MARKERS = ["cuda_runtime_api.h", "hip/hip_runtime_api.h", "stdio.h", "Python.h"]
 _SYSTEM_MARKERS += ["ATen/ATen.h", "torch/all.h"]
 _LARGEST_COMMON_FILE = 1 << 18
+_common = lru_cache(maxsize=128)(lambda path: dict[SourceText, SourceFile]())
+_large = lru_cache(maxsize=3)(_common.__wrapped__)
+"""All of a project's tests may share a huge header."""
 
 
 @dataclass
@@ -81,23 +84,12 @@ def read_tokens(path: Path) -> SourceFile:
 
 
 def _tokenize(path: Path, form: SourceText) -> SourceFile:
-    kept = (_latest if len(form.text) <= _LARGEST_COMMON_FILE else _latest_large)(path)
+    """Only the last text of a file is kept, since each keystroke makes another."""
+    kept = (_common if len(form.text) <= _LARGEST_COMMON_FILE else _large)(path)
     if not (file := kept.get(form)):
         kept.clear()
         file = kept[form] = SourceFile(path, form)
     return file
-
-
-@lru_cache(maxsize=128)
-def _latest(path: Path) -> dict[SourceText, SourceFile]:
-    """Only the last text of a file is kept: each keystroke makes another."""
-    return {}
-
-
-@lru_cache(maxsize=3)
-def _latest_large(path: Path) -> dict[SourceText, SourceFile]:
-    """All of a project's tests may share a huge header."""
-    return {}
 
 
 def _is_system(folder: Path) -> bool:

@@ -62,8 +62,8 @@ def _needs_copy(index: int, binding: Binding, uses: list[Line], whole: Translati
         return True
     outputs = {i: other for i, other in enumerate(whole.statement.bindings) if other.is_output}
     if binding.is_output:
-        others = (other for at, other in outputs.items() if at != index)
-        return any(other.expression.text in binding.names for other in others)
+        others = {other.expression.text for at, other in outputs.items() if at != index}
+        return any(token.text in others for token in binding.expression.tokens)
     if whole.labels:
         return True
     last_use = max(i for i, line in enumerate(whole.lines) if line is uses[-1])

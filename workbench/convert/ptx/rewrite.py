@@ -84,14 +84,12 @@ def _owner(keyword: Token) -> object:
 
 
 def _is_ptx(statement: AsmStatement, unit: Unit) -> bool:
-    if looks_like_ptx(statement.template):
+    text = statement.template.strip()
+    if looks_like_ptx(text) or text in ("{", "}"):
         return not _SYMBOL.fullmatch(statement.template)
-    if statement.template.strip() in ("{", "}"):
-        return True
     if not unit.is_device_only(statement.keyword):
         return False
     # A brace, a comment, or an empty statement that pins a value in one of NVIDIA's registers.
-    text = statement.template.strip()
     if not text:
         return any(binding.letter in ("h", "r", "l", "f", "d") for binding in statement.bindings)
     return bool(statement.problem) or text.startswith(("{", "}", "//", "/*", ".pragma"))

@@ -36,10 +36,6 @@ class Binding:
     def letter(self) -> str:
         return self.constraint.lstrip("=+&%")
 
-    @cached_property
-    def names(self) -> set[str]:
-        return {token.text for token in self.expression.tokens if token.kind == "name"}
-
     @property
     def integer(self) -> int | None:
         """Its value, if it is a plain integer literal."""
@@ -63,16 +59,10 @@ class Binding:
     @cached_property
     def outer_signs(self) -> set[str]:
         """Its operators that lie outside all brackets, and bind less tightly than a call."""
-        signs, token = set(), self.expression.tokens[0]
-        while token.text and token.start < self.expression.end:
-            if token.text in ("(", "[", "{"):
-                token = token.partner or token
-            elif token.kind == "punctuation" and token.text not in (".", "->", "::"):
-                signs.add(token.text)
-            token = token.next
-        if self.expression.text.startswith("("):
-            signs.add("cast")
-        return signs
+        tokens = self.expression.tokens
+        outer = (t for t in tokens if t.enclosing is tokens[0].enclosing and not t.partner)
+        signs = {token.text for token in outer if token.kind == "punctuation"} - {".", "->", "::"}
+        return signs | {"cast"} if tokens[0].text == "(" else signs
 
 
 def _has_effect(token: Token) -> bool:

@@ -49,14 +49,12 @@ def lockstep(unit: Unit) -> Results:
     the other, so the two sides cannot meet or wait for each other. No rewrite can mend that.
 
     ## Example
-    ```cpp
-    if (threadIdx.x < 32) { produce(); __syncthreads(); } else { __syncthreads(); consume(); }
-    ```
-    should be
-    ```cpp
-    if (threadIdx.x < 32) produce();
-    __syncthreads();
-    if (threadIdx.x >= 32) consume();
+    This mends such a kernel:
+    ```diff
+    -if (threadIdx.x < 32) { produce(); __syncthreads(); } else { __syncthreads(); consume(); }
+    +if (threadIdx.x < 32) produce();
+    +__syncthreads();
+    +if (threadIdx.x >= 32) consume();
     ```
     """
     yield from listed(unit, "lockstep")

@@ -21,15 +21,11 @@ def missing_fence(unit: Unit) -> Results:
     device-wide fence on both; it belongs between the write and the signal.
 
     ## Example
-    ```cpp
-    partial[blockIdx.x] = sum;
-    bool last = atomicInc(&finished, gridDim.x) == gridDim.x - 1;
-    ```
-    should be
-    ```cpp
-    partial[blockIdx.x] = sum;
-    __threadfence();
-    bool last = atomicInc(&finished, gridDim.x) == gridDim.x - 1;
+    Without the fence, the last line gets a warning:
+    ```diff
+     partial[blockIdx.x] = sum;
+    +__threadfence();
+     bool last = atomicInc(&finished, gridDim.x) == gridDim.x - 1;
     ```
     """
     return checked(unit, _unfenced)

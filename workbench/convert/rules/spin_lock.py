@@ -16,9 +16,9 @@ from workbench.findings import Severity
 def spin_lock(unit: Unit) -> Results:
     """Finds spin locks that two lanes of one wavefront can compete for.
 
-    The loop and its atomic may stand in different helpers, lambdas or macros. A lock that one
-    thread of each block takes is fine. So are a lock that is released inside its loop, a loop that
-    gives up after some rounds, and the retry loop of a lock-free update.
+    The loop and its atomic may stand in different helpers, lambdas or macros, or in inline PTX. A
+    lock that one thread of each block takes is fine. So are a lock that is released inside its
+    loop, a loop that gives up after some rounds, and the retry loop of a lock-free update.
 
     ## Why
     Since Volta, NVIDIA's lanes make progress independently. AMD's move in lockstep: the lane that
@@ -26,22 +26,17 @@ def spin_lock(unit: Unit) -> Results:
     One lane of each warp is not safe either, since a 64-lane wavefront holds two warps.
 
     ## Example
-    ```cpp
-    while (atomicCAS(lock, 0, 1) != 0) {}
-    update();
-    atomicExch(lock, 0);
-    ```
-    should be, with its fences,
-    ```cpp
-    for (bool done = false; !done;) {
-      if (atomicCAS(lock, 0, 1) == 0) {
-        __threadfence();
-        update();
-        __threadfence();
-        atomicExch(lock, 0);
-        done = true;
-      }
-    }
+    This mends such a lock, and gives it its fences:
+    ```diff
+    -while (atomicCAS(lock, 0, 1) != 0) {}
+    +for (bool done = false; !done;)
+    +  if (atomicCAS(lock, 0, 1) == 0) {
+    +    __threadfence();
+         update();
+    +    __threadfence();
+         atomicExch(lock, 0);
+    +    done = true;
+    +  }
     ```
     """
     return checked(unit, lambda _, traces: chain(*(_findings(unit, one) for one in traces)))
