@@ -2,6 +2,8 @@
 // compile. So the object gets each region as plain code, and carries its other forms as bitcode.
 #include "tiers.h"
 
+#include <llvm/Analysis/BlockFrequencyInfo.h>
+#include <llvm/Analysis/BranchProbabilityInfo.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Support/BLAKE3.h>
 
@@ -13,6 +15,7 @@ namespace {
 // Effort is counted in plain instructions, which take up to a nanosecond. A kernel may spend a
 // part of what optimising it would cost.
 constexpr uint64_t kEffortOfACall = 15, kPatience = 100'000'000, kPatienceForEach = 30'000;
+constexpr uint64_t kTwiceAsSlow = 10'000;  // Instructions.
 constexpr unsigned kForms = offsetof(sim::Code, after_chain) / sizeof(void*);
 constexpr unsigned kCheckedForm = offsetof(sim::Code, checked) / sizeof(void*);
 constexpr unsigned kUncheckedForm = offsetof(sim::Code, unchecked) / sizeof(void*);
@@ -57,21 +60,31 @@ GlobalVariable* list_imports(Module& module, const DenseSet<const Value*>& forms
   return add_constant(module, ConstantArray::get(type, imports), kImportsName);
 }
 
-// On entry, and in each iteration of each loop.
+// On entry, and in each iteration of each loop. A block counts by how likely it is to run then.
 void count_effort(Function& function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
-  MapVector<BasicBlock*, uint64_t> efforts;
+  BranchProbabilityInfo chances(function, loops, nullptr, &dominators);
+  BlockFrequencyInfo frequencies(function, chances, loops);
+  MapVector<BasicBlock*, double> efforts;
   for (BasicBlock& block : function) {
     Loop* loop = loops.getLoopFor(&block);
-    efforts[loop ? loop->getHeader() : &function.getEntryBlock()] +=
-        block.size() + kEffortOfACall * count_if(block, IsaPred<CallInst>);
+    BasicBlock* start = loop ? loop->getHeader() : &function.getEntryBlock();
+    double share = double(frequencies.getBlockFreq(&block).getFrequency()) /
+                   std::max<uint64_t>(frequencies.getBlockFreq(start).getFrequency(), 1);
+    efforts[start] += share * (block.size() + kEffortOfACall * count_if(block, IsaPred<CallInst>));
   }
   for (auto [block, effort] : efforts) {
     IRBuilder<> builder(block, block->getFirstNonPHIOrDbgOrAlloca());
-    call(builder, "sim_spend", builder.getVoidTy(), {builder.getInt64(effort)});
+    call(builder, "sim_spend", builder.getVoidTy(), {builder.getInt64(uint64_t(effort))});
   }
   function.removeFnAttr(Attribute::Memory);
+}
+
+// The time to optimise a very large function grows with the square of its size.
+uint64_t weight_of(Function& function) {
+  uint64_t size = function.getInstructionCount();
+  return size + size * size / kTwiceAsSlow;
 }
 
 bool has_indirect_calls(Function& function) {
@@ -128,7 +141,7 @@ bool defer_forms(Program& program) {
     for (Function* form : {region->proof, region->code, region->inspector, region->unchecked})
       if (form)
         for (Function* part : reachable_from(*form))
-          if (!part->hasOptNone()) sizes[region->kernel] += part->getInstructionCount();
+          if (!part->hasOptNone()) sizes[region->kernel] += weight_of(*part);
   auto number = [&](uint64_t value) { return ConstantInt::get(Type::getInt64Ty(context), value); };
   for (unsigned kernel : upgrades.keys())
     program.kernels[kernel].upgrade->replaceInitializer(ConstantStruct::getAnon(
