@@ -5,6 +5,7 @@ import pytest
 
 from workbench import api
 from workbench.files import MAX_SOURCE_BYTES
+from workbench.toolchain import system_headers
 
 BODY = "".join(f"// line {n}\n" for n in range(8))
 SOURCE = f'#include "util.h"\nvoid a(void *p) {{ cudaFree(p); }}\n{BODY}int last = 1;\n'
@@ -78,6 +79,28 @@ def test_cuda_under_other_names_is_converted_or_reported(project, port, write_tr
     assert (Path(finding.path).name, finding.line, finding.rule) == ("k.py", 2, "unconverted")
     assert not [name for name in (*names, "linked.cu") if "cuda" in (port / name).read_text()]
     assert (port / "NOTES.md").read_text() == code
+
+
+def test_a_header_gets_the_changes_that_device_code_in_a_cxx_file_needs(tmp_path, write_tree):
+    files = {
+        "size.h": "template <class T> void set(T n) { unsigned sizes[] = {n}; }\n",
+        "a.cc": '#include "size.h"\n#include <cuda_runtime.h>\n',
+        "b.cc": '#include "size.h"\n__global__ void k() {}\nvoid f(int n) { set(n); }\n',
+    }
+    api.convert(write_tree(tmp_path / "app", files), tmp_path / "port")
+    assert "static_cast<unsigned>(n)" in (tmp_path / "port/size.h").read_text()
+
+
+def test_a_library_that_the_machine_has_is_parsed(tmp_path, write_tree, monkeypatch):
+    files = {
+        "machine/checks/test.h": "#define TEST(name) void name(int n)\n",
+        "app/a.cu": '#include "checks/test.h"\nTEST(sizes) { unsigned all[] = {n}; }\n',
+    }
+    write_tree(tmp_path, files)
+    monkeypatch.setattr(system_headers, "_OF_THE_MACHINE", [tmp_path / "machine"])
+    conversion = api.convert(tmp_path / "app")
+    assert not conversion.findings
+    assert "static_cast<unsigned>(n)" in conversion.files[0].converted
 
 
 def test_a_second_run_redoes_only_what_changed(project, port):

@@ -125,6 +125,18 @@ def test_the_page_marks_and_links_the_lines_that_no_run_reached(project):
     assert re.search(f'id="{anchor}">[^<]*void unused[^<]*<mark>never ran', text)
 
 
+def test_a_checker_that_found_something_in_one_run_is_not_called_idle():
+    def run(*silenced):
+        verdict = TargetVerdict("gfx942", "sim", "match", "", silenced=silenced)
+        return Run("a", Report((), "sm_80", "sim", 0, 0, (), (verdict,)))
+
+    rules = ("shared-race", "global-race")
+    idle = [f"{rule}, by --disable, though it found nothing" for rule in rules]
+    found = "shared-race at a.cu:1, by --disable"
+    (target,) = ProjectReport((run(*idle), run(found)), "app").targets
+    assert target.silenced == (idle[1], found)
+
+
 def test_a_mismatch_needs_a_person_and_leads_to_its_kernel(project):
     wrong = Difference("data", "x[0]", "1", "2", port_writer="scale")
     verdict = TargetVerdict("gfx942", "sim", "mismatch", "it differs", differences=(wrong,))

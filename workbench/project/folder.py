@@ -28,7 +28,7 @@ from workbench.project.contents import (
     is_template,
     unconverted_cuda,
 )
-from workbench.project.layout import GPU_SUFFIXES, Project
+from workbench.project.layout import Project
 from workbench.project.pytorch.inline import convert_inline_sources
 from workbench.project.pytorch.layout import builds_extension, python_files
 from workbench.project.walk import unreadable
@@ -75,7 +75,7 @@ def convert_project(
                 continue
             for file in result.files:
                 first = files.setdefault(file.name, file)
-                if first.converted == file.converted or job.path.suffix not in GPU_SUFFIXES:
+                if first.converted == file.converted or not project.is_for_gpu(job.path):
                     continue
                 if "one-source" in rules:
                     findings.append(_differs(file, project.name(job.path)))
@@ -145,7 +145,7 @@ def _run_all(
 @cache
 def _converter_identity() -> str:
     package = Path(__file__).parents[1]
-    parts = ("libraries", "source", "analysis", "convert")
+    parts = ("libraries", "toolchain", "source", "analysis", "convert")
     files = (p for part in parts for p in (package / part).rglob("*.*") if p.suffix != ".pyc")
     return digest(sorted((str(path), path.stat().st_mtime_ns) for path in files))
 

@@ -26,7 +26,8 @@ from workbench.settings import Settings
 from workbench.targets import DEFAULT_ARCH, get_target
 from workbench.toolchain.diagnostics import CompileError
 from workbench.toolchain.locate import find_toolchain
-from workbench.toolchain.passes import Side, is_plain_cxx, run_pass
+from workbench.toolchain.passes import Side, is_plain_cxx, is_plain_text, run_pass
+from workbench.toolchain.system_headers import flags_for_installed
 
 GPU_SUFFIXES = (".cu", ".hip")
 SOURCE_SUFFIXES = (*GPU_SUFFIXES, ".cpp", ".cc", ".cxx", ".c")
@@ -134,7 +135,11 @@ class Project:
         found += [self.root / n for n in self.listing.links if n.endswith(SOURCE_SUFFIXES)]
         included = {header for path in found for header in self.reach(path).headers}
         compiled = (path for path in found if path not in included or path in self.database)
-        return sorted(compiled, key=lambda path: (path.suffix not in GPU_SUFFIXES, path))
+        return sorted(compiled, key=lambda path: (not self.is_for_gpu(path), path))
+
+    def is_for_gpu(self, path: Path) -> bool:
+        """Whether it is a source with device code, under any name, such as `kernels.cu.cc`."""
+        return path.suffix in SOURCE_SUFFIXES and not is_plain_text(path, self.text(path))
 
     def text(self, path: Path) -> str:
         """Empty for a file that cannot be read. Whoever compiles or converts it says why."""
@@ -177,6 +182,7 @@ class Project:
         given = self._given_settings(source)
         folders = (*given.include_dirs, *self.reach(source).guessed_dirs)
         flags = given.flags if source in self.database else (*given.flags, *self.python_flags)
+        flags += tuple(flags_for_installed(self.reach(source).others))
         return replace(given, include_dirs=folders, flags=flags)
 
     @cached_property

@@ -63,7 +63,8 @@ def is_plain_cxx(source: Path) -> bool:
 
 
 def is_plain_text(source: Path, text: str) -> bool:
-    return source.suffix in _PLAIN_SUFFIXES and not _DEVICE_CODE.search(text)
+    is_named_so = source.suffix in _PLAIN_SUFFIXES and source.suffixes[-2:-1] != [".cu"]
+    return is_named_so and not _DEVICE_CODE.search(text)
 
 
 def run_pass(

@@ -1,10 +1,13 @@
 """Which headers the compiler finds by itself."""
 
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from workbench.toolchain.locate import find_toolchain
+
+_OF_THE_MACHINE = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
 
 
 @cache
@@ -27,6 +30,13 @@ def is_on_system(header: str) -> bool:
 
 def is_in_cuda(header: str) -> bool:
     return _is_in(find_toolchain().cuda_include_dir, header)
+
+
+def flags_for_installed(headers: Iterable[str]) -> list[str]:
+    """Those that let our clang find what only the machine has, such as GoogleTest or Boost."""
+    lacking = (name for name in headers if not is_on_system(name) and not is_in_cuda(name))
+    needed = any(_is_in(folder, name) for name in lacking for folder in _OF_THE_MACHINE)
+    return [f"-idirafter{folder}" for folder in _OF_THE_MACHINE] if needed else []
 
 
 def is_in_folders(header: str, folders: tuple[str, ...], flags: tuple[str, ...]) -> bool:

@@ -14,6 +14,8 @@ from workbench.wording import listed
 _GRAVE = ("failed-launch", "host-pointer")
 """Warnings that are errors in a port whose original does not have them."""
 
+_IDLE = ", by --disable, though it found nothing"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -107,7 +109,14 @@ def silenced(findings: Iterable[Finding], settings: Settings) -> Sequence[str]:
         for one in findings
     }
     idle = sorted(checker_ids().intersection(settings.disable).difference(phrases.values()))
-    return [*phrases, *(f"{rule}, by --disable, though it found nothing" for rule in idle)]
+    return [*phrases, *(f"{rule}{_IDLE}" for rule in idle)]
+
+
+def silenced_in_all(phrases: Iterable[str]) -> tuple[str, ...]:
+    """Those of several runs together. A checker is idle only if it was so in each."""
+    each = dict.fromkeys(phrases)
+    busy = {phrase.partition(" at ")[0] + _IDLE for phrase in each}
+    return tuple(phrase for phrase in each if phrase not in busy)
 
 
 def _place(finding: Finding) -> str:

@@ -19,7 +19,7 @@ from workbench.project.building.flags import original_side, write_database
 from workbench.project.building.side import Side
 from workbench.project.building.systems import BuildSystem, choose_system
 from workbench.project.database import DATABASE_NAME
-from workbench.project.layout import GPU_SUFFIXES, Project
+from workbench.project.layout import Project
 from workbench.project.testing.discovery import Test, find_tests
 from workbench.project.testing.judging import judge_test
 from workbench.project.testing.memory import Memory
@@ -265,7 +265,7 @@ def _with_paths(result: TestResult, port: PortUnderTest) -> TestResult:
 
 def _kernels(project: Project) -> Iterator[str]:
     """All that the project defines. Merging the coverage takes off those which a test ran."""
-    for source in (one for one in project.sources if one.suffix in GPU_SUFFIXES):
+    for source in filter(project.is_for_gpu, project.sources):
         with contextlib.suppress(WorkbenchError):
             code = Code([source], project.settings_for(source))
             yield from (one.name.text for one in code.device_functions if one.is_kernel)

@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.findings import Finding, has_errors
 from workbench.verify import Report, TargetVerdict, Verdict
+from workbench.verify.faults import silenced_in_all
 from workbench.verify.not_checked import never_ran, unsampled
 from workbench.verify.report import Coverage, Sampled
 from workbench.wording import abridged, counted
@@ -75,7 +76,7 @@ class ProjectReport:
             coverage=coverage,
             sampled=self._sampled(arch),
             not_checked=(*never_ran(coverage), *self.other_gaps(arch)),
-            silenced=tuple(dict.fromkeys(item for found in own for item in found.silenced)),
+            silenced=silenced_in_all(item for found in own for item in found.silenced),
         )
 
     def other_gaps(self, arch: str) -> list[str]:
