@@ -12,10 +12,10 @@
 namespace retarget {
 namespace {
 
-// Effort is counted in plain instructions, which take up to a nanosecond. A kernel may spend a
+// Effort is counted in plain instructions, of which a few take a nanosecond. A kernel may spend a
 // part of what optimising it would cost.
 constexpr uint64_t kEffortOfACall = 15, kPatience = 100'000'000, kPatienceForEach = 30'000;
-constexpr uint64_t kTwiceAsSlow = 10'000;  // Instructions.
+constexpr uint64_t kTwiceAsSlow = 1000;  // Instructions.
 constexpr unsigned kForms = offsetof(sim::Code, after_chain) / sizeof(void*);
 constexpr unsigned kCheckedForm = offsetof(sim::Code, checked) / sizeof(void*);
 constexpr unsigned kUncheckedForm = offsetof(sim::Code, unchecked) / sizeof(void*);
