@@ -20,6 +20,11 @@ LENIENT = r"""
 template <class T> struct Base { __device__ T twice(T x) { return 2 * x; } };
 template <class T> struct Derived : Base<T> { __device__ T use(T x) { return twice(x); } };
 __global__ void derived(int* out) { *out = Derived<int>().use(*out); }
+#define WRAP template <typename... Ts>\
+  constexpr auto wrap() noexcept -> int { return 0; }
+WRAP
+template <class K, class V> constexpr int wrap() { return 2; }
+static_assert(wrap<int, int>() == 2 && wrap<int>() == 0, "");
 struct Range { int low = 1000; __device__ ~Range() { low = 0; } };
 __shared__ Range everywhere[4];
 template <class T> __global__ void objects(int* out) {

@@ -23,6 +23,7 @@ _MOST_ERRORS = 20
 _CMAKE_ERROR = re.compile(r"^CMake Error(?: at (.+?):(\d+))?[^:\n]*:(.*(?:\n(?:  .*)?$)*)", re.M)
 _NO_PACKAGE = re.compile(r'package configuration file provided by "(.+?)"')
 _INSTALL = "install it, or add its folder to CMAKE_PREFIX_PATH"
+_MISSING_FILE = re.compile(r"not found|No such file")
 _CAUSE = re.compile(
     r"(?i)undefined reference|cannot find|not found|No such file|No rule to|No module"
     r"|\berror\b(?! \d)|\*\*\* (?!\[)"
@@ -43,12 +44,17 @@ def build(side: Side, system: BuildSystem) -> None:
     side.progress(f"building {side.name}")
     earlier = side.binaries()
     result = system.build(side, core_count())
-    if result.status and (earlier or isinstance(system, Make)):
+    if result.status and (earlier or (isinstance(system, Make) and _may_lack_order(side, result))):
         for path in earlier:
             path.unlink(missing_ok=True)
         # Many Makefiles leave out a dependency, and work only in order.
         result = system.build(side, 1 if isinstance(system, Make) else core_count())
     side.errors = _errors(side, result) if result.status else []
+
+
+def _may_lack_order(side: Side, result: ProcessResult) -> bool:
+    """An error in the code would only come again, and failed compiles are not cached."""
+    return any(not one.line or _MISSING_FILE.search(one.message) for one in _errors(side, result))
 
 
 def note_failed_loads(side: Side) -> None:

@@ -378,6 +378,22 @@ def _asm_comma(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
         yield error.insert(len(before), ",")
 
 
+_AMBIGUOUS = r"call to '(\w+)' is ambiguous"
+_ONLY_A_PACK = r"\btemplate\s*<\s*(?:class|typename)\s*\.\.\.\s*\w+(\s*)>[^;{}()<>]*\b"
+
+
+@_mends(_AMBIGUOUS)
+def _pack_overload(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc prefers a template with a fixed list of types to one with a pack. Clang does so only if
+    the function has a pack of parameters too, which here stays empty."""
+    name = re.findall(_AMBIGUOUS, error.message)[0]
+    declaration = re.compile(rf"{_ONLY_A_PACK}{name}\s*\((\s*)\)")
+    for path, text in error.files.items():
+        for found in declaration.finditer(_code_only(text)) if name in text else ():
+            yield Patch(path, *found.span(1), ", class... None")
+            yield Patch(path, *found.span(2), "None...")
+
+
 _GCC_TEST = re.compile(r"#[ \t]*if\b[ \t]*(.*(?:GNUC|GCC_VER).*\S)\s+#[ \t]*$")
 
 
