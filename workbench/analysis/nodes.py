@@ -244,9 +244,8 @@ class Rows(dict[int, Node]):
         names = list(enumerate(reading["flags"]))
         self.flags = cache(lambda bits: frozenset(name for at, name in names if bits >> at & 1))
         self.types = types = list[Type]()
-        for kind, name, scope, size, align, inner, count, _, aliases, given, *cv in reading[
-            "types"
-        ]:
+        for row in reading["types"]:
+            kind, name, scope, size, align, inner, count, _, aliases, given, *cv = row
             layout = (size, align, types[inner] if inner >= 0 else None, count)
             arguments = [one[0] if isinstance(one, list) else types[one] for one in given]
             types.append(Type(kind, name, scope, *layout, None, aliases, arguments, *cv))

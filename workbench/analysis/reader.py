@@ -18,14 +18,8 @@ MOST_BYTES = 400 << 20
 
 _SOURCES = Path(__file__).parent / "reader_source"
 _FLAGS = ("-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-DNDEBUG")
-_LINKING = (
-    "-no-pie",
-    "-s",
-    "-static-libstdc++",
-    "-Wl,--gc-sections",
-    "-l:libz.so.1",
-    "-l:libzstd.so.1",
-)
+_LINKING = ["-no-pie", "-s", "-static-libstdc++", "-Wl,--gc-sections"]
+_LINKING += ["-l:libz.so.1", "-l:libzstd.so.1"]
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608"}
 """They spare three of four page faults."""
 
@@ -49,11 +43,8 @@ def prepare() -> Path:
 
     def build(folder: Path) -> None:
         # Linked statically, it starts in a fraction of the time, and each file starts it twice.
-        archives = sorted(
-            path
-            for name in ("clang", "LLVM")
-            for path in (prefix / "lib").glob(f"lib{name}[A-Z]*.a")
-        )
+        patterns = ("lib/libclang[A-Z]*.a", "lib/libLLVM[A-Z]*.a")
+        archives = sorted(path for pattern in patterns for path in prefix.glob(pattern))
         libraries = (f"-isystem{prefix}/include", f"-L{prefix}/lib", *map(str, archives), *_LINKING)
         source = _SOURCES / "main.cpp"
         command = [*commands.local_link_command(), *_FLAGS, str(source), *libraries]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workbench.convert import edits, prologue
 from workbench.convert.collect import edit_id
-from workbench.convert.edits import Applied, Proposal
+from workbench.convert.edits import Applied, Proposal, as_patch
 from workbench.convert.model import Edit
 from workbench.convert.rule import insert_line, replace
 from workbench.libraries.headers import HIP_RUNTIME
@@ -47,31 +47,26 @@ def _macros(applied: dict[SourceFile, Applied]) -> dict[str, str]:
     macros = {}
     for file, result in applied.items():
         for edit in result.edits:
-            old, new = _texts(file, result, edit)
-            if edit.rule in _RENAMING_RULES and old.isidentifier() and new.isidentifier():
-                macros[old] = new
+            old, new = as_patch(edit, file, result.text)
+            if edit.rule in _RENAMING_RULES and old.text.isidentifier() and new.isidentifier():
+                macros[old.text] = new
     for file, result in applied.items():
         for token in set(file.named(*macros)) - result.replaced_tokens:
             macros.pop(token.text, None)
     return macros
 
 
-def _texts(file: SourceFile, applied: Applied, edit: Edit) -> tuple[str, str]:
-    old = file.text[edit.source_start : edit.source_end]
-    return old, applied.text[edit.output_start : edit.output_end]
-
-
 def _proposals(
     file: SourceFile, applied: Applied, macros: dict[str, str], sources: Sources
 ) -> Iterator[Proposal]:
     def is_macro(edit: Edit) -> bool:
-        (old, new), token = _texts(file, applied, edit), file.token_at(edit.source_start)
-        return macros.get(old) == new and not _condition_of(token)
+        old, new = as_patch(edit, file, applied.text)
+        return macros.get(old.text) == new and not _condition_of(old.first)
 
     as_it_is = partial(Proposal.again, file=file, text=applied.text)
     changes = [edit for edit in applied.edits if edit.rule not in _FOR_BOTH]
     if changes:
-        names = {_texts(file, applied, edit)[0] for edit in changes if is_macro(edit)}
+        names = {file.text[e.source_start : e.source_end] for e in changes if is_macro(e)}
         yield _preamble(file, {name: macros[name] for name in sorted(names)}, sources)
     runtime = edit_id(file.path.name, HIP_RUNTIME)
     others = [edit for edit in changes if not is_macro(edit) and edit.id != runtime]
@@ -123,7 +118,7 @@ def _as_expression(directive: str) -> str:
 def _hunks(file: SourceFile, applied: Applied, changes: list[Edit]) -> list[_Hunk]:
     hunks: list[_Hunk] = []
     for edit in changes:
-        hunk = _Hunk(*_whole_lines(file, edit, _texts(file, applied, edit)[1]), [edit])
+        hunk = _Hunk(*_whole_lines(*as_patch(edit, file, applied.text)), [edit])
         while hunks and _belong_together(file, hunks[-1], hunk):
             last = hunks.pop()
             start, end = min(last.start, hunk.start), max(last.end, hunk.end)
@@ -138,11 +133,9 @@ def _belong_together(file: SourceFile, first: _Hunk, second: _Hunk) -> bool:
     return not any(map(_condition_of, Span(file, first.start, second.end).tokens))
 
 
-def _whole_lines(file: SourceFile, edit: Edit, text: str) -> tuple[int, int]:
+def _whole_lines(where: Span, text: str) -> tuple[int, int]:
     """The lines around an edit that a conditional can enclose."""
-    start, end = edit.source_start, edit.source_end
-    token = file.token_at(start)
-    is_in_macro = token and token.in_macro_body
+    (file, start, end), is_in_macro = where, where.first.in_macro_body
     if start == end and file.position(start)[1] == 1 and text.endswith("\n") and not is_in_macro:
         return start, end
     end = max(end, min(start + 1, len(file.text)))

@@ -12,6 +12,11 @@ from workbench.convert.rule import Change, Replacement
 from workbench.source.tokens import LINE_END, SourceFile, Span, Token
 
 
+def as_patch(edit: Edit, file: SourceFile, output: str) -> tuple[Span, str]:
+    where = Span(file, edit.source_start, edit.source_end)
+    return where, output[edit.output_start : edit.output_end]
+
+
 @dataclass(frozen=True, eq=False)
 class Proposal:
     """A change, with the rule that made it."""
@@ -23,8 +28,7 @@ class Proposal:
     @classmethod
     def again(cls, edit: Edit, file: SourceFile, text: str, priority: int = 0) -> "Proposal":
         """One that makes an edit of `file` once more. `text` is the output that had it."""
-        where = Span(file, edit.source_start, edit.source_end)
-        new = text[edit.output_start : edit.output_end]
+        where, new = as_patch(edit, file, text)
         change = Change((Replacement(where, (new,)),), edit.reason, priority=priority)
         return cls(edit.id, edit.rule, change)
 

@@ -13,6 +13,7 @@ from workbench.analysis.program import Passes
 from workbench.analysis.views import Patch
 from workbench.convert.application import Application, Choice
 from workbench.convert.collect import Collected
+from workbench.convert.edits import as_patch
 from workbench.convert.model import Conversion
 from workbench.convert.rule import Rule
 from workbench.convert.rules import all_rules, enabled_rules
@@ -24,7 +25,7 @@ from workbench.convert.unit import Unit
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings
 from workbench.source.includes import find_sources
-from workbench.source.tokens import SourceFile, Span
+from workbench.source.tokens import SourceFile
 from workbench.targets import Language
 from workbench.toolchain.parallel import in_background
 
@@ -61,10 +62,7 @@ class Analysis:
         """For a parse in the place of the input, where local headers keep their names."""
         default = Application(self._sources, self._collected, Choice.of(Settings()))
         return [
-            (
-                Span(file, edit.source_start, edit.source_end),
-                port.text[edit.output_start : edit.output_end],
-            )
+            as_patch(edit, file, port.text)
             for file, port in default.applied.items()
             for edit in port.edits
             if edit.rule != "local-headers"

@@ -1,7 +1,5 @@
 """What a rule sees: a source file with the local headers that it reaches."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
@@ -126,9 +124,8 @@ class Unit:
 
     def calls(self, *names: str) -> Iterator[Call]:
         """The calls of these functions of CUDA's, unless a macro supplies several arguments."""
-        for call in filter(None, map(call_at, self.uses(*names))):
-            if "__VA_ARGS__" not in call.span.text:
-                yield call
+        calls = filter(None, map(call_at, self.uses(*names)))
+        return (call for call in calls if "__VA_ARGS__" not in call.span.text)
 
     def includes(self, *headers: str) -> list[Directive]:
         """The directives that include one of these, other than a local namesake."""

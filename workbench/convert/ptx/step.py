@@ -1,7 +1,5 @@
 """One instruction while it is translated: its modifiers and operands in, lines of C++ out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
