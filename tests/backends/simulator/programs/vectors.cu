@@ -95,16 +95,33 @@ __global__ void prefix_sums(int* values) {
   values[threadIdx.x] = __shfl_xor_sync(~0u, value, 31);
 }
 
+// The same through volatile shared memory.
+__global__ void shared_prefix_sums(int* values) {
+  __shared__ volatile int sums[2 * 192];
+  int place = 2 * threadIdx.x - threadIdx.x % 32;
+  sums[place] = 0;
+  sums[place += 32] = values[threadIdx.x];
+  for (int distance = 1; distance < 32; distance *= 2) {
+    __syncwarp();
+    int sum = sums[place] + sums[place - distance];
+    __syncwarp();
+    sums[place] = sum;
+  }
+  values[threadIdx.x ^ 31] = sums[place];
+}
+
 int main() {
   int* in;
   cudaMallocManaged(&in, 2 * kSize * sizeof(int));
   check<0>(in), check<1>(in), check<2>(in), check<3>(in), check<4>(in), check<5>(in), check<6>(in);
 
-  for (int t = 0; t < 192; t++) in[t] = t;
-  prefix_sums<<<1, 192>>>(in);
-  cudaDeviceSynchronize();
   int wrong = 0;
-  for (int t = 0; t < 192; t++) wrong += in[t ^ 31] != (t % 32 + 1) * (t + t / 32 * 32) / 2;
+  for (auto sums : {prefix_sums, shared_prefix_sums}) {
+    for (int t = 0; t < 192; t++) in[t] = t;
+    sums<<<1, 192>>>(in);
+    cudaDeviceSynchronize();
+    for (int t = 0; t < 192; t++) wrong += in[t ^ 31] != (t % 32 + 1) * (t + t / 32 * 32) / 2;
+  }
   printf("%d\n", wrong);
 
   auto* values = reinterpret_cast<float*>(in);

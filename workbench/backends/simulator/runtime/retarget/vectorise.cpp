@@ -85,7 +85,8 @@ bool has_vector_form(const Instruction& step) {
   return kNames.match(Intrinsic::getBaseName(intrinsic->getIntrinsicID()));
 }
 
-// Lanes keep their order at one atomic, but would not keep it from one to the next.
+// Lanes keep their order at one atomic, but would not keep it from one to the next. Volatile
+// accesses need no care, since each starts a region of its own.
 bool gains(Function& region, Vectors& vectors) {
   unsigned atomics = 0, as_scalars = 0, as_vectors = 0;
   for (Instruction* step : in_program_order(region)) {
@@ -93,8 +94,8 @@ bool gains(Function& region, Vectors& vectors) {
       return is_plain_type(value->getType(), region.getDataLayout());
     };
     auto* site = dyn_cast<CallInst>(step);
-    if (isa<AllocaInst, FenceInst>(step) || step->isVolatile() ||
-        (site && !can_be_called_for_each_lane(*site)) || (atomics += step->isAtomic()) > 1)
+    if (isa<AllocaInst, FenceInst>(step) || (site && !can_be_called_for_each_lane(*site)) ||
+        (atomics += step->isAtomic()) > 1)
       return false;
     if (!vectors.varies(step)) continue;
     bool is_access = isa<LoadInst, StoreInst>(step);
