@@ -24,7 +24,7 @@ from workbench.toolchain import commands
 from workbench.toolchain.dialect.repairs import MOST_ROUNDS, Spot, repair
 from workbench.toolchain.dialect.text import respell
 from workbench.toolchain.parallel import in_parallel
-from workbench.toolchain.passes import Side, is_plain_text, pass_command
+from workbench.toolchain.passes import NEEDS_RELOCATION, Side, is_plain_text, pass_command
 from workbench.toolchain.pytorch.parses import for_parse
 from workbench.toolchain.pytorch.precompiled import builds_on_pytorch, layers, uses_tensors
 
@@ -128,6 +128,8 @@ def _parse(
             program = read(flags)
         if flags and any(map(_may_come_from_precompiling, program.errors)):
             program = read(flags := [])
+        if any(NEEDS_RELOCATION in error.message for error in program.errors):
+            program = read(flags := ["-fgpu-rdc"])
         for _ in range(MOST_ROUNDS if patches is None and side != "plain" else 0):
             if not (more := list(_mends(program.errors, files, mends))):
                 break

@@ -39,6 +39,8 @@ FROM_CUDA_13 = {
     "undeclared identifier 'CUFFT_": "cuda_13_fft.h",
 }
 """Errors that the toolchain's older headers cause, and the header that supplies what they lack."""
+NEEDS_RELOCATION = "(i.e. requires -fgpu-rdc)"
+"""The end of clang's error for a launch from device code."""
 _CHANGES_HEADERS = re.compile(
     r"-[DUO].|-std=|-march=|-m(?:no-)?wavefrontsize"
     r"|-f(?:no-)?(?:gpu-|cuda-|fast-math|finite-math|PI[CE]|pi[ce]|openmp|exceptions|rtti|sanitize|wrapv)"
@@ -68,9 +70,18 @@ def is_plain_text(source: Path, text: str) -> bool:
 
 
 def run_pass(
-    source: Path, target: Target, side: Side, flags: Sequence[str], settings: Settings
+    source: Path,
+    target: Target,
+    side: Side,
+    flags: Sequence[str],
+    settings: Settings,
+    *,
+    may_relocate: bool = False,
 ) -> PassResult:
-    """Compile with `flags`, which choose the kind of output. Raises `CompileError`."""
+    """Compile with `flags`, which choose the kind of output. Raises `CompileError`.
+
+    With `may_relocate`, CUDA that launches from device code becomes relocatable, as it must.
+    """
     text = read_source(source).text
     source = source.absolute()
     command = pass_command(source, target, side, settings)
@@ -100,7 +111,9 @@ def run_pass(
                 precompiled = pytorch_header_flags(seen_by_headers, overlay.texts, whole=True)
                 log = _compile([*arguments, *precompiled], source, overlay, folder)
         except CompileError as error:
-            if not precompiled or not may_have_caused(error):
+            if may_relocate and NEEDS_RELOCATION in error.log:
+                arguments.append("-fgpu-rdc")
+            elif not precompiled or not may_have_caused(error):
                 raise
             log = _compile(arguments, source, overlay, folder)
         (folder / "log").write_text(log, errors="replace")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from workbench.backends.simulator.linking import link
 from workbench.backends.simulator.native import host_plugin, prepare
+from workbench.backends.simulator.relocatable import without_device_link
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 from workbench.settings import Settings
@@ -128,7 +129,8 @@ def device_pass(
     """The bitcode that is retargeted."""
     # AMD's compiler, unlike nvcc, keeps a value in a register across a store of another type.
     by_type = ["-fstrict-aliasing"] if counts and target.vendor == "amd" else []
-    return run_pass(source, target, "device", (*DEVICE_FLAGS, *by_type), settings)
+    flags = *DEVICE_FLAGS, *by_type
+    return run_pass(source, target, "device", flags, settings, may_relocate=True)
 
 
 def host_pass(source: Path, target: Target, settings: Settings, unit: str | None) -> PassResult:
@@ -140,7 +142,8 @@ def host_pass(source: Path, target: Target, settings: Settings, unit: str | None
     # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
     binary = cached("unit", [unit], lambda folder: _write(folder / "binary", unit)) / "binary"
     embed = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
-    return run_pass(source, target, "host", (*flags, *embed), settings)
+    host = run_pass(source, target, "host", (*flags, *embed), settings, may_relocate=True)
+    return without_device_link(host, source)
 
 
 def retargeted(

@@ -39,7 +39,6 @@ def cuda_errors(unit: Unit) -> list[Diagnostic]:
     error counts only if HIP, which has its counterpart, raises one there too.
     """
     errors = [one for one in unit.cuda.errors if not one.group.startswith(NARROWING)]
-    errors = [one for one in errors if "(i.e. requires -fgpu-rdc)" not in one.message]
     real = [found for found in errors if not _is_of_absent_library(found)]
     if len(real) == len(errors):
         return real

@@ -17,15 +17,15 @@ def target_features(unit: Unit) -> Results:
     ```cpp
     __global__ void parent(int* data) { child<<<1, 32>>>(data); }
     ```
-    gets an error on every target.
+    gets an error in HIP. In CUDA, [`device-launches`](device-launches.md) converts it.
     """
     for file in (one for one in unit.files if "<<<" in one.text or "<< <" in one.text):
-        for kernel in filter(unit.is_device_only, (launch.kernel for launch in launches(file))):
+        for launch in (one for one in launches(file) if unit.is_device_only(one.kernel)):
             message = (
-                f"HIP has no dynamic parallelism, so device code cannot launch {kernel.text} on "
-                "any target; launch it from the host, or call its work as a __device__ function"
+                f"HIP has no dynamic parallelism, so device code cannot launch "
+                f"{launch.kernel.text}; the rule device-launches lets the host start it"
             )
-            yield fault(kernel, message)
+            yield fault(launch.opening, message, unless_edited=True)
     yield from listed(unit, "target-features")
     for token in unit.named(*unit.like("__builtin_amdgcn_(mfma|wmma)_")):
         if not unit.is_cuda and token.is_code and not token.is_under(TARGET_MACRO):

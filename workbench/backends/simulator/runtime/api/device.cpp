@@ -153,9 +153,9 @@ int read_attribute(Attribute attribute, int number) {
 size_t& limit_value(Limit limit) {
   if (limit == GPU(LimitMallocHeapSize)) return device_heap_bytes();
   // The others are only kept: the simulator's stacks and print buffer are larger than a GPU's.
-  return forever<std::map<Limit, size_t>>()
-      .try_emplace(limit, limit == GPU(LimitStackSize) ? 1024 : 1 << 20)
-      .first->second;
+  size_t usual = limit == GPU(LimitStackSize) ? 1024 : 1 << 20;
+  BY_VENDOR(if (limit == cudaLimitDevRuntimePendingLaunchCount) usual = 2048, );
+  return forever<std::map<Limit, size_t>>().try_emplace(limit, usual).first->second;
 }
 
 template <typename Use>

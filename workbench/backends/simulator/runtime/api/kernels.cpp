@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "../checkers/launch_errors.h"
+#include "../host/children.h"
 #include "../host/device_variables.h"
 #include "../host/textures.h"
 #include "../host/trace.h"
@@ -100,8 +101,7 @@ Status prepare_launch(const void* function, Launch launch, void** arguments, Wor
 }
 
 std::vector<Touch> KernelRun::operator()() const {
-  std::vector<Touch> touches =
-      with_variables_of(device, [&] { return run_launch(launch), take_footprint(); });
+  std::vector<Touch> touches = with_variables_of(device, [&] { return run_with_children(launch); });
   add_texture_reads(name, touches);
   check_registered_memory(name, touches);
   check_peer_access(device, name, touches);
@@ -111,6 +111,10 @@ std::vector<Touch> KernelRun::operator()() const {
 extern "C" {
 
 void** GPU_INTERNAL(RegisterFatBinary)(void* wrapper) { return static_cast<void**>(wrapper); }
+// What a file calls in place of that if it has relocatable device code.
+void GPU_INTERNAL(RegisterLinkedBinary)(void (*register_symbols)(void**), void* wrapper) {
+  register_symbols(static_cast<void**>(wrapper));
+}
 void GPU_INTERNAL(RegisterFatBinaryEnd)(void**) {}
 void GPU_INTERNAL(UnregisterFatBinary)(void**) {}
 void GPU_INTERNAL(RegisterFunction)(void** unit, const void* handle, const char* symbol) {

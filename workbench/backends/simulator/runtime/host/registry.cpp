@@ -18,13 +18,18 @@ struct Registry {
 // Static symbols of different files may share a name. Templates exist once for all files.
 template <typename Row>
 const Row* find_row(Table<Row> Module::* table, const char* unit, const std::string& symbol) {
+  // With relocatable device code, which only one of a file's passes may have, they get a suffix.
+  auto stem = [](std::string_view name) {
+    return name.substr(0, std::min(name.find("__static__"), name.find("__intern__")));
+  };
   auto is_unit = [&](const char* own) { return !strncmp(unit, own, strlen(own)); };
   // A file may be in several modules. The last that was loaded is the one that registers now.
   for (const Module* module : modules() | std::views::reverse) {
     if (std::ranges::none_of(module->units, is_unit)) continue;
     const Row* found = nullptr;
     for (const Row& row : module->*table)
-      if (symbol == row.symbol && (!found || is_unit(module->units.rows[row.unit]))) found = &row;
+      if (stem(symbol) == stem(row.symbol) && (!found || is_unit(module->units.rows[row.unit])))
+        found = &row;
     return found;
   }
   unsupported("device code that was linked without the settings of `workbench env --runner sim`");

@@ -47,6 +47,12 @@ bool is_librarys(u16 writer) {
   return false;
 }
 
+// A port's support headers keep such data, and name it so. It must not pass for one of its results.
+bool is_bookkeeping(const Allocation& allocation) {
+  return !config().device.is_nvidia && !allocation.tags.empty() &&
+         std::string_view(allocation.tags.begin()->second.name).starts_with("cuda_compat_");
+}
+
 // Each tag as [offset from `start`, name, type].
 std::string tags_json(const Allocation& allocation, const char* start) {
   std::string list;
@@ -197,7 +203,7 @@ void note_launch_end(const Launch& launch) {
 }
 
 void record_readback(Allocation& source, Pitched from, Extent extent, const void* destination) {
-  if (!config().keep_results) return;
+  if (!config().keep_results || is_bookkeeping(source)) return;
   record_for_host(source.space == Space::Symbol ? "symbol" : "copy", source, from, extent,
                   destination);
   if (extent.width * extent.height * extent.depth == source.size)
@@ -254,6 +260,7 @@ void record_left(const Allocation& allocation) {
   const auto entry = known.uses.extract(allocation.start);
   const Use use = entry ? entry.mapped() : Use();
   if (!allocation.is_on_device() || use.is_runtimes || is_device_heap(allocation.start)) return;
+  if (is_bookkeeping(allocation)) return;
   const u64 width = allocation.size <= kMaxWindows * kWindowBytes ? allocation.size : kWindowBytes;
   const std::vector<const char*> windows = written_windows(allocation, width);
   if (windows.empty()) return;

@@ -3,6 +3,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 
 #include "counted.h"
+#include "kernel_handles.h"
 #include "lockstep.h"
 #include "program.h"
 #include "tiers.h"
@@ -37,6 +38,7 @@ static Options read_options(StringRef path, bool& in_lockstep, sim::MemoryModel&
 
 static void run(Program& program, bool in_lockstep, const sim::MemoryModel& counted) {
   load_units(program);
+  prepare_device_launches(program);
   std::unique_ptr<Module> library = load_library(program);
   add_counted_twins(program, *library, counted);
   mark_lines(program);

@@ -252,6 +252,8 @@ void describe(Kernel& kernel) {
           (talks_to_other_threads(instruction) && !is_shared(accessed_pointer(instruction))))
         kernel.has_signals = true;
       if (is_call_to(&instruction, "sim_malloc")) kernel.uses_heap = kernel.has_atomics = true;
+      for (StringRef name : {"sim_child_launch", "sim_child_copy", "sim_child_fill"})
+        kernel.has_atomics |= is_call_to(&instruction, name);  // Children run in the calls' order.
       if (function != kernel.body && is_call_to(&instruction, "sim_exit"))
         kernel.has_sites = kernel.needs_fibers = true;
       if (!is_site(instruction)) continue;
