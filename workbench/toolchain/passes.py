@@ -36,6 +36,9 @@ _DEVICE_CODE = re.compile(r"\b__(?:global|device)__\b|<<<|<< +<(?!\w+>\s*\()|hip
 _OWN_HEADERS = Path(__file__).with_name("include")
 FROM_CUDA_13 = {
     "no matching function for call to 'cuCtxCreate_v2'": "cuda_13_contexts.h",
+    "no matching function for call to 'cudaGraphAddNode'": "cuda_13_graphs.h",
+    "no matching function for call to 'cudaStreamGetCaptureInfo": "cuda_13_graphs.h",
+    "no matching function for call to 'cudaStreamUpdateCaptureDep": "cuda_13_graphs.h",
     "undeclared identifier 'CUFFT_": "cuda_13_fft.h",
 }
 """Errors that the toolchain's older headers cause, and the header that supplies what they lack."""

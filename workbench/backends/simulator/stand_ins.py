@@ -18,6 +18,8 @@ _CALLS = {
     "peers": r"(?:cuda|hip)\w+(?:Peer|P2P)",
     "random": r"(?:cu|hip)rand",
     "rtc": r"nvrtc|hiprtc|(?:cu|hip)Module|cu(?:Func|Launch|Occupancy)|hipFuncGetAttribute$",
+    "sharing": r"(?:cuda|hip)(?:Ipc|MemPool(?:Ex|Im)port)"
+    r"|(?:cu|hip)Mem(?:Address|Create|Release|Map|Unmap|SetAccess|GetAllocation)",
     "solver": r"(?:cu|hip)solver",
     "sparse": r"(?:cu|hip)sparse",
     "tracing": r"roctx",

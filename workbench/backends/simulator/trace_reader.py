@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from workbench.backends.counts import Arithmetic, Counts, KernelCounts, LineCounts, Shape
+from workbench.backends.simulator.later_processes import joined
 from workbench.backends.simulator.program import Program
 from workbench.backends.trace import Exchange, Launch, Leftover, Readback, Trace
 from workbench.findings import Finding
@@ -21,6 +22,11 @@ _SYMBOLIZER_SECONDS = 60
 
 
 def read_trace(folder: Path, program: Program) -> Trace:
+    later = [_read(one, program) for one in sorted(folder.glob("later*"))]
+    return joined(_read(folder, program), later)
+
+
+def _read(folder: Path, program: Program) -> Trace:
     by_kind: dict[str, list[Event]] = {}
     launches: list[Launch] = []
     readbacks: list[Readback] = []

@@ -229,8 +229,8 @@ int main(int count_of_arguments, char** arguments) {
   if (name == "host-crash")
     *(fixed ? host : static_cast<volatile int*>(nullptr)) = 1;  // host-crash
   if (name == "unsupported") {
-    cudaIpcMemHandle_t handle;
-    if (!fixed) cudaIpcGetMemHandle(&handle, data);  // unsupported
+    cudaExternalMemory_t memory = nullptr;
+    if (!fixed) cudaDestroyExternalMemory(memory);  // unsupported
   }
   printf("status %d\n", int(cudaDeviceSynchronize()));
 }

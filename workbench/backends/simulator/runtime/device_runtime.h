@@ -13,13 +13,17 @@ struct KernelHandle {
 };
 
 extern "C" {
-i32 sim_child_launch(u32 lane, const KernelHandle* kernel, const char* arguments, const Dim3* grid,
-                     const Dim3* block, u32 shared_bytes, void* stream);
+i32 sim_child_launch(const Location* where, u32 lane, const KernelHandle* kernel,
+                     const char* arguments, const Dim3* grid, const Dim3* block, u32 shared_bytes,
+                     void* stream);
 i32 sim_child_copy(u32 lane, void* to, const void* from, u64 size, i32 kind, void* stream);
 i32 sim_child_fill(u32 lane, void* to, i32 byte, u64 size, void* stream);
 // Makes `status` the lane's last error, unless it is a success.
 i32 sim_note_error(u32 lane, i32 status);
 i32 sim_last_error(u32 lane, u32 clears);
 }
+
+// False if there is no such handle. Only CUDA's side has it.
+extern "C" bool sim_set_condition(u64 handle, u32 value);
 
 }  // namespace sim

@@ -401,12 +401,12 @@ inline hipError_t get_pending_launches(size_t* count) {
   __device__ static hipError_t
 
 CUDA_COMPAT_CALL hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
-  if (flags != hipStreamNonBlocking)
+  if (flags > hipStreamNonBlocking)
     return cuda_compat::children::failure<Any>(hipErrorInvalidValue);
   return *stream = reinterpret_cast<hipStream_t>(0x1000), hipSuccess;
 }
 CUDA_COMPAT_CALL hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
-  if (flags != hipEventDisableTiming)
+  if (!(flags & hipEventDisableTiming))
     return cuda_compat::children::failure<Any>(hipErrorInvalidValue);
   return *event = reinterpret_cast<hipEvent_t>(0x1000), hipSuccess;
 }
@@ -419,7 +419,7 @@ template <class Byte = char>
 __device__ static hipError_t hipMemcpyAsync(void* to, const void* from, size_t size,
                                             hipMemcpyKind kind, hipStream_t stream = nullptr) {
   if (kind != hipMemcpyDeviceToDevice && kind != hipMemcpyDefault)
-    return cuda_compat::children::failure<sizeof(Byte) * 0>(hipErrorInvalidValue);
+    return cuda_compat::children::failure<sizeof(Byte) * 0>(hipErrorInvalidMemcpyDirection);
   return cuda_compat::children::set_later<Byte>(to, from, 0, size, stream);
 }
 template <class Byte = char>
@@ -430,8 +430,9 @@ __device__ static hipError_t hipMemsetAsync(void* to, int value, size_t size,
 
 template <class T>
 __device__ static hipError_t hipMalloc(T** result, size_t size) {
-  *result = static_cast<T*>(malloc(size));
-  return *result ? hipSuccess : cuda_compat::children::failure<sizeof(T*) * 0>(hipErrorOutOfMemory);
+  if (size && (*result = static_cast<T*>(malloc(size)))) return hipSuccess;
+  return cuda_compat::children::failure<sizeof(T*) * 0>(size ? hipErrorOutOfMemory
+                                                             : hipErrorInvalidValue);
 }
 CUDA_COMPAT_CALL hipFree(void* pointer) { return free(pointer), hipSuccess; }
 

@@ -69,6 +69,8 @@ Properties read_properties(int number) {
   p.deviceOverlap = p.concurrentKernels = p.canMapHostMemory = p.unifiedAddressing =
       p.managedMemory = p.concurrentManagedAccess = p.cooperativeLaunch =
           p.streamPrioritiesSupported = p.hostRegisterSupported = p.memoryPoolsSupported = 1;
+  p.ipcEventSupported = 1;
+  p.memoryPoolSupportedHandleTypes = GPU(MemHandleTypePosixFileDescriptor);
   return p;
 }
 
@@ -133,6 +135,7 @@ int read_attribute(Attribute attribute, int number) {
     SAME(StreamPrioritiesSupported, streamPrioritiesSupported)
     SAME(HostRegisterSupported, hostRegisterSupported)
     SAME(MemoryPoolsSupported, memoryPoolsSupported)
+    SAME(MemoryPoolSupportedHandleTypes, memoryPoolSupportedHandleTypes)
     SAME(IsMultiGpuBoard, isMultiGpuBoard)
     RENAMED(MultiProcessorCount, MultiprocessorCount, multiProcessorCount)
     RENAMED(MaxBlocksPerMultiprocessor, MaxBlocksPerMultiProcessor, maxBlocksPerMultiProcessor)
@@ -142,6 +145,8 @@ int read_attribute(Attribute attribute, int number) {
 #ifdef __HIP_PLATFORM_AMD__
     case hipDeviceAttributeWallClockRate:
       return p.clockRate;
+    case hipDeviceAttributeVirtualMemoryManagementSupported:
+      return 1;
     case hipDeviceAttributeImageSupport:
       return properties().has_textures;
 #endif

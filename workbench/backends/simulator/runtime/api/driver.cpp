@@ -108,7 +108,10 @@ COPY(DtoD, DevicePointer, DevicePointer, DeviceToDevice)
 CALL(cuDriverGetVersion, (int* result), cudaDriverGetVersion(result))
 CALL(cuDeviceGetCount, (int* result), cudaGetDeviceCount(result))
 CALL(cuDeviceGetAttribute, (int* result, CUdevice_attribute attribute, int device),
-     cudaDeviceGetAttribute(result, cudaDeviceAttr(attribute), device))
+     attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ? give(result, 1)
+     : attribute == CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED
+         ? give(result, config().device.major >= 8)
+         : Status(cudaDeviceGetAttribute(result, cudaDeviceAttr(attribute), device)))
 CALL(cuCtxSynchronize, (), cudaDeviceSynchronize())
 CALL(cuGetErrorString, (CUresult code, const char** result),
      give(result, cudaGetErrorString(Error(code))))

@@ -1,6 +1,6 @@
 // Making the nodes of graphs, and changing them, also in an executable graph.
 #include "../host/trace.h"
-#include "graphs.h"
+#include "conditions.h"
 
 namespace {
 
@@ -65,7 +65,31 @@ Made event(GPU(Event_t) handle, bool records) {
   return event ? Made{kSuccess, event_node(event, records)} : Made{kInvalidValue};
 }
 
+// CUDA's second versions of the parameters start as the first do.
+Made any_node(GPU(GraphNodeParams) * p) {
+  if (!p) return {kInvalidValue};
+  switch (p->type) {
+    case GPU(GraphNodeTypeKernel):
+      return kernel(reinterpret_cast<const KernelNode*>(&p->kernel));
+    case GPU(GraphNodeTypeMemcpy):
+      return copy(&p->memcpy.copyParams);
+    case GPU(GraphNodeTypeMemset):
+      return fill(reinterpret_cast<const GPU(MemsetParams)*>(&p->memset));
+    case GPU(GraphNodeTypeHost):
+      return host_function(reinterpret_cast<const GPU(HostNodeParams)*>(&p->host));
+    case GPU(GraphNodeTypeEmpty):
+      return {};
+#ifndef __HIP_PLATFORM_AMD__
+    case cudaGraphNodeTypeConditional:
+      return from_work([&](Work& work) { return conditional_work(p->conditional, work); });
+#endif
+    default:
+      unsupported(format("adding a node of type %d by its parameters", p->type));
+  }
+}
+
 GPU(GraphNodeType) type_of(const Node& node) {
+  BY_VENDOR(if (is_conditional(node.work)) return cudaGraphNodeTypeConditional, );
   if (node.use_event)
     return node.records ? GPU(GraphNodeTypeEventRecord) : GPU(GraphNodeTypeWaitEvent);
   switch (node.work.kind) {
@@ -184,6 +208,7 @@ ADD(MemAllocNode, (GPU(MemAllocNodeParams) * p), from_work([&](Work& work) {
     }))
 ADD(MemFreeNode, (void* pointer),
     from_work([&](Work& work) { return free_for_graph(pointer, work); }))
+ADD(Node, (GPU(GraphNodeParams) * p), any_node(p))
 API(GPU(GraphAddEmptyNode), (SLOT), return add(result, graph, dependencies, count, {});)
 
 API(GPU(GraphNodeGetType), (NodeHandle handle, GPU(GraphNodeType) * result),

@@ -1,7 +1,11 @@
 // Graphs, built by hand or captured from streams.
 #include "graphs.h"
 
+#include <set>
 #include <utility>
+
+#include "../host/trace.h"
+#include "conditions.h"
 
 namespace {
 
@@ -30,7 +34,9 @@ Status instantiate(ExecHandle* result, GraphHandle handle, unsigned long long fl
     if (graph.in_order().size() < graph.nodes.size())
       return refuse(kInvalidValue, "the graph has a cycle");
     for (const auto& node : graph.nodes) handle_of(node);
-    return give(result, handle_for(std::make_shared<Executable>(graph.copy())));
+    auto made = std::make_shared<Executable>(graph.copy());
+    freeze_conditions(made->graph);
+    return give(result, handle_for(made));
   });
 }
 
@@ -102,9 +108,14 @@ Status find_in_clone(NodeHandle* result, NodeHandle original, const Graph& clone
   return kInvalidValue;
 }
 
+struct GivenGraphs : std::set<u64> {};  // The ids of their captures.
+
 Status finish_capture(StreamHandle stream, GraphHandle* result) {
   void* graph = nullptr;
-  Status status = result ? end_capture(stream, graph) : kInvalidValue;
+  // A capture into a graph that the program has needs no result.
+  std::shared_ptr<Stream> own = result ? nullptr : find_stream(stream);
+  bool is_known = own && own->capture && forever<GivenGraphs>().contains(own->capture->id);
+  Status status = result || is_known ? end_capture(stream, graph) : kInvalidValue;
   return give(result, graph), status;
 }
 
@@ -135,6 +146,19 @@ Status set_dependencies(Stream& stream, const NodeHandle* nodes, size_t count, u
   if (flags == GPU(StreamSetCaptureDependencies)) stream.nodes.clear();
   stream.nodes.insert(stream.nodes.end(), next.dependencies.begin(), next.dependencies.end());
   return kSuccess;
+}
+
+Status capture_into(StreamHandle handle, GraphHandle into, const NodeHandle* nodes,
+                    const void* edges, size_t count, GPU(StreamCaptureMode) mode) {
+  if (edges) unsupported("data for the edges of a graph");
+  std::shared_ptr<Graph> graph = find<Graph>(into);
+  if (Status status = graph ? begin_capture(handle, CaptureMode(mode)) : kInvalidValue)
+    return status;
+  Stream& stream = *find_stream(handle);
+  destroy_handle(Graph::kKind, std::exchange(stream.capture->graph_handle, into));
+  stream.capture->graph = graph;
+  forever<GivenGraphs>().insert(stream.capture->id);
+  return set_dependencies(stream, nodes, count, GPU(StreamSetCaptureDependencies));
 }
 
 }  // namespace
@@ -206,6 +230,10 @@ API(GPU(GraphNodeFindInClone), (NodeHandle * result, NodeHandle original, GraphH
 
 STREAM_API(StreamBeginCapture, (StreamHandle stream, GPU(StreamCaptureMode) mode),
            return begin_capture(stream, CaptureMode(mode));)
+STREAM_API(StreamBeginCaptureToGraph,
+           (StreamHandle stream, GraphHandle graph, const NodeHandle* nodes,
+            const GPU(GraphEdgeData) * edges, size_t count, GPU(StreamCaptureMode) mode),
+           return capture_into(stream, graph, nodes, edges, count, mode);)
 STREAM_API(StreamEndCapture, (StreamHandle stream, GraphHandle* result),
            return finish_capture(stream, result);)
 STREAM_API(StreamIsCapturing, (StreamHandle stream, GPU(StreamCaptureStatus) * result),

@@ -23,7 +23,9 @@ Status check_location(const GPU(MemLocation) * location) {
 Status create(PoolHandle* result, const GPU(MemPoolProps) * properties) {
   if (!properties || properties->allocType != GPU(MemAllocationTypePinned)) return kInvalidValue;
   if (Status status = check_location(&properties->location)) return status;
-  return give(result, handle_for(std::make_shared<Pool>(properties->location.id)));
+  static u64 shareable = 0;
+  u64 key = properties->handleTypes & GPU(MemHandleTypePosixFileDescriptor) ? ++shareable : 0;
+  return give(result, handle_for(std::make_shared<Pool>(properties->location.id, 0, key)));
 }
 
 Status destroy(PoolHandle handle) {

@@ -1,6 +1,7 @@
 // Streams and events.
 #include <algorithm>
 
+#include "../host/mappings.h"
 #include "../host/trace.h"
 #include "vendor.h"
 
@@ -63,7 +64,9 @@ Status use_event(EventHandle handle, StreamHandle place, unsigned flags, bool re
     Status status = check_submission(*stream);
     return status ? status : capture(*stream, event_node(event, records));
   }
-  return records ? record_event(*event, place) : wait_in_stream(place, *event);
+  Status status = records ? record_event(*event, place) : wait_in_stream(place, *event);
+  if (!status && records && event->flags & GPU(EventInterprocess)) note_shared_record(*event);
+  return status;
 }
 
 Status time_between(float* result, const StreamEvent& start, const StreamEvent& stop) {

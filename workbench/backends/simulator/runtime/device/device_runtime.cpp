@@ -22,7 +22,8 @@ SIM_INLINE i32 make_handle(void** result, bool has_right_flags) {
 #define STREAM_CALLS(suffix)                                                                      \
   CALL("LaunchDevice" suffix, i32, const KernelHandle* kernel, const char* arguments,             \
        const Dim3* grid, const Dim3* block, u32 shared_bytes, void* stream) {                     \
-    return sim_child_launch(sim_lane(), kernel, arguments, grid, block, shared_bytes, stream);    \
+    return sim_child_launch(sim_here(), sim_lane(), kernel, arguments, grid, block, shared_bytes, \
+                            stream);                                                              \
   }                                                                                               \
   CALL("MemcpyAsync" suffix, i32, void* to, const void* from, u64 size, i32 kind, void* stream) { \
     return sim_child_copy(sim_lane(), to, from, size, kind, stream);                              \
@@ -36,18 +37,23 @@ STREAM_CALLS("")
 STREAM_CALLS("_ptsz")
 
 CALL("StreamCreateWithFlags", i32, void** result, u32 flags) {
-  return make_handle(result, flags == kNonBlocking);
+  return make_handle(result, flags <= kNonBlocking);
 }
 CALL("EventCreateWithFlags", i32, void** result, u32 flags) {
-  return make_handle(result, flags == kDisableTiming);
+  return make_handle(result, flags & kDisableTiming);
 }
 CALL("StreamDestroy", i32, void*) { return kSuccess; }
 CALL("EventDestroy", i32, void*) { return kSuccess; }
 
 CALL("Malloc", i32, void** result, u64 size) {
+  if (!size) return sim_note_error(sim_lane(), kInvalidValue);
   return (*result = sim_malloc(size)) ? kSuccess : sim_note_error(sim_lane(), kOutOfMemory);
 }
 CALL("Free", i32, void* pointer) { return sim_free(pointer), kSuccess; }
+
+SIM_OPERATION("cudaGraphSetConditional", void, u64 handle, u32 value) {
+  if (!sim_set_condition(handle, value)) sim_trap(sim_here(), sim_lane());
+}
 
 SIM_OPERATION("__cudaCDP2GetLastError", i32) { return sim_last_error(sim_lane(), true); }
 SIM_OPERATION("__cudaCDP2PeekAtLastError", i32) { return sim_last_error(sim_lane(), false); }

@@ -4,6 +4,7 @@
 
 #include "../checkers/host_accesses.h"
 #include "captures.h"
+#include "mappings.h"
 #include "trace.h"
 
 namespace sim {
@@ -56,6 +57,9 @@ Allocation* find_freeable(void* pointer, Space space) {
            "the call fails with an invalid value: it frees what is not the start of an allocation");
   else if (!is_meant_for(*allocation, space))
     refuse(kInvalidValue, "it is not the call that frees this kind of memory");
+  else if (auto own = mappings().find(allocation->start);
+           own != mappings().end() && own->second.freed_by)
+    refuse(kInvalidValue, format("this memory is given up with %s", own->second.freed_by));
   else
     return allocation;
   return nullptr;

@@ -53,6 +53,19 @@ const Kernel* kernel_for(const KernelHandle& handle) {
   return nullptr;
 }
 
+// The device runtime has one error for all that is wrong with a shape.
+Status check_child(const Launch& child, const Location* where) {
+  const auto [x, y, z] = child.block;
+  if (child.blocks() && child.grid.x >> 31 == 0 && std::max(child.grid.y, child.grid.z) <= 65535 &&
+      std::max(x, y) <= kMaxLanes && z <= 64 && child.threads() - 1 < child.kernel->max_threads &&
+      child.shared_bytes <= dynamic_shared_limit(*child.kernel))
+    return kSuccess;
+  report("failed-launch", Severity::Warning, where,
+         format("the launch of %s fails on %s: %s", child.kernel->name,
+                config().device.arch.c_str(), why_refused(child).c_str()));
+  return kInvalidConfiguration;
+}
+
 // False if it has paused.
 bool run(Member& member, const Launch* launch, std::vector<Touch>& touches) {
   std::vector<Touch> own;
@@ -95,11 +108,12 @@ std::vector<Touch> run_with_children(const Launch& launch) {
   return touches;
 }
 
-i32 sim_child_launch(u32 lane, const KernelHandle* kernel, const char* arguments, const Dim3* grid,
-                     const Dim3* block, u32 shared_bytes, void* stream) {
+i32 sim_child_launch(const Location* where, u32 lane, const KernelHandle* kernel,
+                     const char* arguments, const Dim3* grid, const Dim3* block, u32 shared_bytes,
+                     void* stream) {
   std::lock_guard lock(state().mutex);
   Launch child{kernel ? kernel_for(*kernel) : nullptr, *grid, *block, shared_bytes};
-  Status status = check_launch(child);
+  Status status = child.kernel ? check_child(child, where) : kInvalidFunction;
   if (!status) child.arguments.assign(arguments, arguments + child.kernel->argument_bytes);
   return add(lane, status, std::move(child), stream);
 }
@@ -107,8 +121,8 @@ i32 sim_child_launch(u32 lane, const KernelHandle* kernel, const char* arguments
 i32 sim_child_copy(u32 lane, void* to, const void* from, u64 size, i32 kind, void* stream) {
   std::lock_guard lock(state().mutex);
   bool is_on_device = kind == kDeviceToDevice || kind == kAnyDirection;
-  return add(lane, is_on_device ? kSuccess : kInvalidValue, Copy{to, from, {size}, kAnyDirection},
-             stream);
+  return add(lane, is_on_device ? kSuccess : kInvalidDirection,
+             Copy{to, from, {size}, kAnyDirection}, stream);
 }
 
 i32 sim_child_fill(u32 lane, void* to, i32 byte, u64 size, void* stream) {

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "conditions.h"
+#include "later_processes.h"
 #include "process.h"
 #include "trace.h"
 
@@ -57,7 +58,7 @@ Config* read_config() {
     values[key] = value;
   fclose(file);
   auto* read = new Config{};
-  read->folder = folder ? folder : "";
+  read->folder = !folder ? "" : sim_own_conditions ? folder : claim_trace_folder(folder);
   if (folder && sim_own_conditions) {
     if (!strstr(sim_own_conditions, ("device.arch=" + values["device.arch"] + "\n").c_str())) {
       fprintf(stderr, "This program was not built for %s.\n", values["device.arch"].c_str());

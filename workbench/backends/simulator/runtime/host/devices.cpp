@@ -50,7 +50,15 @@ DevicePools& pools_of(int device) {
 DeviceSet& peers_of(int device) { return forever<std::array<DeviceSet, kMostDevices>>()[device]; }
 
 void set_owner(const Allocation& allocation, int device, std::shared_ptr<const Pool> pool) {
-  if (device_count() > 1) owners()[allocation.start] = {device, std::move(pool)};
+  if (device_count() > 1 || pool)
+    owners()[allocation.start] = {device, std::move(pool)};
+  else
+    owners().erase(allocation.start);
+}
+
+const Pool* pool_of(const Allocation& allocation) {
+  auto found = owners().find(allocation.start);
+  return found == owners().end() ? nullptr : found->second.pool.get();
 }
 
 int owner_of(const Allocation& allocation) {
@@ -59,7 +67,7 @@ int owner_of(const Allocation& allocation) {
 }
 
 void check_peer_access(int device, const std::string& user, const std::vector<Touch>& touches) {
-  if (owners().empty()) return;
+  if (device_count() == 1) return;
   for (const Touch& touch : touches) {
     const Allocation* allocation = find_allocation(touch.start);
     if (!allocation || !allocation->is_on_device()) continue;

@@ -27,6 +27,7 @@ struct Pool {
 
   int device;
   DeviceSet allowed = {};
+  u64 key = 0;  // Names it to other processes. It is 0 unless the pool was made to be shared.
 };
 
 // Their handles.
@@ -40,6 +41,7 @@ DeviceSet& peers_of(int device);
 
 void set_owner(const Allocation& allocation, int device, std::shared_ptr<const Pool> pool = {});
 int owner_of(const Allocation& allocation);
+const Pool* pool_of(const Allocation& allocation);
 
 // Reports the memory of other devices that `user`, which runs on `device`, may not touch.
 void check_peer_access(int device, const std::string& user, const std::vector<Touch>& touches);

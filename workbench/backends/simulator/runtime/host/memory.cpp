@@ -9,6 +9,7 @@
 #include "../checkers/definedness.h"
 #include "../services.h"
 #include "lane_arrays.h"
+#include "mappings.h"
 #include "results.h"
 #include "trace.h"
 
@@ -98,18 +99,27 @@ Allocation* find_allocation(const void* address) {
   return !candidate.is_freed && candidate.holds(address, 1) ? &candidate : nullptr;
 }
 
-void* allocate(u64 size, Space space) {
+char* take_addresses(u64 size, u64 alignment) {
   Arena& arena = forever<Arena>();
-  if (size > config().memory_bytes - arena.used) return nullptr;
-  char* start = arena.find_room(round_up(
-      size + std::clamp(size, arena.count++ < kWidelySet ? kWideGap : kLeastGap, kGreatestGap),
-      kPageBytes));
+  if (std::max(size, alignment) > kArenaEnd) return nullptr;
+  u64 gap = std::clamp(size, arena.count++ < kWidelySet ? kWideGap : kLeastGap, kGreatestGap);
+  char* start = arena.find_room(round_up(size + gap, kPageBytes) + alignment - kPageBytes);
   if (!start) return nullptr;
   if (u64 end = round_up(arena.next, kMappingStep) + kMappingStep; end > arena.mapped_to) {
     mprotect(reinterpret_cast<void*>(arena.mapped_to), end - arena.mapped_to,
              PROT_READ | PROT_WRITE);
     arena.mapped_to = end;
   }
+  return reinterpret_cast<char*>(round_up(u64(start), alignment));
+}
+
+void count_as_allocated(i64 bytes) { forever<Arena>().used += bytes; }
+
+void* allocate(u64 size, Space space) {
+  Arena& arena = forever<Arena>();
+  if (size > config().memory_bytes - std::min(arena.used, config().memory_bytes)) return nullptr;
+  char* start = take_addresses(size, kPageBytes);
+  if (!start) return nullptr;
   if (size >= 2 * kMappingStep) {
     madvise(start, size, MADV_HUGEPAGE);
     if (u16* shadow = shadow_of(start, size)) madvise(shadow, 2 * size, MADV_HUGEPAGE);
@@ -126,8 +136,12 @@ Allocation& adopt(void* start, u64 size, Space space) {
 }
 
 void release(Allocation& allocation) {
-  judge_leftovers(allocation);
-  record_left(allocation);
+  const auto mapping = mappings().extract(allocation.start);
+  if (!mapping || !mapping.mapped().is_anothers) {
+    judge_leftovers(allocation);
+    record_left(allocation);
+  }
+  if (mapping && mapping.mapped().after_release) mapping.mapped().after_release();
   if (is_in_arena(allocation.start)) {
     u64 size = round_up(allocation.size, kPageBytes);
     madvise(allocation.start, size, MADV_DONTNEED);

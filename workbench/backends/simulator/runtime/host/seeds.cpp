@@ -4,6 +4,7 @@
 
 #include "config.h"
 #include "entropy.h"
+#include "later_processes.h"
 #include "threads.h"
 
 namespace sim {
@@ -19,7 +20,17 @@ unsigned& own_state() {
   return state;
 }
 
+// A program that starts itself again knows those processes by their true ids.
+[[gnu::constructor(103)]] void note_first_of_run() {
+  if (first_of_run()) first_process = first_of_run();
+}
+
 }  // namespace
+
+REPLACE("getppid", pid_t, parent_id, ()) {
+  pid_t real = syscall(SYS_getppid);
+  return real == first_process && is_pinned() ? kPinnedProcess : real;
+}
 
 // In the C library these two are random() and srandom().
 REPLACE("rand", int, next_number, ()) {
