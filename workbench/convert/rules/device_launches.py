@@ -72,13 +72,14 @@ def device_launches(unit: Unit) -> Results:
     for token in filter(unit.is_device_only, unit.uses("cudaDeviceSynchronize")):
         yield _no_waiting(span(token))
     nodes = unit.nodes("CUDAKernelCallExpr")
-    starters = [*filter(_is_on_device, nodes), *(one for one in calls if one.name in _QUEUED)]
+    on_device = list(filter(_is_on_device, unit.program.of("CUDAKernelCallExpr")))
+    starters = [*on_device, *(one for one in calls if one.name in _QUEUED)]
     if unit.is_parsed and not starters:
         return
     parents = _parents(unit, starters)
     for launch in (one for file in unit.files if "<<" in file.text for one in launches(file)):
         own = [node for node in nodes if _is_of(node, launch)]
-        if any(map(_is_on_device, own)) or (not own and unit.is_device_only(launch.kernel)):
+        if any(one in on_device for one in own) or (not own and unit.is_device_only(launch.kernel)):
             yield from _child(unit, launch, own)
         elif parents and any(_may_be_parent(node, parents) for node in own):
             yield from _parent(launch)
