@@ -129,7 +129,7 @@ int main(int count, char** words) {
   };
   cudaMemset(log, 0, sizeof seen), show(nullptr);
   if (count > 1 && !strcmp(words[1], "flood")) {
-    flood<<<1024, 64>>>(log->entries);
+    flood<<<1025, 64>>>(log->entries);  // One block more than a port's queue holds.
   } else if (count > 1) {
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     nested<<<1, 1, 0, stream>>>(log);
