@@ -7,7 +7,6 @@ def blas_xt(unit: Unit) -> Results:
     """Moves cuBLASXt to hipBLAS.
 
     ## Why
-
     cuBLASXt takes matrices from any memory, and spreads its work over several GPUs. ROCm has
     nothing like it. A support header copies the matrices to the first of the chosen GPUs, calls
     hipBLAS, and copies the result back. It has `gemm`, `syrk`, `symm` and `trsm`. Only `gemm` works
@@ -15,15 +14,9 @@ def blas_xt(unit: Unit) -> Results:
     and so does cuBLASXt in a C file or under the rule `rocblas`.
 
     ## Example
-
-    ```cpp
-    auto status = cublasXtCreate(&handle);
-    ```
-
-    becomes
-
-    ```cpp
-    auto status = cuda_compat::xt::Create(&handle);
+    ```diff
+    -auto status = cublasXtCreate(&handle);
+    +auto status = cuda_compat::xt::Create(&handle);
     ```
     """
     yield from listed(unit, "blas-xt")

@@ -19,7 +19,6 @@ def conditional_nodes(unit: Unit) -> Results:
     """Lets the host decide the conditional nodes of a graph.
 
     ## Why
-
     HIP's graphs have no `if`, `while` or `switch` nodes. A support header cuts a graph at those
     nodes into plain graphs. It launches them in turn, and reads each condition between them. So the
     launch of such a graph returns only when it has ended, and each decision costs a wait.
@@ -29,19 +28,12 @@ def conditional_nodes(unit: Unit) -> Results:
     nested, or changed once it is instantiated, so those calls get an error in such files.
 
     ## Example
-
-    ```cpp
-    __global__ void decide(cudaGraphConditionalHandle handle) {
-      cudaGraphSetConditional(handle, 1);
-    }
-    ```
-
-    becomes
-
-    ```cpp
-    __global__ void decide(cuda_compat::graphs::ConditionalHandle handle) {
-      cuda_compat::graphs::SetConditional(handle, 1);
-    }
+    ```diff
+    -__global__ void decide(cudaGraphConditionalHandle handle) {
+    -  cudaGraphSetConditional(handle, 1);
+    +__global__ void decide(cuda_compat::graphs::ConditionalHandle handle) {
+    +  cuda_compat::graphs::SetConditional(handle, 1);
+     }
     ```
     """
     if not unit.is_for_nvcc:  # The header has a kernel.

@@ -40,26 +40,18 @@ def device_launches(unit: Unit) -> Results:
     """Lets the host start the kernels that device code launches.
 
     ## Why
-
     HIP has no dynamic parallelism. But since CUDA 12 a kernel cannot wait for its children, so they
     may all run after it has ended. In the port, a launch in device code writes a record to a queue,
     and the host's launch of the parent then starts them. [Launches from device
     code](../device-launches.md) has the order, the calls and the limits.
 
     ## Example
-
-    ```cpp
-    __global__ void child(int* data) { data[threadIdx.x] = 1; }
-    __global__ void parent(int* data) { child<<<1, 32>>>(data); }
-    void run(int* data) { parent<<<1, 1>>>(data); }
-    ```
-
-    becomes
-
-    ```cpp
-    __global__ void child(int* data) { data[threadIdx.x] = 1; }
-    __global__ void parent(int* data) { CUDA_COMPAT_CHILD(child)(1, 32)(data); }
-    void run(int* data) { parent<<<1, 1, 0, cuda_compat::with_children()>>>(data); }
+    ```diff
+     __global__ void child(int* data) { data[threadIdx.x] = 1; }
+    -__global__ void parent(int* data) { child<<<1, 32>>>(data); }
+    -void run(int* data) { parent<<<1, 1>>>(data); }
+    +__global__ void parent(int* data) { CUDA_COMPAT_CHILD(child)(1, 32)(data); }
+    +void run(int* data) { parent<<<1, 1, 0, cuda_compat::with_children()>>>(data); }
     ```
     """
     yield from _limits(unit)

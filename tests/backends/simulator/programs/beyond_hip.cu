@@ -82,6 +82,10 @@ void processes(char* program) {
   CHECK(cudaIpcGetMemHandle(&own.memory, numbers) || cudaIpcGetEventHandle(&own.event, done));
   CHECK(cudaMemPoolExportToShareableHandle(&own.pool, pool, kind.handleTypes, 0));
   CHECK(cudaMemPoolExportPointer(&own.pooled, pooled));
+  CUdeviceptr start;
+  size_t size;
+  CHECK(cuMemGetAddressRange(&start, &size, (CUdeviceptr)(numbers + 1)));
+  CHECK((int*)start != numbers || size != 16);
   own.pool = dup(own.pool);
   CHECK(write(pipes[1], &own, sizeof own) < 0 || wait(&status) < 0 || status);
   char part[] = "guest", *words[] = {program, part, nullptr};

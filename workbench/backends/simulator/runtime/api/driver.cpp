@@ -69,6 +69,12 @@ Status fill_words(DevicePointer to, u32 value, u32 bytes, size_t count) {
   return api_call([&] { return Fill{address(to), {count * bytes}, value, bytes}.now(); });
 }
 
+Status address_range(DevicePointer* start, size_t* size, DevicePointer pointer) {
+  const Allocation* allocation = find_allocation(address(pointer));
+  if (!allocation) return Status(BY_VENDOR(CUDA_ERROR_NOT_FOUND, hipErrorNotFound));
+  return give(start, allocation->start), give(size, allocation->size), kSuccess;
+}
+
 }  // namespace
 
 CALL(DRIVER(Init), (unsigned flags), flags ? kInvalidValue : kSuccess)
@@ -87,6 +93,8 @@ CALL(DRIVER(CtxSetCurrent), (Context context), make_current(context))
 CALL(DRIVER(CtxPushCurrent), (Context context), push(context))
 CALL(DRIVER(CtxPopCurrent), (Context * result), pop(result))
 CALL(DRIVER(CtxGetDevice), (int* result), give(result, current_device()))
+CALL(DRIVER(MemGetAddressRange), (DevicePointer * start, size_t* size, DevicePointer pointer),
+     api_call([&] { return address_range(start, size, pointer); }))
 CALL(DRIVER(MemsetD8), (DevicePointer to, unsigned char value, size_t count),
      fill_words(to, value, 1, count))
 CALL(DRIVER(MemsetD16), (DevicePointer to, unsigned short value, size_t count),
