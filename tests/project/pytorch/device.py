@@ -31,6 +31,16 @@ def test_training():
     torch.testing.assert_close(device.state_dict(), host.state_dict(), check_device=False)
 
 
+@pytest.mark.parametrize("layer", [nn.LSTM, nn.GRU])
+def test_recurrent_layers_and_the_loss_of_ctc(layer):
+    host, x, found = layer(3, 4), torch.randn(5, 1, 3), []
+    for model, place in ((host, "cpu"), (nn.DataParallel(copy.deepcopy(host).cuda()), "cuda")):
+        scores, labels = model(x.to(place))[0].log_softmax(2), torch.tensor([[1, 2]], device=place)
+        loss = functional.ctc_loss(scores, labels, [5], [2])
+        found.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
+    torch.testing.assert_close(*found, check_device=False)
+
+
 def test_views_and_indices():
     def change(x):
         x[x > 5] = 0

@@ -3,3 +3,4 @@
 #include "cpu_call.cpp"
 #include "hooks.cpp"
 #include "operators.cpp"
+#include "recurrent.cpp"

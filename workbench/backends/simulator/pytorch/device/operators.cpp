@@ -72,6 +72,11 @@ void ignore(const c10::OperatorHandle& op, c10::Stack* stack) {
   torch::jit::drop(stack, op.schema().arguments().size());
 }
 
+void answer_no(const c10::OperatorHandle& op, c10::Stack* stack) {
+  ignore(op, stack);
+  stack->emplace_back(false);
+}
+
 void refuse(const c10::OperatorHandle& op, c10::Stack*) {
   const std::string& name = op.schema().name();
   unsupported(name.find("cudnn") != name.npos    ? "cuDNN (" + name + ")"
@@ -88,7 +93,7 @@ torch::CppFunction boxed() {
   return torch::CppFunction::makeFromBoxedFunction<function>();
 }
 
-// None if what PyTorch has for all devices will do.
+// None if what PyTorch has for all devices will do, or if recurrent.cpp has it.
 Maybe<torch::CppFunction> kernel_for(const c10::OperatorHandle& op) {
   // Their kernels for all devices choose among code that the CPU build lacks.
   static const std::set<std::string> chooses_by_device = {"aten::convolution", "aten::_convolution",
@@ -98,6 +103,9 @@ Maybe<torch::CppFunction> kernel_for(const c10::OperatorHandle& op) {
   const auto& returns = op.schema().returns();
   if (name == "aten::copy_" && is_main) return boxed<copy>();
   if (name == "aten::record_stream") return boxed<ignore>();
+  if (name.starts_with("aten::_use_"))
+    return boxed<answer_no>();  // Whether to use cuDNN or MIOpen.
+  if (name == "aten::_thnn_fused_lstm_cell" || name == "aten::_thnn_fused_gru_cell") return {};
   if (chooses_by_device.contains(name) && is_main) return boxed<call_on_cpu>();
   if (!op.hasKernelForDispatchKey(DispatchKey::CPU)) {
     if (op.hasComputedKernelForDispatchKey(DispatchKey::CUDA)) return {};

@@ -251,6 +251,8 @@ extern "C" const char* simulated_properties() {
                   ",\"shared_memory_per_block\":", it.sharedMemPerBlock,
                   ",\"shared_memory_per_block_optin\":", it.sharedMemPerBlockOptin,
                   ",\"shared_memory_per_multiprocessor\":", it.sharedMemPerMultiprocessor,
+                  ",\"clock_rate\":", it.clockRate, ",\"memory_clock_rate\":", it.memoryClockRate,
+                  ",\"memory_bus_width\":", it.memoryBusWidth, ",\"uuid\":\"simulated\"",
                   ",\"is_integrated\":0,\"is_multi_gpu_board\":0}");
   return text.c_str();
 }

@@ -47,7 +47,8 @@ def add_bindings(core: Any) -> None:
         ),
         **dict.fromkeys(("isInBadFork", "isCurrentStreamCapturing"), lambda: False),
         **dict.fromkeys(("getDevice", "get_sync_debug_mode"), lambda: 0),
-        **dict.fromkeys(("setDevice", "exchangeDevice", "maybeExchangeDevice"), exchange_device),
+        **dict.fromkeys(("setDevice", "exchangeDevice"), exchange_device),
+        "maybeExchangeDevice": lambda index: exchange_device(index),  # Tracing tells them apart.
         "getDeviceCount": lambda: 1,
         "hasPrimaryContext": lambda _: True,
         "getAllocatorBackend": lambda: "native",
@@ -66,6 +67,8 @@ def add_bindings(core: Any) -> None:
     vars(core).update({f"_cuda_{name}": call for name, call in calls.items()})
     vars(core).update(
         _has_cuda=True,
+        _scatter=lambda tensor, devices, *_: [tensor.cuda(*devices)],  # For `nn.DataParallel`.
+        _gather=lambda tensors, dim, _device: sys.modules["torch"].cat(tensors, dim),
         _CudaStreamBase=_stream_base(core),
         _CudaEventBase=_Event,
         _CudaDeviceProperties=SimpleNamespace,

@@ -31,6 +31,7 @@ _POLL_SECONDS = 0.005
 _LACKS = {
     rf"{link.UNSUPPORTED}(.*)": "{}",
     r"DispatchStub: missing kernel": "an operator that PyTorch has only in its builds for GPUs",
+    r"(MKL FFT doesn't support .*)": "a type that this operator takes only on GPUs ({})",
     r"(.*not compiled with CUDA.*)": "what PyTorch's CPU build refuses ({})",
 }
 
