@@ -68,6 +68,15 @@ def test_a_link_to_a_folder_of_headers(project, port, write_tree, target):
     assert (port / "data").is_symlink()
 
 
+@pytest.mark.parametrize("inplace", [False, True])
+def test_a_link_in_another_folder_finds_the_support_headers(project, port, inplace, cli):
+    (project / "k.cu").write_text("__global__ void k(int* x) { *x = warpSize; }\n")
+    (project / "src/k.cu").symlink_to("../k.cu")
+    cli("convert", project, *(["--inplace"] if inplace else ["-o", port]))
+    for name, way in (("k.cu", ""), ("src/k.cu", "../")):
+        assert f'"{way}cuda_compat/' in ((project if inplace else port) / name).read_text()
+
+
 def test_cuda_under_other_names_is_converted_or_reported(project, port, write_tree):
     code = "inline void wait@N@() { cudaDeviceSynchronize(); }\n"
     names = ["config.h.in", "kernels.h.cuda", "parts.inl", "table.def"]

@@ -32,7 +32,8 @@ _MOST_BYTES_LOOKED_AT = 1 << 18
 def is_converted(project: Project, path: Path) -> bool:
     """Whether this file of C or C++ concerns the GPU, and is the project's own."""
     name = project.name(path)
-    is_alias = path.is_symlink() and path.resolve().is_relative_to(project.root)
+    # From another folder, the includes of a linked source lead elsewhere. So it needs its own port.
+    is_alias = path.is_symlink() and path.resolve().parent == path.parent
     if is_vendored_library(name) or "cuda_compat/" in name or is_alias:
         return False
     if path.suffix.lower() in (*GPU_SUFFIXES, ".cuh") or _GPU_WORD.search(project.text(path)):

@@ -112,10 +112,18 @@ def write_in_place(conversion: Conversion, folder: Path, *, overwrite: bool = Fa
         else:
             new[file.name] = file.encode()  # A header from elsewhere is not ours to replace.
     write_files(folder, new, overwrite=overwrite)
-    for file in (file for file in own if file.converted != file.source):
-        _back_up(Path(file.path))
-        note_in_place(Path(file.path), file.source, file.converted)
-        write_atomically(Path(file.path), file.encode())
+    links = [file for file in own if Path(file.path).is_symlink()]
+    plain = {Path(file.path).resolve(): file for file in own if file not in links}
+    for file in (file for file in (*links, *plain.values()) if file.converted != file.source):
+        path = Path(file.path)
+        target = plain.get(path.resolve(), file)
+        if target is not file and target.converted == file.converted:
+            continue
+        _back_up(path)
+        if target is not file:  # A link whose includes differ from its target's becomes a copy.
+            path.unlink()
+        note_in_place(path, file.source, file.converted)
+        write_atomically(path, file.encode())
 
 
 def _back_up(path: Path) -> None:
