@@ -78,7 +78,12 @@ def _test_files(project: Project) -> tuple[list[str], list[str]]:
     texts = python_files(project)
     has_fixtures = any(Path(name).name == "conftest.py" for name in texts)
     modules, scripts = list[str](), list[str]()
+    # Such as the same kernels' bindings for another framework.
+    others = {Path(n).parent for n in texts if n.endswith("/setup.py")}
+    others = others - set(map(Path, built)) if (built := setup_folders(project)) != ["."] else set()
     for name in filter(_NAMED_AS_TEST.search, texts):
+        if built and not others.isdisjoint(Path(name).parents):
+            continue
         first_parameters = set(_TEST_FUNCTION.findall(texts[name]))
         is_for_pytest = _USES_A_FRAMEWORK.search(texts[name]) or (
             first_parameters and (has_fixtures or first_parameters <= {"", "self"})

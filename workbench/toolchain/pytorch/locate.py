@@ -113,10 +113,17 @@ def find_pytorch(*, in_this_python: bool = False) -> PyTorch:
 
 def install_pytorch(progress: Progress) -> None:
     """Into a folder of the workbench's own, unless a usable one is there."""
+    pythons = _pythons()
     if found := usable_pytorch():
         progress(f"Using PyTorch {found.version} in {found.folder.parent}")
-        return
-    python = _pythons()[0]
+    else:
+        _install(pythons[0], progress)
+    # A notebook can import only what the workbench's own Python has.
+    if all(one.problem for one in pythons[-1].pytorches()):
+        _install(pythons[-1], progress)
+
+
+def _install(python: _Python, progress: Progress) -> None:
     folder = python.private_folder
     progress(f"Installing PyTorch {SERIES} for the CPU, and pytest, into {folder}")
     shutil.rmtree(folder, ignore_errors=True)
