@@ -25,8 +25,15 @@ from workbench.toolchain.dialect.repairs import MOST_ROUNDS, Spot, repair
 from workbench.toolchain.dialect.text import respell
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import NEEDS_RELOCATION, Side, is_plain_text, pass_command
+from workbench.toolchain.pytorch.abridged import may_need_whole
 from workbench.toolchain.pytorch.parses import for_parse
-from workbench.toolchain.pytorch.precompiled import builds_on_pytorch, layers, uses_tensors
+from workbench.toolchain.pytorch.precompiled import (
+    NO_BODIES,
+    abridging,
+    builds_on_pytorch,
+    layers,
+    uses_tensors,
+)
 
 NARROWING = "c++11-narrowing"
 """The errors of this group are wanted in CUDA too, where a compile lets them pass."""
@@ -48,7 +55,6 @@ _STEERS = re.compile(
 _HIP_ARCH = "gfx90a"
 """It has all that some targets lack. What they lack, rules report by target."""
 
-_NO_BODIES = ("-Xclang", "-skip-function-bodies")
 _SIDE_MACROS = ("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__", "CUDA_COMPAT_ARCH")
 _REACHES_OUT = re.compile(r"\b(?:template|constexpr|auto)\b")
 _HEADER = re.compile(r'[<"](?:\.\./)*([\w./]+)[>"]')
@@ -117,12 +123,15 @@ def _parse(
             by_file[where.file].append((where, _with_support(text)))
         views = [View(file, texts[file], by_file[file]) for file in files]
         kept = [word for name in only for word in ("-Xclang", "-plugin-arg-keep", "-Xclang", name)]
-        bodies = [*_NO_BODIES, *kept] if only else []
+        bodies = [*NO_BODIES, *kept] if only else []
         return Program.read([*command, *flags, *bodies], views)
 
     try:
         flags = _precompiled_flags(files, language, side, settings, patches or ())
         program = read(flags)
+        if builds_on_pytorch(settings) and any(may_need_whole(e.message) for e in program.errors):
+            flags = _precompiled_flags(files, language, side, settings, patches or (), whole=True)
+            program = read(flags)
         if any(_changes_others(one) for name in only for one in program.named(name)):
             only = []
             program = read(flags)
@@ -177,6 +186,8 @@ def _precompiled_flags(
     side: Side,
     settings: Settings,
     patches: Sequence[Patch],
+    *,
+    whole: bool = False,
 ) -> list[str]:
     """One header has the runtime and the standard library, and a second the GPU's libraries."""
     if files[0].suffix == ".c":
@@ -191,14 +202,15 @@ def _precompiled_flags(
     of_pytorch = layers(texts, has_types=any(map(uses_tensors, texts)))
     common += _STANDARD if of_pytorch or any(one.header in _STANDARD for one in directives) else ()
     header = reader.precompile(command, common, None)
+    search, added = abridging(command, "\n".join(texts)) if of_pytorch and not whole else ([], [])
     for name in of_pytorch:  # No rule looks into PyTorch's functions.
-        header = reader.precompile([*command, *_NO_BODIES], [name], header) or header
+        header = reader.precompile([*command, *search, *NO_BODIES], [name], header) or header
     libraries = [name for name in dict.fromkeys(included) if is_slow_header(name)]
     # The program's macros may choose what those libraries declare.
     macros = (found.macro.text for found in directives if found.macro)
     if libraries and not any(_STEERS.fullmatch(name) for name in macros):
         header = reader.precompile(command, libraries, header) or header
-    return reader.precompiled_flags(header)
+    return [*reader.precompiled_flags(header), *search, *added]
 
 
 def _sure_includes(directives: Sequence[Directive], patches: Sequence[Patch]) -> Iterator[str]:

@@ -9,6 +9,9 @@ import pytest
 
 from workbench import api
 from workbench.project.buildfiles import BuildFile, Options, translate_build_files
+from workbench.project.building.side import Side
+from workbench.project.layout import Project
+from workbench.settings import Settings
 
 FAST = [
     "-fgpu-flush-denormals-to-zero",
@@ -104,3 +107,21 @@ def test_cuda_in_a_string(literal, tmp_path, write_tree, monkeypatch):
     assert "{ *x = cuda_compat::shfl_xor_sync(~0u, *x, 1); }" in names["source"]
     assert '\n#include "../cuda_compat/warp.h"' in names["source"]
     assert Path(*names["options"]["extra_include_paths"], "../cuda_compat/warp.h").exists()
+
+
+def test_a_copy_that_is_built_again_has_nothing_stale(tmp_path, write_tree):
+    root, target = write_tree(tmp_path / "root", {"a.cu": "a"}), Settings().targets[0]
+
+    def prepared():
+        side = Side("it", Project(root, Settings()), target, Settings(), tmp_path / "home", print)
+        side.prepare()
+        return side.folder
+
+    (root / "b.cu").symlink_to("a.cu")
+    write_tree(prepared(), {"a.egg-info/PKG-INFO": ""})
+    (root / "b.cu").unlink()
+    (root / "b.cu").write_text("b")
+    assert {path.name: path.read_text() for path in prepared().iterdir()} == {
+        "a.cu": "a",
+        "b.cu": "b",
+    }

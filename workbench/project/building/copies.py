@@ -54,6 +54,8 @@ def update_copy(project: Project, copy: Path, toolkit: Path) -> bool:
     for name in listing.files:
         with contextlib.suppress(PermissionError, FileNotFoundError):  # Nor can the build read it.
             source, own = project.root / name, copy / name
+            if own.is_symlink():  # It was a link in the project too, and is no longer.
+                own.unlink()
             if not own.exists() or before.get(name) != _stamps(source, own):
                 has_changed |= _copy_file(
                     source, own, toolkit if kind_of_build_file(name) else None

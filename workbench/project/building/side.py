@@ -1,5 +1,6 @@
 """The original or a port, as a copy that is built for one simulated target."""
 
+import contextlib
 import json
 import os
 import re
@@ -160,6 +161,10 @@ class Side:
         if not any(path.name == "CMakeCache.txt" for path in made):
             for path in made:
                 path.unlink()
+            # An empty one is a broken package to Python.
+            for folder in {path.parent for path in made if path.parent.suffix == ".egg-info"}:
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
 
     def run(
         self, command: Sequence[str | Path], *, is_logged: bool = True, seconds: float | None = None

@@ -18,7 +18,7 @@ _CALL_OPERATORS = (
 _OPERATOR = re.compile(r"(?m)^#include <ATen/ops/(\w+)\.h>\n")
 _NAME = re.compile(r"(?<![.\w])(?<!->)([a-z_]\w*?)(?:_symint)?(?:_outf?|_)?(?:_symint)?\b")
 _UNDECLARED = re.compile(
-    r"error: .*(?:no (?:member|type|template) named|undeclared identifier|unknown type name"
+    r"(?:no (?:member|type|template) named|undeclared identifier|unknown type name"
     r"|incomplete type|undefined template) '(?!cu[A-Z]|cuda[A-Z]|CU|hip|__)"
 )
 
@@ -46,5 +46,5 @@ def operator_headers(text: str, include: Path) -> list[str]:
 
 
 def may_need_whole(log: str) -> bool:
-    """Whether a compile that failed with this log lacked a name that may be PyTorch's or C++'s."""
+    """Whether these errors tell of a missing name that may be PyTorch's or C++'s."""
     return bool(_UNDECLARED.search(log))

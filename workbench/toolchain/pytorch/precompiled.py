@@ -84,9 +84,7 @@ def pytorch_header_flags(
     text = "\n".join(texts)
     if not (headers := layers([text])):
         return []
-    root = next(Path(word.removeprefix("-isystem")).parent for word in command if _is_ours(word))
-    whole = whole or uses_front_end(text)
-    search = [] if whole else [f"-I{root / 'abridged'}"]
+    search, operators = ([], []) if whole else abridging(command, text)
     steps = [([header], search) for header in headers]
     if "--offload-device-only" in command:  # It has no use for the bodies of host functions.
         hosts = (([one], [*search, *NO_BODIES * (one not in _CONTEXTS)]) for one in headers)
@@ -104,8 +102,16 @@ def pytorch_header_flags(
             made = (entry / "pch").stat().st_mtime_ns
     except CompileError:
         return []  # The pass itself will meet the fault, and report it on the user's file.
-    operators = () if whole else operator_headers(text, root / "include")
-    return [*flags, *(f"--include={name}" for name in operators)]
+    return [*flags, *search, *operators]
+
+
+def abridging(command: Sequence[str], text: str) -> tuple[list[str], list[str]]:
+    """The flags that choose the abridged headers, and those that add what `text` needs to them."""
+    if uses_front_end(text):
+        return [], []
+    root = next(Path(word.removeprefix("-isystem")).parent for word in command if _is_ours(word))
+    operators = operator_headers(text, root / "include")
+    return [f"-I{root / 'abridged'}"], [f"--include={name}" for name in operators]
 
 
 def _is_ours(flag: str) -> bool:
