@@ -2,10 +2,13 @@
 
 import contextlib
 import importlib
+import io
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,8 +22,10 @@ from workbench.backends.simulator.tools.toolset import COUNTS
 from workbench.convert import Conversion, analyze
 from workbench.errors import WorkbenchError
 from workbench.files import write_if_different
+from workbench.findings import has_errors
 from workbench.profile import Profile, profile_of
 from workbench.progress import Progress
+from workbench.project.buildfiles.torch_setup import hipcc_flags
 from workbench.project.building import steps
 from workbench.project.building.copies import work_folder
 from workbench.project.building.side import Side
@@ -33,10 +38,11 @@ from workbench.project.shell.pytorch import with_pytorch
 from workbench.project.shell.simulated import simulated_variables
 from workbench.settings import Settings
 from workbench.toolchain.cache import digest, file_digest
-from workbench.toolchain.diagnostics import CompileError
+from workbench.toolchain.diagnostics import CompileError, parse_diagnostics
 from workbench.toolchain.process import ProcessResult
 from workbench.toolchain.pytorch.locate import find_pytorch
 
+_Sources = str | Sequence[str]
 _started: list["TorchDevice"] = []
 """PyTorch takes its device once, as it is imported."""
 
@@ -75,7 +81,8 @@ class TorchDevice:
         # Only builds get these settings. The workbench's other calls must not see them.
         with _environment(self._variables):
             self._builds = cast(Any, importlib.import_module("torch.utils.cpp_extension"))
-        self._builds._jit_compile = _environment(self._variables)(self._builds._jit_compile)
+        for step in ("_get_build_directory", "_jit_compile"):
+            setattr(self._builds, step, _environment(self._variables)(getattr(self._builds, step)))
 
     def __repr__(self) -> str:
         return f"PyTorch's `cuda` is a simulated {self._target.product} ({self.arch})"
@@ -102,21 +109,31 @@ class TorchDevice:
             self._loaded[project.root] = state
 
     def load_inline(
-        self, name: str, cpp_sources: str | Sequence[str], cuda_sources: str, **options: Any
+        self, name: str, cpp_sources: _Sources, cuda_sources: _Sources, **options: Any
     ) -> Any:
         """As PyTorch's function of this name, but the CUDA is converted for an AMD target."""
         folder = Path(self._variables["TORCH_EXTENSIONS_DIR"]).with_name("inline") / name
-        source, text = folder / f"{name}.cu", cuda_sources
+        source = folder / f"{name}.cu"
+        text = cuda_sources if isinstance(cuda_sources, str) else "\n".join(cuda_sources)
         write_if_different(source, text.encode())
         if self._target.language == "hip":
-            conversion = self._shown(analyze(source, self._settings).apply(self._settings))
+            flags = options.get("extra_cuda_cflags") or ()
+            options["extra_cuda_cflags"] = hipcc_flags(flags, partial(print, file=sys.stderr))
+            settings = _for_parse(self._settings, flags, options.get("extra_include_paths") or ())
+            conversion = self._shown(analyze(source, settings).apply(settings))
             for header, content in conversion.support_headers.items():
                 write_if_different(folder / "include" / header, content.encode())
             text = conversion.main.converted
         paths = [*(options.pop("extra_include_paths", None) or ()), str(folder / "include")]
-        return self._builds.load_inline(
-            name, cpp_sources, with_origin(text, source), extra_include_paths=paths, **options
-        )
+        options |= {"cuda_sources": with_origin(text, source), "extra_include_paths": paths}
+        chatter = sys.stderr if options.get("verbose") else io.StringIO()
+        try:
+            with contextlib.redirect_stderr(chatter):
+                return self._builds.load_inline(name, cpp_sources, **options)
+        except RuntimeError as error:  # It holds the whole log of the build.
+            if has_errors(found := parse_diagnostics(str(error), source)):
+                raise CompileError(found, str(error)) from None
+            raise
 
     def profile(self, function: Callable[..., object], *args: Any, **options: Any) -> Profile:
         """Call `function`, and count what costs speed in the extensions' kernels that it starts."""
@@ -168,6 +185,16 @@ class TorchDevice:
             if finding.severity != "note":
                 print(finding, file=sys.stderr)
         return conversion
+
+
+def _for_parse(settings: Settings, flags: Sequence[str], folders: Sequence[str]) -> Settings:
+    """With the macros among nvcc's `flags`, and these folders of headers."""
+    return replace(
+        settings,
+        include_dirs=(*settings.include_dirs, *map(str, folders)),
+        defines=(*settings.defines, *(one[2:] for one in flags if one[:2] == "-D" and one[2:])),
+        flags=(*settings.flags, *(one for one in flags if one.startswith("-U__CUDA_NO_"))),
+    )
 
 
 @contextlib.contextmanager

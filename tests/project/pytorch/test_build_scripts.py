@@ -9,6 +9,7 @@ import pytest
 
 from workbench import api
 from workbench.project.buildfiles import BuildFile, Options, translate_build_files
+from workbench.project.buildfiles.torch_setup import hipcc_flags
 from workbench.project.building.side import Side
 from workbench.project.layout import Project
 from workbench.settings import Settings
@@ -64,6 +65,11 @@ def test_flags_however_they_are_put_together(text, flags, monkeypatch):
     both = translated(text, one_source=True)
     assert list(run(both, monkeypatch)["nvcc"]) == flags
     assert run(both, monkeypatch, hip=None)["nvcc"] == run(text, monkeypatch, hip=None)["nvcc"]
+
+
+def test_flags_that_a_notebook_gives_to_load_inline():
+    flags = ["-O3", "-gencode", "arch=compute_80,code=sm_80", "-U__CUDA_NO_HALF_OPERATORS__"]
+    assert hipcc_flags(flags, pytest.fail) == ["-O3", "-U__HIP_NO_HALF_OPERATORS__"]
 
 
 def test_what_is_not_for_nvcc_stays():
