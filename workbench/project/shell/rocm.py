@@ -98,7 +98,7 @@ def _write_programs(made: Path, root: Path, toolchain: Toolchain, gcc: Path | No
     ]
     for name in ("clang", "clang++"):
         command = shlex.join([str(toolchain.tool(name)), *flags])
-        write_file(made / "llvm/bin" / name, f'#!/bin/sh\nexec {command} "$@"\n', 0o755)
+        write_file(made / "llvm/bin" / name, f'{_START}exec {command} "$@"\n', 0o755)
     for name in _TOOLS:
         (made / "llvm/bin" / name).symlink_to(toolchain.tool(name))
     for name in _SCRIPTS:
@@ -155,6 +155,10 @@ def _write_cmake_packages(folder: Path, rocm: Rocm) -> None:
             write_file(folder / name / f"{name}-config.cmake", "")
 
 
+# CMake's two trial programs need no header, and parsing HIP's is most of the time to configure.
+_START = """#!/bin/sh
+case $* in *hip_runtime.h*) ;; *CMakeHIPCompiler*.hip*) set -- -nogpuinc "$@" ;; esac
+"""
 _ABSENT_PACKAGE = """if(NOT TARGET {target})
   message(WARNING "This toolchain has no {name}, so {target} links nothing. ROCm has the real one.")
   add_library({target} INTERFACE IMPORTED)
