@@ -241,6 +241,7 @@ class Rows(dict[int, Node]):
         self.data, self._views = reading["rows"] or b"", views
         self.texts: list[str] = reading["texts"]
         self.numbers: list[int | None] = [*reading["values"], None]
+        self._indices: dict[str, dict[str, list[int]]] = {}
         names = list(enumerate(reading["flags"]))
         self.flags = cache(lambda bits: frozenset(name for at, name in names if bits >> at & 1))
         self.types = types = list[Type]()
@@ -270,13 +271,13 @@ class Rows(dict[int, Node]):
             root = ends[root]
         return found
 
-    @cached_property
-    def by_kind(self) -> dict[str, list[int]]:
-        return self._index(_KIND)
-
-    @cached_property
-    def by_name(self) -> dict[str, list[int]]:
-        return self._index(_NAME)
+    def having(self, field: Literal["kind", "name"], texts: Sequence[str]) -> list[Node]:
+        if (index := self._indices.get(field)) is None:
+            found, column = defaultdict(list), self._column(_KIND if field == "kind" else _NAME)
+            for at in self.own:
+                found[column[at]].append(at)
+            index = self._indices[field] = {self.texts[text]: rows for text, rows in found.items()}
+        return [self[at] for text in texts for at in index.get(text, ())]
 
     def of_type(self, names: Sequence[str]) -> list[Node]:
         wanted = {number for number, one in enumerate(self.types) if one.is_named(*names)}
@@ -285,9 +286,3 @@ class Rows(dict[int, Node]):
 
     def _column(self, number: int) -> Sequence[int]:
         return memoryview(self.data).cast("i")[number :: _ROW.size // 4]
-
-    def _index(self, column: int) -> dict[str, list[int]]:
-        found, texts = defaultdict(list), self._column(column)
-        for at in self.own:
-            found[texts[at]].append(at)
-        return {self.texts[text]: rows for text, rows in found.items()}

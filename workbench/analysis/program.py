@@ -60,10 +60,10 @@ class Program:
 
     def of(self, *kinds: str) -> list[Node]:
         """The nodes of these kinds in the user's code."""
-        return [self.rows[at] for kind in kinds for at in self.rows.by_kind.get(kind, ())]
+        return self.rows.having("kind", kinds)
 
     def named(self, name: str) -> list[Node]:
-        return [self.rows[at] for at in self.rows.by_name.get(name, ())]
+        return self.rows.having("name", [name])
 
     def skips(self, token: Token) -> bool:
         """Whether this pass leaves `token` out."""
@@ -132,17 +132,16 @@ class Passes:
         return [node for program in self.programs for node in program.rows.of_type(names)]
 
     def named(self, *names: str) -> list[Node]:
-        return [node for one in self.programs for name in names for node in one.named(name)]
+        return [node for one in self.programs for node in one.rows.having("name", names)]
 
     def calls(self, *names: str) -> list[Node]:
         return [node for node in self.named(*names) if node.kind in CALLS]
 
     def declarations(self, name: str) -> list[Node]:
         """What the user declares under this name, and no library did before."""
-        own = (node for node in self.named(name) if "library" not in node.flags)
-        return [
-            one for one in own if one.kind.endswith("Decl") and not one.kind.startswith("Using")
-        ]
+        own = (one for one in self.named(name) if "library" not in one.flags)
+        declared = (one for one in own if one.kind.endswith("Decl"))
+        return [one for one in declared if not one.kind.startswith("Using")]
 
     def at(self, token: Token) -> list[Node]:
         """The nodes that `token` names: one for each use of its macro, and each instance."""

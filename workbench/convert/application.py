@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workbench.convert import both_vendors, edits
+from workbench.convert import edits
 from workbench.convert.collect import Collected
 from workbench.convert.edits import Applied, Proposal
 from workbench.convert.model import Conversion, ConvertedFile
-from workbench.convert.needs import added_includes
+from workbench.convert.prologue import added_includes
 from workbench.convert.rule import When, report
-from workbench.convert.rules import enabled_rules
+from workbench.convert.rules import enabled_rules, one_source
 from workbench.findings import Finding
 from workbench.includes import include_spellings
 from workbench.libraries.support import support_headers, support_name
@@ -64,8 +64,8 @@ class Application:
 
     def conversion(self) -> Conversion:
         applied = self.applied
-        if both_vendors.RULE in self._choice.rules:
-            applied = both_vendors.keep_cuda(applied, self._sources)
+        if one_source.RULE in self._choice.rules:
+            applied = one_source.keep_cuda(applied, self._sources)
         files = tuple(self._converted(file, result) for file, result in applied.items())
         included = (name[1:-1] for file in files for name in include_spellings(file.converted))
         support = support_headers(filter(None, map(support_name, included)))
@@ -73,7 +73,7 @@ class Application:
 
     def _converted(self, file: SourceFile, applied: Applied) -> ConvertedFile:
         name = self._sources.output_names[file]
-        if both_vendors.RULE in self._choice.rules and file is self._files[0]:
+        if one_source.RULE in self._choice.rules and file is self._files[0]:
             name = name.removesuffix(".hip") + file.path.suffix * name.endswith(".hip")
         rejected = (one for one in self._rejected if one.change.span.file is file)
         return edits.converted_file(file, name, applied, rejected)

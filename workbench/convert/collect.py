@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from workbench.convert.edits import Proposal
-from workbench.convert.prologue import is_one_source
+from workbench.convert.rewrites import listed
 from workbench.convert.rule import VENDOR_MACRO, Change, Report, Requirement, Result, Rule, fault
-from workbench.convert.unit import Unit
+from workbench.convert.unit import Unit, is_one_source
 from workbench.errors import WorkbenchError
 from workbench.libraries.support import relative_name, support_name
 from workbench.source.tokens import SourceFile, Span
@@ -29,7 +29,7 @@ class Collected:
             return
         try:
             # The instances of a template, and the two passes, may each give the same result.
-            for result in dict.fromkeys(rule.check(unit)):
+            for result in dict.fromkeys((*listed(unit, rule.id), *(rule.check(unit) or ()))):
                 result = _for_c(result) if unit.is_c and isinstance(result, Change) else result
                 if _counts(result, rule, unit):
                     self._add(rule.id, result, unit)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
+from pathlib import Path
 from typing import NamedTuple
 
 from workbench.convert.model import ConvertedFile, Edit
 from workbench.convert.rule import Change, Replacement
+from workbench.files import SourceText
 from workbench.source.tokens import LINE_END, SourceFile, Span, Token
 
 
@@ -192,3 +194,22 @@ def line_map(file: SourceFile, applied: Applied) -> tuple[int, ...]:
         line = last
     lines += range(line + 1, len(file.line_starts) + 1)
     return tuple(lines)
+
+
+def joined(first: ConvertedFile, other: ConvertedFile) -> ConvertedFile:
+    """One port of a header, of which each includer may use other templates and other branches.
+
+    It has the edits of both. Where two meet, a plain rename gives way, or else `other`.
+    """
+    if other.converted == first.converted:
+        return first
+    file = SourceFile(Path(first.path), SourceText(first.source, first.encoding, first.bom))
+    own, others = (
+        [Proposal.again(e, file, port.converted, -(e.rule == "api-names")) for e in port.edits]
+        for port in (first, other)
+    )
+    known = {one.change.replacements for one in own}
+    added = (one for one in others if one.change.replacements not in known)
+    applied = apply_changes(file, [*own, *added])
+    rejected = (Proposal.again(edit, file, first.converted) for edit in first.rejected)
+    return converted_file(file, first.name, applied, rejected)

@@ -1,33 +1,66 @@
-"""Where the includes that a port needs go.
+"""The `#include` lines that a port needs, and where they go.
 
 nvcc reads its runtime before a file's first line, so the user's macros and headers never affect
 it. The added includes go first for the same reason.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import takewhile
 
+from workbench.convert.collect import edit_id
+from workbench.convert.edits import Proposal
+from workbench.convert.rule import Requirement, insert_line
 from workbench.libraries.headers import HIP_HEADERS, HIP_RUNTIME
+from workbench.libraries.support import FOLDER, relative_name, support_name
 from workbench.source.includes import Sources
 from workbench.source.memo import remembered
 from workbench.source.tokens import Directive, SourceFile, Token
 
-ONE_SOURCE_MARK = "// This file builds both as CUDA and as HIP."
+BEFORE_OTHER_INSERTIONS = 100
 
 
-@remembered
-def is_one_source(file: SourceFile) -> bool:
-    return any(found.text == ONE_SOURCE_MARK for found in file.comments)
+def added_includes(
+    sources: Sources, used: Sequence[Proposal], requirements: Sequence[tuple[str, Requirement]]
+) -> Iterator[Proposal]:
+    """For the headers that each file lacks, in the order in which to include them."""
+    needs = list(requirements)
+    for one in used:
+        user, reason = one.change.span.first, one.change.reason
+        needs += ((one.rule, Requirement(user, header, reason)) for header in one.change.needs)
+    host_of = cache(lambda file: includer_at_file_scope(file, sources))
+    grouped: dict[tuple[SourceFile, str], list[tuple[str, Requirement]]] = defaultdict(list)
+    for rule, need in sorted(needs, key=lambda pair: _order(pair[1].header)):
+        grouped[host_of(need.user.file), need.header].append((rule, need))
+    for (file, header), own in grouped.items():
+        if not _has(file, header, sources):
+            users = [need.user if need.user.file is file else file.end for _, need in own]
+            ours = support_name(header) and relative_name(header, sources.output_names[file])
+            text = f'#include "{ours}"' if ours else f"#include <{header}>"
+            at = include_offset(file, sources, users)
+            change = insert_line(file, at, text, own[0][1].reason, BEFORE_OTHER_INSERTIONS)
+            yield Proposal(edit_id(file.path.name, header), own[0][0], change)
+
+
+def _order(header: str) -> tuple[bool, bool, str]:
+    return header != HIP_RUNTIME, header.startswith(f"{FOLDER}/"), header
+
+
+def _has(file: SourceFile, header: str, sources: Sources) -> bool:
+    if header == HIP_RUNTIME:
+        return leading_runtime(file, sources) is not None
+    names = (found.header for found in file.directives if found.header and not found.branch)
+    return any((support_name(name) or name) == header for name in names)
 
 
 def leading_runtime(file: SourceFile, sources: Sources) -> Directive | None:
     """The file's own include of the runtime, if only system headers come before it."""
-    token = _first_token(file)
-    while (directive := token.directive) and directive.header and directive not in sources.included:
-        if HIP_HEADERS.get(directive.header, directive.header) == HIP_RUNTIME:
-            return directive
-        if directive.tokens[0].text[0] == '"':
+    for one in takewhile(lambda one: one not in sources.included, _opening_directives(file)):
+        if HIP_HEADERS.get(one.header or "", one.header) == HIP_RUNTIME:
+            return one
+        if not one.header or one.tokens[0].text[0] == '"':
             break
-        token = _after(directive)
     return None
 
 
@@ -79,12 +112,8 @@ def top_offset(file: SourceFile) -> int:
 
 def offset_before_code(file: SourceFile, sources: Sources) -> int:
     """After the includes that come before any code, for a line that is not an include."""
-    offset, token = include_offset(file, sources, []), _first_token(file)
-    while directive := token.directive:
-        if directive.header and not directive.branch:
-            offset = directive.end
-        token = _after(directive)
-    return offset
+    ends = (one.end for one in _opening_directives(file) if one.header and not one.branch)
+    return max(ends, default=include_offset(file, sources, []))
 
 
 def includer_at_file_scope(file: SourceFile, sources: Sources) -> SourceFile:
@@ -98,20 +127,17 @@ def includer_at_file_scope(file: SourceFile, sources: Sources) -> SourceFile:
         seen.add(file := outer)
 
 
+@remembered
 def _first_token(file: SourceFile) -> Token:
     """The first that is not part of an include guard or of `#pragma once`."""
-    token = file.tokens[0] if file.tokens else file.end
-    defines_guard = False
-    while directive := token.directive:
-        is_once = directive.name == "pragma" and [t.text for t in directive.tokens] == ["once"]
-        if not (is_once or directive is file.guard or defines_guard):
-            break
-        defines_guard = directive is file.guard or (defines_guard and is_once)
-        token = _after(directive)
-    return token
+    pragmas = (one for one in file.directives if one.name == "pragma")
+    skipped = [one for one in pragmas if [word.text for word in one.tokens] == ["once"]]
+    skipped += [file.guard, next(one for one in file.directives if one.macro)] if file.guard else []
+    return next((token for token in file.tokens if token.directive not in skipped), file.end)
 
 
-def _after(directive: Directive) -> Token:
-    file = directive.hash.file
-    index = directive.span.tokens[-1].index + 1
-    return file.tokens[index] if index < len(file.tokens) else file.end
+@remembered
+def _opening_directives(file: SourceFile) -> list[Directive]:
+    """From that token up to the first code."""
+    first, code = _first_token(file), next((t for t in file.tokens if not t.directive), file.end)
+    return [one for one in file.directives if first.start <= one.hash.start < code.start]

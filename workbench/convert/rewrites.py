@@ -1,15 +1,15 @@
 """The changes and findings that need no code of their own. `facts/rewrites.toml` has the keys."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from workbench.convert import facts
-from workbench.convert.rule import Results, Unit, When, fault, include_instead, replace
+from workbench.convert.rule import Results, Unit, When, fault, include_instead, replace, report
 from workbench.findings import Severity
 from workbench.source.syntax import call_at
-from workbench.source.tokens import Token, Where
+from workbench.source.tokens import Token
 
 
 class Row(NamedTuple):
@@ -22,6 +22,8 @@ class Row(NamedTuple):
     unless_on: str = ""
     prefix: str = ""
     becomes: str = ""
+    whole_call: bool = False
+    note: str = ""
     header: str = ""
     severity: Severity = "error"
 
@@ -32,33 +34,33 @@ def listed(unit: Unit, rule: str) -> Results:
         when = When(off=tuple(row.unless_on.split()))
         for directive in unit.includes(*row.includes.split()) if row.includes else ():
             yield include_instead(directive, row.header, row.message, when)
-        for name, where in _places(unit, row, names & unit.names):
-            fields = {"name": name.text, "rest": name.text.removeprefix(row.prefix)}
-            message = row.message.format(targets="{targets}", **fields)
-            if row.becomes:
-                head, keeps, tail = row.becomes.format(**fields).partition("...")
-                parts = (head, where, tail) if keeps else (head,)
-                yield replace(where, *parts, reason=message, needs=row.header.split(), when=when)
-            else:
-                yield fault(where, message, row.severity, when=when)
+        is_wanted = not names.isdisjoint(unit.names) and (not row.beside or unit.like(row.beside))
+        for name in unit.code_uses(*names) if is_wanted else ():
+            yield from _at(name, row, when)
 
 
 @cache
 def rows_of(rule: str) -> list[tuple[Row, set[str]]]:
-    rows = (Row(**keys) for keys in facts.rewrites(rule))
+    rows = (Row(**keys) for owner, own in facts.rows("rewrites") if owner == rule for keys in own)
     return [(row, set(facts.expand(row.names))) for row in rows]
 
 
-def _places(unit: Unit, row: Row, names: set[str]) -> Iterator[tuple[Token, Where]]:
-    """Each use that the row applies to, with the text that it speaks of."""
-    is_wanted = names and (not row.beside or unit.like(row.beside))
-    for name in unit.code_uses(*names) if is_wanted else ():
-        call = call_at(name)
-        arguments = call.arguments if call and "__VA_ARGS__" not in call.span.text else []
-        tests = ((arguments[int(at) :][:1], pattern) for at, pattern in row.given.items())
-        if not all(one and re.fullmatch(like, one[0].text, re.DOTALL) for one, like in tests):
-            continue
-        if row.argument is None:
-            yield name, name
-        else:
-            yield from ((name, one) for one in arguments[row.argument :][:1])
+def _at(name: Token, row: Row, when: When) -> Results:
+    call = call_at(name)
+    given = call.arguments if call and "__VA_ARGS__" not in call.span.text else []
+    tests = ((like, given[int(at) :][:1]) for at, like in row.given.items())
+    fits = all(re.fullmatch(like, one[0].text if one else "", re.DOTALL) for like, one in tests)
+    subject = name if row.argument is None else next(iter(given[row.argument :]), None)
+    where = (call and call.span) if row.whole_call else subject
+    if not (fits and subject and where):
+        return
+    fields = {"name": name.text, "rest": name.text.removeprefix(row.prefix)}
+    message = row.message.format(targets="{targets}", **fields)
+    head, keeps, tail = row.becomes.format(**fields).partition("...")
+    if row.becomes:
+        parts = (head, subject, tail) if keeps else (head,)
+        yield replace(where, *parts, reason=message, needs=row.header.split(), when=when)
+    else:
+        yield fault(where, message, row.severity, when=when)
+    if row.note:
+        yield report(name, "note", row.note, when=when)

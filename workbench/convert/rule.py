@@ -75,7 +75,7 @@ class Report(NamedTuple):
 
 Result = Change | Requirement | Report
 Results = Iterator[Result]
-Check = Callable[[Unit], Iterable[Result]]
+Check = Callable[[Unit], Iterable[Result] | None]
 
 
 def replacement(where: Where, *parts: str | Where) -> Replacement:
@@ -173,6 +173,7 @@ def rule(
 ) -> Callable[[Check], Rule]:
     """Makes a rule of a function. Its docstring is the manual page, the first line the summary.
 
+    Its rows in `facts/rewrites.toml` run first; a rule that has only those needs no code.
     By default a rule that edits reads only CUDA, and one that reports reads HIP too.
     With `triggers`, it runs only on input that has one of these identifiers.
     """

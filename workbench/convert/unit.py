@@ -1,27 +1,27 @@
 """What a rule sees: a source file with the local headers that it reaches."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from workbench.analysis import parsing
-from workbench.analysis.nodes import Node
 from workbench.analysis.program import Passes, Program
 from workbench.analysis.views import Patch
+from workbench.convert.identifiers import Identifiers
 from workbench.convert.model import Conversion
-from workbench.convert.names.twin import as_cuda
-from workbench.convert.ownership import Ownership
-from workbench.convert.prologue import is_one_source
+from workbench.convert.names import as_cuda
 from workbench.libraries.headers import HIP_HEADERS, is_hip_header
 from workbench.settings import Settings
 from workbench.source.hip_switches import hip_switches, switched_off, switched_on
 from workbench.source.includes import Sources
-from workbench.source.syntax import Call, call_at, function_at
+from workbench.source.memo import remembered
+from workbench.source.syntax import function_at
 from workbench.source.tokens import Directive, SourceFile, Span, Token
 from workbench.targets import Language
 
+ONE_SOURCE_MARK = "// This file builds both as CUDA and as HIP."
 
-class Unit:
+
+class Unit(Identifiers):
     """Each parse is made when it is first asked for. Without `is_parsed`, all are empty."""
 
     parsed_port: Callable[[], Passes]
@@ -31,25 +31,17 @@ class Unit:
     """Converts CUDA that these files hold as text, with these further macros defined."""
 
     def __init__(self, sources: Sources, settings: Settings, *, is_parsed: bool = True) -> None:
-        self.sources, self.settings = sources, settings
-        self.files, self.main = sources.files, sources.files[0]
+        super().__init__(sources.files)
+        self.sources, self.settings, self.main = sources, settings, sources.files[0]
         self.language = _language(sources.files)
         self.is_cuda, self.is_c = self.language == "cuda", self.main.suffix == ".c"
         self.start = Span(self.main, 0, 0)
         """The place of findings about the whole file."""
         self.is_parsed = is_parsed and bool(self.main.tokens)
-        self.directives = [directive for file in self.files for directive in file.directives]
-        self.names: Set[str] = set[str]().union(*(file.names for file in self.files))
-        """Every identifier in the files."""
-        self.macros: dict[str, list[Directive]] = {}
-        """The user's `#define`s in all branches, by name."""
-        for directive in self.directives:
-            if macro := directive.macro:
-                self.macros.setdefault(macro.text, []).append(directive)
         self._programs: list[Program] = []
 
     @cached_property
-    def passes(self) -> Passes:
+    def passes(self) -> Passes:  # type: ignore[override]
         """The input, in its own language."""
         return self.parse(self.language)
 
@@ -62,9 +54,6 @@ class Unit:
     def mends(self) -> list[Patch]:
         """What clang needed to take the input."""
         return [patch for mend in self.program.mends for patch in mend.patches]
-
-    def nodes(self, *kinds: str) -> list[Node]:
-        return self.passes.of(*kinds)
 
     @cached_property
     def cuda(self) -> Passes:
@@ -98,50 +87,10 @@ class Unit:
             program.rows.clear()
         vars(self).clear()
 
-    def has(self, *names: str) -> bool:
-        return not self.names.isdisjoint(names)
-
-    def like(self, pattern: str) -> list[str]:
-        """The identifiers whose start fits a regular expression."""
-        return sorted(filter(re.compile(pattern).match, self.names))
-
-    def named(self, *names: str) -> list[Token]:
-        """The occurrences of these identifiers, in order."""
-        present = self.names & set(names)
-        return [token for file in self.files for token in file.named(*present)]
-
-    def uses(self, *names: str) -> list[Token]:
-        """Those that mean CUDA's name: no member, and no declaration of the user's."""
-        return [one for one in self.named(*names) if not one.is_member and not self.is_users(one)]
-
-    def members(self, *names: str) -> list[Token]:
-        """Those that mean a field of one of CUDA's structs."""
-        return [one for one in self.named(*names) if one.is_member and not self.is_users(one)]
-
-    def code_uses(self, *names: str) -> list[Token]:
-        """Without those in conditions, and those that `##` makes a part of another name."""
-        return [token for token in self.uses(*names) if token.is_code and not token.is_pasted]
-
-    def calls(self, *names: str) -> Iterator[Call]:
-        """The calls of these functions of CUDA's, unless a macro supplies several arguments."""
-        calls = filter(None, map(call_at, self.uses(*names)))
-        return (call for call in calls if "__VA_ARGS__" not in call.span.text)
-
     def includes(self, *headers: str) -> list[Directive]:
         """The directives that include one of these, other than a local namesake."""
         local = self.sources.included
         return [one for one in self.directives if one.header in headers and one not in local]
-
-    @cached_property
-    def ownership(self) -> Ownership:
-        return Ownership(self.files, self.macros, self.passes)
-
-    def is_users(self, token: Token) -> bool:
-        return self.ownership.is_users(token)
-
-    def declares(self, name: str) -> bool:
-        """Whether the user's files may declare or define `name`."""
-        return self.ownership.declares(name)
 
     def is_inactive(self, token: Token) -> bool:
         """Whether neither the device pass nor the host pass compiles `token`."""
@@ -173,3 +122,8 @@ def _language(files: list[SourceFile]) -> Language:
         return "hip"
     is_cuda = files[0].suffix == ".cu" or any(found.header in HIP_HEADERS for found in includes)
     return "hip" if hip and not is_cuda else "cuda"
+
+
+@remembered
+def is_one_source(file: SourceFile) -> bool:
+    return any(found.text == ONE_SOURCE_MARK for found in file.comments)

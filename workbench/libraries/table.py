@@ -13,44 +13,28 @@ _NOTHING = "(?!)"
 
 @dataclass(frozen=True)
 class Library:
-    """Patterns are regular expressions. They fit the start of a name, or the whole of a link."""
+    """The head of `libraries.toml` describes the keys."""
 
     name: str
     names: str
-    """The pattern of its functions, types and constants."""
     counterpart: str | None = None
     port_names: str = _NOTHING
-    """The pattern of the functions that a port calls in their place."""
     in_name_table: bool = False
-    """Whether `convert/names` lists all of its names, so that any other is from a later CUDA."""
     hint: str | None = None
-    """What to do about one of its names that the counterpart lacks."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """The header that takes the place of each."""
     header_families: Mapping[str, str] = field(default_factory=dict)
-    """For one of ROCm's headers, the pattern of further headers whose place it takes."""
     guards: Mapping[str, str] = field(default_factory=dict)
-    """The macros by which code tells that a header is included, each with HIP's."""
     links: Mapping[str, str] = field(default_factory=dict)
-    """What takes the place of each `-l` name. It is empty where HIP needs nothing."""
     port_links: Sequence[str] = ()
-    """Other libraries of ROCm's that a port may link."""
     large_package: str | None = None
-    """The conda package of its binaries, if `workbench setup` leaves that out."""
     cmake: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For each of ROCm's `-l` names, its CMake package and its target."""
     cmake_names: Mapping[str, str] = field(default_factory=dict)
-    """The targets `CUDA::NAME` whose `-l` name is another."""
     cmake_packages: Sequence[str] = ()
-    """What `find_package` calls it, in lower case."""
     alternative: str | None = None
-    """With no counterpart, the way forward."""
     missing_headers: str = _NOTHING
     missing_links: str = _NOTHING
     slow_headers: str = _NOTHING
-    """Those of either vendor that take too long to parse after each keystroke."""
     facts: dict[str, Any] = field(default_factory=dict)
-    """Its rows of the rules' tables."""
 
     @property
     def no_counterpart(self) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from workbench.convert import Conversion, ConvertedFile, Edit, analyze, enabled_rules
-from workbench.convert.shared_headers import joined
+from workbench.convert.edits import joined
 from workbench.convert.store.sources import stored_files
 from workbench.errors import WorkbenchError
 from workbench.files import read_source

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -275,14 +274,6 @@ class SourceFile:
         """The blanks that start the line of `where`."""
         text = self.line_text(self.position(where.start)[0])
         return text[: len(text) - len(text.lstrip(" \t"))]
-
-    @cached_property
-    def undefinitions(self) -> dict[str, list[int]]:
-        """Where `#undef` ends each macro."""
-        found = defaultdict(list)
-        for directive in (one for one in self.directives if one.name == "undef" and one.tokens):
-            found[directive.tokens[0].text].append(directive.end)
-        return found
 
     @cached_property
     def newline(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.backends.protocol import Port
 from workbench.convert import enabled_rules
-from workbench.convert.prologue import ONE_SOURCE_MARK
+from workbench.convert.unit import ONE_SOURCE_MARK
 from workbench.settings import Settings
 from workbench.source.hip_switches import hip_switches, is_still_cuda, switched_off, switched_on
 from workbench.source.includes import find_sources

@@ -3,7 +3,7 @@
 import pytest
 
 from workbench.convert import all_rules, facts
-from workbench.convert.language.unknown import is_known
+from workbench.convert.names import is_known
 from workbench.convert.rewrites import rows_of
 
 

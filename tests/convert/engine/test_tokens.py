@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench.convert.ownership import may_declare
+from workbench.convert.identifiers import may_declare
 from workbench.files import SourceText
 from workbench.source.syntax import call_at, function_at, functions, launches
 from workbench.source.tokens import SourceFile

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.convert.ptx import nodes as n
+from workbench.convert.ptx import parser as n
 from workbench.convert.ptx.parser import MAX_DEPTH, PRECEDENCE, looks_like_ptx, parse
 from workbench.convert.ptx.values import fold
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import groupby
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -184,7 +185,4 @@ def _is_rank_in_rows(value: Term) -> bool:
 
 def groups(ranks: Iterable[int], size: int) -> list[list[int]]:
     """The ranks, by warp or by wavefront."""
-    found: dict[int, list[int]] = {}
-    for rank in sorted(ranks):
-        found.setdefault(rank // size, []).append(rank)
-    return list(found.values())
+    return [list(group) for _, group in groupby(sorted(ranks), lambda rank: rank // size)]

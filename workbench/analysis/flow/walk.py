@@ -241,7 +241,7 @@ class Walk(Memory):
         return self.read(address, node) if _is_reference(target) else address
 
     def _object(self, access: Node) -> Term:
-        """The address of the object whose terms.member this is."""
+        """The address of the object whose member this is."""
         if not access.children:
             return self._this
         is_pointer = access.token and access.token.previous.text == "->"

@@ -27,20 +27,16 @@ def expand(patterns: str) -> list[str]:
 @cache
 def table(name: str) -> dict[str, Any]:
     """A table whose keys are patterns of names, with a row for each name."""
-    return {one: fact for patterns, fact in _rows(name) for one in expand(patterns)}
+    return {one: fact for patterns, fact in rows(name) for one in expand(patterns)}
 
 
 @cache
 def groups(name: str) -> dict[str, str]:
     """A table that lists the names under each fact, turned round to give each name's fact."""
-    return {one: fact for fact, patterns in _rows(name) for one in expand(patterns)}
+    return {one: fact for fact, patterns in rows(name) for one in expand(patterns)}
 
 
-def rewrites(rule: str) -> list[dict[str, Any]]:
-    return [row for owner, rows in _rows("rewrites") if owner == rule for row in rows]
-
-
-def _rows(name: str) -> list[tuple[str, Any]]:
+def rows(name: str) -> list[tuple[str, Any]]:
     return [row for source in _sources() for row in source.get(name, {}).items()]
 
 

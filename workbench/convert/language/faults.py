@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from workbench.analysis.parsing import NARROWING
 from workbench.analysis.program import Diagnostic
-from workbench.convert.language.unknown import is_known
+from workbench.convert.names import is_known
 from workbench.convert.rule import Change, Results, Unit, mend, replacement
 from workbench.libraries.headers import hip_header
 from workbench.source.memo import remembered
@@ -15,10 +15,8 @@ _UNKNOWN = re.compile(r"(?:use of undeclared identifier|unknown type name|.* fun
 _CLASH = re.compile(r"is ambiguous|^redefinition of|cannot (be overloaded|overload|be redeclared)")
 _ADVICE = "`workbench convert` makes this change when it is given the CUDA original."
 
-Line = tuple[SourceFile, int]
 
-
-def line_of(error: Diagnostic) -> Line | None:
+def line_of(error: Diagnostic) -> tuple[SourceFile, int] | None:
     place = error.users_place
     return (place.file, place.line) if place else None
 

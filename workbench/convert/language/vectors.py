@@ -4,17 +4,9 @@ from workbench.analysis.nodes import Type
 from workbench.convert import facts
 from workbench.convert.names import hip_name
 
-_WIDE = facts.expand("{,u}long{,long} double")
-_ELEMENTS = (*facts.expand("{,u}{char,short,int} float"), *_WIDE)
-
-VECTORS = {f"{element}{n}": n for element in _ELEMENTS for n in range(1, 5)}
-"""The length of each."""
-VECTORS |= {f"{element}4_32a": 4 for element in _WIDE}  # CUDA 13's
-
+VECTORS: dict[str, int] = facts.table("vector_lengths")
+REALIGNED: dict[str, str] = facts.table("realigned_vectors")
 LAYOUT_HEADER = "cuda_compat/vector_layout.h"
-REALIGNED = {f"{name}4{cuda_13}": f"cuda_{name}4" for name in _WIDE for cuda_13 in ("", "_16a")}
-REALIGNED |= {f"make_{name}": f"make_{ours}" for name, ours in REALIGNED.items()}
-"""The vectors that HIP aligns otherwise, and their makers, with what takes their place."""
 
 
 def is_hip_vector(type_: Type) -> bool:

@@ -8,26 +8,81 @@ and the synonyms in `spellings.toml`. Functions must take equally many arguments
 """
 
 import re
+import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from workbench.analysis import reader
+from workbench.analysis.nodes import Rows
 from workbench.convert.names import FOLDER, read_table
-from workbench.convert.names.declared import Declared, Kind, declared_names
 from workbench.files import write_atomically
-from workbench.targets import DEFAULT_ARCH, DEFAULT_REFERENCE_ARCH, get_target
+from workbench.settings import Settings
+from workbench.targets import DEFAULT_ARCH, DEFAULT_REFERENCE_ARCH, Target, get_target
+from workbench.toolchain.diagnostics import run_tool
+from workbench.toolchain.passes import pass_command
 
 SPELLINGS = tomllib.loads((FOLDER / "spellings.toml").read_text(encoding="utf-8"))
 
-Names = dict[str, Declared]
-
+_KINDS = {node: kind for kind, nodes in SPELLINGS["kinds"].items() for node in nodes}
+_OPEN_SCOPES = ("LinkageSpecDecl", "EnumDecl", "FunctionTemplateDecl")
+_MACRO = re.compile(r"^#define (\w+)\S*(.*)", re.MULTILINE)
 _LIBRARIES = "blas|fft|rand|solver|sparse"
 _VERSION = re.compile(r"_v\d(?=(?:_64|_st)?$)|(?<=Params)V2$")
 _SUFFIX = re.compile(r"(?:_t|_st|_enum|_union|_e)$")
 _SYNONYMS: dict[str, str] = SPELLINGS["synonyms"]
 _LEVELS = (dict[str, str](), _SYNONYMS, _SYNONYMS | SPELLINGS["dimensions"])
-_NOT_API = re.compile(
-    r"_H(?:PP)?_*$|API$|_DEPRECATED|_EXPORT|^[A-Z]+_(?:VERSION|VER_[A-Z]+|CB|DEVICE)$|^CUDA_NOEXCEPT"
-)
+_NOT_API = re.compile(SPELLINGS["not_api"])
+
+
+@dataclass
+class Declared:
+    kind: str
+    tag: str | None = None
+    """The struct, union or enum that a type is, or points to."""
+    parameter_counts: set[int] = field(default_factory=set)
+    """Those of a function's overloads."""
+
+    def fits(self, other: "Declared") -> bool:
+        counts = self.parameter_counts, other.parameter_counts
+        return self.kind == other.kind and (not all(counts) or bool(set.intersection(*counts)))
+
+
+Names = dict[str, Declared]
+
+
+def _declared(target: Target, headers: Sequence[str]) -> Names:
+    """The names at file scope. A macro that stands for a function or a type counts as one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch) / ("names.cu" if target.language == "cuda" else "names.hip")
+        source.write_text("".join(f"#include <{header}>\n" for header in headers))
+        host = pass_command(source, target, "host", Settings())
+        device = pass_command(source, target, "device", Settings())
+        macros = run_tool([*host, "-w", "-E", "-dM", source], source)
+        command = [*device, "-w", "-ferror-limit=0", "-Xclang", "-skip-function-bodies"]
+        texts = {str(source): source.read_bytes()}
+        # The tree holds only the user's files, so a second parse takes the headers for such.
+        texts |= {name: Path(name).read_bytes() for name in reader.read(command, texts)["inputs"]}
+        rows = Rows(reader.read(command, texts), ())
+    found: Names = {}
+    for node in map(rows.__getitem__, rows.own):
+        is_global = not node.scope or node.kind == "EnumConstantDecl"
+        is_global &= all(outer.kind in _OPEN_SCOPES for outer in node.ancestors())
+        if is_global and node.kind in _KINDS and node.name.isidentifier():
+            declared = found.setdefault(node.name, Declared(_KINDS[node.kind]))
+            meant = node.type.element if node.type.kind == "pointer" else node.type
+            if declared.kind == "function":
+                declared.parameter_counts.add(len(node.parameters))
+            elif declared.kind == "type" and meant and meant.declaration:
+                declared.tag = meant.name if meant.name.isidentifier() else declared.tag
+    return found | {name: _meaning(body, found) for name, body in _MACRO.findall(macros)}
+
+
+def _meaning(body: str, declared: Names) -> Declared:
+    """That of `NAME` or `WRAPPER(NAME)`. Any other macro is a constant."""
+    alias = re.fullmatch(r"\s*(?:\w+\()?(\w+)\)?", body)
+    return (alias and declared.get(alias[1])) or Declared("constant")
 
 
 def _with_hip_prefix(name: str) -> str | None:
@@ -44,32 +99,22 @@ def _loosely(name: str, synonyms: dict[str, str]) -> str:
     return key
 
 
-class _Matcher:
-    def __init__(self, names: Names, pattern: str) -> None:
-        self._names = {name: names[name] for name in names if re.match(pattern, name)}
-        ranked = sorted(self._names, key=lambda name: (name.endswith("_t"), -len(name), name))
-        self._loose: list[dict[tuple[str, Kind], str]] = [
-            {(_loosely(name, level), names[name].kind): name for name in ranked}
-            for level in _LEVELS
-        ]
+def _matcher(rocm: Names, pattern: str) -> Callable[[list[str], Declared], str | None]:
+    """Finds the name, among those that fit `pattern`, that is most like one of some spellings."""
+    names = {name: rocm[name] for name in rocm if re.match(pattern, name)}
+    ranked = sorted(names, key=lambda name: (name.endswith("_t"), -len(name), name))
+    loose = [{(_loosely(one, level), names[one].kind): one for one in ranked} for level in _LEVELS]
 
-    def find(self, spellings: list[str], wanted: Declared) -> str | None:
-        fitting = (name for name in self._like(spellings, wanted) if self._fits(name, wanted))
-        return next(fitting, None)
+    def find(spellings: list[str], wanted: Declared) -> str | None:
+        alike = list(spellings)
+        for table, level in zip(loose, _LEVELS, strict=True):
+            alike += (table.get((_loosely(name, level), wanted.kind), "") for name in spellings)
+        return next((name for name in alike if name in names and wanted.fits(names[name])), None)
 
-    def _like(self, spellings: list[str], wanted: Declared) -> Iterator[str]:
-        yield from (name for name in spellings if name in self._names)
-        for table, level in zip(self._loose, _LEVELS, strict=True):
-            keys = ((_loosely(name, level), wanted.kind) for name in spellings)
-            yield from (table[key] for key in keys if key in table)
-
-    def _fits(self, name: str, wanted: Declared) -> bool:
-        found = self._names[name]
-        counts = found.parameter_counts, wanted.parameter_counts
-        return found.kind == wanted.kind and (not all(counts) or bool(set.intersection(*counts)))
+    return find
 
 
-def _spellings(name: str, hip: str, kind: Kind) -> Iterator[str]:
+def _spellings(name: str, hip: str, kind: str) -> Iterator[str]:
     """Where HIP has two forms, the driver's calls get the `hipDrv` or `hipModule` one."""
     for spelling in (hip, _VERSION.sub("", hip)):
         if kind == "function" and re.match("cu[A-Z]", name):
@@ -79,7 +124,7 @@ def _spellings(name: str, hip: str, kind: Kind) -> Iterator[str]:
 
 def _pair(cuda: Names, rocm: Names) -> dict[str, str]:
     exceptions = read_table("exceptions.txt")
-    matcher = _Matcher(rocm, r"(?i)(?:make_|__)?hip(?!rtc_jit)|roctx")
+    find = _matcher(rocm, r"(?i)(?:make_|__)?hip(?!rtc_jit)|roctx")
     pairs = {}
     for name, declared in cuda.items():
         hip = _with_hip_prefix(name)
@@ -87,7 +132,7 @@ def _pair(cuda: Names, rocm: Names) -> dict[str, str]:
             base = _VERSION.sub("", name)
             exception = exceptions.get(base) if cuda.get(base, declared) == declared else None
             spellings = list(_spellings(name, hip, declared.kind))
-            pairs[name] = exception or matcher.find(spellings, declared) or "-"
+            pairs[name] = exception or find(spellings, declared) or "-"
     pairs |= exceptions
     for name, hip in list(pairs.items()):  # A struct's own name follows that of its typedef.
         tag = cuda[name].tag if name in cuda else None
@@ -102,9 +147,9 @@ def _pair(cuda: Names, rocm: Names) -> dict[str, str]:
 
 
 def _pair_rocblas(pairs: dict[str, str], cuda: Names, rocm: Names) -> dict[str, str]:
-    matcher = _Matcher(rocm, "rocblas_")
+    find = _matcher(rocm, "rocblas_")
     found = {
-        name: matcher.find([f"roc{hip[3:]}"], cuda.get(name, rocm[hip])) or "-"
+        name: find([f"roc{hip[3:]}"], cuda.get(name, rocm[hip])) or "-"
         for name, hip in pairs.items()
         if re.match("(?i)hipblas(?!lt)", hip)
     }
@@ -126,8 +171,8 @@ def _write(name: str, pairs: dict[str, str]) -> None:
 
 
 def main() -> None:
-    cuda = declared_names(get_target(DEFAULT_REFERENCE_ARCH), SPELLINGS["cuda_headers"].split())
-    rocm = declared_names(get_target(DEFAULT_ARCH), SPELLINGS["rocm_headers"].split())
+    cuda = _declared(get_target(DEFAULT_REFERENCE_ARCH), SPELLINGS["cuda_headers"].split())
+    rocm = _declared(get_target(DEFAULT_ARCH), SPELLINGS["rocm_headers"].split())
     pairs = _pair(cuda, rocm)
     _write("hip.txt", {name: hip for name, hip in pairs.items() if hip not in ("-", name)})
     _write("missing.txt", {name: hip for name, hip in pairs.items() if hip == "-"})

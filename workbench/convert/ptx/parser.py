@@ -1,12 +1,10 @@
-"""A recursive-descent parser for the PTX in an `asm` statement's template."""
+"""A recursive-descent parser for the PTX in an `asm` statement's template, and its tree."""
 
 import re
 import struct
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
-
-from workbench.convert.ptx import nodes
-from workbench.convert.ptx.nodes import Operand, PtxError, Statement
 
 T = TypeVar("T")
 
@@ -30,6 +28,94 @@ _STARTS_LIKE_PTX = re.compile(
     r"(?:^|[;{}\n])[ \t]*(?:[\w$%=]+:[ \t]*)?(?:@!?[\w$%]+\s+)?"
     r"(?:\.reg\b|[a-z][a-z0-9]*\.[A-Za-z0-9]|(?:trap|exit|brkpt)\s*;)"
 )
+
+
+class PtxError(Exception):
+    """PTX that cannot be read or translated. The message says what, for a finding."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    """`%0`: an operand of the `asm` statement."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Real:
+    """A floating-point constant, as the bits of a float or a double."""
+
+    bits: int
+    width: int
+
+
+@dataclass(frozen=True)
+class Unary:
+    operator: str
+    operand: "Operand"
+
+
+@dataclass(frozen=True)
+class Binary:
+    """Also `d|p`, the two destinations of `setp` and `shfl`."""
+
+    operator: str
+    left: "Operand"
+    right: "Operand"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`%tid.x`, or `a.b0` in a video instruction."""
+
+    operand: Argument | str
+    selector: str
+
+
+@dataclass(frozen=True)
+class Address:
+    """`[a + 4]`. Those of textures and tensors have several parts."""
+
+    parts: tuple["Operand", ...]
+
+
+@dataclass(frozen=True)
+class Vector:
+    elements: tuple["Operand", ...]
+
+
+Operand = Argument | str | int | Real | Unary | Binary | Selection | Address | Vector
+"""A `str` is a register, a special register, a label or the sink `_`."""
+
+
+@dataclass(frozen=True)
+class Instruction:
+    opcode: str
+    modifiers: tuple[str, ...]
+    operands: tuple[Operand, ...]
+    guard: Operand | None = None
+    offset: int = field(default=0, compare=False)
+
+    @property
+    def name(self) -> str:
+        return ".".join((self.opcode, *self.modifiers))
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """`.reg .u32 a, r<4>;`: a name with a count stands for that many numbered registers."""
+
+    modifiers: tuple[str, ...]
+    names: tuple[tuple[str, int | None], ...]
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+
+
+Statement = Instruction | Declaration | Label | str
+"""A `str` is a brace. They do not nest here, since a scope may close in a later `asm` statement."""
 
 
 def looks_like_ptx(text: str) -> bool:
@@ -63,20 +149,20 @@ class _Parser:
             return self._declaration(modifiers)
         guard: Operand | None = None
         if self._accept("@"):
-            guard = nodes.Unary("!", self._name()) if self._accept("!") else self._name()
+            guard = Unary("!", self._name()) if self._accept("!") else self._name()
         opcode = self._name("an instruction")
         if guard is None and self._accept(":"):
-            return nodes.Label(opcode)
+            return Label(opcode)
         modifiers = self._modifiers()
         self.subject = f"`{'.'.join((opcode, *modifiers))}`"
         operands = () if self._accept(";") else self._list(lambda: self._expression(0), ";")
-        return nodes.Instruction(opcode, modifiers, operands, guard, offset)
+        return Instruction(opcode, modifiers, operands, guard, offset)
 
-    def _declaration(self, modifiers: tuple[str, ...]) -> nodes.Declaration:
+    def _declaration(self, modifiers: tuple[str, ...]) -> Declaration:
         if modifiers[0] != "reg":
             raise PtxError(f"the PTX directive `.{modifiers[0]}` has no translation")
         self.subject = "`.reg`"
-        return nodes.Declaration(modifiers[1:], self._list(self._declarator, ";"))
+        return Declaration(modifiers[1:], self._list(self._declarator, ";"))
 
     def _declarator(self) -> tuple[str, int | None]:
         name = self._name("a register")
@@ -87,10 +173,7 @@ class _Parser:
         return name, _integer(count[1])
 
     def _modifiers(self) -> tuple[str, ...]:
-        found = []
-        while modifier := self._match(_MODIFIER):
-            found.append(modifier[1])
-        return tuple(found)
+        return tuple(found[1] for found in iter(lambda: self._match(_MODIFIER), None))
 
     def _expression(self, depth: int, weakest: int = 1) -> Operand:
         left = self._term(depth)
@@ -98,34 +181,34 @@ class _Parser:
             if PRECEDENCE[found[0]] < weakest:
                 break
             self.position, depth = found.end(), depth + 1
-            left = nodes.Binary(found[0], left, self._expression(depth, PRECEDENCE[found[0]] + 1))
+            left = Binary(found[0], left, self._expression(depth, PRECEDENCE[found[0]] + 1))
         return left
 
     def _term(self, depth: int) -> Operand:
         if depth > MAX_DEPTH:
             raise PtxError(f"an operand of {self.subject} nests deeper than {MAX_DEPTH} levels")
         if sign := self._match(_UNARY):
-            return nodes.Unary(sign[0], self._term(depth + 1))
+            return Unary(sign[0], self._term(depth + 1))
         if self._accept("("):
             inner = self._expression(depth + 1)
             self._expect(")")
             return inner
-        for opening, closing, kind in (("[", "]", nodes.Address), ("{", "}", nodes.Vector)):
+        for opening, closing, kind in (("[", "]", Address), ("{", "}", Vector)):
             if self._accept(opening):
                 return kind(self._list(lambda: self._expression(depth + 1), closing))
         return self._atom()
 
     def _atom(self) -> Operand:
         if found := self._match(_HEX_REAL):
-            return nodes.Real(int(found[1] or found[2], 16), 32 if found[1] else 64)
+            return Real(int(found[1] or found[2], 16), 32 if found[1] else 64)
         if found := self._match(_REAL):
-            return nodes.Real(int.from_bytes(struct.pack(">d", float(found[0]))), 64)
+            return Real(int.from_bytes(struct.pack(">d", float(found[0]))), 64)
         if found := self._match(_INTEGER):
             return _integer(found[1])
         found = self._match(_ARGUMENT)
-        variable = nodes.Argument(int(found[1])) if found else self._name("an operand")
+        variable = Argument(int(found[1])) if found else self._name("an operand")
         selector = self._match(_MODIFIER)
-        return nodes.Selection(variable, selector[1]) if selector else variable
+        return Selection(variable, selector[1]) if selector else variable
 
     def _name(self, expected: str = "a predicate") -> str:
         return (self._match(_NAME) or self._fail(expected))[0].replace("%%", "%")

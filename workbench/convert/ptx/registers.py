@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from dataclasses import dataclass, field
 
-from workbench.convert.ptx.nodes import Declaration, PtxError
+from workbench.convert.ptx.parser import Declaration, PtxError
 from workbench.convert.ptx.values import PREDICATE, TYPES, Type
 
 

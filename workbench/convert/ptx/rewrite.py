@@ -8,8 +8,7 @@ from itertools import groupby
 from workbench.analysis.program import Program
 from workbench.convert import rule
 from workbench.convert.ptx.layout import lay_out
-from workbench.convert.ptx.nodes import PtxError
-from workbench.convert.ptx.parser import looks_like_ptx
+from workbench.convert.ptx.parser import PtxError, looks_like_ptx
 from workbench.convert.ptx.registers import Registers
 from workbench.convert.ptx.statement import AsmStatement, statements
 from workbench.convert.ptx.step import CARRY, Translation

@@ -141,7 +141,7 @@ def _sections(opening: Token, closing: Token) -> list[list[Token]]:
 def _compiled(unit: Unit) -> dict[Token | None, list[Node]]:
     """Each statement in all instances. Those of macros are left out: they may get any type."""
     found: dict[Token | None, list[Node]] = {}
-    for node in unit.nodes("GCCAsmStmt"):
+    for node in unit.passes.of("GCCAsmStmt"):
         if "macro" not in node.flags and node.token and not node.token.directive:
             found.setdefault(node.token, []).append(node)
     return found

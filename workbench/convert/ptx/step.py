@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from workbench.convert import facts
-from workbench.convert.ptx import nodes, values
-from workbench.convert.ptx.nodes import Argument, Operand, PtxError
+from workbench.convert.ptx import parser, values
+from workbench.convert.ptx.parser import Argument, Operand, PtxError
 from workbench.convert.ptx.registers import Register, Registers
 from workbench.convert.ptx.statement import AsmStatement, Binding
 from workbench.convert.ptx.values import NAMESPACE, PREDICATE, S64, TYPES, Type, cast, convert_bits
@@ -60,7 +60,7 @@ class Translation:
 class Step:
     """A handler must take every modifier that it understands: one that is left is an error."""
 
-    def __init__(self, written: nodes.Instruction, whole: Translation, header: str) -> None:
+    def __init__(self, written: parser.Instruction, whole: Translation, header: str) -> None:
         self.opcode, self.whole, self._header = written.opcode, whole, header
         # Hints for NVIDIA's caches are dropped. One of them has an operand, the last.
         self.modifiers = [one for one in written.modifiers if not one.startswith(("L1::", "L2::"))]
@@ -99,13 +99,13 @@ class Step:
     def read(self, operand: Operand, of: Type, *, exact: bool = True) -> str:
         """Without `exact`, an integer may keep its own signedness, for C++ to convert."""
         match operand := values.fold(operand):
-            case int() | nodes.Real():
+            case int() | parser.Real():
                 return values.literal(operand, of, exact=exact)
-            case nodes.Unary("!", inner) if of == PREDICATE:
+            case parser.Unary("!", inner) if of == PREDICATE:
                 return "!" + values.group(self.read(inner, of))
-            case nodes.Unary(sign, inner) if of.is_integer:
+            case parser.Unary(sign, inner) if of.is_integer:
                 return cast(of, sign + values.group(self.read(inner, S64)))
-            case nodes.Binary(sign, left, right) if of.is_integer:
+            case parser.Binary(sign, left, right) if of.is_integer:
                 a, b = self.read(left, S64), self.read(right, S64)
                 return cast(of, values.infix(a, sign.replace("%%", "%"), b))
         text, source = self.variable(operand)
@@ -128,7 +128,7 @@ class Step:
 
     def elements(self, operand: Operand, count: int) -> tuple[Operand, ...]:
         """Those of a vector. One alone needs no braces."""
-        found = operand.elements if isinstance(operand, nodes.Vector) else (operand,)
+        found = operand.elements if isinstance(operand, parser.Vector) else (operand,)
         if len(found) != count:
             self.refuse(f"one of its operands has {len(found)} registers, not {count}")
         return found
@@ -136,7 +136,7 @@ class Step:
     def variable(self, operand: Operand) -> tuple[str, Type]:
         if isinstance(operand, Argument):
             return placeholder(operand.index), TYPES[_CONSTRAINTS[self._binding(operand).letter]]
-        if isinstance(operand, nodes.Selection) and isinstance(operand.operand, str):
+        if isinstance(operand, parser.Selection) and isinstance(operand.operand, str):
             operand = f"{operand.operand}.{operand.selector}"
         if not isinstance(operand, str):
             self.refuse("one of its operands has the wrong form")
@@ -195,6 +195,9 @@ class Step:
     def call(self, name: str, *arguments: str, of: Type | None = None, header: str = "") -> str:
         template = f"<{of.cxx}>" if of else ""
         return f"{self.helper(name, header)}{template}({', '.join(arguments)})"
+
+    def flushed(self, text: str) -> str:
+        return self.call("ftz", text, header="ptx_float.h")
 
     def _binding(self, operand: Argument) -> Binding:
         bindings = self.whole.statement.bindings

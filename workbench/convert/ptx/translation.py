@@ -1,12 +1,12 @@
-"""Translates the instructions of one `asm` statement."""
+"""Translates the instructions of one `asm` statement, with its labels and branches."""
 
 from workbench.convert import facts
 from workbench.convert.ptx import instructions as instructions  # It fills `HANDLERS`.
-from workbench.convert.ptx.nodes import Declaration, Instruction, Label, PtxError, Statement
-from workbench.convert.ptx.parser import parse
+from workbench.convert.ptx.instructions.forms import FORMS, by_form
+from workbench.convert.ptx.parser import Declaration, Instruction, Label, PtxError, Statement, parse
 from workbench.convert.ptx.registers import Registers
 from workbench.convert.ptx.statement import AsmStatement
-from workbench.convert.ptx.step import HANDLERS, Line, Step, Translation, placeholder
+from workbench.convert.ptx.step import HANDLERS, Line, Step, Translation, instruction, placeholder
 from workbench.convert.ptx.values import PREDICATE
 
 INDENT = "  "
@@ -80,21 +80,44 @@ def _translate(item: Statement, whole: Translation) -> None:
             whole.lines += (Line(text, item.opcode in _OF_MEMORY, item.offset) for text in lines)
 
 
-def _lines(instruction: Instruction, whole: Translation) -> list[str]:
-    for word in (instruction.opcode, *instruction.modifiers):
+def _lines(written: Instruction, whole: Translation) -> list[str]:
+    for word in (written.opcode, *written.modifiers):
         if way_forward := facts.table("untranslated_ptx").get(word):
             raise PtxError(way_forward)
-    if instruction.opcode not in HANDLERS:
+    if written.opcode not in HANDLERS and written.opcode not in FORMS:
         raise PtxError("write it in C++, or for AMD under `#ifdef __HIP_PLATFORM_AMD__`")
-    handler, counts, header = HANDLERS[instruction.opcode]
-    step = Step(instruction, whole, header)
+    handler, counts, header = HANDLERS.get(written.opcode, (by_form, (), "ptx_float.h"))
+    step = Step(written, whole, header)
     step.expect(*counts)
     handler(step)
     if step.modifiers:
         raise PtxError(f"its modifier .{step.modifiers[0]} is not supported")
-    guard = f"if ({step.read(instruction.guard, PREDICATE)}) " if instruction.guard else ""
+    guard = f"if ({step.read(written.guard, PREDICATE)}) " if written.guard else ""
     if len(step.lines) == 1 and step.lines[0].endswith(";"):
         return [guard + step.lines[0]]
     if not guard and not whole.labels:  # A goto must not pass a declaration.
         return step.lines
     return [guard + "{", *(INDENT + line for line in step.lines), "}"]
+
+
+@instruction("bra", 1)
+def branch(step: Step) -> None:
+    step.take("uni")
+    (target,) = step.operands
+    if not isinstance(target, str) or target not in step.whole.labels:
+        step.refuse("its label is not in the same statement")
+    step.emit(f"goto {step.whole.labels[target]};")
+
+
+@instruction("exit")
+def exit_thread(step: Step) -> None:
+    if not step.whole.may_return:
+        advice = "return from each caller instead"
+        step.refuse(f"HIP ends a single thread only when its kernel returns; {advice}")
+    step.emit("return;")
+
+
+@instruction("prefetch prefetchu applypriority discard pmevent setmaxnreg griddepcontrol")
+def hint(step: Step) -> None:
+    step.modifiers.clear()
+    step.emit(f"/* {step.opcode} changes no result, and HIP has no such hint. */")

@@ -5,10 +5,10 @@ import re
 import struct
 from ctypes import c_double, c_float
 from dataclasses import dataclass
-from typing import Literal
 
 from workbench.analysis.flow import terms
-from workbench.convert.ptx.nodes import Binary, Operand, PtxError, Real, Unary
+from workbench.convert import facts
+from workbench.convert.ptx.parser import Binary, Operand, PtxError, Real, Unary
 
 NAMESPACE = "ptx_compat::"
 
@@ -16,21 +16,12 @@ NAMESPACE = "ptx_compat::"
 @dataclass(frozen=True)
 class Type:
     name: str
-    kind: Literal["unsigned", "signed", "float", "predicate"]
     bits: int
     cxx: str
-
-    @property
-    def is_integer(self) -> bool:
-        return self.kind in ("unsigned", "signed")
-
-    @property
-    def is_float(self) -> bool:
-        return self.kind == "float"
-
-    @property
-    def is_pair(self) -> bool:
-        return self.name.endswith("x2")
+    is_integer: bool = False
+    is_signed: bool = False
+    is_float: bool = False
+    is_pair: bool = False
 
     @property
     def element(self) -> "Type":
@@ -44,19 +35,10 @@ class Type:
         """The integer type of the same signedness with `bits` bits."""
         if bits not in (8, 16, 32, 64):
             raise PtxError(f"there is no integer of {bits} bits")
-        return TYPES[f"{'s' if self.kind == 'signed' else 'u'}{bits}"]
+        return TYPES[f"{'s' if self.is_signed else 'u'}{bits}"]
 
 
-_ALL = [
-    *(Type(f"{k}{n}", "unsigned", n, f"uint{n}_t") for k in "bu" for n in (8, 16, 32, 64)),
-    *(Type(f"s{n}", "signed", n, f"int{n}_t") for n in (8, 16, 32, 64)),
-    *(Type(name, "float", 16, NAMESPACE + name) for name in ("f16", "bf16")),
-    *(Type(name, "float", 32, NAMESPACE + name) for name in ("f16x2", "bf16x2")),
-    Type("f32", "float", 32, "float"),
-    Type("f64", "float", 64, "double"),
-    Type("pred", "predicate", 1, "bool"),
-]
-TYPES = {found.name: found for found in _ALL}
+TYPES = {name: Type(name, **keys) for name, keys in facts.table("ptx_types").items()}
 U16, U32, S32, U64, S64 = (TYPES[name] for name in ("u16", "u32", "s32", "u64", "s64"))
 F32, F64, PREDICATE = TYPES["f32"], TYPES["f64"], TYPES["pred"]
 
@@ -142,7 +124,7 @@ def literal(constant: int | Real, of: Type, *, exact: bool) -> str:
 
 def _integer_literal(value: int, of: Type, exact: bool) -> str:
     value %= 2**of.bits
-    if of.kind == "signed" and value >> of.bits - 1:
+    if of.is_signed and value >> of.bits - 1:
         value -= 2**of.bits
         if value == -(2 ** (of.bits - 1)):
             return f"INT{of.bits}_MIN"

@@ -28,7 +28,7 @@ def api_names(unit: Unit) -> Results:
     for name, (sign, new) in facts.table("plain_names").items():
         table |= {name: new.format(name)} if unit.has(sign) else {}
     yield from (_rename(one, table[one.text]) for one in unit.uses(*table) if not one.is_pasted)
-    for token in (guess for guess in unit.ownership.guesses if guess.text in table):
+    for token in (guess for guess in unit.guesses if guess.text in table):
         meant = "yours, and left" if unit.is_users(token) else "CUDA's, and renamed"
         message = (
             f"both you and CUDA declare {token.text}, and the compiler cannot tell which is meant; "

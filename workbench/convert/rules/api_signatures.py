@@ -2,7 +2,6 @@ from typing import Any
 
 from workbench.convert import facts
 from workbench.convert.names import hip_name
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Change, Results, When, after, fault, replace, replacement, rule
 from workbench.convert.unit import Unit
 from workbench.source.syntax import NULLS, Call
@@ -40,7 +39,6 @@ def api_signatures(unit: Unit) -> Results:
         fits = "location" not in form or _is_location(unit, call.arguments[form["location"]])
         if fits and (unit.is_c or "only_in_c" not in form):
             yield from _adapt(call, form)
-    yield from listed(unit, "api-signatures")
 
 
 def _casts(call: Call) -> Results:

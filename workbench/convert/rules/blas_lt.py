@@ -2,7 +2,6 @@ import re
 
 from workbench.analysis.nodes import CASTS
 from workbench.convert import facts
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Change, Results, When, replacement, report, rule, supply, wrap
 from workbench.convert.unit import Unit
 
@@ -59,7 +58,6 @@ def blas_lt(unit: Unit) -> Results:
         reason = "hipBLASLt's descriptors hold less than cuBLASLt's."
         for token in unit.uses(*_NOTED):
             yield supply(token, token.text.replace("cublasLt", "lt::"), reason, _DESCRIPTORS)
-    yield from listed(unit, "blas-lt")
     for token in unit.uses("cublasLtMatmul")[:1]:
         message = "hipBLASLt has no kernels for {targets}; use cublasGemmEx there"
         lacking = When(target=lambda target: not target.name.startswith(_WITH_KERNELS))
@@ -76,7 +74,7 @@ def _leave_out_hints(unit: Unit) -> Results:
 
 
 def _own_handles(unit: Unit) -> Results:
-    for cast in unit.nodes(*CASTS):
+    for cast in unit.passes.of(*CASTS):
         if cast.type.is_named("cublasLtHandle_t") and cast.children:
             handle = cast.children[-1].bare
             if handle.type.is_named("cublasHandle_t") and (where := handle.spelled):

@@ -1,5 +1,4 @@
 from workbench.convert import facts
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, When, fault, rule, supply
 from workbench.source.syntax import Call
 
@@ -25,7 +24,6 @@ def blas_modes(unit: Unit) -> Results:
     +auto status = hipblasSetMathMode(handle, cuda_compat::math_mode(HIPBLAS_TF32_TENSOR_OP_MATH));
     ```
     """
-    yield from listed(unit, "blas-modes")
     for call in unit.calls(*_PRODUCTS):
         first, last, name = _PRODUCTS[call.name.text]
         if _may_be(unit, call, first, "CUDA_R_8I") and _may_be(unit, call, last, "CUDA_R_32F"):

@@ -1,9 +1,8 @@
-from workbench.convert.rewrites import listed
-from workbench.convert.rule import Results, Unit, rule
+from workbench.convert.rule import Unit, rule
 
 
 @rule("blas-xt", "safe")
-def blas_xt(unit: Unit) -> Results:
+def blas_xt(unit: Unit) -> None:
     """Moves cuBLASXt to hipBLAS.
 
     ## Why
@@ -19,4 +18,3 @@ def blas_xt(unit: Unit) -> Results:
     +auto status = cuda_compat::xt::Create(&handle);
     ```
     """
-    yield from listed(unit, "blas-xt")

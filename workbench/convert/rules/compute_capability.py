@@ -46,7 +46,7 @@ def _reads(unit: Unit) -> Iterator[Node]:
     for node in unit.passes.named("major"):
         if node.kind == "MemberExpr" and node.target and "DeviceProp" in node.target.scope:
             yield node
-    for call in unit.nodes("CallExpr") if unit.has(*_ATTRIBUTES, *_QUERIES) else ():
+    for call in unit.passes.of("CallExpr") if unit.has(*_ATTRIBUTES, *_QUERIES) else ():
         if call.name in _QUERIES or any(one.bare.name in _ATTRIBUTES for one in call.arguments[1:]):
             address = call.arguments[0].bare
             yield from _later_uses(address.children[0]) if address.name == "&" else ()

@@ -3,7 +3,7 @@ from workbench.convert.rule import Results, Unit, When, fault, include_instead, 
 from workbench.convert.warps.checks import ON_WIDE_WAVES
 from workbench.source.tokens import Directive
 
-_HEADERS, _UNSUPPORTED = facts.table("group_headers"), facts.table("unsupported_groups")
+_HEADERS = facts.table("group_headers")
 _MAIN, _HIPS = "cooperative_groups.h", "hip/hip_cooperative_groups.h"
 _LOGICAL, _NATIVE = When(on=("logical-warps",)), When(off=("logical-warps",))
 
@@ -41,8 +41,6 @@ def cooperative_groups(unit: Unit) -> Results:
             ours = _HEADERS[directive.header or ""]
             yield include_instead(directive, ours, reason, when=_LOGICAL)
             yield from _without_logical_warps(unit, directive)
-    for token in unit.uses(*_UNSUPPORTED) if unit.has("cooperative_groups") else ():
-        yield fault(token, f"{token.text}: {_UNSUPPORTED[token.text]}")
 
 
 def _without_logical_warps(unit: Unit, directive: Directive) -> Results:

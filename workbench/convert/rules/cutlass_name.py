@@ -17,7 +17,7 @@ def cutlass_name(unit: Unit) -> Results:
     ```
     gets a note.
     """
-    for kernel in unit.nodes("FunctionDecl") if unit.like(".*cutlass") else ():
+    for kernel in unit.passes.of("FunctionDecl") if unit.like(".*cutlass") else ():
         has_c_linkage = kernel.parent and kernel.parent.kind == "LinkageSpecDecl"
         others = [kernel.scope, *(spelling(part.type) for part in kernel.children)]
         words = [kernel.name] if has_c_linkage else [kernel.name, *others]

@@ -1,7 +1,6 @@
 import re
 
 from workbench.convert import facts
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, fault, require, rule
 from workbench.source.tokens import Token
 
@@ -35,7 +34,6 @@ def device_functions(unit: Unit) -> Results:
         for header, types in _OVERLOADS.get(name, {}).items() if unit.is_parsed else ():
             if _may_take(unit, token, f"({types})$"):
                 yield require(token, header, reason)
-    yield from listed(unit, "device-functions")
     if not unit.includes("cuda_fp16.h") and unit.has("half", "half2", "__half", "__half2"):
         for directive in unit.includes("cuda_bf16.h"):
             reason = "cuda_bf16.h declares half too; hip_bf16.h does not."

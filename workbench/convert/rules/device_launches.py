@@ -63,7 +63,7 @@ def device_launches(unit: Unit) -> Results:
         yield require(token, _HEADER, reason="HIP has none of the runtime's calls in device code.")
     for token in filter(unit.is_device_only, unit.uses("cudaDeviceSynchronize")):
         yield _no_waiting(span(token))
-    nodes = unit.nodes("CUDAKernelCallExpr")
+    nodes = unit.passes.of("CUDAKernelCallExpr")
     on_device = list(filter(_is_on_device, unit.program.of("CUDAKernelCallExpr")))
     starters = [*on_device, *(one for one in calls if one.name in _QUEUED)]
     if unit.is_parsed and not starters:

@@ -8,8 +8,7 @@ from workbench.source.tokens import span
 
 _DIFFERING = facts.groups("differing")
 _ONLY_FOR_BFLOAT16 = {"__hfma", "__hfma2", "__hgt2", "__hisnan2"}
-_RESULT_TYPES = {"__popc": "int", "__popcll": "int", "__umul24": "unsigned", "__fns": "unsigned"}
-_PARAMETER_TYPES = {"__ffs": "int", "__ffsll": "long long"}
+_RESULT_TYPES, _PARAMETER_TYPES = facts.table("result_types"), facts.table("parameter_types")
 _BLIND_TO_SIGN = ("=", "+=", "|=", "==", "!=", "&&", "||", "!")
 
 

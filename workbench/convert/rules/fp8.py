@@ -1,5 +1,4 @@
 from workbench.convert import facts
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, require, rule
 
 
@@ -19,7 +18,6 @@ def fp8(unit: Unit) -> Results:
     +#include "cuda_compat/fp8.h"
     ```
     """
-    yield from listed(unit, "fp8")
     if all(one.header != "cuda_fp8.h" for one in unit.directives):  # A library may include it.
         reason = "HIP's fp8 types have other encodings on gfx942; this header keeps NVIDIA's."
         for token in unit.uses(*facts.groups("fp8")):

@@ -1,7 +1,6 @@
 import re
 
-from workbench.convert.needs import BEFORE_OTHER_INSERTIONS
-from workbench.convert.prologue import is_at_file_scope, leading_runtime
+from workbench.convert.prologue import BEFORE_OTHER_INSERTIONS, is_at_file_scope, leading_runtime
 from workbench.convert.rule import BOTH, Results, Unit, insert_line, replace, require, rule
 from workbench.libraries.headers import HIP_RUNTIME, hip_header
 from workbench.source.syntax import call_at

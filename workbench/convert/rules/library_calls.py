@@ -3,9 +3,8 @@ from itertools import chain, takewhile
 
 from workbench.analysis.nodes import CALLS, Node
 from workbench.convert import facts
-from workbench.convert.language.numbers import made_from_numbers, used_as_numbers
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, fault, report, rule
+from workbench.convert.rules.enum_values import made_from_numbers, used_as_numbers
 
 _IN_USE = r"(?:cu|hip|roc)(?:blas|sparse|solver|fft|rand)|\w+Dev(?:ice)?_?[aA]ttr"
 _BITS = ("&", "|", "^", "<<", ">>", "|=", "&=")
@@ -41,7 +40,6 @@ def library_calls(unit: Unit) -> Results:
     """
     if unit.like(_IN_USE):
         yield from chain(_enumeration_faults(unit), _handle_faults(unit), _random_numbers(unit))
-        yield from listed(unit, "library-calls")
     if unit.is_cuda:
         return
     for token in [] if unit.has(f"HIP_{_PER_THREAD}") else unit.named(f"CUDA_{_PER_THREAD}")[:1]:

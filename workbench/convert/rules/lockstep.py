@@ -7,7 +7,6 @@ from workbench.analysis.flow.events import Event
 from workbench.analysis.flow.terms import BLOCK, THREAD, Term, term
 from workbench.analysis.flow.threads import WARP_SIZE, Block
 from workbench.analysis.flow.traces import Trace
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Report, Results, Unit, report, rule
 from workbench.convert.warps.checks import FROM, FULL_MASK, checked, first_failure, site
 
@@ -57,7 +56,6 @@ def lockstep(unit: Unit) -> Results:
     +if (threadIdx.x >= 32) consume();
     ```
     """
-    yield from listed(unit, "lockstep")
     yield from checked(unit, lambda _, traces: chain(*(_findings(unit, one) for one in traces)))
 
 

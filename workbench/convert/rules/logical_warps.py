@@ -3,7 +3,7 @@ import re
 from workbench.analysis.flow import library
 from workbench.analysis.nodes import Node
 from workbench.convert import facts
-from workbench.convert.ownership import may_declare
+from workbench.convert.identifiers import may_declare
 from workbench.convert.rule import Change, Report, Results, replace, report, rule, supply, wrap
 from workbench.convert.unit import Unit
 from workbench.convert.warps import pytorch
@@ -17,7 +17,6 @@ _HEADERS = facts.groups("logical_warps")
 _AMD_MACRO = re.compile(r"__HIP|HIP_PLATFORM|ROCM|USE_HIP$|__AMD|__gfx|__GFX")
 _WRITES = re.compile(r"\+\+|--|([-+*/%&|^]|<<|>>)?=")
 _REPORTED = "The device may report 64 lanes, but the kernels see warps of 32."
-_ATTRIBUTE_QUERIES = ("cudaDeviceGetAttribute", "cuDeviceGetAttribute")
 
 
 @rule("logical-warps", "safe", triggers={*_HEADERS, "warpSize", *SIZE_ATTRIBUTES, *pytorch.NAMES})
@@ -63,7 +62,6 @@ def logical_warps(unit: Unit) -> Results:
         yield report(native[0], "warning", message, when=ON_WIDE_WAVES)
     yield from _own_overloads(unit)
     yield from pytorch.pytorch_warps(unit, _is_for_amd)
-    yield from _attribute_queries(unit) if unit.has(*SIZE_ATTRIBUTES) else ()
     for token in unit.named("warpSize"):
         if not _is_for_amd(token):
             yield from _member(unit, token) if token.is_member else _indirect(unit, token)
@@ -183,13 +181,3 @@ def _indirect(unit: Unit, token: Token) -> Results:
         # A macro's uses have a place each, but a template's instances share theirs.
         is_shared = "built-in" in owners or ("user" in owners and "instance" in node.flags)
         yield _clamped(where) if where and is_whole and not is_shared else _unconverted(token)
-
-
-def _attribute_queries(unit: Unit) -> Results:
-    """Replaces each query that is not plainly for some other attribute."""
-    for token in unit.uses(*_ATTRIBUTE_QUERIES):
-        call = call_at(token)
-        asked = call.arguments[1].text if call and len(call.arguments) == 3 else ""
-        is_named = asked.startswith(("cudaDevAttr", "CU_DEVICE_ATTRIBUTE_"))
-        if asked in SIZE_ATTRIBUTES or not is_named:
-            yield supply(token, "device_get_attribute", _REPORTED, _WARP_SIZE_HEADER)

@@ -1,9 +1,8 @@
-from workbench.convert.rewrites import listed
-from workbench.convert.rule import Results, Unit, rule
+from workbench.convert.rule import Unit, rule
 
 
 @rule("memory-compression", "safe")
-def memory_compression(unit: Unit) -> Results:
+def memory_compression(unit: Unit) -> None:
     """Keeps requests for compressible memory, which ROCm takes and ignores.
 
     ## Why
@@ -17,4 +16,3 @@ def memory_compression(unit: Unit) -> Results:
     +properties.allocFlags.compressionType = 1;
     ```
     """
-    yield from listed(unit, "memory-compression")

@@ -21,7 +21,7 @@ def narrowing(unit: Unit) -> Results:
     ```
     """
     values = {error.subject for error in unit.passes.errors if error.group.startswith(NARROWING)}
-    for holder in unit.nodes("InitListExpr", *CONSTRUCTIONS) if values else ():
+    for holder in unit.passes.of("InitListExpr", *CONSTRUCTIONS) if values else ():
         for value in holder.children if not is_hip_vector(holder.type) else ():  # Those cast.
             if (where := value.spelled) and where in values and _has_one_type(unit, value):
                 target = value.type.name.replace("unsigned int", "unsigned")

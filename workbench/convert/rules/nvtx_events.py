@@ -1,9 +1,8 @@
-from workbench.convert.rewrites import listed
-from workbench.convert.rule import Results, Unit, rule
+from workbench.convert.rule import Unit, rule
 
 
 @rule("nvtx-events", "safe")
-def nvtx_events(unit: Unit) -> Results:
+def nvtx_events(unit: Unit) -> None:
     """Moves NVTX's events with attributes, its domains and its C++ ranges to support headers.
 
     ## Why
@@ -17,4 +16,3 @@ def nvtx_events(unit: Unit) -> Results:
     +int depth = cuda_compat::nvtx::nvtxRangePushEx(&event);
     ```
     """
-    return listed(unit, "nvtx-events")

@@ -1,9 +1,8 @@
-from workbench.convert.rewrites import listed
-from workbench.convert.rule import Results, Unit, rule
+from workbench.convert.rule import Unit, rule
 
 
 @rule("occupancy-calculator", "safe")
-def occupancy_calculator(unit: Unit) -> Results:
+def occupancy_calculator(unit: Unit) -> None:
     """Replaces `cuda_occupancy.h` with a support header that has the same calls.
 
     ## Why
@@ -17,4 +16,3 @@ def occupancy_calculator(unit: Unit) -> Results:
     +#include "cuda_compat/occupancy.h"
     ```
     """
-    return listed(unit, "occupancy-calculator")

@@ -1,4 +1,3 @@
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, before, fault, rule, supply
 from workbench.convert.rules._images import IN_HARDWARE
 from workbench.source.syntax import NULLS, Call
@@ -31,7 +30,6 @@ def refused_calls(unit: Unit) -> Results:
     +auto status = cuda_compat::set_limit(hipLimitPrintfFifoSize, 1 << 24);
     ```
     """
-    yield from listed(unit, "refused-calls")
     for call in (call for call in unit.calls("cudaFreeArray") if _may_be_null(unit, call)):
         reason = "ROCm refuses to free a null array."
         yield supply(call.name, "free_array", reason, "cuda_compat/refused_calls.h", IN_HARDWARE)

@@ -1,7 +1,6 @@
 from itertools import filterfalse
 
 from workbench.convert import facts
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, When, before, fault, replace, rule, supply
 from workbench.convert.rules._images import FETCHES, SURFACE_ACCESSES
 from workbench.source.syntax import NULLS
@@ -50,7 +49,6 @@ def software_textures(unit: Unit) -> Results:
         problem = f"{token.text} is a limit of texture units, which {{targets}} lacks"
         advice = "the port's textures take all the sizes that CUDA's do, so leave this test out"
         yield fault(token, f"{problem}; {advice}", "warning", when=_WITHOUT_UNITS)
-    yield from listed(unit, "software-textures")
     for field in unit.members("sRGB"):
         if field.next.text == "=" and not _is_cleared(field):
             yield fault(field, f"textures in software have no sRGB; do without, {_HARDWARE}")

@@ -1,4 +1,3 @@
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, fault, rule
 
 _WITH_VECTORS = r"cusolverDn[SDCZX](?:(?:sy|he)[eg]v|gesvd)[a-z]*(?:Batched)?$"
@@ -23,7 +22,6 @@ def solver_calls(unit: Unit) -> Results:
     +auto query = cuda_compat::solver::syevd_bufferSize;
     ```
     """
-    yield from listed(unit, "solver-calls")
     solvers = _WITH_VECTORS if unit.has("CUSOLVER_EIG_MODE_VECTOR") else "cusolverDn.gesvd$"
     for token in unit.code_uses(*unit.like(solvers))[:1]:
         message = (

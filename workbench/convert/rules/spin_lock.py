@@ -9,7 +9,6 @@ from workbench.analysis.flow.threads import WARP_SIZE, Block, Unknown
 from workbench.analysis.flow.traces import Trace
 from workbench.convert.rule import Report, Results, Unit, report, rule
 from workbench.convert.warps.checks import FROM, checked, first_failure, site
-from workbench.findings import Severity
 
 
 @rule("spin-lock", "report")
@@ -64,8 +63,9 @@ def _findings(unit: Unit, trace: Trace) -> Iterator[Report]:
                 "0) { ...; done = true; }`), let one thread of the block take the lock, or use "
                 "atomics"
             )
-            severity: Severity = "error" if is_sure else "warning"
-            yield report(site(unit, lock), severity, message, when=FROM[size])
+            yield report(
+                site(unit, lock), "error" if is_sure else "warning", message, when=FROM[size]
+            )
 
 
 def _competes(lock: Event, block: Block, size: int) -> bool | None:

@@ -1,6 +1,6 @@
-from workbench.convert.language.unknown import family, is_unknown_constant
 from workbench.convert.names import cuda_names, read_table
 from workbench.convert.rule import Change, Results, Unit, replace, rule
+from workbench.convert.rules.missing_api import family, is_unknown_constant
 from workbench.source.tokens import Token, span
 
 _STATUS = r"cudaError|\w*(?:_ERROR|_STATUS_)"

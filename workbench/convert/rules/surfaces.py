@@ -35,6 +35,3 @@ def surfaces(unit: Unit) -> Results:
                 way = "test or clamp the coordinates before the access"
                 severity: Severity = "error" if mode.text == "cudaBoundaryModeClamp" else "warning"
                 yield fault(mode, f"HIP has no {mode.text} here; {way}", severity, when=IN_HARDWARE)
-        if "CubemapLayered" in name:
-            message = f"HIP's {name} takes the face and the layer apart; split the last coordinate"
-            yield fault(call.name, message, when=IN_HARDWARE)

@@ -1,4 +1,3 @@
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import TARGET_MACRO, Report, Results, Unit, When, fault, rule
 from workbench.source.syntax import launches
 from workbench.source.tokens import Token
@@ -26,7 +25,6 @@ def target_features(unit: Unit) -> Results:
                 f"{launch.kernel.text}; the rule device-launches lets the host start it"
             )
             yield fault(launch.opening, message, unless_edited=True)
-    yield from listed(unit, "target-features")
     for token in unit.named(*unit.like("__builtin_amdgcn_(mfma|wmma)_")):
         if not unit.is_cuda and token.is_code and not token.is_under(TARGET_MACRO):
             yield _no_matrix_unit(token, "MFMA" if "mfma" in token.text else "WMMA")

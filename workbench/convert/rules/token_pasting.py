@@ -1,19 +1,24 @@
 import re
 from collections import Counter
+from itertools import product
 
 from workbench.convert import facts
-from workbench.convert.language.expansion import Expansions, Pieces, expand_uses, spelling
 from workbench.convert.language.vectors import LAYOUT_HEADER, REALIGNED
 from workbench.convert.names import cuda_names, hip_name, read_table
 from workbench.convert.rule import BOTH, Change, Results, When, replace, report, require, rule
 from workbench.convert.unit import Unit
 from workbench.convert.warps.checks import ON_WIDE_WAVES, SIZE_ATTRIBUTES
-from workbench.source.tokens import Span, Token
+from workbench.source.tokens import Directive, Span, Token, span
 
+_MOST_STEPS = 200_000
+_DEEPEST, _MOST_VARIANTS = 48, 4
 _PREFIX = re.compile(r"cuda|CUDA_|nvrtc|NVRTC_|cu(?=blas|rand|fft|sparse|solver|[A-Z]|$)|CU_?")
 _MAY_START_A_NAME = re.compile(r"cu|CU|nv|NV|__|make_cu")
 _WARP_HEADERS = facts.groups("logical_warps")
 _REASON = "This is pasted into a name of CUDA's."
+
+_Pieces = tuple[Token, ...]
+"""One token of an expansion, as the tokens of the source that were pasted to make it."""
 
 
 @rule("token-pasting", "safe", reads=BOTH)
@@ -39,10 +44,10 @@ def token_pasting(unit: Unit) -> Results:
     """
     if not any("##" in file.text for file in unit.files):
         return
-    expansions = expand_uses(unit)
-    wanted: dict[Pieces, str] = {}
+    expansions = _Expansions(unit)
+    wanted: dict[_Pieces, str] = {}
     for pieces, use in expansions.pasted.items():
-        name = spelling(pieces)
+        name = _spelling(pieces)
         if name == "warpSize" and unit.is_cuda:
             message = "this builds warpSize by pasting, which stays 64 on {targets}; write it out"
             yield report(use, "warning", message, when=ON_WIDE_WAVES)
@@ -59,6 +64,80 @@ def token_pasting(unit: Unit) -> Results:
     if unit.is_cuda:
         yield from _rename(expansions, wanted)
         yield from _rename_unused(unit, expansions)
+
+
+class _Expansions:
+    """Which names `##` builds, and from what: in each use of a macro, under each definition."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.pasted: dict[_Pieces, Token] = {}
+        """Each name that was built, with a macro's use that builds it."""
+        self.alone: set[Token] = set()
+        """The tokens that also reach the output, or a string, by themselves."""
+        self._macros, self._steps, names = unit.macros, 0, _pasting_macros(unit)
+        # A variant is the choice of one definition of each macro that has several.
+        variants = max((len(unit.macros[name]) for name in names), default=0)
+        for self._variant, file in product(range(min(variants, _MOST_VARIANTS)), unit.files):
+            done = 0
+            for use in file.named(*names):
+                if not use.directive and use.start >= done:
+                    whole = span(use, use.next.partner if use.next.text == "(" else None)
+                    self._use, done = use, whole.end
+                    tokens: list[_Pieces] = [(one,) for one in whole.tokens if not one.directive]
+                    self._keep(self._expand(tokens, frozenset()))
+
+    def _keep(self, output: list[_Pieces]) -> None:
+        for pieces in output:
+            if len(pieces) == 1:
+                self.alone.add(pieces[0])
+            else:
+                self.pasted.setdefault(pieces, self._use)
+
+    def _expand(self, tokens: list[_Pieces], hidden: frozenset[str]) -> list[_Pieces]:
+        output, at = [], 0
+        while at < len(tokens):
+            self._steps += 1
+            name = _spelling(tokens[at])
+            macros = self._macros.get(name) if name not in hidden else None
+            macro = macros[min(self._variant, len(macros) - 1)] if macros else None
+            is_function = macro and macro.parameters is not None
+            arguments, end = _arguments(tokens, at) if is_function else ([], at + 1)
+            if not macro or end == at or self._steps > _MOST_STEPS or len(hidden) > _DEEPEST:
+                output.append(tokens[at])
+                at += 1
+                continue
+            if len(tokens[at]) > 1:
+                self._keep([tokens[at]])
+            output += self._expand(self._substitute(macro, arguments, hidden), hidden | {name})
+            at = end
+        return output
+
+    def _substitute(
+        self, macro: Directive, arguments: list[list[_Pieces]], hidden: frozenset[str]
+    ) -> list[_Pieces]:
+        names = ["__VA_ARGS__" if name == "..." else name for name in macro.parameters or ()]
+        bound = dict(zip(names, arguments, strict=False))
+        if "__VA_ARGS__" in bound:
+            comma = (next(token for token in macro.tokens if token.text in (",", "...")),)
+            rest = arguments[len(names) - 1 :]
+            bound["__VA_ARGS__"] = [token for part in rest for token in (comma, *part)][1:]
+        output: list[_Pieces] = []
+        can_join = False
+        for token in macro.body:
+            if token.text in ("#", "##"):
+                continue
+            value = bound.get(token.text, [] if token.text in names else [(token,)])
+            if token.previous.text == "#":
+                self.alone.update(piece for pieces in value for piece in pieces)
+                continue
+            joins = token.previous.text == "##"
+            if token.text in bound and not joins and token.next.text != "##":
+                value = self._expand(value, hidden)
+            if joins and can_join and value and output[-1][-1].kind != "punctuation":
+                value = [output.pop() + value[0], *value[1:]]
+            can_join = bool(value) or (joins and can_join)
+            output += value
+        return output
 
 
 def _problems(unit: Unit, name: str, use: Token) -> Results:
@@ -89,7 +168,7 @@ def _with_hip_prefix(text: str) -> str | None:
     return (new or ("hip" if prefix[0].islower() else "HIP_")) + text[prefix.end() :]
 
 
-def _rename(expansions: Expansions, wanted: dict[Pieces, str]) -> Results:
+def _rename(expansions: _Expansions, wanted: dict[_Pieces, str]) -> Results:
     pinned = expansions.alone.union(*(expansions.pasted.keys() - wanted.keys()))
     shares = Counter(piece for pieces in expansions.pasted for piece in pieces)
     # A piece that is a whole name of CUDA's would be renamed by itself, so each gets a spelling.
@@ -110,7 +189,7 @@ def _rename(expansions: Expansions, wanted: dict[Pieces, str]) -> Results:
         yield replace(_before_use(use), f"#define {built} {name}\n", reason=_REASON)
 
 
-def _solve(pieces: Pieces, name: str, own: list[Token], texts: dict[Token, str]) -> bool:
+def _solve(pieces: _Pieces, name: str, own: list[Token], texts: dict[Token, str]) -> bool:
     """Respell one piece that serves only this name, so that the pieces make `name`."""
     parts = [texts[piece] for piece in pieces]
     if "".join(parts) == name:
@@ -133,7 +212,7 @@ def _before_use(use: Token) -> Span:
     return Span(use.file, offset, offset)
 
 
-def _rename_unused(unit: Unit, expansions: Expansions) -> Results:
+def _rename_unused(unit: Unit, expansions: _Expansions) -> Results:
     """A header's macro may be used only by other files."""
     seen = {pieces[0] for pieces in expansions.pasted}
     for token in (token for macro in unit.directives for token in macro.body):
@@ -145,3 +224,33 @@ def _rename_unused(unit: Unit, expansions: Expansions) -> Results:
             yield replace(token, text, reason=_REASON)
             message = f"no use of this macro is in view, so {text}## is a guess from the prefix"
             yield report(token, "note", message)
+
+
+def _spelling(pieces: _Pieces) -> str:
+    return "".join(piece.text for piece in pieces)
+
+
+def _pasting_macros(unit: Unit) -> set[str]:
+    """Those that paste, or use one that does."""
+    uses = {name: {t.text for m in own for t in m.body} for name, own in unit.macros.items()}
+    found, wanted = set[str](), {"##"}
+    while wanted:
+        wanted = {name for name, words in uses.items() if words & wanted} - found
+        found |= wanted
+    return found
+
+
+def _arguments(tokens: list[_Pieces], at: int) -> tuple[list[list[_Pieces]], int]:
+    """Those of the macro's use at `at`, and where it ends: `at` itself if it is not a call."""
+    arguments: list[list[_Pieces]] = [[]]
+    depth = 0
+    for index in range(at + 1, len(tokens)):
+        text = tokens[index][0].text
+        depth += (text == "(") - (text == ")")
+        if depth == 0:
+            return arguments, index + 1 if text == ")" else at
+        if depth == 1 and text in (",", "..."):
+            arguments.append([])
+        elif index > at + 1:
+            arguments[-1].append(tokens[index])
+    return arguments, at

@@ -22,7 +22,7 @@ def vector_layout(unit: Unit) -> Results:
     for token in unit.uses(*REALIGNED):
         if not token.is_pasted:
             yield replace(token, REALIGNED[token.text], reason=reason, needs=[LAYOUT_HEADER])
-    for call in unit.nodes("CallExpr"):
+    for call in unit.passes.of("CallExpr"):
         callee = call.target if call.type.name in REALIGNED and call.name not in REALIGNED else None
         is_hips = callee and "library" in callee.flags and not callee.flags & {"instance", "member"}
         if is_hips and call.spelled:

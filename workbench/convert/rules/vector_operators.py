@@ -41,7 +41,7 @@ def vector_operators(unit: Unit) -> Results:
             yield from prefer(function)
         elif "instance" in function.flags and is_free_template(function):
             yield from forward(unit, function)
-    for call in unit.nodes("CXXOperatorCallExpr"):
+    for call in unit.passes.of("CXXOperatorCallExpr"):
         callee = call.target
         if callee and call.name in _IN_HIP and callee.flags.isdisjoint(("library", "implicit")):
             operands = (*callee.parameters, *(one.unconverted for one in call.arguments))

@@ -1,5 +1,4 @@
 from workbench.convert import facts
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, When, rule, supply
 from workbench.source.tokens import span
 
@@ -23,7 +22,6 @@ def version_calls(unit: Unit) -> Results:
     +auto status = cuda_compat::toolkit_version(&version);
     ```
     """
-    yield from listed(unit, "version-calls")
     for call in unit.calls(*_LIBRARIES):
         (success, version), head = _LIBRARIES[call.name.text], span(call.name, call.opening)
         choices = {success: When()}

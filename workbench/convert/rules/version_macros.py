@@ -1,5 +1,3 @@
-import operator
-
 from workbench.convert import facts
 from workbench.convert.rule import BOTH, Results, Unit, mend, replace, report, rule
 from workbench.source.tokens import Directive, Token
@@ -8,7 +6,6 @@ from workbench.targets import DEFAULT_REFERENCE_ARCH, get_target
 _HEADER = "cuda_compat/versions.h"
 _ARCH, _COMPAT_ARCH = "__CUDA_ARCH__", "CUDA_COMPAT_ARCH"
 _MACROS = facts.table("macros")
-_COMPARISONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq}
 
 
 @rule("version-macros", "safe", reads=BOTH, triggers=_MACROS)
@@ -82,11 +79,10 @@ def _is_users(unit: Unit, token: Token) -> bool:
 
 def _left_out(unit: Unit, token: Token) -> Results:
     """Code that only newer GPUs get, with nothing in its place."""
-    test, compare, bound = token.directive, _COMPARISONS.get(token.next.text), token.next.next.text
-    if not test or len(test.chain) != 2 or not compare or not bound.isdecimal():
+    test, sign, bound = token.directive, token.next.text, token.next.next.text
+    if not test or len(test.chain) != 2 or sign not in (">=", ">", "==") or not bound.isdecimal():
         return
-    is_plain = not any(word.text in ("||", "!") for word in test.tokens)
-    if is_plain and int(bound) > _arch_number(unit) and not compare(_arch_number(unit), int(bound)):
+    if int(bound) > _arch_number(unit) and not any(one.text in ("||", "!") for one in test.tokens):
         message = (
             f"the port takes the branches of {unit.settings.reference_arch}, so this code is left "
             f"out on every target; if the program needs it, convert with --reference-arch "

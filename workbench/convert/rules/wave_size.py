@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from workbench.analysis.flow import library
 from workbench.analysis.flow.events import Event, Loop
@@ -8,9 +9,7 @@ from workbench.analysis.flow.threads import WARP_SIZE, WIDE_WAVE, Block, combine
 from workbench.analysis.flow.traces import Trace
 from workbench.analysis.nodes import Node
 from workbench.convert.rule import Report, Results, Unit, report, rule
-from workbench.convert.warps.checks import FROM, FULL_MASK, checked, site
-from workbench.findings import Severity
-from workbench.source.tokens import Where
+from workbench.convert.warps.checks import FROM, FULL_MASK, ON_WIDE_WAVES, checked, site
 
 _SHUFFLES = library.SHUFFLES | library.MASKLESS_SHUFFLES
 _COLLECTIVES = ("WarpReduce", "WarpScan")
@@ -21,6 +20,7 @@ _SIZE_NAME = "(?i)(k?_?(warp|wave|wavefront)_?(size|sz|width)?|threads_?per_?war
 _WAVE_TEST = "(?i)gfx|wave|rdna|warp_?size"
 """An `#if` that tests such a macro has told the sizes of wavefronts apart."""
 _NO_MASK = "pass __activemask(), or use the function without a mask"
+_finding = partial(report, when=ON_WIDE_WAVES)
 
 
 @rule("wave-size", "report", triggers=_TRIGGERS)
@@ -77,10 +77,6 @@ def _findings(unit: Unit, traces: list[Trace]) -> Iterator[Report]:
         yield one
 
 
-def _finding(where: Where, severity: Severity, message: str, size: int = WIDE_WAVE) -> Report:
-    return report(where, severity, message, when=FROM[size])
-
-
 def _is_told_apart(event: Event) -> bool:
     tests = (test for test in event.context.guards if test.op == "==")
     token = event.node.token
@@ -114,7 +110,7 @@ def _mask(unit: Unit, trace: Trace, call: Event) -> Iterator[Report]:
             f"{_NO_MASK}, and check the code around it for other 32s: a wider mask alone does not "
             "make it right on 64 lanes"
         )
-        yield _finding(site(unit, call), "error", message, WARP_SIZE)
+        yield report(site(unit, call), "error", message)
     for size in (WARP_SIZE, WIDE_WAVE) if mask is not None else ():
         sure = [one for one in trace.blocks(size) if trace.is_kernel and one.is_exact(call.context)]
         waves = [wave for block in sure for wave in groups(block.reaching(call.context), size)]
@@ -125,7 +121,7 @@ def _mask(unit: Unit, trace: Trace, call: Event) -> Iterator[Report]:
                 f"on {{targets}} the mask differs from the wavefront's lanes that call "
                 f"{call.name}, so HIP's check of it traps; {_NO_MASK}"
             )
-            yield _finding(site(unit, call), "error", message, size)
+            yield report(site(unit, call), "error", message, when=FROM[size])
 
 
 def _highest(value: Term) -> Term:

@@ -1,4 +1,3 @@
-from workbench.convert.rewrites import listed
 from workbench.convert.rule import Results, Unit, report, rule
 from workbench.convert.warps.checks import ON_WIDE_WAVES
 
@@ -22,7 +21,6 @@ def wmma(unit: Unit) -> Results:
     +#include "cuda_compat/wmma.h"
     ```
     """
-    yield from listed(unit, "wmma")
     message = "warpSize is 64 on {targets}, but a wmma fragment still belongs to 32 lanes"
     when = ON_WIDE_WAVES._replace(off=("logical-warps",))
     for token in unit.code_uses("warpSize") if unit.has("nvcuda") else ():

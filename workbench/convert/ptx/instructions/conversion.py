@@ -3,15 +3,14 @@
 from typing import NamedTuple
 
 from workbench.convert import facts
-from workbench.convert.ptx.instructions.forms import flushed
+from workbench.convert.ptx.instructions.forms import by_form
 from workbench.convert.ptx.step import Step, instruction
-from workbench.convert.ptx.values import F32, F64, S32, TYPES, U16, U32, Type, cast, convert_bits
+from workbench.convert.ptx.values import F32, F64, TYPES, U16, U32, Type, cast, convert_bits
 
 _ROUNDINGS = ("rn", "rz", "rm", "rp")
 _TO_INTEGRAL = tuple(f"{mode}i" for mode in _ROUNDINGS)
 _FORMATS = facts.table("float_formats")
 _FP8_PAIRS = ("e4m3x2", "e5m2x2")
-_PACKED = ("u16", "s16", "u8", "s8", "u4", "s4", "u2", "s2")
 
 
 class _Narrowing(NamedTuple):
@@ -46,8 +45,8 @@ class _Narrowing(NamedTuple):
 
 @instruction("cvt", header="ptx_float.h")
 def convert(step: Step) -> None:
-    if step.take("pack"):
-        return _pack(step)
+    if "pack" in step.modifiers:
+        return by_form(step)
     names = (*(name for name in TYPES if name != "pred"), "tf32", *_FP8_PAIRS)
     target, source = step.require(*names), step.require(*names)
     if target in TYPES and TYPES[target].is_integer and source in TYPES:
@@ -68,7 +67,7 @@ def _source(step: Step, source: Type, flushes: bool) -> tuple[str, Type]:
     (value,) = step.sources(source)
     if source.is_float and source.bits == 16:
         return cast(F32, value), F32
-    return flushed(step, value) if flushes and source == F32 else value, source
+    return step.flushed(value) if flushes and source == F32 else value, source
 
 
 def _to_integer(step: Step, source: Type, target: Type) -> None:
@@ -90,7 +89,7 @@ def _to_float(step: Step, source: Type, target: Type, narrowing: _Narrowing) -> 
     if source != target:
         value = narrowing.convert(value, source, target)
     if flushes and target == F32 and source == F64:
-        value = flushed(step, value)
+        value = step.flushed(value)
     step.result(step.call("sat", value) if step.take("sat") else value, target)
 
 
@@ -112,11 +111,3 @@ def _to_pair(step: Step, source: str, target: str, narrowing: _Narrowing) -> Non
         of = TYPES[target]
         low, high = (narrowing.convert(half, F32, of.element) for half in (low, high))
         step.result(f"{of.cxx}{{{low}, {high}}}", of)
-
-
-def _pack(step: Step) -> None:
-    step.require("sat")
-    part, _ = step.require(*_PACKED), step.type("s32")
-    sources = [*step.sources(S32, S32, *[U32] * bool(step.take("b32")), exact=False), "0"][:3]
-    of = S32 if part[0] == "s" else U32
-    step.result(step.call("pack_saturated", part[1:], *sources, of=of, header="ptx_integer.h"), U32)

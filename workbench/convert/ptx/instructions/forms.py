@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.convert.ptx.step import CARRY, Step, instruction
+from workbench.convert.ptx.step import CARRY, Step
 from workbench.convert.ptx.values import NAMESPACE, TYPES, Type, group
 
 _AROUND_FLOATS = {"ftz", "sat", "relu"}
@@ -43,12 +43,11 @@ def _read_forms() -> dict[str, list[_Form]]:
     return forms
 
 
-_FORMS = _read_forms()
+FORMS = _read_forms()
 
 
-@instruction(" ".join(_FORMS), header="ptx_float.h")
 def by_form(step: Step) -> None:
-    forms = _FORMS[step.opcode]
+    forms = FORMS[step.opcode]
     known = _AROUND_FLOATS.union(*(choices for one in forms for choices in one.places))
     if unknown := [one for one in step.modifiers if one not in known]:
         step.refuse(f"its modifier .{unknown[0]} is not supported")
@@ -73,7 +72,7 @@ def _write(step: Step, form: _Form, chosen: list[str]) -> None:
         if found[3] == "address":
             return step.variable(operand)[0]
         source = step.read(operand, _type(found[3], types), exact=found[2] == "!")
-        source = flushed(step, source) if flushes else source
+        source = step.flushed(source) if flushes else source
         is_alone = text[: found.start()].endswith(("(", ", ")) and text[found.end()] in ",)"
         return source if is_alone else group(source)
 
@@ -82,7 +81,7 @@ def _write(step: Step, form: _Form, chosen: list[str]) -> None:
         step.whole.carry_accesses += ["write"] * ("cc" in chosen)
     step.whole.headers.update(filter(None, [form.header]))
     value = _PART.sub(spell, text)
-    value = flushed(step, value) if flushes else value
+    value = step.flushed(value) if flushes else value
     if clamp := step.take("sat", "relu"):
         value = step.call(clamp, value)
     return step.result(value, _type(result, types)) if result else step.emit(f"{value};")
@@ -96,7 +95,3 @@ def _type(name: str, given: list[Type]) -> Type:
         return TYPES[f"u{max(of.bits, 32 * (name == 'W'))}"]
     bits = 2 * of.bits if name == "D" else int(name[1:] or 0)
     return of.resized(bits) if bits else of
-
-
-def flushed(step: Step, text: str) -> str:
-    return step.call("ftz", text, header="ptx_float.h")

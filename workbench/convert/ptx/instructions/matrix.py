@@ -1,7 +1,7 @@
 """Matrix products, and the loads, stores and transposes that feed them."""
 
 from workbench.convert.ptx.instructions.memory import address_of
-from workbench.convert.ptx.nodes import Operand
+from workbench.convert.ptx.parser import Operand
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, F64, NAMESPACE, S32, U32, Type
 

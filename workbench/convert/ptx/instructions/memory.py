@@ -1,22 +1,17 @@
 """Loads, stores, atomics, asynchronous copies and cache policies."""
 
-from workbench.convert.ptx.nodes import Address, Binary, Operand
+from workbench.convert import facts
+from workbench.convert.ptx.parser import Address, Binary, Operand
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import PREDICATE, S64, U32, U64, Type, fold, group, literal
 
-_SPACES = {"global": "generic", "const": "generic", "local": "local"}
-_SPACES |= {"shared": "shared", "shared::cta": "shared"}
-_SCOPES = {"cta": "block", "cluster": "device", "gpu": "device", "sys": "system"}
+_SPACES, _SCOPES, _COHERENT_HINTS = map(facts.table, ("ptx_spaces", "ptx_scopes", "coherent_hints"))
 _ORDERS = ("relaxed", "acquire", "release", "acq_rel")
-_COHERENT_HINTS = {"cg": "device", "cv": "system", "wt": "system"}
 _ATOMICS = ("add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas")
 
 
-def _space(step: Step) -> str:
-    return _SPACES[step.take(*_SPACES) or "global"]
-
-
-def address_of(step: Step, operand: Operand, space: str) -> str:
+def address_of(step: Step, operand: Operand, space: str = "") -> str:
+    """By default, in the space that the instruction names."""
     if not isinstance(operand, Address) or len(operand.parts) != 1:
         step.refuse("an operand that should be an address is none")
     base, offsets = fold(operand.parts[0]), ""
@@ -24,16 +19,12 @@ def address_of(step: Step, operand: Operand, space: str) -> str:
         offsets = f" {base.operator} {group(step.read(base.right, S64, exact=False))}{offsets}"
         base = base.left
     text = literal(base, U64, exact=True) if isinstance(base, int) else step.variable(base)[0]
-    return step.call(space, text) + offsets
-
-
-def _scope(step: Step, name: str) -> str:
-    return step.helper(f"{name}_scope")
+    return step.call(space or _SPACES[step.take(*_SPACES) or "global"], text) + offsets
 
 
 def _ordering(step: Step) -> list[str]:
     """The arguments for the scope and, unless it is relaxed, the order."""
-    scope, order = _scope(step, _SCOPES[step.take(*_SCOPES) or "gpu"]), step.take(*_ORDERS)
+    scope, order = step.helper(_SCOPES[step.take(*_SCOPES) or "gpu"]), step.take(*_ORDERS)
     return [scope] if order in (None, "relaxed") else [scope, f"__ATOMIC_{str(order).upper()}"]
 
 
@@ -47,7 +38,7 @@ def _access(step: Step) -> tuple[str, list[str]]:
     if not set(step.modifiers).isdisjoint(_ORDERS):
         return "_coherent", _ordering(step)
     if hint in _COHERENT_HINTS:
-        return "_coherent", [_scope(step, _COHERENT_HINTS[hint])]
+        return "_coherent", [step.helper(_COHERENT_HINTS[hint])]
     return "_streaming" if hint in ("cs", "lu") else "", []
 
 
@@ -65,7 +56,7 @@ def _data(step: Step, operand: Operand) -> tuple[tuple[Operand, ...], Type, str]
 def load(step: Step) -> None:
     suffix, extra = _access(step)
     targets, of, whole = _data(step, step.operands[0])
-    address = address_of(step, step.operands[1], _space(step))
+    address = address_of(step, step.operands[1])
     text = step.call(f"load{suffix}<{whole}>", address, *extra)
     if len(targets) == 1:
         return step.write(targets[0], text, of)
@@ -77,7 +68,7 @@ def store(step: Step) -> None:
     suffix, extra = _access(step)
     sources, of, whole = _data(step, step.operands[1])
     values = ", ".join(step.read(source, of, exact=len(sources) > 1) for source in sources)
-    address = address_of(step, step.operands[0], _space(step))
+    address = address_of(step, step.operands[0])
     data = f"{whole}{{{values}}}" if len(sources) > 1 else values
     step.emit(step.call(f"store{suffix}<{whole}>", address, data, *extra) + ";")
 
@@ -92,7 +83,7 @@ def atomic(step: Step) -> None:
             step.refuse("only .add takes 16-bit floats")
         operation += "_" + step.require("noftz")
     values = (step.read(source, of, exact=False) for source in sources)
-    place = address_of(step, address, _space(step))
+    place = address_of(step, address)
     text = step.call(f"atom_{operation}", place, *values, *ordering, of=of)
     return step.result(text, of) if step.opcode == "atom" else step.emit(text + ";")
 

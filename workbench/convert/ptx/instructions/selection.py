@@ -1,14 +1,11 @@
 """Moves, shifts and comparisons."""
 
 from workbench.convert import facts
-from workbench.convert.ptx.instructions.forms import flushed
-from workbench.convert.ptx.nodes import Binary, Operand, Vector
+from workbench.convert.ptx.parser import Binary, Operand, Vector
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import PREDICATE, U32, Type, cast, group, infix
 
-COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_UNSIGNED = {"lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
-_OF_FLOATS = facts.table("float_comparisons")
+COMPARISONS = facts.table("comparisons")
 _LOGIC = {"and": "&&", "or": "||", "xor": "!="}
 
 
@@ -51,15 +48,14 @@ def shift(step: Step) -> None:
 
 def _comparisons(step: Step, of: Type) -> list[str]:
     """Whether the first two sources compare so: one answer, or one for each half of a pair."""
-    name = step.require(*COMPARISONS, *(_OF_FLOATS if of.is_float else _UNSIGNED))
+    forms = COMPARISONS | facts.table(f"{'float' if of.is_float else 'unsigned'}_comparisons")
+    form = forms[step.require(*forms)]
     sources = [step.read(operand, of) for operand in step.operands[1:3]]
     if step.take("ftz"):
-        sources = [flushed(step, source) for source in sources]
+        sources = [step.flushed(source) for source in sources]
     a, b = map(group, sources)
     pairs = [(f"{a}.{half}", f"{b}.{half}") for half in "xy"] if of.is_pair else [(a, b)]
-    if of.is_float and name in _OF_FLOATS:
-        return [_OF_FLOATS[name].format(*pair) for pair in pairs]
-    return [f"{x} {(COMPARISONS | _UNSIGNED)[name]} {y}" for x, y in pairs]
+    return [form.format(*pair) for pair in pairs]
 
 
 def _combined(step: Step, answers: list[str]) -> list[str]:

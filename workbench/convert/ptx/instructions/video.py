@@ -2,10 +2,11 @@
 
 import re
 
+from workbench.convert import facts
 from workbench.convert.ptx.instructions.selection import COMPARISONS
-from workbench.convert.ptx.nodes import Operand, Selection
+from workbench.convert.ptx.parser import Operand, Selection
 from workbench.convert.ptx.step import Step, instruction
-from workbench.convert.ptx.values import S64, U32, U64, Type, cast, infix
+from workbench.convert.ptx.values import S64, U32, U64, Type, cast, group, infix
 
 _SIGNS = {"vadd": "+", "vsub": "-", "vshl": "<<", "vshr": ">>"}
 
@@ -40,7 +41,7 @@ def _types(step: Step) -> list[Type]:
 
 def _scalar_operation(step: Step, a: str, b: str) -> str:
     if step.opcode == "vset":
-        return cast(S64, infix(a, COMPARISONS[step.require(*COMPARISONS)], b))
+        return cast(S64, COMPARISONS[step.require(*COMPARISONS)].format(group(a), group(b)))
     if step.opcode in ("vshl", "vshr"):
         wraps = step.require("wrap", "clamp") == "wrap"
         b = infix(b, "&", "31") if wraps else step.call("min", b, "32", of=U32)
@@ -90,18 +91,6 @@ def _simd_source(step: Step, index: int, part: Type) -> str:
     return step.call("parts", word, of=part)
 
 
-def _simd_operation(step: Step, name: str, a: str, b: str) -> str:
-    if name == "vset":
-        return f"-({a} {COMPARISONS[step.require(*COMPARISONS)]} {b})"
-    if name == "vavrg":
-        return step.call("average", a, b)
-    if name == "vabsdiff":
-        return f"__builtin_elementwise_abs({a} - {b})"
-    if name in _SIGNS:
-        return f"{a} {_SIGNS[name]} {b}"
-    return f"__builtin_elementwise_{name[1:]}({a}, {b})"
-
-
 @instruction("v{add,sub,avrg,absdiff,min,max,set}{2,4}", 4, header="ptx_integer.h")
 def simd(step: Step) -> None:
     name, count = step.opcode[:-1], int(step.opcode[-1])
@@ -109,7 +98,8 @@ def simd(step: Step) -> None:
     target, selector = _selected(step, step.operands[0], "b3?2?1?0?" if count == 4 else "h1?0?")
     mask = bin(sum(1 << int(digit) for digit in selector[1:]) or 2**count - 1)
     a, b = _simd_source(step, 1, first), _simd_source(step, 2, second)
-    values = _simd_operation(step, name, a, b)
+    comparison = COMPARISONS[step.require(*COMPARISONS)] if name == "vset" else ""
+    values = facts.table("simd_operations").get(name, f"-({comparison})").format(a, b)
     c = step.read(step.operands[3], U32, exact=False)
     if step.take("add"):
         return step.write(target, step.call("sum_parts", values, c, mask), U32)

@@ -1,7 +1,7 @@
 """Shuffles, matches and barriers, on logical 32-lane warps."""
 
 from workbench.convert.ptx.instructions.selection import destinations
-from workbench.convert.ptx.nodes import Argument
+from workbench.convert.ptx.parser import Argument
 from workbench.convert.ptx.step import Step, instruction
 from workbench.convert.ptx.values import F32, PREDICATE, U32
 

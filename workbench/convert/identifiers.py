@@ -1,15 +1,17 @@
-"""Whether a name means the user's own declaration, or CUDA's.
+"""Where a name stands, and whether it means the user's own declaration, or CUDA's.
 
 The compiler says so. Tokens decide only where it looked nothing up: in branches that are left
 out, in macros that nothing uses, and in code that does not parse.
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Set
 from functools import cache
 
 from workbench.analysis.nodes import FUNCTIONS
 from workbench.analysis.program import Passes
-from workbench.source.syntax import before_template, call_at
+from workbench.source.syntax import Call, before_template, call_at
 from workbench.source.tokens import Directive, SourceFile, Token
 
 _AFTER_NAME = ("(", "[", "=", ";", ",", ")", "{")
@@ -19,24 +21,65 @@ _TAGS = ("struct", "class", "union", "enum", "namespace", "using")
 _PLAIN_TYPES = ("void", "bool", "char", "short", "int", "long", "float", "double", "auto")
 
 
-class Ownership:
-    def __init__(
-        self, files: Sequence[SourceFile], macros: Mapping[str, list[Directive]], passes: Passes
-    ) -> None:
-        self._files, self._macros, self._passes = files, macros, passes
+class Identifiers:
+    passes: Passes
+
+    def __init__(self, files: list[SourceFile]) -> None:
+        self.files = files
+        self.directives = [directive for file in files for directive in file.directives]
+        self.names: Set[str] = set[str]().union(*(file.names for file in files))
+        """Every identifier in the files."""
+        self.macros: dict[str, list[Directive]] = {}
+        """The user's `#define`s in all branches, by name."""
+        self._undefs: dict[tuple[SourceFile, str], list[int]] = defaultdict(list)
+        for directive in self.directives:
+            if macro := directive.macro:
+                self.macros.setdefault(macro.text, []).append(directive)
+            elif directive.name == "undef" and directive.tokens:
+                self._undefs[directive.hash.file, directive.tokens[0].text].append(directive.end)
         self._unparsed = cache(self._unparsed_declarations)
         self.guesses: set[Token] = set()
         """Where the user and CUDA both declare the name, and the compiler did not choose."""
 
+    def has(self, *names: str) -> bool:
+        return not self.names.isdisjoint(names)
+
+    def like(self, pattern: str) -> list[str]:
+        """The identifiers whose start fits a regular expression."""
+        return sorted(filter(re.compile(pattern).match, self.names))
+
+    def named(self, *names: str) -> list[Token]:
+        """The occurrences of these identifiers, in order."""
+        present = self.names & set(names)
+        return [token for file in self.files for token in file.named(*present)]
+
+    def uses(self, *names: str) -> list[Token]:
+        """Those that mean CUDA's name: no member, and no declaration of the user's."""
+        return [one for one in self.named(*names) if not one.is_member and not self.is_users(one)]
+
+    def members(self, *names: str) -> list[Token]:
+        """Those that mean a field of one of CUDA's structs."""
+        return [one for one in self.named(*names) if one.is_member and not self.is_users(one)]
+
+    def code_uses(self, *names: str) -> list[Token]:
+        """Without those in conditions, and those that `##` makes a part of another name."""
+        return [token for token in self.uses(*names) if token.is_code and not token.is_pasted]
+
+    def calls(self, *names: str) -> Iterator[Call]:
+        """The calls of these functions of CUDA's, unless a macro supplies several arguments."""
+        calls = filter(None, map(call_at, self.uses(*names)))
+        return (call for call in calls if "__VA_ARGS__" not in call.span.text)
+
     def declares(self, name: str) -> bool:
-        return bool(name in self._macros or self._passes.declarations(name) or self._unparsed(name))
+        """Whether the user's files may declare or define `name`."""
+        return bool(name in self.macros or self.passes.declarations(name) or self._unparsed(name))
 
     def is_users(self, token: Token) -> bool:
         if token.is_parameter or (token.directive and token.directive.macro is token):
             return True
-        if any(self._is_in_force(macro, token) for macro in self._macros.get(token.text, ())):
+        if any(self._is_in_force(macro, token) for macro in self.macros.get(token.text, ())):
             return True
-        answer = self._passes.is_users(token)
+        answer = self.passes.is_users(token)
         return self._guess(token) if answer is None else answer
 
     def _is_in_force(self, macro: Directive, token: Token) -> bool:
@@ -45,17 +88,16 @@ class Ownership:
         if macro.parameters is not None and token.next.text != "(" and not token.directive:
             return False
         if macro.hash.file is token.file and not token.directive:
-            ends = token.file.undefinitions.get(token.text, ())
+            ends = self._undefs[token.file, token.text]
             if token.start < macro.end or any(macro.end < end < token.start for end in ends):
                 return False
-        return macro.branch is token.branch or not self._passes.skips(macro.hash)
+        return macro.branch is token.branch or not self.passes.skips(macro.hash)
 
     def _unparsed_declarations(self, name: str) -> list[Token]:
-        tokens = (token for file in self._files for token in file.named(name))
-        return [t for t in tokens if self._passes.is_users(t) is None and may_declare(t)]
+        return [t for t in self.named(name) if self.passes.is_users(t) is None and may_declare(t)]
 
     def _guess(self, token: Token) -> bool:
-        parsed = [node for node in self._passes.declarations(token.text) if not node.function]
+        parsed = [node for node in self.passes.declarations(token.text) if not node.function]
         unparsed = self._unparsed(token.text)
         if not parsed and not unparsed:
             return False
