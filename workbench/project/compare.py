@@ -146,12 +146,15 @@ def _builds(source: Path, variant: str, settings: Settings, folder: Path) -> Ite
         else:
             raise unknown_name("kind of variant", kind, ["name", *_OPTION_FOR])
     for target in settings.targets:
-        if target.language not in ("cuda", "hip") or (source.suffix, target.language) == (
-            ".ptx",
-            "hip",
-        ):
+        if target.language not in ("cuda", "hip"):
             raise WorkbenchError(
-                f"{source.name} cannot be compiled for {target.name}; give an --arch"
+                f"compare reads the machine code of GPUs, and {target.name} is an NPU; "
+                "choose a gfx or sm_ target with --arch"
+            )
+        if (source.suffix, target.language) == (".ptx", "hip"):
+            raise WorkbenchError(
+                f"{source.name} cannot be compiled for {target.name}; "
+                "choose an sm_ target with --arch"
             )
         built = source
         if source.suffix != ".ptx":

@@ -255,7 +255,7 @@ export class PortEditor extends Panel implements OpenEditor {
       this.node.ariaBusy = 'true';
       this.shareOptions();
       this.showResults(false);
-      this.stateChanged.emit();
+      setTimeout(() => this.stateChanged.emit()); // The request for the conversion goes first.
     }, this);
     // Starting a worker for previews takes longer than the first keystroke can wait.
     void session.follow().then(() => session.askForPreview(''));

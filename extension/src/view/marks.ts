@@ -2,6 +2,7 @@
 
 import { type EditorState, type Extension, StateEffect, StateField } from '@codemirror/state';
 import {
+  type BlockInfo,
   Decoration,
   type DecorationSet,
   EditorView,
@@ -108,21 +109,30 @@ export function drawMatches(view: EditorView, found: Match[], current?: Match): 
   view.dispatch({ effects: setMatches.of(Decoration.set(ranges)) });
 }
 
-function specsBetween(state: EditorState, from: number, to: number): Spec[] {
+function specsAt(state: EditorState, at: number): Spec[] {
   const specs: Spec[] = [];
-  state.field(marks).between(from, to, (_from, _to, mark) => void specs.push(mark.spec as Spec));
+  state.field(marks).between(at, at, (_from, _to, mark) => void specs.push(mark.spec as Spec));
   return specs;
 }
 
 /** One that has no text comes first, since this is the only place where it can be reached. */
 export function changeAt(state: EditorState, position: number): Change | undefined {
-  const specs = specsBetween(state, position, position);
+  const specs = specsAt(state, position);
   return (specs.find(spec => 'widget' in spec) ?? specs.findLast(spec => spec.change))?.change;
+}
+
+/** One that ends where the line starts is not on it. */
+function changeOnLine(state: EditorState, line: BlockInfo): Change | undefined {
+  let found: Change | undefined;
+  state.field(marks).between(line.from, line.to, (from, to, mark) => {
+    found ??= to > line.from || from === to ? (mark.spec as Spec).change : undefined;
+  });
+  return found;
 }
 
 function findingsAt(state: EditorState, position: number): Finding[] {
   const { from } = state.doc.lineAt(position);
-  return specsBetween(state, from, from).flatMap(spec => spec.finding ?? []);
+  return specsAt(state, from).flatMap(spec => spec.finding ?? []);
 }
 
 export function describeChange(change: Change, toggle?: Toggle): HTMLElement {
@@ -179,8 +189,7 @@ function signs(side: Side): Extension {
         const neverRan = findings.every(({ rule }) => rule === NOT_RUN);
         return new Sign(neverRan ? '○' : SYMBOLS[worst], `wb-${worst}`, title);
       }
-      const inner = Math.min(line.from + 1, line.to);
-      const change = specsBetween(state, inner, line.to).find(spec => spec.change)?.change;
+      const change = changeOnLine(state, line);
       return change ? new Sign(symbols[change.state], '', change.rule) : null;
     },
   });
