@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Locator, Page, expect, sync_playwright
 
 PATIENCE_SECONDS = 180
 
@@ -22,6 +22,8 @@ _QUIET = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
+_PAGE = {"buildCheck": False}
+"""That check starts Node at every load of the page."""
 
 
 class NoChromium(Exception):
@@ -38,7 +40,11 @@ class Lab:
     """Kills the server, and starts it again at the same address afterwards."""
 
     def visit(self, browser: Browser, address: str = "lab?reset", **options) -> Page:
-        page = browser.new_page(**{"viewport": {"width": 1366, "height": 768}, **options})
+        window = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, **options})
+        return self.open_tab(window, address)
+
+    def open_tab(self, window: BrowserContext, address: str) -> Page:
+        page = window.new_page()
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(f"{self.url}{address}{'&' if '?' in address else '?'}token={self.token}")
         wait_until_restored(page)
@@ -75,6 +81,8 @@ def serve(root: Path) -> Iterator[Lab]:
             )
             settings.parent.mkdir(parents=True)
             settings.write_text(json.dumps(values))
+        (page := scratch / "JUPYTER_CONFIG_DIR/labconfig/page_config.json").parent.mkdir()
+        page.write_text(json.dumps(_PAGE))
         folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         environment = os.environ | {folder: str(scratch / folder) for folder in folders}
         command = [
@@ -84,6 +92,7 @@ def serve(root: Path) -> Iterator[Lab]:
             "--JupyterNotebookApp.expose_app_in_browser=True",
             "--LabApp.extension_manager=readonly",
             "--ServerApp.log_level=WARN",
+            "--LanguageServerManager.autodetect=False",
         ]
         servers: list[subprocess.Popen] = []
 

@@ -618,9 +618,9 @@ def test_the_widget_follows_its_check_boxes_and_is_saved_small(page, lab):
     expect(panel).not_to_contain_text("model not found")
 
 
-def test_a_second_tab_in_notebook_7_shares_the_file(browser, page, lab):
+def test_a_second_tab_in_notebook_7_shares_the_file(page, lab):
     (path := lab.root / "seven.cu").write_text(f"{SMALL}int one;\nint two;\nint three;\n")
-    first, second = open_editor(page, "seven.cu"), lab.visit(browser, "edit/seven.cu")
+    first, second = open_editor(page, "seven.cu"), lab.open_tab(page.context, "edit/seven.cu")
     expect(panes(second)[1]).to_contain_text("hipDeviceSynchronize")
     type_at_end_of(panes(first)[0], "int one", " // first's source")
     type_at_end_of(panes(first)[1], "int main", " // first's port")

@@ -207,6 +207,7 @@ export class PortEditor extends Panel implements OpenEditor {
 
   protected override onAfterShow(message: Message): void {
     super.onAfterShow(message);
+    void this.session?.follow();
     void this.checkDisk();
   }
 
@@ -306,6 +307,9 @@ export class PortEditor extends Panel implements OpenEditor {
       if (this.session && other.session?.takeOptionsOf(this.session)) {
         other.options.bind(other.session);
         other.showResults(false);
+        if (other.isVisible) {
+          void other.session.follow();
+        }
       }
     }
   }

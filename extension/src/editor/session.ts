@@ -192,12 +192,12 @@ export class Session {
     this.touch(false);
   }
 
-  /** Whether that changed anything. */
+  /** Whether that changed anything. The conversion catches up at the next `follow`. */
   takeOptionsOf(other: Session): boolean {
     const differ = !same(other.options, this.options);
     [this.currentOptions, this.savedOptions] = [other.options, other.savedOptions];
     if (differ) {
-      this.touch(false);
+      this.revision++;
     }
     return differ;
   }

@@ -7,8 +7,11 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Awaitable, Callable
 from typing import Any
+from weakref import WeakValueDictionary
 
 _IDLE_SECONDS = 600
+_MOST_IDLE = 2
+"""Two editors side by side ask at the same time."""
 _LONGEST_REPLY = 1 << 28
 
 Send = Callable[[dict[str, Any] | bytes], Awaitable[None]]
@@ -16,13 +19,16 @@ Send = Callable[[dict[str, Any] | bytes], Awaitable[None]]
 
 
 class WorkerPool:
-    """Each request has a worker to itself. One is kept between requests, for a while."""
+    """Each request has a worker to itself. A few are kept between requests, for a while."""
 
     def __init__(self) -> None:
-        self._idle: tuple[Process, asyncio.TimerHandle] | None = None
+        self._idle: dict[Process, asyncio.TimerHandle] = {}
+        self._last: WeakValueDictionary[str, Process] = WeakValueDictionary()
+        """The worker that last served each file, and so remembers its parse."""
 
     async def ask(self, request: dict[str, Any], send: Send) -> None:
-        worker = self._take() or await _start()
+        path = request["body"]["path"]
+        worker = self._last[path] = self._take(self._last.get(path)) or await _start()
         try:
             if await _exchange(worker, request, send):
                 self._keep(worker)
@@ -34,19 +40,19 @@ class WorkerPool:
             _dismiss(worker)
             raise
 
-    def _take(self) -> Process | None:
-        if not self._idle:
+    def _take(self, preferred: Process | None) -> Process | None:
+        worker = preferred if preferred in self._idle else next(reversed(self._idle), None)
+        if not worker:
             return None
-        (worker, timer), self._idle = self._idle, None
-        timer.cancel()
+        self._idle.pop(worker).cancel()
         return worker if worker.returncode is None else None
 
     def _keep(self, worker: Process) -> None:
-        if self._idle:
+        if len(self._idle) >= _MOST_IDLE:
             _dismiss(worker)
         else:
-            loop = asyncio.get_running_loop()
-            self._idle = worker, loop.call_later(_IDLE_SECONDS, lambda: _dismiss(self._take()))
+            later = asyncio.get_running_loop().call_later
+            self._idle[worker] = later(_IDLE_SECONDS, lambda: _dismiss(self._take(worker)))
 
 
 async def _start() -> Process:
