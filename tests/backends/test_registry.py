@@ -72,7 +72,7 @@ def test_check_reports_for_every_language(source, arch):
 
 def test_a_run_takes_the_target_that_reads_its_source():
     settings = Settings(arch=("dav-2201", "gfx1100", "sm_90"))
-    names = [registry.target_to_run(Path(n), settings).name for n in ("a.asc", "a.hip", "a.cu")]
+    names = [registry.target_to_run(Path(n), settings).name for n in ("a.ASC", "a.hip", "a.cu")]
     assert names == list(settings.arch)
     with pytest.raises(api.WorkbenchError, match="different languages"):
         registry.target_to_run(Path("a.cpp"), settings)

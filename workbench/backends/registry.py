@@ -49,7 +49,7 @@ def one_platform(settings: Settings) -> Platform:
 def for_source(path: Path, settings: Settings) -> Settings:
     """A source that only one platform reads gets that platform's targets."""
     for platform in PLATFORMS:
-        if platform.default_arch and path.suffix in platform.suffixes.values():
+        if platform.default_arch and path.suffix.lower() in platform.suffixes.values():
             return by_platform(settings).get(
                 platform, replace(settings, arch=(platform.default_arch,))
             )
@@ -59,13 +59,13 @@ def for_source(path: Path, settings: Settings) -> Settings:
 def is_cuda(path: Path) -> bool:
     """False for a source whose suffix shows it to be a port already."""
     suffixes = (item for platform in PLATFORMS for item in platform.suffixes.items())
-    return all(path.suffix != suffix or language == "cuda" for language, suffix in suffixes)
+    return all(path.suffix.lower() != own or language == "cuda" for language, own in suffixes)
 
 
 def target_to_run(source: Path, settings: Settings) -> Target:
     """The first target that takes `source` as it is."""
-    targets = settings.targets
-    own = [one for one in targets if platform_of(one).suffixes[one.language] == source.suffix]
+    targets, suffix = settings.targets, source.suffix.lower()
+    own = [one for one in targets if platform_of(one).suffixes[one.language] == suffix]
     if not own and len({target.language for target in targets}) > 1:
         raise WorkbenchError(
             f"the targets {listed(settings.arch)} take different languages, and the name of "

@@ -59,7 +59,7 @@ class AscendC:
     def check(self, path: Path, settings: Settings) -> tuple[Finding, ...]:
         from workbench.backends.ascend.model.build import compile_object
 
-        if path.suffix not in self.suffixes.values():
+        if path.suffix.lower() not in self.suffixes.values():
             return self.convert(path, settings).findings
         try:
             compile_object(path, settings.targets[0], settings)

@@ -53,7 +53,7 @@ def support_headers(*, cube: bool = False, blas: bool = False) -> dict[str, str]
 
 def cuda_unit(path: Path, settings: Settings, text: str | None = None) -> Unit:
     unit = Unit(find_sources(path, text, settings, None), settings)
-    if unit.language != "cuda" or path.suffix == ".asc":
+    if unit.language != "cuda" or unit.main.suffix == ".asc":
         raise WorkbenchError(f"{path} is not CUDA, and only CUDA converts to Ascend C")
     return unit
 
