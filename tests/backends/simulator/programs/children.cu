@@ -8,7 +8,8 @@ struct Log {
 };
 
 __device__ void note(Log* log, int value) { log->entries[atomicAdd(&log->count, 1)] = value; }
-static __global__ void leaf(Log* log, int value) { note(log, value); }
+static __device__ int last_leaf;
+static __global__ void leaf(Log* log, int value) { note(log, last_leaf = value); }
 
 // A stream's next launch waits for all that the one before has launched, also for its tail.
 __global__ void middle(Log* log, int value) {
@@ -143,6 +144,8 @@ int main(int count, char** words) {
   nested<<<1, 1, 0, stream>>>(log);
   leaf<<<1, 1, 0, stream>>>(log, 50);
   show("nested");
+  int last = 0;
+  if (cudaMemcpyFromSymbol(&last, last_leaf, sizeof last) || last != 50) return 1;
   events<<<1, 1>>>(log), show("events");
   chain<<<1, 1>>>(log, 300), show("chain");
   arguments<0><<<1, 1>>>(log), show("arguments");

@@ -87,7 +87,18 @@ static bool is_checked_static(const Program& program, const GlobalVariable& glob
          global.getName().starts_with("_ZZ");
 }
 
+// In relocatable code, clang renames a static variable when it meets the host's first use of it.
+// The device code before that keeps the old name.
+static void join_renamed_statics(Module& module) {
+  for (GlobalVariable& global : module.globals()) {
+    auto [name, suffix] = global.getName().split("__static__");
+    GlobalVariable* old = suffix.empty() ? nullptr : module.getNamedGlobal(name);
+    if (old && old->isDeclaration()) old->replaceAllUsesWith(&global);
+  }
+}
+
 static void note_symbols(Program& program, Module& module, unsigned unit) {
+  join_renamed_statics(module);
   for (GlobalObject& object : module.global_objects()) object.setComdat(nullptr);
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
