@@ -16,7 +16,7 @@ from workbench.convert.rule import (
     rule,
     wrap,
 )
-from workbench.source.syntax import Launch, call_at, launches, operand_start
+from workbench.source.syntax import Launch, call_at, function_at, launches, operand_start
 from workbench.source.tokens import Directive, Span, Token, span
 
 _HEADER = "cuda_compat/device_launches.h"
@@ -76,6 +76,7 @@ def device_launches(unit: Unit) -> Results:
         elif parents and any(_may_be_parent(node, parents) for node in own):
             yield from _parent(launch)
     yield from _by_address(unit, parents)
+    yield from _in_headers(unit, parents)
     for starter in starters:
         yield from map(_no_waiting, _polls_after(starter))
 
@@ -143,10 +144,24 @@ def _child(unit: Unit, launch: Launch, nodes: list[Node]) -> Results:
     if any(one.target and one.target.kind.endswith("VarDecl") for one in callees):
         way = "name the kernel, or choose it with a switch"
         yield fault(launch.kernel, f"device code cannot launch through a pointer in HIP; {way}")
+    if any(_is_kernels_own(one) for node in nodes for one in node.arguments):
+        problem = (
+            "the host cannot start a kernel that is given a lambda or a type from a kernel's body"
+        )
+        yield fault(
+            launch.kernel, f"{problem}; move this launch and that into a __device__ function"
+        )
     if not all(map(_is_device_only, nodes)):
         yield from _blocks(launch.kernel)
     for branch in filter(unit.passes.programs[-1].skips_branch, launch.kernel.branches):
         yield from _show_to_host(branch, launch.kernel, nodes) if nodes else ()
+
+
+def _is_kernels_own(argument: Node) -> bool:
+    """Clang's two passes mangle such a type differently, and so the kernels that take it."""
+    declared = argument.type.innermost.declaration
+    function = declared and declared.span and function_at(declared.span)
+    return bool(function and function.is_kernel)
 
 
 def _show_to_host(branch: Directive, kernel: Token, nodes: list[Node]) -> Results:
@@ -210,6 +225,18 @@ def _by_address(unit: Unit, parents: set[str]) -> Results:
                 "without that it stops the program"
             )
             yield report(use.span, "warning", message)
+
+
+def _in_headers(unit: Unit, parents: set[str]) -> Results:
+    """Other files may launch these, and cannot tell that they are parents."""
+    for node in unit.program.of("FunctionDecl") if parents else ():
+        is_prototype = node.name in parents and "global" in node.flags and not node.child("body")
+        if is_prototype and node.token and node.token.file is not unit.main:
+            message = (
+                f"{node.name} launches kernels; if a file with no launch from device code launches "
+                "it, give that launch cuda_compat::with_children(stream) as its stream"
+            )
+            yield report(node.token, "warning", message)
 
 
 def _blocks(kernel: Token) -> Results:
