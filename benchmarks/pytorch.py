@@ -27,9 +27,9 @@ def run() -> Iterator[Ratio]:
 
         def edit() -> None:
             """A change to the kernel that no cache has seen, and that its tests bear."""
-            start = f"Sum sum = {secrets.randbelow(10**6) + 1}e-30;"
-            text = (_CASE / _KERNEL).read_text().replace("Sum sum = 0;", start)
-            assert start in text
+            guarded = f"rsqrt(Sum({secrets.randbelow(10**6) + 1}e-30) + "
+            text = (_CASE / _KERNEL).read_text().replace("rsqrt(", guarded)
+            assert guarded in text
             (project / _KERNEL).write_text(text)
 
         def verify() -> None:
