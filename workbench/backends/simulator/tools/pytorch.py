@@ -48,8 +48,9 @@ def with_pytorch(settings: Settings, language: Language) -> Settings:
 
 def origin_of(source: Path) -> Path:
     """The user's file that PyTorch's hipify or `load_inline` has made `source` from."""
-    found = _ORIGIN.search(source.read_text(errors="replace")) if VARIABLE in os.environ else None
-    return Path(json.loads(found[1])) if found else source
+    found = _ORIGIN.findall(source.read_text(errors="replace")) if VARIABLE in os.environ else []
+    # The first lines are those that `load_inline` adds.
+    return Path(json.loads(found[-1])) if found else source
 
 
 def lacking_functions(undefined: Iterable[str]) -> list[str]:
