@@ -38,6 +38,8 @@ def test_a_source_gets_the_operators_that_it_names(pytorch):
         ("no member named 'cumsum' in namespace 'at'", True),
         ("implicit instantiation of undefined template 'std::basic_ofstream<char>'", True),
         ("use of undeclared identifier 'cudaMalloc'", False),
+        ("use of undeclared identifier 'BLOCK_SIZE'", False),
+        ("use of undeclared identifier 'TORCH_ARG'", True),
         ("expected ';' after expression", False),
     ],
 )

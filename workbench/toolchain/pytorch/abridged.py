@@ -19,7 +19,8 @@ _OPERATOR = re.compile(r"(?m)^#include <ATen/ops/(\w+)\.h>\n")
 _NAME = re.compile(r"(?<![.\w])(?<!->)([a-z_]\w*?)(?:_symint)?(?:_outf?|_)?(?:_symint)?\b")
 _UNDECLARED = re.compile(
     r"(?:no (?:member|type|template) named|undeclared identifier|unknown type name"
-    r"|incomplete type|undefined template) '(?!cu[A-Z]|cuda[A-Z]|CU|hip|__)"
+    r"|incomplete type|undefined template)"
+    r" '(?!cu[A-Z]|cuda[A-Z]|CU|hip|__|(?!TORCH|C10|AT_)[A-Z_\d]+')"
 )
 
 
