@@ -220,6 +220,8 @@ class Node:
         """The expression as it is written, before all implicit conversions and copies."""
         node = self
         while node.children and node.children[0]._row[10:16] == node._row[10:16]:
+            if node.kind == "MemberExpr" and node.target and node.target.kind == "FieldDecl":
+                break  # An unwritten `this` has the place of the field's name.
             node = node.children[0]
         return node
 
