@@ -98,9 +98,10 @@ def save_copy(request: Request) -> bool:
 
 def copied(request: Request) -> None:
     """After Duplicate or Paste, the copy gets the saved choices of its original."""
-    if choices := saved_choices(_origin(request)):
-        request.inside(Records(request.path.parent, "sources").path(request.path.name))
-        save_choices(request.path, choices)
+    old, new = _origin(request), request.path
+    if choices := saved_choices(old):
+        request.inside(Records(new.parent, "sources").path(new.name))
+        save_choices(new, choices)
 
 
 def _origin(request: Request) -> Path:
