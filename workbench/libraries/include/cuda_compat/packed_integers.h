@@ -50,6 +50,12 @@ CUDA_COMPAT_INLINE T min(T a, T b) {
 }
 
 }  // namespace packed
+
+// HIP's subtracts signed numbers, which is undefined if they are far apart.
+CUDA_COMPAT_INLINE unsigned sad(int x, int y, unsigned z) {
+  return z + (x > y ? unsigned(x) - y : unsigned(y) - x);
+}
+
 }  // namespace cuda_compat
 
 // ---- SIMD --------------------------------------------------------------------------------------
