@@ -243,9 +243,8 @@ def _translated_run(file: BuildFile, command: Command, start: int, end: int) -> 
         return head + _LANGUAGE.sub("HIP", text)
     if "propert" in name:
         text = _ARCH_PROPERTY.sub('HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}"', text)
-        text = _BARE_FLAGS.sub(
-            r'\1"\2"', text
-        )  # It must stay an argument if nothing is left of it.
+        # It must stay an argument if nothing is left of it.
+        text = _BARE_FLAGS.sub(r'\1"\2"', text)
     if _FLAG_COMMANDS.fullmatch(name):
         text = _with_flags_translated(file, command, text)
     unmirrored = {}
