@@ -48,6 +48,10 @@ def verdict(editor, arch, job):
     return editor.locator(f"tr[data-arch={arch}] td[data-job={job}]")
 
 
+def wait_until_parsed(editor):
+    expect(editor.locator(".wb-editor")).to_have_attribute("aria-busy", "false")
+
+
 def press(editor, label):
     editor.locator(".jp-Toolbar").get_by_text(label, exact=True).click()
 
@@ -81,6 +85,8 @@ def test_a_whole_port(page, lab, cli):
     expect(port.locator(".wb-line-error", has_text="__shfl_down_sync")).to_be_visible()
     editor.get_by_label("logical-warps").check()
     expect(verdict(editor, "gfx942", "compile")).to_contain_text("out of date")
+    expect(port).to_contain_text("cuda_compat")
+    wait_until_parsed(editor)  # Until then, lines move under the pointer.
 
     port.locator(".wb-change", has_text="hipFree").last.hover()
     expect(page.locator(".wb-tooltip")).to_contain_text("api-names")
@@ -447,6 +453,21 @@ def test_a_preview_converts_what_is_typed_and_takes_edits_before_the_parse(page,
         type_at_end_of(port, "hipFree", " // mine")
     expect(port.locator(".wb-manual")).to_have_text("hipFree(0); // mine")
     expect(port).to_contain_text("hipDeviceSynchronize")
+
+
+def test_an_explanation_stays_open_when_the_parse_confirms_it(page, lab):
+    (lab.root / "pointed.cu").write_text(SMALL)
+    editor = open_editor(page, "pointed.cu")
+    source, port = panes(editor)
+    wait_until_parsed(editor)
+    with holding(page, "convert"):
+        type_at_end_of(source, "int main", "\n  cudaFree(0);")
+        expect(port).to_contain_text("hipFree(0);")
+        port.locator(".wb-change", has_text="hipFree").hover()
+        expect(page.locator(".wb-tooltip")).to_contain_text("api-names")
+    wait_until_parsed(editor)
+    page.locator(".wb-tooltip").get_by_text("Reject").click()
+    expect(port.locator(".wb-rejected")).to_have_text("cudaFree")
 
 
 def test_the_sides_of_a_long_file_line_up_and_then_keep_still(page, lab):

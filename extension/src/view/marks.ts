@@ -195,6 +195,14 @@ function signs(side: Side): Extension {
   });
 }
 
+/** All that an explanation says. The change's id is left out, since a preview has none yet. */
+function gist(state: EditorState, position: number): string {
+  const change = changeAt(state, position);
+  const findings = findingsAt(state, position).map(one => [one.severity, one.rule, one.message]);
+  return JSON.stringify([change?.rule, change?.reason, change?.state, findings]);
+}
+
+/** One stays open while it is true, so that a late result does not take its button away. */
 function explanations(toggler: () => Toggle | undefined): Extension {
   return hoverTooltip(
     ({ state }, position) => {
@@ -208,7 +216,10 @@ function explanations(toggler: () => Toggle | undefined): Extension {
       const dom = element('div', { class: 'wb-tooltip' }, ...rows);
       return rows.length ? { pos: position, create: () => ({ dom }) } : null;
     },
-    { hideOnChange: true, hideOn: ({ effects }) => effects.some(effect => effect.is(setMarks)) },
+    {
+      hideOnChange: true,
+      hideOn: ({ startState, state }, { pos }) => gist(startState, pos) !== gist(state, pos),
+    },
   );
 }
 
