@@ -1,5 +1,5 @@
 // Rounding in every direction and to every narrow format.
-#include <xmmintrin.h>
+#include <immintrin.h>
 
 #include <algorithm>
 #include <bit>
@@ -24,6 +24,25 @@ double rounded(Rounding rounding, Compute compute) {
   _mm_setcsr(saved);
   return std::bit_cast<double>(std::bit_cast<u64>(double(result)) |
                                (rounding == Rounding::Odd && is_inexact));
+}
+
+// With AVX-512 an instruction names its own rounding, which is many times quicker than a switch.
+template <int Mode>
+[[gnu::target("avx512f")]] double directed(Arithmetic operation, double a, double b, double c) {
+  constexpr int kMode = Mode | _MM_FROUND_NO_EXC;
+  const __m128d x = _mm_set_sd(a), y = _mm_set_sd(b), z = _mm_set_sd(c);
+  switch (operation) {
+    case Arithmetic::Add:
+      return _mm_add_round_sd(x, y, kMode)[0];
+    case Arithmetic::Multiply:
+      return _mm_mul_round_sd(x, y, kMode)[0];
+    case Arithmetic::Divide:
+      return _mm_div_round_sd(x, y, kMode)[0];
+    case Arithmetic::Fma:
+      return _mm_fmadd_round_sd(x, y, z, kMode)[0];
+    default:
+      return _mm_sqrt_round_sd(x, x, kMode)[0];
+  }
 }
 
 // The bits of the greatest finite value.
@@ -51,6 +70,15 @@ bool rounds_away(Rounding rounding, bool negative, double remainder, bool is_odd
 }  // namespace
 
 double sim_round(Arithmetic operation, Rounding rounding, double a, double b, double c) {
+  if (rounding != Rounding::Nearest && __builtin_cpu_supports("avx512f")) {
+    auto down = directed<_MM_FROUND_TO_NEG_INF>, up = directed<_MM_FROUND_TO_POS_INF>;
+    if (rounding == Rounding::Down) return down(operation, a, b, c);
+    if (rounding == Rounding::Up) return up(operation, a, b, c);
+    bool is_made_odd =
+        rounding == Rounding::Odd && down(operation, a, b, c) < up(operation, a, b, c);
+    return std::bit_cast<double>(
+        std::bit_cast<u64>(directed<_MM_FROUND_TO_ZERO>(operation, a, b, c)) | is_made_odd);
+  }
   volatile double x = a, y = b, z = c;
   return rounded(rounding, [&] { return apply<double>(operation, x, y, z); });
 }

@@ -11,6 +11,7 @@
 #include <span>
 
 #include "../services.h"
+#include "matrix_sums.h"
 #include "trace.h"
 
 namespace sim::matrix {
@@ -55,14 +56,12 @@ const double* small_values(Element type) {
   return &all[(u32(type) - u32(Element::E4m3)) * 256];
 }
 
-#define SIM_VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-
 // Gives the value of each slot.
 SIM_VECTORISED void decode(const Step& step, const Operand& operand, u32 row, Element type,
                            double* __restrict values) {
   const u32 bits = bits_of(type), lanes = operand.lanes;
   const u32 flushed = step.instruction.flushes_denormals ? 0x8000 : 0xffff;
-  for (u32 element = 0; element < operand.elements; element++, values += lanes) {
+  for (u32 element = 0; element < operand.distinct; element++, values += lanes) {
     const u32 *words = step.words(row + element * bits / 32), shift = element * bits % 32;
     auto two_words = [&](u32 lane) { return u64(words[kLaneStride + lane]) << 32 | words[lane]; };
     auto each = [&](auto value_of) __attribute__((always_inline)) {
@@ -119,16 +118,16 @@ SIM_VECTORISED void decode(const Step& step, const Operand& operand, u32 row, El
   }
 }
 
-SIM_VECTORISED void encode(const Step& step, const double* __restrict cells) {
+SIM_VECTORISED void encode(const Step& step, const double* __restrict values) {
   const Operand& d = step.d;
   const Element type = step.instruction.d;
   const u32 bits = bits_of(type);
-  for (u32 element = 0; element < d.elements; element++) {
+  for (u32 element = 0; element < d.elements; element++, values += d.lanes) {
     u32 *words = step.words(kRowD + element * bits / 32), shift = element * bits % 32;
-    const u16* cell = &d.cell_of_slot[element * d.lanes];
     auto each = [&](auto word_of) __attribute__((always_inline)) {
-      for (u32 lane = 0, lanes = d.lanes; lane < lanes; lane++)
-        words[lane] = (shift ? words[lane] : 0) | u32(word_of(cells[cell[lane]])) << shift;
+      for (u32 first = 0, lanes = d.lanes; first < lanes; first += 32)
+        for (u64 lane = first; lane < first + 32ul; lane++)
+          words[lane] = (shift ? words[lane] : 0) | u32(word_of(values[lane])) << shift;
     };
     if (type == Element::F32) {
       each([](double x) { return std::bit_cast<u32>(float(x)); });
@@ -146,39 +145,6 @@ SIM_VECTORISED void encode(const Step& step, const double* __restrict cells) {
       each([](double x) { return i64(x); });
     }
   }
-}
-
-// Works out `Width` columns of four rows at a time. The operands are by slot, and D by cell.
-template <u32 Width>
-[[gnu::always_inline]] inline void in_strips(const Step& step, const double* a, const double* b,
-                                             const double* c, double* d) {
-  using Row = double __attribute__((ext_vector_type(Width), aligned(8)));
-  const auto [rows, columns, unused, products] = step.d.sizes;
-  const u32 depth = step.a.sizes.k;
-  auto gather = [](Row& to, const double* values, const u16* slots) __attribute__((always_inline)) {
-    for (u32 i = 0; i < Width; i++) to[i] = values[slots[i]];
-  };
-  Row of_b[256];
-  for (u32 product = 0; product < products; product++)
-    for (u32 n = 0; n < columns; n += Width) {
-      for (u32 k = 0; k < depth; k++)
-        gather(of_b[k], b, &step.b.slot_of_cell[(product * depth + k) * columns + n]);
-      for (u32 m = 0; m < rows; m += 4) {
-        const u16* of_a = &step.a.slot_of_cell[(step.a_block(product) * rows + m) * depth];
-        const u32 cell = (product * rows + m) * columns + n;
-        Row sums[4] = {};
-        for (u32 i = 0; i < 4; i++) gather(sums[i], c, &step.c.slot_of_cell[cell + i * columns]);
-        for (u32 k = 0; k < depth; k++)
-          for (u32 i = 0; i < 4; i++)
-            sums[i] = __builtin_elementwise_fma(Row(a[of_a[i * depth + k]]), of_b[k], sums[i]);
-        for (u32 i = 0; i < 4; i++) memcpy(d + cell + i * columns, &sums[i], sizeof(Row));
-      }
-    }
-}
-
-SIM_VECTORISED void multiply(const Step& step, const double* a, const double* b, const double* c,
-                             double* d) {
-  step.d.sizes.n == 4 ? in_strips<4>(step, a, b, c, d) : in_strips<8>(step, a, b, c, d);
 }
 
 void scale(const Operand& operand, double* values, double factor, double added = 0) {
@@ -249,6 +215,7 @@ Operand::Operand(const char* text) {
     cell_of_slot[slot] = ((at.b * sizes.m + at.m) * sizes.k + at.k) * sizes.n + at.n;
     slot_of_cell[cell_of_slot[slot]] = slot;
   }
+  distinct = std::ranges::max(slot_of_cell) / lanes + 1;
 }
 
 Step::Step(Block& block, u32 first_lane, u64 lanes)

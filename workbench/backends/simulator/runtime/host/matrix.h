@@ -15,6 +15,7 @@ struct Operand {
   explicit Operand(const char* layout);
 
   u32 lanes = 0, elements = 0;
+  u32 distinct = 0;  // A lane's later elements are copies.
   Position sizes{};
   std::vector<u16> slot_of_cell, cell_of_slot;
 };

@@ -133,6 +133,13 @@ struct Sampler {
     const Neighbours x = neighbours(0, point, texture.is_linear),
                      y = neighbours(1, point, texture.is_linear),
                      z = neighbours(2, point, texture.is_linear);
+    if (!(x.share | y.share | z.share)) {  // At a texel's centre, where most programs read.
+      const char* only = element(x.index[0], y.index[0], z.index[0]);
+      for (u32 channel = 0; channel < image.channels; channel++)
+        if (double value = number(only, channel); !rounds || exponent_of(value) >= -126)
+          sums[channel] += weight * value;
+      return;
+    }
     const double first_slice = take(weight, kWhole - z.share, rounds);
     for (u32 slice = 0; slice < 2; slice++) {
       const double whole = slice ? weight - first_slice : first_slice;

@@ -74,6 +74,11 @@ bool is_runtimes(StringRef function) {
   return names.match(function);
 }
 
+// A function that this pass has seen has a second name, by which other files can tell that.
+std::string watched_name(const Function& function) {
+  return ("sim.watched." + function.getName()).str();
+}
+
 class Instrumenter {
  public:
   Instrumenter(Function& function, const LoopInfo& loops, const TargetLibraryInfo& library)
@@ -218,6 +223,7 @@ class Instrumenter {
     if (constant && constant->getZExtValue() <= sim::kLongestTested &&
         hook.kind <= HostAccess::Escape)
       go_on_if_page_is_marked(builder, hook);
+    if (hook.kind == HostAccess::Escape) go_on_unless_callee_is_watched(builder, hook);
     call(builder, "sim_host_access", {hook.address, size, builder.getInt32(uint32_t(hook.kind))});
   }
 
@@ -231,6 +237,16 @@ class Instrumenter {
     builder.SetInsertPoint(
         SplitBlockAndInsertIfThen(builder.CreateIsNotNull(bits), hook.before, false,
                                   MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
+    builder.SetCurrentDebugLocation(hook.location);
+  }
+
+  static void go_on_unless_callee_is_watched(IRBuilder<>& builder, const Hook& hook) {
+    Function& callee = *cast<CallBase>(hook.before)->getCalledFunction();
+    GlobalVariable* watched =
+        callee.getParent()->getOrInsertGlobal(watched_name(callee), builder.getInt8Ty());
+    watched->setLinkage(GlobalValue::ExternalWeakLinkage);
+    builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(builder.CreateIsNull(watched), builder.GetInsertPoint(), false));
     builder.SetCurrentDebugLocation(hook.location);
   }
 
@@ -265,6 +281,9 @@ struct WatchHost : PassInfoMixin<WatchHost> {
     Instrumenter(function, analyses.getResult<LoopAnalysis>(function),
                  analyses.getResult<TargetLibraryAnalysis>(function))
         .run();
+    if (function.hasExternalLinkage())
+      GlobalAlias::create(GlobalValue::WeakAnyLinkage, watched_name(function), &function)
+          ->setVisibility(function.getVisibility());
     return PreservedAnalyses::none();
   }
 };

@@ -1,4 +1,4 @@
-// Gives each kernel a body that loads its own arguments, and decides what is inlined into it.
+// Gives each kernel a body that loads its own arguments.
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "program.h"
@@ -54,32 +54,6 @@ void redirect_to_host_copy(Module& module, GlobalVariable& variable) {
     }
 }
 
-bool concerns_lanes(const Instruction& instruction) {
-  if (instruction.isAtomic() || instruction.isVolatile()) return true;
-  return any_of(instruction.operands(), [](const Value* operand) {
-    if (!operand->getType()->isPointerTy()) return false;
-    StringRef name = isa<Function>(operand) ? operand->getName() : "";
-    return is_context(name) || name == "sim_meet" || name == "sim_here" || name == "sim_exit" ||
-           is_shared(operand);
-  });
-}
-
-bool concerns_checkers(const Instruction& instruction) {
-  return is_line_mark(instruction) || any_of(instruction.operands(), [](const Value* operand) {
-           auto* global = operand->getType()->isPointerTy()
-                              ? dyn_cast<GlobalVariable>(getUnderlyingObject(operand))
-                              : nullptr;
-           return global && !global->isConstant();
-         });
-}
-
-bool is_recursive(Function& function) {
-  for (Function* callee : reachable_from(function))
-    for (User* user : function.users())
-      if (auto* site = dyn_cast<CallBase>(user); site && site->getFunction() == callee) return true;
-  return false;
-}
-
 }  // namespace
 
 void add_entries(Program& program) {
@@ -96,35 +70,6 @@ void add_entries(Program& program) {
   for (const Variable& variable : program.variables)
     if (variable.is_managed && !module.getNamedGlobal(variable.name + ".slot"))
       redirect_to_host_copy(module, *module.getNamedGlobal(variable.name));
-}
-
-// A kernel can be split only where it is one function, so all that concerns lanes is inlined.
-// Checked programs are inlined whole, which puts each access on a line of the user's.
-void mark_for_inlining(Program& program) {
-  SetVector<Function*> marked;
-  for (Function& function : *program.module) {
-    function.removeFnAttr(Attribute::NoInline);
-    bool takes_pointers = any_of(
-        function.args(), [](Argument& parameter) { return parameter.getType()->isPointerTy(); });
-    bool is_checked = program.options.checks_bounds &&
-                      (takes_pointers || any_of(instructions(function), concerns_checkers));
-    if (!function.isDeclaration() && (is_checked || any_of(instructions(function), concerns_lanes)))
-      marked.insert(&function);
-  }
-  for (size_t next = 0; next < marked.size(); next++)
-    for (User* user : marked[next]->users())
-      if (auto* site = dyn_cast<CallBase>(user)) marked.insert(site->getFunction());
-  for (Function* function : marked) {
-    function->addFnAttr(Attribute::Convergent);
-    function->addFnAttr(is_recursive(*function) ? Attribute::NoInline : Attribute::AlwaysInline);
-    if (function->hasFnAttribute(Attribute::NoInline))
-      function->removeFnAttr(Attribute::AlwaysInline);
-  }
-  for (StringRef name : {"sim_meet", "sim_here"})
-    if (Function* marker = program.module->getFunction(name)) {
-      marker->addFnAttr(Attribute::Convergent);
-      marker->addFnAttr(Attribute::NoMerge);
-    }
 }
 
 }  // namespace retarget

@@ -153,6 +153,7 @@ void link_operations(Program& program, std::unique_ptr<Module> library);
 std::optional<std::string> nvvm_as_ptx(StringRef name, FunctionType* type);
 // entries.cpp
 void add_entries(Program& program);
+// inlining.cpp
 void mark_for_inlining(Program& program);
 // private_arrays.cpp
 void note_private_accesses(const Options& options, Function& function);
@@ -182,6 +183,8 @@ void chain_shuffles(Program& program);
 void loop_over_rows(Program& program);
 // tables.cpp
 Constant* string_constant(Program& program, StringRef text);
+inline bool is_support_header(StringRef file) { return file.contains("cuda_compat/"); }
+GlobalVariable* constant_data(Program& program, Constant* value, StringRef name = "");
 bool is_users(const Options& options, const DILocation& place);
 Constant* location_of(Program& program, const Instruction& instruction);
 void write_tables(Program& program);

@@ -17,11 +17,6 @@ Constant* or_null(Program& program, Constant* pointer) {
   return pointer ? pointer : ConstantPointerNull::get(PointerType::getUnqual(program.context));
 }
 
-GlobalVariable* constant_data(Program& program, Constant* value) {
-  return new GlobalVariable(*program.module, value->getType(), true, GlobalValue::PrivateLinkage,
-                            value);
-}
-
 GlobalVariable* fields(Program& program, const Row& row) {
   return constant_data(program, ConstantStruct::getAnon(program.context, row));
 }
@@ -140,9 +135,14 @@ Constant* string_constant(Program& program, StringRef text) {
   return cast<Constant>(known);
 }
 
+GlobalVariable* constant_data(Program& program, Constant* value, StringRef name) {
+  return new GlobalVariable(*program.module, value->getType(), true, GlobalValue::PrivateLinkage,
+                            value, name);
+}
+
 bool is_users(const Options& options, const DILocation& place) {
   StringRef file = place.getFilename();
-  return place.getLine() && !file.contains("cuda_compat/") && !options.is_system_file(file);
+  return place.getLine() && !is_support_header(file) && !options.is_system_file(file);
 }
 
 Constant* location_of(Program& program, const Instruction& instruction) {

@@ -41,14 +41,10 @@ void make_row_plain(Region& region, IRBuilder<>& upgrade, DenseSet<const Value*>
   region.row->setConstant(false);
 }
 
-GlobalVariable* add_constant(Module& module, Constant* value, StringRef name = "") {
-  return new GlobalVariable(module, value->getType(), true, GlobalValue::InternalLinkage, value,
-                            name);
-}
-
 // Data and the functions that pointers lead to must keep their addresses. The runtime's services
 // are in the list too, since a library that is loaded apart does not export them.
-GlobalVariable* list_imports(Module& module, const DenseSet<const Value*>& forms) {
+GlobalVariable* list_imports(Program& program, const DenseSet<const Value*>& forms) {
+  Module& module = *program.module;
   std::vector<Constant*> imports;
   for (GlobalVariable& global : module.globals())
     if (!global.isDeclaration() && !global.hasAppendingLinkage()) imports.push_back(&global);
@@ -57,7 +53,7 @@ GlobalVariable* list_imports(Module& module, const DenseSet<const Value*>& forms
                                  : function.hasAddressTaken() && !forms.contains(&function))
       imports.push_back(&function);
   auto* type = ArrayType::get(PointerType::getUnqual(module.getContext()), imports.size());
-  return add_constant(module, ConstantArray::get(type, imports), kImportsName);
+  return constant_data(program, ConstantArray::get(type, imports), kImportsName);
 }
 
 // On entry, and in each iteration of each loop. A block counts by how likely it is to run then.
@@ -128,14 +124,15 @@ bool defer_forms(Program& program) {
   }
   for (const Value* form : forms)
     if (auto* function = dyn_cast<Function>(form)) function->removeDeadConstantUsers();
-  GlobalVariable* imports = list_imports(module, forms);
-  add_constant(module, ConstantDataArray::getString(context, cpu_features(), false), kFeaturesName);
+  GlobalVariable* imports = list_imports(program, forms);
+  constant_data(program, ConstantDataArray::getString(context, cpu_features(), false),
+                kFeaturesName);
 
   SmallString<0> bitcode;
   raw_svector_ostream stream(bitcode);
   WriteBitcodeToFile(module, stream);
   std::string digest = toHex(BLAKE3::hash<16>(arrayRefFromStringRef(bitcode)), true);
-  Constant* carried = add_constant(module, ConstantDataArray::getString(context, bitcode, false));
+  Constant* carried = constant_data(program, ConstantDataArray::getString(context, bitcode, false));
   DenseMap<unsigned, uint64_t> sizes;
   for (Region* region : regions)
     for (Function* form : {region->proof, region->code, region->inspector, region->unchecked})

@@ -103,7 +103,7 @@ void watch_unset_locals(Program& program) {
   if (!program.options.checks) return;
   for (Function& function : *program.module) {
     DISubprogram* source = function.getSubprogram();
-    if (!source || function.isDeclaration() || source->getFilename().contains("cuda_compat/") ||
+    if (!source || function.isDeclaration() || is_support_header(source->getFilename()) ||
         program.options.is_system_file(source->getFilename()))
       continue;
     SmallVector<AllocaInst*> variables;
