@@ -22,6 +22,7 @@ PRINTED = {
         "average: 2",
         "no such root: 4",
     ],
+    "grids": ["arrived: 192 384 576"] * 2,
     "threads": ["product: 0 231"],
 }
 

@@ -1,4 +1,5 @@
 // Usage: devices NAME. Programs for several GPUs, of which some have a fault.
+#include <cooperative_groups.h>
 #include <cuda_fp16.h>
 #include <nccl.h>
 
@@ -152,6 +153,42 @@ void threads() {
   show("product", ranks[2].taken, 2);
 }
 
+// While one thread waits for the other device, the rest of its grid waits for that thread.
+__global__ void greet(volatile int* flags, int device, int* counts) {
+  auto grid = cooperative_groups::this_grid();
+  for (int round = 1; round <= 3; round++) {
+    atomicAdd(counts, 1);
+    grid.sync();
+    if (!grid.thread_rank()) {
+      flags[device] = round;
+      while (flags[!device] < round) {
+      }
+      counts[round] = counts[0];
+    }
+    grid.sync();
+  }
+}
+
+void grids() {
+  int *flags, *counts[2];
+  cudaHostAlloc(&flags, 2 * sizeof(int), cudaHostAllocPortable);
+  flags[0] = flags[1] = 0;
+  for (int device = 0; device < 2; device++) {
+    cudaSetDevice(device);
+    cudaMalloc(&counts[device], 4 * sizeof(int));
+    cudaMemset(counts[device], 0, 4 * sizeof(int));
+  }
+  for (int device = 0; device < 2; device++) {
+    cudaSetDevice(device);
+    void* arguments[] = {&flags, &device, &counts[device]};
+    cudaLaunchCooperativeKernel((void*)greet, 3, 64, arguments);
+  }
+  for (int device = 0; device < 2; device++) {
+    cudaSetDevice(device);
+    show("arrived", counts[device] + 1, 3);
+  }
+}
+
 int main(int, char** arguments) {
   name = arguments[1];
   int count;
@@ -164,6 +201,8 @@ int main(int, char** arguments) {
     pools();
   else if (name == "threads")
     threads();
+  else if (name == "grids")
+    grids();
   else
     collectives();
 }

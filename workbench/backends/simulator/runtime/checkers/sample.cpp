@@ -67,11 +67,20 @@ Sample::~Sample() {
 bool Sample::decide(u64 block) {
   if (is_unlimited_) return true;
   if (takes_all_) takes_all_ = forever<Totals>().credit > 0;
-  bool is_at_end = block < kBlocksAtEachEnd || block + kBlocksAtEachEnd >= blocks_;
-  if (!takes_all_ && !(takes_ends_ && is_at_end) && (earlier_blocks_ + block) % kPeriod >= 2)
-    return false;
+  if (!takes_all_ && !is_picked(block)) return false;
   taken_++;
   return true;
+}
+
+bool Sample::drops(u64 block) {
+  if (is_unlimited_ || forever<Totals>().credit > 0 || is_picked(block)) return false;
+  taken_--;
+  return true;
+}
+
+bool Sample::is_picked(u64 block) const {
+  bool is_at_end = block < kBlocksAtEachEnd || block + kBlocksAtEachEnd >= blocks_;
+  return (takes_ends_ && is_at_end) || (earlier_blocks_ + block) % kPeriod < 2;
 }
 
 void Sample::spend(u64 effort) { forever<Totals>().credit -= effort; }

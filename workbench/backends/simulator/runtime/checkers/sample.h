@@ -16,6 +16,8 @@ class Sample {
   ~Sample();
 
   bool takes(u64 block) { return is_checked_ && decide(block); }
+  // For blocks that wait for each other, and so all start before any has spent its share.
+  bool drops(u64 block);
   // The choice depends on the blocks so far. To be the same in each run, they must take turns.
   bool needs_order() const { return takes_all_ && !is_unlimited_; }
 
@@ -24,6 +26,7 @@ class Sample {
 
  private:
   bool decide(u64 block);
+  bool is_picked(u64 block) const;
 
   const bool is_checked_, is_unlimited_;
   const u64 blocks_;

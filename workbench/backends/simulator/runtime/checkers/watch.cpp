@@ -96,6 +96,13 @@ void Watch::start_block(bool is_sampled) {
     if (observer->sees_accesses()) access_observers_.push_back(observer.get());
 }
 
+void Watch::end_turn(Sample& sample) {
+  Sample::spend(std::exchange(effort_, 0));
+  if (!block_.is_sampled || !sample.drops(block_.number)) return;
+  notify(&BlockObserver::on_fence);  // Its real fences will go unseen.
+  start_block(false);
+}
+
 bool Watch::look_up(const AccessPoint& point, const char* address, u64 size) {
   Range found = range_around(block_, point, address);
   if (!found.holds(address, size)) return false;

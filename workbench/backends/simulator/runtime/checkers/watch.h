@@ -6,6 +6,7 @@
 
 namespace sim {
 
+class Sample;
 class Screener;
 
 class Watch {
@@ -23,6 +24,8 @@ class Watch {
   u8* reached() { return reached_; }
 
   void start_block(bool is_sampled);
+  // Between the turns of a block that waits for others. It may leave the sample.
+  void end_turn(Sample& sample);
   Checked check(const AccessPoint& point, u32 lane, const char* address, u64 size,
                 const char* stored);
   bool open_window(const AccessPoint& point, const char* start, const char* end);

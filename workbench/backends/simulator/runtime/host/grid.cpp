@@ -27,7 +27,8 @@ namespace {
 // Waking other threads costs more than a small launch does.
 constexpr u64 kCyclesBeforeHelp = 200'000;
 // With no change to memory, this many repeats of an earlier state mean that nothing will change.
-constexpr u32 kRepeatsOfDeadlock = 64;
+// Each costs a hash of every block, so a large grid has fewer.
+constexpr u64 kFewestRepeats = 2, kMostRepeats = 64, kHashesOfRepeats = 1024;
 // Blocks that count their tries never repeat a state. After so many, other work gets a turn.
 constexpr u32 kRoundsOfATurn = 20'000;
 
@@ -95,6 +96,8 @@ class BlockPool {
   size_t taken_ = 0;
 };
 
+struct IdleWorkspaces : std::vector<u32*> {};
+
 BlockPool& pool() { return forever<std::map<const Module*, BlockPool>>()[running_module()]; }
 
 // Marks take twice the bytes of the data. A kernel that is launched again and again on the same
@@ -129,14 +132,20 @@ class Grid {
         counted_(launch),
         marks_stay_(marks_stay(launch)) {
     if (!launch.is_cooperative) return;
-    static void* workspace = allocate(kPageBytes, Space::Device);
-    if (!find_allocation(workspace)) workspace = allocate(kPageBytes, Space::Device);
-    workspace_ = static_cast<u32*>(workspace);
+    // A launch that has paused keeps its own. A reset of the device frees them all.
+    std::vector<u32*>& idle = forever<IdleWorkspaces>();
+    std::erase_if(idle, [](u32* workspace) { return !find_allocation(workspace); });
+    if (idle.empty()) idle.push_back(static_cast<u32*>(allocate(kPageBytes, Space::Device)));
+    workspace_ = idle.back();
+    idle.pop_back();
     std::fill_n(workspace_, 2, 0);
     mark_written(workspace_, 8, kHostWriter);
   }
 
-  ~Grid() { pool_.paused.erase(this); }
+  ~Grid() {
+    pool_.paused.erase(this);
+    if (workspace_) forever<IdleWorkspaces>().push_back(workspace_);
+  }
 
   bool is_paused() const { return !status_ && !resident_.empty(); }
 
@@ -223,7 +232,7 @@ class Grid {
       std::erase_if(resident_, [&](Block* block) {
         bool is_done = block->advance();
         progress |= block->take_progress() || is_done;
-        if (is_done) spare.push_back(block);
+        is_done ? spare.push_back(block) : block->watch->end_turn(sample_);
         return is_done;
       });
       if (resident_.empty()) round = 0;
@@ -237,7 +246,7 @@ class Grid {
         repeats = 0;
       } else if (states.insert(state_of(resident_)).second) {
         repeats = 0;
-      } else if (++repeats == (was_stuck && !has_moved_ ? 2 : kRepeatsOfDeadlock)) {
+      } else if (++repeats >= (was_stuck && !has_moved_ ? kFewestRepeats : repeats_of_a_rest())) {
         // It may have seen one flag, and have come to rest at the next.
         has_moved_ |= !resting_states_.contains(state_of(resident_));
         resting_states_ = std::move(states);
@@ -248,6 +257,10 @@ class Grid {
         return;
       }
     }
+  }
+
+  u64 repeats_of_a_rest() const {
+    return std::clamp(kHashesOfRepeats / resident_.size(), kFewestRepeats, kMostRepeats);
   }
 
   static u64 state_of(const std::vector<Block*>& blocks) {
