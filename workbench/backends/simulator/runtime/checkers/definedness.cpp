@@ -17,7 +17,7 @@ class DefinednessChecker : public BlockObserver {
   void store(const char* address, u64 size, Origin origin) {
     if (u64 offset = address - block_.shared; offset < kSharedBytes) {
       written_.clear(offset, size);
-      whole_ = {};
+      prefix_ = {};
       for (u64 at = 0; at < size; at += 4) origins_[(offset + at) / 4] = origin;
       return;
     }
@@ -59,7 +59,7 @@ class DefinednessChecker : public BlockObserver {
   void on_block() override {
     u64 used = block_.launch->kernel->dynamic_shared_offset + block_.launch->shared_bytes;
     written_.clear(0, used);
-    whole_ = {};
+    prefix_ = {};
     if (std::exchange(has_origins_, false)) std::fill_n(origins_, kSharedBytes / 4, 0);
   }
 
@@ -71,12 +71,11 @@ class DefinednessChecker : public BlockObserver {
   // How many bytes at the start of the range are defined.
   u64 prefix_of(const Range& range) {
     if (!range.allocation) {
-      if (range.start != whole_.start || range.size != whole_.size) {
-        u64 prefix = defined_in(range, range.start, range.size);
-        if (prefix < range.size) return prefix;
-        whole_ = range;
-      }
-      return range.size;
+      if (range.start != prefix_.start || range.size < prefix_.size)
+        prefix_ = {range.start, 0, nullptr};
+      if (prefix_.size < range.size)
+        prefix_.size += defined_in(range, range.start + prefix_.size, range.size - prefix_.size);
+      return prefix_.size;
     }
     u64 known = range.allocation->written_prefix, before = range.start - range.allocation->start;
     if (known < range.allocation->size) known = defined_prefix(*range.allocation);
@@ -185,7 +184,7 @@ class DefinednessChecker : public BlockObserver {
 
   Bits written_{reserve(Bits::bytes_for(Block::kSharedCapacity))};
   Origin* const origins_ = reinterpret_cast<Origin*>(reserve(Block::kSharedCapacity));
-  Range whole_;  // A shared variable that is all defined.
+  Range prefix_;  // What is known to be defined at the start of a shared variable.
   bool has_origins_ = false;
   Origin last_stored_ = 0, last_lost_ = 0;
 };
