@@ -11,7 +11,7 @@ from workbench.toolchain import commands
 from workbench.toolchain.cache import cached, file_digest
 from workbench.toolchain.diagnostics import PROLOGUE, CompileError, changeable, run_tool
 from workbench.toolchain.locate import find_toolchain
-from workbench.toolchain.process import run_process
+from workbench.toolchain.process import HUGE_PAGES, run_process
 
 MOST_SECONDS = 120
 MOST_BYTES = 400 << 20
@@ -20,8 +20,6 @@ _SOURCES = Path(__file__).parent / "reader_source"
 _FLAGS = ("-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-DNDEBUG")
 _LINKING = ["-no-pie", "-s", "-static-libstdc++", "-Wl,--gc-sections"]
 _LINKING += ["-l:libz.so.1", "-l:libzstd.so.1"]
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608"}
-"""They spare three of four page faults."""
 
 Reading = dict[str, Any]
 
@@ -102,7 +100,7 @@ def precompiled_flags(header: Path | None) -> list[str]:
 def _run(mode: str, folder: Path, files: Sequence[str | Path], command: Sequence[str]) -> Reading:
     output = folder / "reading"
     arguments = [prepare(), mode, output, *files, "--", *command, "-fsyntax-only"]
-    result = run_process(arguments, timeout=MOST_SECONDS, env=_HUGE_PAGES)
+    result = run_process(arguments, timeout=MOST_SECONDS, env=HUGE_PAGES)
     if result.limit:
         raise Unreadable(f"was stopped at the limit of {MOST_SECONDS} s a file")
     if result.status:

@@ -138,9 +138,7 @@ class TorchDevice:
     def profile(self, function: Callable[..., object], *args: Any, **options: Any) -> Profile:
         """Call `function`, and count what costs speed in the extensions' kernels that it starts."""
         runtime, settings = link.library(), self._settings
-        text = describe_run(
-            self._target, Conditions(only_checks=True), record=True, sanitize=settings.sanitize
-        )
+        text = describe_run(self._target, Conditions(only_checks=True), settings)
         with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
             Path(scratch, "conditions").write_text(f"{text}can_repeat=0\n")
             runtime.sim_write_counts()  # Those of earlier launches go nowhere.

@@ -9,15 +9,13 @@ from typing import NamedTuple
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding, Severity
 from workbench.toolchain.locate import cache_dir, find_toolchain
-from workbench.toolchain.process import run_process
+from workbench.toolchain.process import HUGE_PAGES, run_process
 from workbench.toolchain.symbols import place_of_symbol
 
 PROLOGUE = "workbench-prologue.h"
 """The name of the file that precompiled headers are made from."""
 
 _TOOL_SECONDS = 900
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-"""A compiler spends up to a tenth of its time on the page faults of its growing heap."""
 _NOT_THE_USERS = (Path(__file__).parents[1], Path("/usr/include"), Path("/usr/lib/gcc"))
 
 _DIAGNOSTIC = re.compile(
@@ -93,7 +91,7 @@ def can_change(path: Path) -> bool:
 
 def run_tool(command: Sequence[str | Path], source: Path) -> str:
     """What the tool printed. If it fails, errors with no place of their own go on `source`."""
-    result = run_process(command, timeout=_TOOL_SECONDS, env=_HUGE_PAGES)
+    result = run_process(command, timeout=_TOOL_SECONDS, env=HUGE_PAGES)
     log = result.stderr + result.stdout
     if result.status != 0:
         errors = [found for found in parse_diagnostics(log, source) if found.severity == "error"]

@@ -18,6 +18,8 @@ from workbench.errors import WorkbenchError
 from workbench.toolchain.reaper import end_session, owning_session, start_reaper
 
 MAX_OUTPUT_BYTES = 16 << 20
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608"}
+"""For compilers, which spend up to a tenth of their time on the page faults of a growing heap."""
 _POLL_SECONDS = 0.05
 
 Stream = Literal["stdout", "stderr"]

@@ -1,8 +1,11 @@
 """Building and running: several files, wave sizes, and what a recorded run keeps."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from workbench import api
 from workbench.backends import simulator
 from workbench.backends.outcome import Conditions
 from workbench.backends.trace import FIRST_KERNEL, UNWRITTEN
@@ -175,6 +178,22 @@ def test_files_call_each_other_and_keep_their_static_kernels(tmp_path, write_tre
         simulator.build(sources[:1], target, settings)
 
 
+def test_relocatable_files_keep_their_static_variables(tmp_path, write_tree):
+    main = """
+        static __device__ int total;
+        __device__ int more(int);
+        __global__ void add() { total = more(2); }
+        int main() {
+          int seen;
+          add<<<1, 1>>>();
+          cudaMemcpyFromSymbol(&seen, total, sizeof seen);
+          return seen != 7;
+        }"""
+    other = "static __device__ int total = 5;\n__device__ int more(int by) { return total + by; }"
+    sources = sorted(write_tree(tmp_path, {"a.cu": main, "b.cu": other}).glob("*.cu"))
+    assert api.verify(sources, flags=["-fgpu-rdc"]).targets[0].verdict == "match"
+
+
 def test_each_of_several_files_may_fetch_from_a_texture(tmp_path, write_tree):
     fetch = """
 #include <hip/hip_runtime.h>
@@ -298,3 +317,9 @@ int main(int count, char**) {
 """)
     assert simulated(source, "gfx90a", record=True).process.status == 21
     assert "offset:16" in simulated(source, "gfx90a", "shifted", record=True).trace.unsupported[0]
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "gfx942"])
+def test_the_drivers_copies_of_rows(simulated, arch):
+    outcome = simulated(Path(__file__).parent / "programs/driver_rows.cu", arch, record=True)
+    assert (outcome.process.stdout, outcome.trace.faults) == ("0: 0 112 113 0 122 123", ())

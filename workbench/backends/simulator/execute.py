@@ -38,14 +38,8 @@ def run(
         return Outcome(ProcessResult(1, "", "", 0.0), refusal_trace(program, program.refusal))
     with run_folder(settings) as folder:
         conditions = conditions or Conditions()
-        text = describe_run(
-            program.target,
-            conditions,
-            record=program.record,
-            sanitize=program.sanitize,
-            devices=settings.devices,
-            disabled=settings.disable,
-        )
+        as_built = replace(settings, sanitize=program.sanitize)
+        text = describe_run(program.target, conditions, as_built, record=program.record)
         (folder / "conditions").write_text(f"{text}counts={int(program.counts)}\n")
         # Kernels that the program compiles as it runs go in the cache.
         kept = filter(Path.exists, (folder, cache_dir() / "entries"))
@@ -62,15 +56,10 @@ def run(
 
 
 def describe_run(
-    target: Target,
-    conditions: Conditions,
-    *,
-    record: bool,
-    sanitize: bool,
-    devices: int = 0,
-    disabled: Sequence[str] = (),
+    target: Target, conditions: Conditions, settings: Settings, *, record: bool = True
 ) -> str:
     """The text that runtime/host/config.cpp reads."""
+    sanitize = settings.sanitize
     reported = conditions.reported or target
     if conditions.reported_warp_size:
         reported = replace(reported, wave_size=conditions.reported_warp_size)
@@ -80,7 +69,7 @@ def describe_run(
         **_describe_device("reported", reported),
         "memory_bytes": min(_MOST_DEVICE_MEMORY, machine_memory // 2 >> 28 << 28),
         "threads": core_count(),
-        "devices": devices,
+        "devices": settings.devices,
         "record": int(record or sanitize),
         "keep_results": int(record and not conditions.only_checks),
         "checks": int(record or sanitize),
@@ -96,7 +85,7 @@ def describe_run(
         "optimiser": str(prepare().optimiser),
         "cache": str(cache_dir() / "entries"),
         "clock_scale": int(conditions.clock_scale),
-        "waves_keep_pace": int("shared-race" in disabled),
+        "waves_keep_pace": int("shared-race" in settings.disable),
         "reverse_order": int(conditions.reverse_order),
         "watch_launches": int(conditions.watch_launches),
         "watch_lanes": 0 if conditions.watch_lanes is None else conditions.watch_lanes + 1,

@@ -49,14 +49,7 @@ def run_command(
 ) -> tuple[ProcessResult, list[Process]]:
     """The whole has the time of so many `programs`. The processes come in order of their starts."""
     with run_folder(settings) as folder:
-        text = describe_run(
-            target,
-            conditions,
-            record=True,
-            sanitize=settings.sanitize,
-            devices=settings.devices,
-            disabled=settings.disable,
-        )
+        text = describe_run(target, conditions, settings)
         limit = f"time_limit_milliseconds={round((process_seconds or DEFAULT_SECONDS) * 1000)}\n"
         limit += f"progress_renews_limit={int(not process_seconds)}\n"
         (folder / "conditions").write_text(text + limit)

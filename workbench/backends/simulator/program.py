@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from workbench.targets import Target
 from workbench.targets.speed import memory_model
 from workbench.toolchain.cache import cached, digest, file_digest
 from workbench.toolchain.diagnostics import CompileError, run_tool, system_folders
+from workbench.toolchain.fatbin import RELOCATABLE
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import PassResult, is_plain_cxx, run_pass
 
@@ -93,6 +94,8 @@ def build(
     Raises `CompileError`.
     """
     simulator = prepare()
+    if target.language == "hip":  # The retargeter joins the files' device code in any case.
+        settings = replace(settings, flags=tuple(f for f in settings.flags if f != RELOCATABLE))
     units = [source for source in sources if not is_plain_cxx(source)]
     names = {unit: digest(unit.absolute()) for unit in units}
     passes = in_parallel(

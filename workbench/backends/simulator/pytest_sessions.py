@@ -131,13 +131,7 @@ class Session:
 
     def _new_run(self, name: str, conditions: Conditions) -> Path:
         (folder := self._folder / name).mkdir()
-        text = describe_run(
-            self._target,
-            conditions,
-            record=True,
-            sanitize=self._settings.sanitize,
-            disabled=self._settings.disable,
-        )
+        text = describe_run(self._target, conditions, self._settings)
         limit = f"time_limit_milliseconds={_LONGEST_SECONDS * 1000}\n"
         (folder / "conditions").write_text(text + limit)
         for file in (IDLE, "output"):

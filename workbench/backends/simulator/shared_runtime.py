@@ -11,6 +11,7 @@ from workbench.backends.outcome import Conditions
 from workbench.backends.simulator.execute import describe_run
 from workbench.backends.simulator.native import defined_symbols, prepare
 from workbench.backends.simulator.stand_ins import StandIn
+from workbench.settings import Settings
 from workbench.targets import Target
 from workbench.toolchain.cache import file_digest, kept_folder
 from workbench.toolchain.diagnostics import run_tool
@@ -41,7 +42,7 @@ class SharedRuntime:
 def shared_runtime(target: Target, *, sanitize: bool = False) -> SharedRuntime:
     simulator = prepare()
     runtime = simulator.runtime(target)
-    alone = describe_run(target, Conditions(only_checks=True), record=True, sanitize=sanitize)
+    alone = describe_run(target, Conditions(only_checks=True), Settings(sanitize=sanitize))
     alone += "can_repeat=0\n"  # The last value of a key counts.
 
     def produce(folder: Path, home: Path) -> None:

@@ -2,6 +2,7 @@
 // runtime. Modules are in libraries/rtc.
 #include <cstdio>
 
+#include "../host/textures.h"
 #include "vendor.h"
 
 #ifdef __HIP_PLATFORM_AMD__
@@ -9,12 +10,14 @@
 using Result = hipError_t;
 using Context = hipCtx_t;
 using DevicePointer = hipDeviceptr_t;
+using RowCopy = hip_Memcpy2D;
 #define DRIVER(name) hip##name
 #else
 #include <cuda.h>
 using Result = CUresult;
 using Context = CUcontext;
 using DevicePointer = CUdeviceptr;
+using RowCopy = CUDA_MEMCPY2D;
 #define DRIVER(name) cu##name
 #endif
 
@@ -65,8 +68,36 @@ Status compute_capability(int* major, int* minor) {
   return give(minor, properties().minor);
 }
 
-Status fill_words(DevicePointer to, u32 value, u32 bytes, size_t count) {
-  return api_call([&] { return Fill{address(to), {count * bytes}, value, bytes}.now(); });
+// With no stream, it is done at once.
+template <typename Transfer>
+Status start(const Transfer& transfer, const StreamHandle* stream) {
+  return api_call([&] { return stream ? transfer.later(*stream) : transfer.now(); });
+}
+
+Status fill_words(DevicePointer to, u32 value, u32 bytes, size_t count,
+                  const StreamHandle* stream) {
+  return start(Fill{address(to), {count * bytes}, value, bytes}, stream);
+}
+
+Status copy_rows(const RowCopy* p, const StreamHandle* stream) {
+  if (!p) return kInvalidValue;
+  auto side = [&](int type, const void* host, DevicePointer device, const void* array, u64 pitch,
+                  u64 x, u64 y) -> Pitched {
+    if (type == BY_VENDOR(CU_MEMORYTYPE_ARRAY, hipMemoryTypeArray)) {
+      std::shared_ptr<Image> image = find<Image>(array);
+      return image ? image->at(x, y, 0) : Pitched{nullptr};
+    }
+    bool is_host = type == BY_VENDOR(CU_MEMORYTYPE_HOST, hipMemoryTypeHost);
+    auto* first = static_cast<const char*>(is_host ? host : address(device));
+    return {first ? first + y * pitch + x : nullptr, pitch ? pitch : p->WidthInBytes};
+  };
+  return start(Copy{side(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray, p->dstPitch,
+                         p->dstXInBytes, p->dstY),
+                    side(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray, p->srcPitch,
+                         p->srcXInBytes, p->srcY),
+                    {p->WidthInBytes, p->Height},
+                    kAnyDirection},
+               stream);
 }
 
 Status address_range(DevicePointer* start, size_t* size, DevicePointer pointer) {
@@ -95,12 +126,24 @@ CALL(DRIVER(CtxPopCurrent), (Context * result), pop(result))
 CALL(DRIVER(CtxGetDevice), (int* result), give(result, current_device()))
 CALL(DRIVER(MemGetAddressRange), (DevicePointer * start, size_t* size, DevicePointer pointer),
      api_call([&] { return address_range(start, size, pointer); }))
-CALL(DRIVER(MemsetD8), (DevicePointer to, unsigned char value, size_t count),
-     fill_words(to, value, 1, count))
-CALL(DRIVER(MemsetD16), (DevicePointer to, unsigned short value, size_t count),
-     fill_words(to, value, 2, count))
-CALL(DRIVER(MemsetD32), (DevicePointer to, BY_VENDOR(unsigned, int) value, size_t count),
-     fill_words(to, value, 4, count))
+CALL(DRIVER(MemAllocPitch),
+     (DevicePointer * result, size_t* pitch, size_t width, size_t height, unsigned),
+     GPU(MallocPitch)(reinterpret_cast<void**>(result), pitch, width, height))
+CALL(BY_VENDOR(cuMemcpy2D, hipMemcpyParam2D), (const RowCopy* copy), copy_rows(copy, nullptr))
+CALL(BY_VENDOR(cuMemcpy2DUnaligned, hipDrvMemcpy2DUnaligned), (const RowCopy* copy),
+     copy_rows(copy, nullptr))
+CALL(BY_VENDOR(cuMemcpy2DAsync, hipMemcpyParam2DAsync), (const RowCopy* copy, StreamHandle stream),
+     copy_rows(copy, &stream))
+
+#define FILL(bits, Word)                                                    \
+  CALL(DRIVER(MemsetD##bits), (DevicePointer to, Word value, size_t count), \
+       fill_words(to, value, bits / 8, count, nullptr))                     \
+  CALL(DRIVER(MemsetD##bits##Async),                                        \
+       (DevicePointer to, Word value, size_t count, StreamHandle stream),   \
+       fill_words(to, value, bits / 8, count, &stream))
+FILL(8, unsigned char)
+FILL(16, unsigned short)
+FILL(32, BY_VENDOR(unsigned, int))
 
 #define COPY(name, To, From, kind)                                                        \
   CALL(DRIVER(Memcpy##name), (To to, From from, size_t size),                             \
