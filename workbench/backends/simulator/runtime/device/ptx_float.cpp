@@ -57,10 +57,29 @@ SIM_INLINE u64 encode_single(Mode m, float value) {
   return value != value ? 0x7fffffff : flush(m, k_f32, bits_as<u32>(value));
 }
 
+// What sim_encode_float gives for the usual roundings, with no call and no branch.
+SIM_INLINE u64 encode_nearest(double value, FloatFormat format, bool ties_away, bool saturates) {
+  const u64 bits = bits_as<u64>(value), exponent = bits >> 52 & 0x7ff, least = 1024 - format.bias;
+  const u64 kept = __builtin_elementwise_max(exponent, least);  // Denormals lose more bits.
+  const u64 shift = __builtin_elementwise_min(52 - format.fraction_bits + kept - exponent, 63ul);
+  const u64 digits = low_bits(bits, 52) | 1ul << 52;
+  const u64 whole =
+      (digits + (1ul << (shift - 1)) - (!ties_away && !(digits >> shift & 1))) >> shift;
+  const u64 sign = 1ul << (format.exponent_bits + format.fraction_bits);
+  const u64 magnitude = __builtin_elementwise_min(((kept - least) << format.fraction_bits) + whole,
+                                                  sign - (1ul << format.fraction_bits) - saturates);
+  return value != value ? sign - 1 : magnitude | (bits >> 63) * sign;
+}
+
 SIM_INLINE u64 encode(Mode m, double value) {
   if (m.type == k_f64) return bits_as<u64>(limit(m, value));
   if (m.type == k_f32 && m.rounding == Rounding::Nearest) return encode_single(m, value);
-  u64 bits = sim_encode_float(limit(m, value), format_of(m.type), m.rounding, m.has(k_satfinite));
+  const FloatFormat format = format_of(m.type);
+  const bool is_away = m.rounding == Rounding::Away;
+  value = limit(m, value);
+  u64 bits = format.specials == FloatFormat::kIeee && (is_away || m.rounding == Rounding::Nearest)
+                 ? encode_nearest(value, format, is_away, m.has(k_satfinite))
+                 : sim_encode_float(value, format, m.rounding, m.has(k_satfinite));
   return m.type == k_tf32 ? bits << 13 : flush(m, m.type, bits);
 }
 
