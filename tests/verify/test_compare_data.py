@@ -195,3 +195,20 @@ def test_results_that_have_only_hashes_must_be_equal(late, doubts):
     )
     tally = compare(original, port, CONTEXT)
     assert (tally.differences, len(tally.doubts)) == ([], doubts)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "port", "agrees"),
+    [
+        ("Reduce<thrust::cuda_cub::__find_if::functor<T>>", [0, 8], True),
+        ("Reduce<thrust::cuda_cub::__find_if::functor<T>>", [1, 9], False),
+        ("search", [0, 8], False),
+    ],
+)
+def test_thrusts_index_of_what_it_has_not_found_does_not_count(kernel, port, agrees):
+    original = readback([0, 9], "uint64")
+    fields = Field("found", 0, "uint", 1), Field("index", 8, "int", 8)
+    regions = (Region(0, 16, 0, "x", ElementType("pair", 16, fields)),)
+    ours = Trace(kernels=(kernel,), readbacks=(replace(original, regions=regions),))
+    theirs = trace(readback(port, "uint64", regions=regions))
+    assert (not compare_data(ours, theirs, CONTEXT).differences) == agrees

@@ -236,3 +236,22 @@ def test_a_line_that_the_device_adds_may_come_before_one_that_it_changes():
     moved += base.replace("NVIDIA A100", "AMD MI300")
     assert agree(base, moved, varies("device", base, moved))
     assert not agree(base, moved.replace("result 3", "result 4"), varies("device", base, moved))
+
+
+@pytest.mark.parametrize(
+    ("statement", "line", "agrees"),
+    [
+        ('printf("%s(%d): hi", __func__, __LINE__);', "main(2): hi", True),
+        ('LOG_ERROR("bad size %d", 0);', "[main:2] bad size 0", True),
+        ('LOG_ERROR("bad size %d", 0);', "2 errors", False),
+        ("CHECK(free(p));", "count 2", False),
+    ],
+)
+def test_a_line_number_moves_with_its_statement_in_any_host_file(tmp_path, statement, line, agrees):
+    ours, theirs = tmp_path / "ours.cpp", tmp_path / "theirs.cpp"
+    ours.write_text(f"\n{statement}\n")
+    theirs.write_text(f"\n\n\n{statement}\n")
+    context = Context(0, 0, host_files=((ours, theirs),))
+    tally = compare(printed(line), printed(line.replace("2", "4")), context)
+    assert (not tally.differences) == agrees
+    assert compare(printed(line), printed(line.replace("2", "5")), context).differences

@@ -20,6 +20,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    try:
+        return _verify(arguments)
+    except api.WorkbenchError as error:
+        if arguments.junit:
+            from workbench.project.testing.junit import junit_xml_of_failure
+
+            write_atomically(arguments.junit, junit_xml_of_failure(str(error)))
+        raise
+
+
+def _verify(arguments: argparse.Namespace) -> int:
     folder, *more = arguments.files
     if more or arguments.reference or arguments.save_reference:
         raise api.WorkbenchError("a folder is verified alone, with no reference")

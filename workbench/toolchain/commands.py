@@ -35,11 +35,11 @@ def gpu_command(target: Target) -> list[str]:
             *cxx_command(),
             "-xcuda",
             f"--cuda-path={toolchain.prefix}",
+            *dialect_flags(),
             *runtime_header_flags(target),
             *fallback_header_flags(target),
             "-Wno-unknown-cuda-version",
             "--no-offload-new-driver",
-            *dialect_flags(),
             f"--offload-arch={target.name}",
         ]
     rocm = toolchain.rocm

@@ -180,7 +180,8 @@ class Job:
         reference, target, settings = self._reference, attempt.target, self._settings
         assert reference
         original = reference.observed
-        context = Context(settings.rtol, settings.atol, tuple(self._sources), port.sources)
+        sources = tuple(self._sources), port.sources, self._call.host_files
+        context = Context(settings.rtol, settings.atol, *sources)
         if original.trace.rounded_matrices or observed.trace.rounded_matrices:
             context = replace(context, scales_atol=True, rounded_matrices=True)
         drawn, same_numbers = Tally(), not (draws_in_kernels(code) or draws_from_library(code))

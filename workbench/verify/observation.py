@@ -73,6 +73,8 @@ class Invocation:
     args: Sequence[str]
     cwd: Path
     stdin: SharedInput = field(default_factory=SharedInput)
+    host_files: tuple[tuple[Path, Path], ...] = ()
+    """Plain C and C++ that a project's build may have put in the programs, each with its port."""
 
     def simulated(self, sources: Sequence[Path], target: Target, settings: Settings) -> Executable:
         """The program for further runs. Raises `CompileError` or `Unsupported`."""

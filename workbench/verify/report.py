@@ -73,7 +73,7 @@ class Coverage:
         runs = list(parts)
         ran = dict.fromkeys(name for one in runs for name in one.kernels_run)
         idle = dict.fromkeys(name for one in runs for name in one.kernels_not_run)
-        templates = {name.partition("<")[0] for name in ran}
+        templates = {name.partition("<")[0] for name in (*ran, *idle) if "<" in name}
         lines = {line for one in runs for line in one.lines_run}
         return cls(
             tuple(ran),

@@ -323,3 +323,19 @@ int main(int count, char**) {
 def test_the_drivers_copies_of_rows(simulated, arch):
     outcome = simulated(Path(__file__).parent / "programs/driver_rows.cu", arch, record=True)
     assert (outcome.process.stdout, outcome.trace.faults) == ("0: 0 112 113 0 122 123", ())
+
+
+def test_a_kernel_may_call_thrust_with_the_device_policy(simulated, tmp_path):
+    (tmp_path / "fill.cu").write_text("""
+        #include <thrust/execution_policy.h>
+        #include <thrust/fill.h>
+        __global__ void fill(int* data) { thrust::fill(thrust::device, data, data + 2, 3); }
+        int main() {
+          int* data;
+          cudaMallocManaged(&data, 3 * sizeof(int));
+          thrust::fill(thrust::device, data, data + 3, 10);
+          fill<<<1, 1>>>(data);
+          cudaDeviceSynchronize();
+          return data[1] + data[2];
+        }""")
+    assert simulated(tmp_path / "fill.cu", "sm_80").process.status == 13

@@ -188,6 +188,33 @@ def test_a_project_that_cannot_be_tested_gets_one_message(tmp_path, files, messa
         api.verify_project(write(tmp_path, files), tests=True)
 
 
+def test_junit_says_so_when_nothing_could_be_tested(tmp_path, cli):
+    project = write(tmp_path, {"CMakeLists.txt": "project(a NONE)\n", "old.xml": "<passed/>"})
+    assert cli("verify", project, "--tests", "--junit", project / "old.xml").returncode == 2
+    assert "has no tests" in ElementTree.parse(project / "old.xml").find(".//error").get("message")
+
+
+def test_an_example_that_lacks_a_library_does_not_stop_the_tests(tmp_path):
+    text = """project(a C)
+add_executable(example a.c)
+target_link_libraries(example /usr/lib/libabsent.so)
+add_executable(check a.c)
+enable_testing()
+add_test(NAME check COMMAND check)
+"""
+    write(tmp_path, {"CMakeLists.txt": text, "a.c": "int main() {}\n"})
+    assert outcomes(api.verify_project(tmp_path, tests=True))["check"].status == "passed"
+
+
+def test_a_program_with_cases_is_a_test_under_any_name(tmp_path):
+    source = """#include <stdio.h>
+#include <string.h>
+int main(int n, char** words) { if (!strcmp(words[1], "--list-test-names-only")) puts("adds"); }
+"""
+    write(tmp_path, {"Makefile": "all: checks\n", "checks.c": source})
+    assert list(outcomes(api.verify_project(tmp_path, tests=True))) == ["checks: adds"]
+
+
 def test_pytest_gives_a_line_for_each_test(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     tests = (

@@ -20,6 +20,7 @@ from workbench.wording import abridged, excerpt
 RULE = "build"
 
 _MOST_ERRORS = 20
+_MOST_SHOWN = 5
 _CMAKE_ERROR = re.compile(r"^CMake Error(?: at (.+?):(\d+))?[^:\n]*:(.*(?:\n(?:  .*)?$)*)", re.M)
 _NO_PACKAGE = re.compile(r'package configuration file provided by "(.+?)"')
 _INSTALL = "install it, or add its folder to CMAKE_PREFIX_PATH"
@@ -68,9 +69,11 @@ def note_failed_loads(side: Side) -> None:
 
 def failure(side: Side, step: str) -> WorkbenchError:
     """For a failure that leaves nothing to do."""
-    first = side.errors[0]
-    place = f"{side.project.shown(first.path)}:{first.line}: " if first.line else ""
-    lines = [f"{side.name} does not {step}: {place}{first.message}"]
+    first, *others = (
+        f"{side.project.shown(one.path)}:{one.line}: " * bool(one.line) + one.message
+        for one in side.errors[:_MOST_SHOWN]
+    )
+    lines = [f"{side.name} does not {step}: {first}", *(f"  {one}" for one in others)]
     if empty := _empty_submodules(side.project):
         lines.append(f"Nothing is in {abridged(empty)}; run `git submodule update --init`.")
     return WorkbenchError("\n".join([*lines, f"The log is in {side.log}"]))

@@ -23,6 +23,7 @@ from workbench.wording import abridged
 _MEANS_MANY = re.compile(r"(?i)(?:^|_)(?:ALL|LONG|SLOW|LARGE|PERF\w*)_")
 _CARRIED = re.compile(r"(?i)3rd|third|extern|vendor|deps|googletest|(?:^|/)(?:ext|gtest)(?:/|$)")
 _ONLY_TESTS = "only-tests"
+_NINJA_BUILDS_NOTHING = "missing and no known rule to make it"
 _HAS_CTESTS = re.compile(r"(?i)\b(?:add_test|\w+_discover_tests|gtest_add_tests)\s*\(")
 
 
@@ -74,11 +75,17 @@ class CMake(BuildSystem):
     def build(self, side: Side, jobs: int) -> ProcessResult:
         # So that `ctest` finds the tests from the root, where a test command starts.
         (side.folder / "CTestTestfile.cmake").write_text('subdirs("build")\n')
-        goals = []
+        command = ["cmake", "--build", "build", f"-j{jobs}", "--", "-k0"]
         if (side.home / _ONLY_TESTS).exists():
-            named = self._test_lists(side)
-            goals = [name for name in self._outputs(side) if f'/build/{name}"' in named]
-        return side.run(["cmake", "--build", "build", f"-j{jobs}", "--", "-k0", *goals])
+            return side.run([*command, *self._test_programs(side)])
+        result = side.run(command)
+        if _NINJA_BUILDS_NOTHING in result.stderr and (goals := self._test_programs(side)):
+            side.run([*command, *goals])
+        return result
+
+    def _test_programs(self, side: Side) -> list[str]:
+        named = self._test_lists(side)
+        return [name for name in self._outputs(side) if f'/build/{name}"' in named]
 
     def _configure(self, side: Side, options: list[str]) -> ProcessResult:
         turned_on = (f"-D{name}=ON" for name in dict.fromkeys([*options, *side.switches]))

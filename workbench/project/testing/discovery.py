@@ -217,14 +217,13 @@ def _session_tests(side: Side, arguments: Sequence[str]) -> list[Test]:
 
 
 def _test_programs(side: Side) -> Iterator[Test]:
-    """Many projects register no tests, and build programs that are named as such."""
+    """Many projects register no tests, and build programs that are named as such or have cases."""
     for path in side.binaries():
         name = str(path.relative_to(side.folder)).removeprefix("build/")
-        if re.search("(?i)(?<![a-z])(?:unit|g)?test", re.sub("(?=T)", "_", name)) and not (
-            re.search(r"\.so(?:\.|$)", name)
-        ):
-            folder, cases = side.folder / side.start, cases_in(path, side)
-            for case, arguments in cases.items():
-                yield Test(f"{name}: {case}", (str(path), *arguments), folder, patterns=_SKIPS)
-            if not cases:
-                yield Test(name, (str(path),), folder, is_guessed=True)
+        if re.search(r"\.so(?:\.|$)", name):
+            continue
+        folder, cases = side.folder / side.start, cases_in(path, side)
+        for case, arguments in cases.items():
+            yield Test(f"{name}: {case}", (str(path), *arguments), folder, patterns=_SKIPS)
+        if not cases and re.search("(?i)(?<![a-z])(?:unit|g)?test", re.sub("(?=T)", "_", name)):
+            yield Test(name, (str(path),), folder, is_guessed=True)

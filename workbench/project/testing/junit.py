@@ -21,6 +21,20 @@ def junit_xml(report: ProjectReport) -> bytes:
         for name, kind in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             suite.set(name, str(len(suite.findall(f"testcase/{kind}"))))
         suite.set("tests", str(len(suite)))
+    return _as_bytes(suites)
+
+
+def junit_xml_of_failure(message: str) -> bytes:
+    """For a verification that could not start, so that no earlier file passes for its result."""
+    suites = ElementTree.Element("testsuites", name="workbench verify")
+    counts = {"tests": "1", "failures": "0", "errors": "1", "skipped": "0"}
+    suite = ElementTree.SubElement(suites, "testsuite", counts, name="the project")
+    case = ElementTree.SubElement(suite, "testcase", name="the project")
+    ElementTree.SubElement(case, "error", message=_legal(message))
+    return _as_bytes(suites)
+
+
+def _as_bytes(suites: ElementTree.Element) -> bytes:
     ElementTree.indent(suites)
     return bytes(ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)) + b"\n"
 

@@ -78,6 +78,17 @@ class PortUnderTest:
     def system(self) -> BuildSystem:
         return choose_system(self.project, self._build)
 
+    @cached_property
+    def host_files(self) -> tuple[tuple[Path, Path], ...]:
+        """The plain sources that the port has changed, each with its port."""
+        plain = (one for one in self.original.sources if one.suffix != ".cu")
+        pairs = ((one, self.project.root / self.original.name(one)) for one in plain)
+        return tuple(
+            (ours, theirs)
+            for ours, theirs in pairs
+            if theirs.is_file() and self.original.text(ours) != self.project.text(theirs)
+        )
+
     def build(self, target: Target, first_headers: Sequence[str] = ()) -> Side:
         """Its `errors` say whether that worked. Folders `first_headers` make a second copy."""
         project, settings = self.project, switched_off(self._settings)

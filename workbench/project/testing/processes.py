@@ -32,7 +32,7 @@ def judge_process(
     """Each of `ports` has the process too."""
     sources = _sources(original, key)
     settings = port.settings_of(sources)
-    call = _Call((), original.side.folder)
+    call = _Call((), original.side.folder, host_files=port.host_files)
     job = Job(sources, settings, call, lambda _: None)
     reference = _Built(_Process(original, key), call, port, sources)
     built = reference.build(sources, reference.target, settings, record=True)

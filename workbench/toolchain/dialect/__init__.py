@@ -9,6 +9,8 @@ from itertools import product
 from pathlib import Path
 
 PRELUDE = Path(__file__).with_name("nvcc_prelude.h")
+FIRST_HEADERS = Path(__file__).with_name("first")
+"""They go before CUDA's headers of the same names, and adjust them."""
 
 TOLERATED = (
     "c++11-narrowing",
@@ -27,6 +29,7 @@ TOLERATED = (
 
 def dialect_flags() -> list[str]:
     return [
+        *("-isystem", str(FIRST_HEADERS)),
         "-include",
         str(PRELUDE),
         "-fgnu-keywords",

@@ -17,6 +17,8 @@ from workbench.verify.compare.tally import (
 from workbench.verify.report import Difference
 from workbench.wording import counted
 
+_FLAG_AND_INDEX_BYTES = 16
+
 
 def compare_data(
     original: Trace, port: Trace, context: Context, variations: Sequence[Variation] = ()
@@ -153,6 +155,8 @@ class _Pairer:
                 tally = compare_readback(*sides, self.context)
             tally.differences.append(Difference("data", place, *amounts))
             return tally
+        if _found_nothing(Side(ours, self.original.kernels)):
+            ours, size, copied = ours.cut(1), 1, 1
         sides = Side(ours, self.original.kernels), Side(other.cut(size), self.port.kernels)
         tally = compare_readback(*sides, self.context, list(self._varied(index)))
         if copied > size:
@@ -176,6 +180,12 @@ class _Pairer:
             alike = all(index < len(run) and run[index].data.size == size for run in runs)
             if alike and variation.cause in ("clock", "order", "repeat"):
                 yield Varied(variation.cause, runs[0][index].data, runs[1][index].data)
+
+
+def _found_nothing(side: Side) -> bool:
+    """Thrust's searches, such as `equal`, fetch a flag and an index that means nothing without."""
+    is_pair = side.readback.data.size == _FLAG_AND_INDEX_BYTES
+    return is_pair and not side.readback.data[0] and "::__find_if::" in (side.kernel(0, 1) or "")
 
 
 def _final(readbacks: Sequence[Readback]) -> tuple[Readback, ...]:

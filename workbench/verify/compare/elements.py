@@ -25,6 +25,7 @@ from workbench.verify.compare.scalars import (
 )
 from workbench.verify.compare.tally import DEPENDS_ON, Cause, Context, Tally
 from workbench.verify.report import Difference
+from workbench.wording import excerpt
 
 _BYTE = ElementType("unsigned char", 1, (Field("", 0, "uint", 1),))
 NEVER_WRITTEN = "bytes that the original never wrote"
@@ -45,10 +46,14 @@ class Side:
     readback: Readback
     kernels: Sequence[str]
 
+    def kernel(self, position: int, size: int) -> str | None:
+        index = int(self.readback.writers[position : position + size].max()) - FIRST_KERNEL
+        return self.kernels[index] if 0 <= index < len(self.kernels) else None
+
     def writer(self, position: int, size: int) -> str | None:
-        last = int(self.readback.writers[position : position + size].max())
-        if 0 <= last - FIRST_KERNEL < len(self.kernels):
-            return f"kernel {self.kernels[last - FIRST_KERNEL]}"
+        if name := self.kernel(position, size):
+            return f"kernel {excerpt(name)}"
+        last = self.readback.writers[position : position + size].max()
         return "the host" if last == HOST_WRITTEN else None
 
 

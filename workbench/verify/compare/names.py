@@ -29,6 +29,10 @@ _SMALL_INTEGER = re.compile(r"-?\d{1,3}")
 _LEAST_TELLING_VALUE = 100
 """Lower values of enumerators are too like results."""
 _MOST_ENUMERATORS = 3
+_MACRO_CALL = re.compile(r"\b[A-Z]\w*\s*\(")
+_LITERAL = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_FORMAT = re.compile(r"%[-+\d.]*[lhz]*[a-z]|\\.|\{[^}]*\}")
+_LEAST_TELLING_TEXT = 6
 _POINTER_LABEL = re.compile(r"(?:\"|\\[nt]|%[-+\d.]*[lhz]*[a-z])([^\"%\\\n]*)(?=%-?\d*p)")
 
 
@@ -97,17 +101,29 @@ def are_pointers(original: str, port: str, before: Sequence[str], context: Conte
     return any(label and list(before[-len(label) :]) == label for label in labels)
 
 
-def are_same_source_line(original: str, port: str, before: Sequence[str], context: Context) -> bool:
-    """Whether two numbers are `__LINE__` in the same statement. `before` precedes them."""
+def are_same_source_line(line: Sequence[str], index: int, port: str, context: Context) -> bool:
+    """Whether the number at `index` of the original's line and the port's are one `__LINE__`."""
+    original, printed = line[index], "".join(line)
     if not (original.isdecimal() and port.isdecimal() and len(original + port) < 16):
         return False
-    labelled = any(word.lower() in ("line", "ln") for word in before[-2:])
-    for ours in _lines_numbered(int(original), context.original_sources):
-        for theirs in _lines_numbered(int(port), context.port_sources):
-            prints_line = "__LINE__" in ours and "__LINE__" in theirs
-            if (prints_line or (labelled and "(" in ours)) and are_similar(ours, theirs):
+    labelled = any(word.lower() in ("line", "ln") for word in line[max(index - 2, 0) : index])
+    others = (((one,), (other,)) for one, other in context.host_files)
+    for our_files, their_files in ((context.original_sources, context.port_sources), *others):
+        for ours in _lines_numbered(int(original), our_files):
+            prints_line = "__LINE__" in ours or (labelled and "(" in ours) or _says(ours, printed)
+            if prints_line and any(
+                are_similar(ours, theirs) for theirs in _lines_numbered(int(port), their_files)
+            ):
                 return True
     return False
+
+
+def _says(statement: str, printed: str) -> bool:
+    """Whether it gives a part of that line to a macro, as to one that logs."""
+    literals = _LITERAL.findall(statement) if _MACRO_CALL.search(statement) else ()
+    pieces = ("".join(piece.split()) for one in literals for piece in _FORMAT.split(one))
+    text = _VENDOR.sub("gpu", printed)
+    return any(len(piece) >= _LEAST_TELLING_TEXT and piece in text for piece in pieces)
 
 
 def _lines_numbered(number: int, sources: Sequence[Path]) -> list[str]:
@@ -123,6 +139,6 @@ def _texts(source: Path) -> list[str]:
         return []
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=1024)
 def _read_texts(source: Path, _changed: int) -> list[str]:
     return [file.text for file in find_sources(source, None, Settings(), None).files]

@@ -32,6 +32,8 @@ class Context:
     atol: float
     original_sources: tuple[Path, ...] = ()
     port_sources: tuple[Path, ...] = ()
+    host_files: tuple[tuple[Path, Path], ...] = ()
+    """Other files that may be in the programs, each with its port."""
     scales_atol: bool = False
     """Whether `atol` is at least `rtol` times an array's typical value, for sums that cancel."""
     rounded_matrices: bool = False

@@ -153,7 +153,7 @@ class TextComparer:
             return "the vendors' numbers for an enumerator"
         if names.are_pointers(original, port, before, self.context):
             return "pointers"
-        if names.are_same_source_line(original, port, before, self.context):
+        if names.are_same_source_line(line, index, port, self.context):
             return _FILE_NAMES
         timing = self.timed == "real" and reads_as_timing(line, index)
         if timing or (self.timed != "no" and reads_as_speed_up(line, index)):
