@@ -5,6 +5,7 @@ exactly which function it means. In a template whose instances disagree about th
 that fits exactly takes the call.
 """
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -143,7 +144,7 @@ def _forwarder(
     """It follows `callee`, or ends the main file: templates find operators on vectors there too."""
     types = [f"{spelling(given[0])}&"] * ("member" in callee.flags)
     types += (spelling(parameter.type) for parameter in callee.parameters)
-    types = [f"const {_plain(given[at])}&" if casts[at] else own for at, own in enumerate(types)]
+    types = [f"{_constant(given[at])}&" if casts[at] else own for at, own in enumerate(types)]
     names = list("abcdefgh"[: len(types)])
     sides = " ".join(f"__{side}__" for side in ("host", "device") if side in callee.flags)
     parameters = ", ".join(map("{} {}".format, types, names))
@@ -168,4 +169,8 @@ def _is_near(unit: Unit, callee: Node, given: Sequence[Type]) -> bool:
 
 
 def _plain(type_: Type) -> str:
-    return spelling(type_).removeprefix("const ")
+    return spelling(dataclasses.replace(type_, is_const=False))
+
+
+def _constant(type_: Type) -> str:
+    return spelling(dataclasses.replace(type_, is_const=True))
