@@ -30,8 +30,8 @@ def relocatable_statics(unit: Unit) -> Results:
         return
     for variable in filter(_is_files_own, unit.passes.of("VarDecl")):
         name = variable.name
-        uses = [one for one in unit.passes.named(name) if one.target is variable and one.function]
-        on_host = ["device" not in _space(use) and "global" not in _space(use) for use in uses]
+        users = (one.function for one in unit.passes.named(name) if one.target is variable)
+        on_host = [user.flags.isdisjoint(("device", "global")) for user in users if user]
         end = next((one for one in _tokens_after(variable) if one.text == ";"), None)
         if any(on_host) and not on_host[0] and end:
             use = f" __attribute__((unused)) static void {name}_on_host() {{ (void)&{name}; }}"
@@ -44,10 +44,6 @@ def _is_files_own(variable: Node) -> bool:
         return False
     is_unnamed = any(one.kind == "NamespaceDecl" and not one.name for one in variable.ancestors())
     return not flags & {"local", "member"} and ("static" in flags or is_unnamed)
-
-
-def _space(use: Node) -> frozenset[str]:
-    return use.function.flags if use.function else frozenset()
 
 
 def _tokens_after(variable: Node) -> Iterator[Token]:
