@@ -1,6 +1,7 @@
 """The time limit of a user's program. The default one does not cut off a run that gets on."""
 
 import contextlib
+import re
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ LONGEST_SECONDS = 3600.0
 """A program that launches kernels for ever makes progress too."""
 PROGRAMS_IN_A_SUITE = 10
 """A command that may start any number of programs has the time of this many."""
+_LONG_TEMPLATE = re.compile("<.{60,}>")
 _SECONDS_BETWEEN_LINES = 10
 
 _shown_by: ContextVar[Progress] = ContextVar("shown_by", default=lambda _: None)
@@ -45,5 +47,6 @@ class Patience:
             self._text, self._changed = text, now
             if now - self._shown >= _SECONDS_BETWEEN_LINES:
                 self._shown = now
-                _shown_by.get()(f"still running after {now - self._started:.0f} s: {text}")
+                short = _LONG_TEMPLATE.sub("<…>", text)
+                _shown_by.get()(f"still running after {now - self._started:.0f} s: {short}")
         return now - self._changed > self._seconds
