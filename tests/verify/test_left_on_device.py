@@ -45,7 +45,7 @@ def test_a_wrong_value_is_a_mismatch(report, name, place):
 
 def test_the_verdict_says_when_only_a_sample_was_compared(report):
     (target,) = report("large").targets
-    assert "all but a sample of 1 large buffer left on the device" in target.not_checked
+    assert "all but a sample of the large buffers left on the device" in target.not_checked
 
 
 def test_a_saved_reference_has_it_too(report, unseen, tmp_path):

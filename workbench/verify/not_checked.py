@@ -49,10 +49,9 @@ def data_not_compared(original: Observation, port: Observation, tally: Tally) ->
     ):
         yield "data that the kernels of Thrust and CUB leave on the device"
     if tally.left_in_part:
-        buffers = counted(tally.left_in_part, "large buffer")
-        yield f"all but a sample of {buffers} left on the device"
+        yield "all but a sample of the large buffers left on the device"
     if tally.left_out:
-        yield f"{counted(tally.left_out, 'further buffer')} left on the device"
+        yield "the buffers left on the device beyond those that a run records"
 
 
 def never_ran(coverage: Coverage) -> Iterator[str]:

@@ -62,8 +62,8 @@ def lockstep(unit: Unit) -> Results:
 def _findings(unit: Unit, trace: Trace) -> Iterator[Report]:
     if not trace.is_whole and trace.on_device and (name := trace.function.token):
         message = (
-            f"{name.text} is nested too deeply, or makes too many calls, for the checks of "
-            "barriers, locks and fences to follow it all; run `workbench verify` for {targets}"
+            f"{trace.function.name} is nested too deeply, or makes too many calls, for the checks "
+            "of barriers, locks and fences to follow it all; run `workbench verify` for {targets}"
         )
         yield report(name, "note", message)
     masked = [call for call in trace.of("warp") if call.name in library.MASKED]
