@@ -25,6 +25,8 @@ constexpr u64 kMappingStep = 2 << 20;
 // The arena has room to set the first allocations far apart.
 constexpr u64 kLeastGap = 64 << 10, kGreatestGap = 256 << 20, kWideGap = 64 << 20,
               kWidelySet = 1024;
+// Arrays whose sizes are powers of two would otherwise compete for the same sets of the caches.
+constexpr u64 kStagger = 5 * kPageBytes;
 // A larger allocation is filled as it is used, since a program may use little of it.
 constexpr u64 kMostFilledBytes = 256 << 20, kPatternBytes = 8 << 20;
 
@@ -103,6 +105,7 @@ char* take_addresses(u64 size, u64 alignment) {
   Arena& arena = forever<Arena>();
   if (std::max(size, alignment) > kArenaEnd) return nullptr;
   u64 gap = std::clamp(size, arena.count++ < kWidelySet ? kWideGap : kLeastGap, kGreatestGap);
+  gap += kStagger;
   char* start = arena.find_room(round_up(size + gap, kPageBytes) + alignment - kPageBytes);
   if (!start) return nullptr;
   if (u64 end = round_up(arena.next, kMappingStep) + kMappingStep; end > arena.mapped_to) {

@@ -7,6 +7,7 @@ namespace {
 
 // Iterations of a loop that its lanes walk side by side.
 constexpr int64_t kPrefetchDistance = 8;
+constexpr unsigned kDeepestAddress = 8;
 constexpr int64_t kMostInterleaved = 4, kWidestStruct = 32;
 
 int64_t size_of(Instruction& step) {
@@ -18,6 +19,22 @@ bool is_interleaved(Instruction& step, Slope slope) {
   int64_t size = size_of(step);
   return has_fast_masks() && slope > size && *slope % size == 0 &&
          slope <= std::min(kMostInterleaved * size, kWidestStruct);
+}
+
+// Such data, as a layer's weights are, stays in the cache.
+bool is_same_in_all_blocks(Value* value, unsigned depth = 0) {
+  auto* step = dyn_cast<Instruction>(value);
+  if (!step || step->getName() == kStepName) return true;
+  if (isa<LoadInst>(step)) {
+    Address address = take_apart(step->getOperand(0), step->getDataLayout());
+    auto* base = dyn_cast<Argument>(address.base);
+    if (base && base->getArgNo() == kInfo)
+      return address.offset.ult(offsetof(sim::BlockInfo, index));
+    return step->hasMetadata(kUniformTag) || (base && base->getArgNo() == kArguments);
+  }
+  return depth < kDeepestAddress && !isa<PHINode, CallInst>(step) &&
+         all_of(
+             step->operands(), [&](Value* one) { return is_same_in_all_blocks(one, depth + 1); });
 }
 
 }  // namespace
@@ -107,6 +124,7 @@ Value* Vectors::in_first_lane(Value* value, bool is_ahead, DenseMap<Value*, Valu
 
 // The CPU does not foresee the jumps of such a loop.
 void Vectors::prefetch(Value* pointer) {
+  if (is_same_in_all_blocks(pointer)) return;
   auto* base = dyn_cast<Argument>(getUnderlyingObject(pointer));
   DenseMap<Value*, Value*> known;
   Value* next = base || repeat.next.empty() ? nullptr : in_first_lane(pointer, true, known);
