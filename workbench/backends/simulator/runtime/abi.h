@@ -158,7 +158,7 @@ struct Code {
   Region* inspector;
   Region* unchecked;
   // For a block of whole waves in one row. It carries out the shuffle before the region, the
-  // region, and more of both, which leaves all lanes at the site `after_chain`. Mostly null.
+  // region, and more of both, up to and including the shuffle at `after_chain`. Mostly null.
   Region* chain;
   u64 after_chain;
   u64 next;  // If all lanes go on to one site, that plus 1. The region then stores no sites.

@@ -60,8 +60,8 @@ SIM_INLINE u32 count_below(u32 mask, u32 lanes) {
   if (mask == ~0u) return lanes;
   return __builtin_popcountl(mask & ((1ul << lanes) - 1));
 }
-// Written so that the two halves add up to the lane's number.
-SIM_INLINE u32 lanes_past_32() { return __builtin_elementwise_sub_sat(lane_in_wave(), 32u); }
+// Written so that LLVM sees the two halves add up to the lane's number.
+SIM_INLINE u32 lanes_past_32() { return lane_in_wave() % 32 * (lane_in_wave() / 32); }
 SIM_OPERATION("amdgcn.mbcnt.lo", u32, u32 mask, u32 sum) {
   return sum + count_below(mask, lane_in_wave() - lanes_past_32());
 }

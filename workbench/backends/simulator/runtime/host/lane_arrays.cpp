@@ -13,7 +13,8 @@ namespace {
                                                                              u32 count) {
   using Sixteen [[gnu::vector_size(64), gnu::aligned(4)]] = u32;
   Sixteen differences = {};
-  u32 at = 0, rest = 0;
+  u64 at = 0;
+  u32 rest = 0;
   for (; at + 16 <= count; at += 16)
     differences |= *reinterpret_cast<const Sixteen*>(values + at) ^ values[0];
 #pragma clang loop vectorize(disable) unroll(disable)

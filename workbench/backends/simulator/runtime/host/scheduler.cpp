@@ -92,10 +92,10 @@ bool Block::advance_together() {
       if (const Code* code = site_at(site).resume;
           code && code->chain && threads == info.block.x && !is_reversed_) {
         run_region(code->chain, 0, threads);
-        unwritten_site_ = code->after_chain + 1;
-        continue;
+        site = code->after_chain;
+      } else {
+        gather_in_whole_waves(*exchange, 0, threads, wave_size);
       }
-      gather_in_whole_waves(*exchange, 0, threads, wave_size);
     } else if (op > Op::Join || (op == Op::Join && is_sampled)) {
       for (u32 wave = 0; wave < waves(); wave++)
         meet(wave, site, low_lanes(std::min(wave_size, threads - wave * wave_size)));

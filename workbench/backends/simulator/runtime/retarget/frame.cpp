@@ -125,6 +125,27 @@ FrameSlot add_slot(Frame& frame, AllocaInst* variable) {
   return slot;
 }
 
+// Values that are never live at one site share a slot, which keeps the frame in the CPU's cache.
+class SharedSlots {
+ public:
+  SharedSlots(Frame& frame, const Resumes& resumes) : frame_(frame), resumes_(resumes) {}
+
+  FrameSlot take(AllocaInst* variable, const DenseSet<BasicBlock*>& live_in) {
+    BitVector sites;
+    for (BasicBlock* resume : resumes_.keys()) sites.push_back(live_in.contains(resume));
+    auto& alike = slots_[variable->getAllocatedType()];
+    for (auto& [slot, taken] : alike)
+      if (!taken.anyCommon(sites))
+        return taken |= sites, FrameSlot{variable, slot.offset, slot.stride};
+    return alike.emplace_back(add_slot(frame_, variable), sites).first;
+  }
+
+ private:
+  Frame& frame_;
+  const Resumes& resumes_;
+  DenseMap<Type*, std::vector<std::pair<FrameSlot, BitVector>>> slots_;
+};
+
 }  // namespace
 
 bool is_invariant_load(const Instruction& instruction) {
@@ -162,8 +183,9 @@ Frame build_frame(const Program& program, Function& kernel, const Resumes& resum
     frame.values.push_back(std::move(saved));
   }
   DenseSet<Value*> followed = maybe_undefined(program, kernel);
+  SharedSlots slots(frame, resumes);
   for (auto [value, saved] : zip(crossing, frame.values))
-    saved.slot = add_slot(frame, DemoteRegToStack(*value));
+    saved.slot = slots.take(DemoteRegToStack(*value), saved.live_in);
   frame.origins_offset = frame.bytes;
   for (auto [value, saved] : zip(crossing, frame.values)) {
     if (!followed.contains(value)) continue;

@@ -69,6 +69,7 @@ Function* make_chain(ArrayRef<Function*> links, unsigned wave_size) {
       builder.CreateCall(link, arguments);
     }
   }
+  shuffle_wave(builder, arguments[kExchange], first, wave_size);
   Value* next = builder.CreateAdd(start, builder.getInt32(wave_size));
   leave_as_it_is(
       *builder.CreateCondBr(builder.CreateICmpNE(next, chain->getArg(kCount)), loop, done));

@@ -85,7 +85,10 @@ Value* Vectors::adjacent(Instruction& step, Value* pointer) {
 
 Value* Vectors::scattered(Instruction& step) {
   Type* type = getLoadStoreType(&step);
-  if (!has_fast_masks() || type->isVectorTy() || size_of(step) < 4) return lane_by_lane(step);
+  // Where lanes would store to one place, mostly one does. A scatter would take as long as for all.
+  bool is_for_one = isa<StoreInst>(step) && guess_of(getLoadStorePointerOperand(&step)) == 0;
+  if (!has_fast_masks() || type->isVectorTy() || size_of(step) < 4 || is_for_one)
+    return lane_by_lane(step);
   Value* pointers = wide(getLoadStorePointerOperand(&step));
   if (isa<StoreInst>(step))
     return builder.CreateMaskedScatter(wide(step.getOperand(0)), pointers, Align(1), mask), nullptr;

@@ -132,12 +132,7 @@ class Vectoriser {
     Value* count = region_.getArg(kCount);
     vectors_.first_step = first;
     vectors_.copies[loop_.step] = steps;
-    Value* left = builder_.CreateBinaryIntrinsic(Intrinsic::umin, builder_.CreateSub(count, first),
-                                                 builder_.getInt32(kVectorLanes));
-    Value* bits = builder_.CreateNot(builder_.CreateShl(builder_.getInt32(-1), left));
-    vectors_.mask = vectors_.all = all_ =
-        builder_.CreateBitCast(builder_.CreateTrunc(bits, builder_.getIntNTy(kVectorLanes)),
-                               Vectors::wide_type(builder_.getInt1Ty()));
+    vectors_.mask = vectors_.all = all_ = builder_.CreateICmpSLT(steps, vectors_.repeated(count));
     std::vector<BasicBlock*> blocks;
     copy_if(order, back_inserter(blocks), [&](BasicBlock* block) {
       return !is_contained({entry, start->getSuccessor(1), vectors_.repeat.block}, block);
