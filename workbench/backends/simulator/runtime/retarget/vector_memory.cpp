@@ -6,7 +6,7 @@ namespace retarget {
 namespace {
 
 // Iterations of a loop that its lanes walk side by side.
-constexpr int64_t kPrefetchDistance = 8;
+constexpr int64_t kPrefetchDistance = 8, kGridPrefetchDistance = 4;
 constexpr unsigned kDeepestAddress = 8;
 constexpr int64_t kMostInterleaved = 4, kWidestStruct = 32;
 
@@ -37,7 +37,24 @@ bool is_same_in_all_blocks(Value* value, unsigned depth = 0) {
              step->operands(), [&](Value* one) { return is_same_in_all_blocks(one, depth + 1); });
 }
 
+bool uses_grid_size(Value* value, unsigned depth = 0) {
+  auto* step = dyn_cast<Instruction>(value);
+  if (step && isa<LoadInst>(step)) {
+    Address address = take_apart(step->getOperand(0), step->getDataLayout());
+    return address.base == step->getFunction()->getArg(kInfo) &&
+           address.offset.ult(offsetof(sim::BlockInfo, block));
+  }
+  return step && depth < kDeepestAddress && isa<BinaryOperator, CastInst, GEPOperator>(step) &&
+         any_of(step->operands(), [&](Value* one) { return uses_grid_size(one, depth + 1); });
+}
+
 }  // namespace
+
+bool Vectors::strides_by_grid() const {
+  return any_of(repeat.next, [](auto& pair) {
+    return pair.first->getType()->isIntOrPtrTy() && uses_grid_size(pair.second);
+  });
+}
 
 bool Vectors::is_scattered(Instruction& step) {
   Slope slope = guess_of(getLoadStorePointerOperand(&step));
@@ -103,8 +120,9 @@ Value* Vectors::in_first_lane(Value* value, bool is_ahead, DenseMap<Value*, Valu
     DenseMap<Value*, Value*> now;
     Value *from = in_first_lane(value, false, now), *to = in_first_lane(next, false, now);
     if (!from || !to || !from->getType()->isIntegerTy()) return nullptr;
-    Value* jump = builder.CreateMul(builder.CreateSub(to, from),
-                                    ConstantInt::get(to->getType(), kPrefetchDistance));
+    int64_t distance = strides_by_grid() ? kGridPrefetchDistance : kPrefetchDistance;
+    Value* jump =
+        builder.CreateMul(builder.CreateSub(to, from), ConstantInt::get(to->getType(), distance));
     return known[nullptr] = builder.CreateAdd(from, jump);
   }
   auto* step = dyn_cast<Instruction>(value);
@@ -132,9 +150,10 @@ void Vectors::prefetch(Value* pointer) {
   DenseMap<Value*, Value*> known;
   Value* next = base || repeat.next.empty() ? nullptr : in_first_lane(pointer, true, known);
   if (!next || !known.contains(nullptr)) return;
+  Value* nearness = builder.getInt32(strides_by_grid() ? 3 : 2);  // The first cache, or the second.
   builder.CreateIntrinsic(
       Intrinsic::prefetch, builder.getPtrTy(),
-      {builder.CreateFreeze(next), builder.getInt32(0), builder.getInt32(2), builder.getInt32(1)});
+      {builder.CreateFreeze(next), builder.getInt32(0), nearness, builder.getInt32(1)});
 }
 
 Value* Vectors::access(Instruction& step) {

@@ -137,7 +137,7 @@ class Vectoriser {
     copy_if(order, back_inserter(blocks), [&](BasicBlock* block) {
       return !is_contained({entry, start->getSuccessor(1), vectors_.repeat.block}, block);
     });
-    if (can_repeat()) {
+    if (can_repeat() && !vectors_.strides_by_grid()) {
       emit_iterations(blocks);
     } else {
       for (BasicBlock* block : blocks) emit(*block);

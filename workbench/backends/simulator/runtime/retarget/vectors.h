@@ -45,6 +45,8 @@ class Vectors {
   // vector_memory.cpp
   Value* access(Instruction& step);
   bool is_scattered(Instruction& step);
+  // Such a loop jumps far, and mostly by a power of two, so its iterations share the caches' sets.
+  bool strides_by_grid() const;
 
   const Repeat repeat;
   IRBuilder<> builder;
