@@ -103,8 +103,8 @@ class TestResult:
 
 def _amount(verdict: TargetVerdict) -> str:
     compared = verdict.compared
-    launches, elements = counted(compared.launches, "launch"), counted(compared.elements, "element")
-    return f"{launches}, {elements} compared"
+    amount = counted(compared.elements, "element") if compared.elements else "only the output"
+    return f"{counted(compared.launches, 'launch')}, {amount} compared"
 
 
 def _word(process: TargetVerdict) -> str:
