@@ -58,6 +58,12 @@ template <class T> inline BOTH float rounded(T);
 template <> inline __device__ float rounded(int i) { return __int2float_rz(i); }
 #endif
 
+#define DECLARE template <class T> \
+  __device__ T cast(int)
+DECLARE;
+#define SPECIALISE(T) template <> BOTH inline T cast<T>(int i) { return i; }
+SPECIALISE(short)
+
 #define LANE(x) asm("mov.u32 %0, %laneid;" : "=r"(x))
 __managed__ int managed;
 __global__ void statements(int* out, long* wide, float4* vectors) {

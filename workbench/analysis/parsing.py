@@ -242,9 +242,11 @@ def _mends(
         return Spot(path, texts.get(path, ""), start, message, texts)
 
     for error in errors:
-        notes = [spot(note.place, note.message) for note in error.notes if note.place]
-        in_macro = [at for at in (error.spelled, error.subject) if at and at.first.in_macro_body]
-        notes += (spot(at, "expanded from") for at in in_macro[:1])
+        notes = []
+        for part in (error, *error.notes):
+            notes += [spot(part.place, part.message)] if part.place and part is not error else []
+            in_macro = [at for at in (part.spelled, part.subject) if at and at.first.in_macro_body]
+            notes += (spot(at, "expanded from") for at in in_macro[:1])
         place, found = error.users_place, repair(spot(error.place, error.message), notes)
         if place and found:
             made = ((Span(by_path[p.path], p.start, p.end), p.text) for p in found.patches)

@@ -98,7 +98,7 @@ def test_a_header_finds_its_support_header_from_its_own_folder(port, compile_por
 
 def test_each_guard_is_defined_in_the_port(port, compile_port):
     headers = """cuda.h cuda_bf16.h cuda_fp16.h cuda_gl_interop.h math_constants.h nvrtc.h cufft.h
-        cuComplex.h cublas_v2.h curand.h curand_kernel.h cusolverDn.h cusparse.h"""
+        cuda_fp8.h cuComplex.h cublas_v2.h curand.h curand_kernel.h cusolverDn.h cusparse.h"""
     text = "".join(f"#include <{header}>\n" for header in headers.split())
     text += "".join(f"#if !defined({guard})\n#error {guard}\n#endif\n" for guard in GUARDS)
     compile_port(port(text))

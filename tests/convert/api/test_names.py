@@ -113,6 +113,27 @@ def test_switches_over_all_statuses_compile(port, compile_port):
     assert all("always false" in warning.message for warning in compile_port(conversion))
 
 
+def test_what_macros_hide_from_the_rules_compiles(port, compile_port):
+    conversion = port(r"""
+        #include <cstdio>
+        #include <cufft.h>
+        #define CASE(status) case status: return #status
+        const char* name(cufftResult fft) {
+          switch (fft) { CASE(CUFFT_SUCCESS); CASE(CUFFT_LICENSE_ERROR); default: return "?"; }
+        }
+        #define WRAP(f) __device__ unsigned wrapped(unsigned a) { return ::f(a, 1); }
+        WRAP(umax)
+        #define DECLARE template <class T> __device__ T cast(int)
+        DECLARE;
+        #define SPECIALISE(T) template <> __host__ __device__ T cast<T>(int i) { return i; }
+        SPECIALISE(short)
+        #define SHOW(x) std::printf("%d", x)
+        __global__ void k() { SHOW(wrapped(cast<short>(1))); }""")
+    assert "CASE(HIPFFT_SUCCESS);" in conversion.main.converted
+    assert conversion.findings == ()
+    compile_port(conversion)
+
+
 def test_what_is_new_in_cuda_13_is_known_to_have_no_counterpart(port):
     findings = port("void f(void* p) { cudaMemPrefetchBatchAsync(p); }").findings
     (found,) = (finding for finding in findings if finding.rule == "missing-api")

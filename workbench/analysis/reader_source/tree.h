@@ -309,13 +309,20 @@ class Tree {
     return isBuiltIn && !isDeclaredByUser(use->getDecl(), places) ? name.str() + member : "";
   }
 
+  // Clang places `std::min`, and a call of it, at the qualifier.
+  static SourceLocation nameOf(const Expr* node) {
+    bool isCall = node->getStmtClass() == Stmt::CallExprClass;
+    auto* use =
+        dyn_cast<DeclRefExpr>(isCall ? cast<CallExpr>(node)->getCallee()->IgnoreImpCasts() : node);
+    return use ? use->getLocation() : node->getExprLoc();
+  }
+
   void statement(const Stmt* node, int parent, StringRef role) {
     if (!(node = unwrapped(node))) return;
     auto* expression = dyn_cast<Expr>(node);
     std::string builtin = builtinVariable(node);
-    int at =
-        open(builtin.empty() ? node->getStmtClassName() : "BuiltinVariable", parent, role,
-             node->getSourceRange(), expression ? expression->getExprLoc() : node->getBeginLoc());
+    int at = open(builtin.empty() ? node->getStmtClassName() : "BuiltinVariable", parent, role,
+                  node->getSourceRange(), expression ? nameOf(expression) : node->getBeginLoc());
     if (expression) rows[at].type = types.number(expression->getType());
     if (builtin.empty()) {
       describe(node, rows[at]);

@@ -25,7 +25,8 @@ def device_functions(unit: Unit) -> Results:
      __device__ int dot(int a, int b) { return __dp4a(a, b, 0); }
     ```
     """
-    for token in filter(_is_cudas, unit.code_uses(*_LACKING, *_OVERLOADS, *_UNSUPPORTED)):
+    uses = unit.code_uses(*_LACKING, *_OVERLOADS, *_UNSUPPORTED)
+    for token in (one for one in uses if _is_cudas(unit, one)):
         name, reason = token.text, f"HIP lacks {token.text}, or some of its overloads."
         if name in _LACKING:
             yield require(token, _LACKING[name], reason)
@@ -40,9 +41,10 @@ def device_functions(unit: Unit) -> Results:
             yield require(directive.hash, "hip/hip_fp16.h", reason)
 
 
-def _is_cudas(token: Token) -> bool:
+def _is_cudas(unit: Unit, token: Token) -> bool:
     """Not in another namespace. A plain name such as `umin` must be called."""
     is_called = token.next.text == "(" or (token.in_macro_body and not token.next.text)
+    is_called = is_called or any(node.role == "callee" for node in unit.passes.at(token))
     return (is_called or token.text.startswith(("__", "atomic"))) and not token.qualifier
 
 

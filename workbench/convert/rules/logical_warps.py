@@ -171,6 +171,7 @@ def _indirect(unit: Unit, token: Token) -> Results:
     owners = _owners(unit, token)
     if token.qualifier == "cudaDeviceProp" and token.previous.previous.previous.text == "&":
         yield _unconverted(token, "warning")
+        return
     if owners == {"built-in", "user"}:
         yield _clamped(span(token))
         message = "this is also your own warpSize, which the port limits to 32 here; rename yours"

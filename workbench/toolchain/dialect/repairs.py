@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 
-from workbench.toolchain.dialect.text import code_only, in_directive, in_function
+from workbench.toolchain.dialect.text import code_only, in_function
 
 MOST_ROUNDS = 12
 """Some errors hide others, so a pass may need several rounds of repairs."""
@@ -100,7 +101,9 @@ def _end_of_group(code: str, start: int, pair: str) -> int:
 
 def _declaration_start(code: str, offset: int) -> int:
     """Where the specifiers start, of the declaration that has a name at `offset`."""
-    start = max((found.end() for found in _BOUNDARY.finditer(code, 0, offset)), default=0)
+    macro = _DEFINITION.match(code, code.rfind("\n", 0, offset) + 1, offset)
+    first = macro.start(3) if macro else 0
+    start = max((found.end() for found in _BOUNDARY.finditer(code, first, offset)), default=first)
     while True:
         start += len(linkage[0]) if (linkage := _LINKAGE.match(code, start)) else 0
         if not (template := _TEMPLATE.match(code, start)):
@@ -168,16 +171,17 @@ def _execution_space(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
     earlier = [note for note in notes if note.message.endswith((*hints, "declaration is here"))]
     if len(earlier) != 1:
         return
-    spots = (error, earlier[0])
+    spots = [_spelled(error, notes), _spelled(earlier[0], notes[notes.index(earlier[0]) + 1 :])]
     starts = [_declaration_start(spot.code, spot.offset) for spot in spots]
     heads = [spot.code[start : spot.offset] for spot, start in zip(spots, starts, strict=True)]
     found = [set(_SPACE.findall(head)) for head in heads]
-    if "__global__" in found[0] | found[1] or any(in_directive(s.code, s.offset) for s in spots):
+    if "__global__" in found[0] | found[1]:
         return
-    if not found[0] and not found[1] and (macros := re.findall(r"\b[A-Z_]{2,}\b", heads[1])):
+    is_plain = not any(found) and not _spaces_in_macros(heads[0], error)
+    if is_plain and (macros := re.findall(r"\b[A-Z_]{2,}\b", heads[1])):
         # The first declaration has its qualifiers from a macro, which comes before the type.
         if macros[0] not in heads[0] and heads[1].startswith(macros[0]):
-            yield error.insert(starts[0], f"{macros[0]} ")
+            yield spots[0].insert(starts[0], f"{macros[0]} ")
         return
     found = [has | _spaces_in_macros(head, error) for has, head in zip(found, heads, strict=True)]
     wanted = found[0] | found[1]
@@ -186,6 +190,11 @@ def _execution_space(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
     for spot, start, has in zip(spots, starts, found, strict=True):
         if missing := sorted(wanted - has, reverse=True):
             yield spot.insert(start, " ".join(missing) + " ")
+
+
+def _spelled(spot: Spot, later: Sequence[Spot]) -> Spot:
+    """The place in a macro's definition, if the notes that follow `spot` lead into one."""
+    return [spot, *takewhile(lambda note: note.message.startswith("expanded from"), later)][-1]
 
 
 def _spaces_in_macros(head: str, error: Spot) -> set[str]:

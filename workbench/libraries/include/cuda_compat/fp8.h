@@ -5,6 +5,9 @@
 // types on gfx942 are the FNUZ variants, in which the same byte is another number.
 #pragma once
 
+// Programs test whether these types exist.
+#define CUDA_COMPAT_FP8 1
+
 #include <hip/hip_bf16.h>
 #include <hip/hip_fp16.h>
 
