@@ -36,6 +36,7 @@ def translated(name, text, one_source=False, **others):
             "--fmad=false --default-stream per-thread",
             "-ffp-contract=off -fgpu-default-stream=per-thread",
         ),
+        ("-lib -o liba.a a.o", "--emit-static-lib -o liba.a a.o"),
         ("-Xlinker -rpath,$(LIB)", "-Wl,-rpath,$(LIB)"),
         ("-lcublas -lcurand_static -lcudadevrt -lcurl", "-lhipblas -lhiprand -lcurl"),
     ],
@@ -53,7 +54,15 @@ def test_flags_of_other_tools_stay(text):
 
 
 @pytest.mark.parametrize(
-    "flag", ["-maxrregcount=32", "-Xptxas -dlcm=ca", "-ptx", "-lcudnn", "-lnvidia-ml"]
+    "flag",
+    [
+        "-maxrregcount=32",
+        "-Xptxas -dlcm=ca",
+        "-Xptxas -maxrregcount=64",
+        "-ptx",
+        "-lcudnn",
+        "-lnvidia-ml",
+    ],
 )
 def test_a_flag_with_no_counterpart_is_a_finding(flag):
     _, messages = translated("Makefile", f"a: a.cu\n\tnvcc {flag} a.cu\n")

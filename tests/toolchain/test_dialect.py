@@ -50,7 +50,11 @@ template <> int special<int>(int) { return threadIdx.x; }
 #ifdef __CUDA_ARCH__
 inline __device__ int only_there(int i) { return i; }
 #endif
-__global__ void calls_it(int* out) { *out = only_there(1); }
+__device__ float doubled(float), doubled(double);
+#ifdef __CUDA_ARCH__
+inline __device__ int doubled(int i) { return 2 * i; }
+#endif
+__global__ void calls_it(int* out) { *out = only_there(1) + doubled(1); }
 #define ON_HOST __host__
 #define BOTH ON_HOST __device__
 template <class T> inline BOTH float rounded(T);
@@ -140,6 +144,12 @@ def test_a_header_named_by_a_macro_is_mended(tmp_path):
     source = tmp_path / "main.cu"
     source.write_text('#define NAME "k.h"\n#include NAME\n')
     assert tmp_path / "k.h" in compile_both_sides(source).inputs
+
+
+def test_the_build_may_define_names_that_only_clangs_headers_have(tmp_path):
+    source = tmp_path / "sized.cu"
+    source.write_text("static_assert(N == 256 && X == 2);\n")
+    compile_both_sides(source, Settings(defines=("N=256", "X=2")))
 
 
 def test_what_nvcc_rejects_stays_an_error(tmp_path):

@@ -12,6 +12,8 @@ from workbench.verify.observation import Observation
 from workbench.verify.report import Coverage, Sampled
 from workbench.wording import abridged, counted, excerpt, line_ranges
 
+STAND_IN = "the real libraries (a stand-in ran"
+
 _SIGNALS = re.compile(r"^(?:volatile|__threadfence\w*|atomic(?:CAS|Exch|_ref)|memory_order\w*)$")
 """What threads use to hand data to each other without a barrier."""
 
@@ -29,7 +31,7 @@ def not_checked(
         yield "which kernels ran"
     yield from _faults(original, port)
     if calls := sorted({one.kernel for one in port.trace.launches} & {*port.trace.library_calls}):
-        yield f"the real libraries (a stand-in ran {abridged(calls)})"
+        yield f"{STAND_IN} {abridged(calls)})"
     if port.pinned and code.mentions(_SIGNALS):
         yield "weak memory ordering, which the program's atomics, fences or volatile data may meet"
     if not (original.is_guarded and port.is_guarded):

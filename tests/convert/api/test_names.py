@@ -116,6 +116,9 @@ def test_switches_over_all_statuses_compile(port, compile_port):
 def test_what_macros_hide_from_the_rules_compiles(port, compile_port):
     conversion = port(r"""
         #include <cstdio>
+        #include <cooperative_groups.h>
+        constexpr auto relaxed = cuda::memory_order_relaxed;
+        #include <cuda/atomic>
         #include <cufft.h>
         #define CASE(status) case status: return #status
         const char* name(cufftResult fft) {

@@ -206,6 +206,20 @@ add_test(NAME check COMMAND check)
     assert outcomes(api.verify_project(tmp_path, tests=True))["check"].status == "passed"
 
 
+def test_an_error_counts_though_the_build_goes_on(tmp_path, write_tree):
+    files = {"test_a.c": "int main() {}\n", "test_b.c": "int main() {}\n"}
+    write_tree(tmp_path / "app", files)
+    broken = {"test_a.c": '#include "cuda_compat/a.h"\n', "cuda_compat/a.h": "#error lacking\n"}
+    write_tree(tmp_path / "port", files | broken)
+    build = "cc test_a.c -o test_a; cc test_b.c -o test_b"
+    report = api.verify_project(tmp_path / "app", tests=True, build=build, port=tmp_path / "port")
+    found = {name: one.status for name, one in outcomes(report).items()}
+    assert found == {"test_a": "compile-error", "test_b": "passed"}
+    assert [Path(one.path).name for one in report.findings if "lacking" in one.message] == [
+        "test_a.c"
+    ]
+
+
 def test_a_program_with_cases_is_a_test_under_any_name(tmp_path):
     source = """#include <stdio.h>
 #include <string.h>
@@ -261,13 +275,16 @@ def test_cmake_is_told_to_build_the_tests_and_the_cuda(tmp_path):
 option(A_USE_CUDA "" OFF)
 option(USE_SYSTEM_GTEST "" OFF)
 set(A_UNIT_TESTS OFF CACHE BOOL "")
+if(NOT A_BUILD_TEST)
+  set(A_BUILD_TEST OFF)
+endif()
 if(WITH_TESTS)
   enable_testing()
-  add_test(NAME ${A_USE_CUDA}-${A_UNIT_TESTS}-${USE_SYSTEM_GTEST} COMMAND true)
+  add_test(NAME ${A_USE_CUDA}-${A_UNIT_TESTS}-${A_BUILD_TEST}-${USE_SYSTEM_GTEST} COMMAND true)
 endif()
 """
     report = api.verify_project(write(tmp_path, {"CMakeLists.txt": text}), tests=True)
-    assert list(outcomes(report)) == ["ON-ON-OFF"]
+    assert list(outcomes(report)) == ["ON-ON-ON-OFF"]
 
 
 def test_an_installed_package_stands_in_for_a_failed_download(tmp_path, write_tree, monkeypatch):
@@ -287,6 +304,9 @@ endif()
     report = api.verify_project(tmp_path / "app", tests=True)
     assert outcomes(report)["found"].status == "passed"
     assert "own version of googletest" in str(report)
+    build = "cmake -B build && cmake --build build"
+    report = api.verify_project(tmp_path / "app", tests=True, build=build)
+    assert outcomes(report)["found"].status == "passed"
     write(tmp_path / "app", {"CMakeLists.txt": text.replace("googletest", "rare")})
     with pytest.raises(api.WorkbenchError, match="rare cannot be downloaded, and the package"):
         api.verify_project(tmp_path / "app", tests=True)

@@ -1,7 +1,9 @@
+from collections.abc import Iterable
+
 from workbench.convert import facts
 from workbench.convert.rule import Results, Unit, fault, include_instead, report, require, rule
 from workbench.source.syntax import function_at
-from workbench.source.tokens import Token
+from workbench.source.tokens import Directive, Token
 
 _HEADERS, _NAMES = facts.groups("libcudacxx_headers"), facts.groups("libcudacxx_names")
 _ORDER = list(dict.fromkeys(_HEADERS.values()))
@@ -26,25 +28,33 @@ def libcudacxx(unit: Unit) -> Results:
     """
     for directive in unit.includes(*_HEADERS):
         yield include_instead(directive, _HEADERS[directive.header or ""], _REASON)
-    headers = [found.header or "" for found in unit.directives]
-    reach = max((_ORDER.index(_HEADERS[one]) for one in headers if one in _HEADERS), default=-1)
-    is_included = any(header.startswith("cuda/") for header in headers)
+    is_included = any((one.header or "").startswith("cuda/") for one in unit.directives)
     # Not those of `thrust::cuda::` and its like.
     scopes = (one for one in unit.named("cuda") if one.next.text == "::" and not one.qualifier)
     for token in (one.next.next for one in scopes if one.next.next.kind == "name"):
         if header := _NAMES.get(token.text):
-            if _ORDER.index(header) > reach and (is_included or not unit.declares("cuda")):
-                yield require(token, header, _REASON)  # Thrust and CUB bring it along.
+            earlier = (one for one in token.file.directives if one.end <= token.start)
+            if _ORDER.index(header) > _reach(earlier) and (
+                is_included or not unit.declares("cuda")
+            ):
+                yield require(token, header, _REASON)  # Other headers of CUDA's bring it along.
         elif is_included and not unit.declares(token.text):
             problem = f"cuda::{token.text} is a part of libcu++ that the support headers lack"
             yield fault(token, f"{problem}; write it with what they have, or use AMD's libhipcxx")
-    for token in unit.named("producer", "arrive") if reach == len(_ORDER) - 1 else ():
+    for token in (
+        unit.named("producer", "arrive") if _reach(unit.directives) == len(_ORDER) - 1 else ()
+    ):
         if token.qualifier == "pipeline_role" or _never_waits(token):
             message = (
                 "the lanes of a wavefront move in lockstep, so they deadlock if they wait for each "
                 "other from different branches; give each role whole groups of 64 threads"
             )
             yield report(token, "warning", message)
+
+
+def _reach(directives: Iterable[Directive]) -> int:
+    included = (_HEADERS[one.header] for one in directives if one.header in _HEADERS)
+    return max(map(_ORDER.index, included), default=-1)
 
 
 def _never_waits(arrive: Token) -> bool:

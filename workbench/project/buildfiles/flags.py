@@ -9,6 +9,8 @@ from workbench.libraries.headers import HIP_RUNTIME
 from workbench.libraries.table import hip_libraries, unmirrored_link
 from workbench.toolchain.fatbin import RELOCATABLE
 
+STATIC_LIBRARY = "--emit-static-lib"
+
 # A flag's value follows `=`, spaces, a list's semicolon or a continued line.
 _GAP = r"(?:=|(?:[ \t;]|\\?\r?\n)+)"
 _VARIABLE = r"\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}"
@@ -52,8 +54,8 @@ _NO_EFFECT = (
     "|--?diag[-_](?:suppress|warn|error)|--?split-compile|--keep-dir|-dopt|--machine"
 )
 _NO_COUNTERPART = {
-    "--?maxrregcount": "limit a kernel's registers with __launch_bounds__ instead",
     "-Xptxas|--ptxas-options": "there is no ptxas; `workbench inspect` shows kernels' resources",
+    "--?maxrregcount": "limit a kernel's registers with __launch_bounds__ instead",
 }
 _RENAMED = {
     "--include-path": "-I",
@@ -75,10 +77,10 @@ _ONLY_IF_NVCC = {
     r"-t[ =]?(?:\d+|\$\(\w+\))": "",
     "--shared": "-shared",
     "--compile": "-c",
+    "--?lib": STATIC_LIBRARY,
 }
 _UNTRANSLATED = {
     "-ptx|--ptx": "AMD GPUs do not run PTX; make a code object with --genco and load that",
-    "-lib|--lib": "hipcc makes no archives; compile with -c, then run ar",
 }
 
 Report = Callable[[str], None]
@@ -128,9 +130,10 @@ def _translations(style: Style, report: Report) -> Iterator[tuple[str, _New]]:
     def valued(pattern: str) -> str:
         return f"(?:{pattern}){_GAP}{_VALUE}"
 
-    yield valued(_ARCHITECTURE), _targets(style)
+    # What is handed to ptxas goes first, since it may look like a flag of nvcc's.
     for pattern, advice in _NO_COUNTERPART.items():
         yield valued(pattern), _dropping(advice, report)
+    yield valued(_ARCHITECTURE), _targets(style)
     yield valued("-Xcompiler|--compiler-options"), _host_flags
     yield valued(_NO_EFFECT), _constant("")
     for pattern, flags in (_SWITCHES | (_ONLY_IF_NVCC if style.is_nvcc else {})).items():

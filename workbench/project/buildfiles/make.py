@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from workbench.project.buildfiles.flags import (
+    STATIC_LIBRARY,
     Style,
     as_plain_cxx,
     compiles_only_cxx,
@@ -210,6 +211,12 @@ def _completed(command: str, line: _Line, variables: _Variables, relocatable: bo
         line.file.report(line.start, message, "note")
         output = re.search(r"(?:-o|--output-file)\s+(\S+)", tail)
         return f"{head}{word} {_EMPTY_OBJECT} -o {output[1] if output else '$@'}"
+    if is_hipcc and relocatable and STATIC_LIBRARY in whole:
+        message = (
+            "a static library that hipcc makes exports no device functions; if other files call "
+            "them, make it with ar"
+        )
+        line.file.report(line.start, message)
     # A link with device code in it names the runtime, unless a tool supplies its flags.
     if not is_hipcc and links and relocatable and re.search(r"amdhip64|cudart|\$\(shell|`", whole):
         word, is_hipcc = "hipcc", True

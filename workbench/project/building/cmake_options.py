@@ -1,9 +1,11 @@
 """What a project's CMake must be told, so that it builds its tests and their GPU code."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from workbench.project.building.side import Side
+from workbench.toolchain.process import ProcessResult
 
 _CUDA_20 = [f"CMAKE_CUDA20_{kind}_COMPILE_OPTION" for kind in ("STANDARD", "EXTENSION")]
 FOR_OLDER_CMAKE = (
@@ -14,6 +16,7 @@ FOR_OLDER_CMAKE = (
 
 _DECLARED = re.compile(r"(?i)option\s*\(\s*(\w+)|\bset\s*\(\s*(\w+)\s+\S+\s+CACHE\s+BOOL\b")
 _ASKED = re.compile(r"(?i)\bif\s*\(\s*(?:\$\{)?((?:\w+_)?(?:WITH|BUILD|ENABLE|USE)_\w+)\}?\s*\)")
+_DEFAULTED = re.compile(r"(?i)\bif\s*\(\s*NOT\s+(?:DEFINED\s+)?(\w+)\s*\)\s*set\s*\(\s*\1\s")
 _ASSIGNED = re.compile(r"(?i)\bset\s*\(\s*(\w+)")
 _TURNS_ON = re.compile(
     r"(?i)(?:^|_)(?:(?:UNIT_?)?TEST(?:S|ING)?(?:_ENABLED?)?"
@@ -28,12 +31,23 @@ _INSTALLED = Path(__file__).with_name("installed.cmake")
 def for_tests(text: str) -> list[str]:
     """The options to turn on, given all its CMake. Some are asked for, and declared nowhere."""
     declared = [option or cached for option, cached in _DECLARED.findall(text)]
+    declared += _DEFAULTED.findall(text)
     assigned = set(_ASSIGNED.findall(text))
     names = [*declared, *(name for name in _ASKED.findall(text) if name not in assigned)]
     return [name for name in names if _TURNS_ON.search(name) and not _MEANS_ANOTHER.search(name)]
 
 
-def for_failed_download(side: Side, log: str) -> str | None:
+def with_installed(side: Side, command: Callable[[list[str]], list[str]]) -> ProcessResult:
+    """Run `command`, which takes more arguments for CMake, until no download is what stops it."""
+    added: list[str] = []
+    while (result := side.run(command(added))).status:
+        if (local := _for_failed_download(side, result.stderr)) is None or local in added:
+            break
+        added.append(local)
+    return result
+
+
+def _for_failed_download(side: Side, log: str) -> str | None:
     """The argument that puts the machine's own package in place of one that cannot be fetched."""
     if not (found := _FAILED_DOWNLOAD.search(log)):
         return None

@@ -55,6 +55,8 @@ class Side:
     progress: Progress
     errors: list[Finding] = field(default_factory=list)
     """Why its build failed, in whole or in part."""
+    passed_over: list[Finding] = field(default_factory=list)
+    """The compiler's errors in a build that went on after them, and ended well."""
     untested: str | None = None
     """Why some of its tests cannot be listed."""
     start: str = "."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding
+from workbench.libraries import support
 from workbench.project.building.side import Side
 from workbench.project.building.systems import BuildSystem, Make
 from workbench.project.layout import Project
@@ -50,7 +51,9 @@ def build(side: Side, system: BuildSystem) -> None:
             path.unlink(missing_ok=True)
         # Many Makefiles leave out a dependency, and work only in order.
         result = system.build(side, 1 if isinstance(system, Make) else core_count())
-    side.errors = _errors(side, result) if result.status else []
+    errors = _errors(side, result)
+    side.errors = errors if result.status else []
+    side.passed_over = [] if result.status else [one for one in errors if one.line]
 
 
 def _may_lack_order(side: Side, result: ProcessResult) -> bool:
@@ -122,7 +125,11 @@ def _compiler_errors(side: Side, log: str) -> list[Finding]:
         if head.kind != "error" or re.match("ld returned|linker command", head.text):
             continue
         places = ((_found(side, one.path), one) for one in (head, *notes, *includes) if one.line)
-        own = ((path, one.line, one.column) for path, one in places if is_users_file(path))
+        own = (
+            (path, one.line, one.column)
+            for path, one in places
+            if is_users_file(path) and path.parent.name != support.FOLDER
+        )
         path, line, column = next(own, (side.folder, 0, 1))
         findings.append(Finding(str(path), line, column, "compile", "error", head.text))
     return findings

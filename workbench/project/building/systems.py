@@ -24,6 +24,7 @@ _MEANS_MANY = re.compile(r"(?i)(?:^|_)(?:ALL|LONG|SLOW|LARGE|PERF\w*)_")
 _CARRIED = re.compile(r"(?i)3rd|third|extern|vendor|deps|googletest|(?:^|/)(?:ext|gtest)(?:/|$)")
 _ONLY_TESTS = "only-tests"
 _NINJA_BUILDS_NOTHING = "missing and no known rule to make it"
+_CONFIGURES = re.compile(r"(?<![^\s;&(/])cmake(?= +(?!--build|--install|-[EP]\b)\S)")
 _HAS_CTESTS = re.compile(r"(?i)\b(?:add_test|\w+_discover_tests|gtest_add_tests)\s*\(")
 
 
@@ -92,13 +93,7 @@ class CMake(BuildSystem):
         folders = f"-S{self.start}", "-Bbuild"
         command = ["cmake", *folders, "-GNinja", "--no-warn-unused-cli", *turned_on]
         command += cmake_options.FOR_OLDER_CMAKE
-        result = side.run(command)
-        while result.status and (local := cmake_options.for_failed_download(side, result.stderr)):
-            if local in command:
-                break
-            command.append(local)
-            result = side.run(command)
-        return result
+        return cmake_options.with_installed(side, lambda added: [*command, *added])
 
     def _test_lists(self, side: Side) -> str:
         paths = (side.folder / "build").rglob("CTestTestfile.cmake")
@@ -168,7 +163,11 @@ class GivenCommand(BuildSystem):
     command: str
 
     def build(self, side: Side, jobs: int) -> ProcessResult:
-        return side.run(side.own_command(self.command))
+        def command(added: list[str]) -> list[str]:
+            words = "".join(f" {shlex.quote(word)}" for word in added)
+            return side.own_command(_CONFIGURES.sub(lambda cmake: cmake[0] + words, self.command))
+
+        return cmake_options.with_installed(side, command)
 
 
 def choose_system(project: Project, command: str | None) -> BuildSystem:

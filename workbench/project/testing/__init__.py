@@ -156,8 +156,11 @@ def _tests_of_port(side: Side, command: str | None, errors: Sequence[Finding]) -
 
 def _new_errors(side: Side, original: Side, port: PortUnderTest) -> list[Finding]:
     """Those of the port's build, in files in which the original's has none."""
-    known = {original.project.name(Path(error.path)) for error in original.errors}
-    new = (one for one in side.errors if side.project.name(Path(one.path)) not in known)
+    known = {
+        original.project.name(Path(one.path)) for one in original.errors + original.passed_over
+    }
+    errors = side.errors + side.passed_over
+    new = (one for one in errors if side.project.name(Path(one.path)) not in known)
     return [port.locate(error) if error.line else error for error in new]
 
 
@@ -197,7 +200,8 @@ def _report(
             limits = settings.rtol, settings.atol
             report = Report((), original.target.name, "sim", *limits, test.findings, verdicts)
             runs.append(Run(test.name, report))
-    gaps = [f"the original builds only in part; see {original.log}"] if original.errors else []
+    is_whole = not (original.errors or original.passed_over)
+    gaps = [] if is_whole else [f"the original builds only in part; see {original.log}"]
     gaps += [f"the Python tests ({original.untested})"] if original.untested else []
     gaps += (
         f"the project's own version of {name} (it cannot be downloaded, so the installed one ran)"

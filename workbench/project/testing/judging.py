@@ -79,7 +79,7 @@ def _rule_on_original(runs: Runs) -> _Ruling | None:
 def _rule_before_run(original: Test, side: Side, test: Test | None) -> _Ruling | None:
     if original.is_disabled or not original.command:
         return None
-    if side.errors and not (test and test.command):
+    if (side.errors or side.passed_over) and not (test and test.command):
         return "compile-error", "its program does not build in the port"
     if not test or not test.command or test.is_disabled:
         return "mismatch", "the original has this test, and the port's build leaves it out"

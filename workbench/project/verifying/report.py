@@ -9,7 +9,7 @@ from typing import Any
 from workbench.findings import Finding, has_errors
 from workbench.verify import Report, TargetVerdict, Verdict
 from workbench.verify.faults import silenced_in_all
-from workbench.verify.not_checked import never_ran, unsampled
+from workbench.verify.not_checked import STAND_IN, never_ran, unsampled
 from workbench.verify.report import Coverage, Sampled
 from workbench.wording import abridged, counted
 
@@ -88,6 +88,9 @@ class ProjectReport:
             for item in found.not_checked
             if item not in {*never_ran(found.coverage), *unsampled(found.sampled)}
         )
+        if sum(item.startswith(STAND_IN) for item in gaps) > 1:
+            merged = f"{STAND_IN} their calls)"
+            gaps = dict.fromkeys(merged if item.startswith(STAND_IN) else item for item in gaps)
         return [*self.own_gaps(), *unsampled(self._sampled(arch)), *gaps]
 
     def _sampled(self, arch: str) -> Sampled:

@@ -360,7 +360,7 @@ _DEVICE_PASS_BLOCK = re.compile(
     r"([^#]*)#[ \t]*endif",
     re.MULTILINE,
 )
-_UNKNOWN_CALLEE = r"(?:no matching function for call to|use of undeclared identifier) '(\w+)'"
+_UNKNOWN_CALLEE = r"(?:(?:no matching function for )?call to|use of undeclared identifier) '(\w+)'"
 
 
 @_mends(_UNKNOWN_CALLEE)

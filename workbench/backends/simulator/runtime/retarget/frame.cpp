@@ -1,5 +1,6 @@
 #include "frame.h"
 
+#include <llvm/ADT/SetOperations.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "checks.h"
@@ -126,25 +127,21 @@ FrameSlot add_slot(Frame& frame, AllocaInst* variable) {
 }
 
 // Values that are never live at one site share a slot, which keeps the frame in the CPU's cache.
-class SharedSlots {
- public:
-  SharedSlots(Frame& frame, const Resumes& resumes) : frame_(frame), resumes_(resumes) {}
-
-  FrameSlot take(AllocaInst* variable, const DenseSet<BasicBlock*>& live_in) {
-    BitVector sites;
-    for (BasicBlock* resume : resumes_.keys()) sites.push_back(live_in.contains(resume));
-    auto& alike = slots_[variable->getAllocatedType()];
-    for (auto& [slot, taken] : alike)
-      if (!taken.anyCommon(sites))
-        return taken |= sites, FrameSlot{variable, slot.offset, slot.stride};
-    return alike.emplace_back(add_slot(frame_, variable), sites).first;
+void share_slots(Frame& frame, ArrayRef<Instruction*> values) {
+  DenseMap<Type*, std::vector<FrameSlot>> slots;
+  DenseMap<BasicBlock*, DenseSet<uint64_t>> taken;  // The offsets that are in use at each resume.
+  for (auto [value, saved] : zip(values, frame.values)) {
+    std::vector<FrameSlot>& alike = slots[value->getType()];
+    AllocaInst* variable = DemoteRegToStack(*value);
+    auto free = find_if(alike, [&](const FrameSlot& slot) {
+      return none_of(saved.live_in,
+                     [&](BasicBlock* at) { return taken[at].contains(slot.offset); });
+    });
+    saved.slot = free != alike.end() ? *free : alike.emplace_back(add_slot(frame, variable));
+    saved.slot.variable = variable;
+    for (BasicBlock* at : saved.live_in) taken[at].insert(saved.slot.offset);
   }
-
- private:
-  Frame& frame_;
-  const Resumes& resumes_;
-  DenseMap<Type*, std::vector<std::pair<FrameSlot, BitVector>>> slots_;
-};
+}
 
 }  // namespace
 
@@ -174,18 +171,17 @@ Frame build_frame(const Program& program, Function& kernel, const Resumes& resum
 
   crossing = live_at_sites(kernel, resumes);
   Uniformity uniformity(kernel);
-  for (Instruction* value : crossing) {
+  for (auto [value, slope] : zip(crossing, guess_slopes(crossing))) {
     SavedValue saved{{}, value->getParent(), live_in_blocks(*value)};
-    for (auto [resume, op] : resumes)
-      if (saved.live_in.contains(resume) && uniformity.holds(value, resume, op, false))
+    set_intersect(saved.live_in, resumes);
+    for (BasicBlock* resume : saved.live_in)
+      if (sim::Op op = resumes.at(resume); uniformity.holds(value, resume, op, false))
         saved.uniform_in[resume] = uniformity.holds(value, resume, op, true);
-    if (value->getType()->isIntOrPtrTy()) saved.slope = guess_slope(*value);
+    saved.slope = slope;
     frame.values.push_back(std::move(saved));
   }
   DenseSet<Value*> followed = maybe_undefined(program, kernel);
-  SharedSlots slots(frame, resumes);
-  for (auto [value, saved] : zip(crossing, frame.values))
-    saved.slot = slots.take(DemoteRegToStack(*value), saved.live_in);
+  share_slots(frame, crossing);
   frame.origins_offset = frame.bytes;
   for (auto [value, saved] : zip(crossing, frame.values)) {
     if (!followed.contains(value)) continue;

@@ -15,7 +15,7 @@ struct FrameSlot {
 struct SavedValue {
   FrameSlot slot;
   BasicBlock* defined_in;
-  DenseSet<BasicBlock*> live_in;
+  DenseSet<BasicBlock*> live_in;  // Among the resumes.
   // The resumes at which a row of lanes all have one value, and whether all rows have the same.
   DenseMap<BasicBlock*, bool> uniform_in{0};
   std::optional<int64_t> slope = {};      // A guess at how it grows from lane to lane.

@@ -152,9 +152,9 @@ class RegionBuilder {
       builder_.CreateStore(builder_.CreateTrunc(tagged(kept, saved), type), locals_.back());
     }
     // With no sites, private memory is used by one lane after another.
+    if (!sites_.empty()) return;
     for (Instruction& instruction : instructions(*kernel_.body))
-      if (isa<AllocaInst>(instruction) && sites_.empty() &&
-          isa<Constant>(instruction.getOperand(0)))
+      if (isa<AllocaInst>(instruction) && isa<Constant>(instruction.getOperand(0)))
         copies_[&instruction] = entry.Insert(instruction.clone());
   }
 

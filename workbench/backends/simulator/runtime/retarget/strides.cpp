@@ -153,7 +153,13 @@ Slope slope_of_cut(Instruction& step) {
   return step.isShift() && operation != Instruction::Shl && known->uge(4) ? Slope(0) : std::nullopt;
 }
 
-Slope guess_slope(Instruction& value) { return Slopes(nullptr).of(&value); }
+std::vector<Slope> guess_slopes(ArrayRef<Instruction*> values) {
+  Slopes by_lane(nullptr);
+  std::vector<Slope> slopes;
+  for (Instruction* value : values)
+    slopes.push_back(value->getType()->isIntOrPtrTy() ? by_lane.of(value) : std::nullopt);
+  return slopes;
+}
 
 void count_from_zero(Loop& loop) {
   BasicBlock *header = loop.getHeader(), *before = loop.getLoopPreheader();

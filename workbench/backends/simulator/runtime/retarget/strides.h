@@ -16,7 +16,7 @@ void count_from_zero(Loop& loop);
 
 // How much a value mostly grows from one lane to the next. Empty if that is no constant.
 using Slope = std::optional<int64_t>;
-Slope guess_slope(Instruction& value);
+std::vector<Slope> guess_slopes(ArrayRef<Instruction*> values);
 // Within a vector of lanes, a quotient such as `threadIdx.x / 32` mostly stays the same, and the
 // remainder counts up. Gives the slope of one of these, also by a shift or a mask.
 Slope slope_of_cut(Instruction& step);
