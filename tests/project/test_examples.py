@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -130,3 +131,35 @@ def test_a_test_command_is_stopped_only_while_it_runs_no_program(tmp_path):
 def test_a_test_command_that_shows_nothing_is_inconclusive(command):
     report = api.verify_project(EXAMPLES / "makefile", command=command)
     assert [target.verdict for target in report.targets] == ["inconclusive"]
+
+
+RELOADS = "__global__ void k(float* f, int i) { f[0] = 1; ((int*)f)[i] = 0; f[2] = f[0]; }\n"
+TO_IR = "-S -emit-llvm --cuda-device-only"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "command"),
+    [
+        ("Makefile", f"k.ll: k.cu\n\tnvcc {TO_IR} k.cu -o k.ll\n", "make"),
+        ("build.sh", f"#!/bin/sh\nset -u\nnvcc {TO_IR} k.cu -o k.ll\n", "sh build.sh"),
+        (
+            "setup.py",
+            f'"""Builds."""\nfrom os import system\nsystem("nvcc {TO_IR} k.cu -o k.ll")\n',
+            f"{sys.executable} setup.py",
+        ),
+        pytest.param(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.18)\nproject(k CUDA)\nadd_library(k OBJECT k.cu)\n",
+            "cmake -B b '-DCMAKE_HIP_FLAGS=-save-temps' && cmake --build b && cp b/*gfx942.s k.ll",
+            marks=needs_cmake,
+        ),
+    ],
+)
+def test_a_load_stays_after_a_store_of_another_type(sh, tmp_path, write_tree, name, text, command):
+    project = write_tree(tmp_path / "project", {"k.cu": RELOADS, name: text})
+    findings = api.convert(project, tmp_path / "port").findings
+    assert "type-punning" not in {finding.rule for finding in findings}
+    sh(command, tmp_path / "port")
+    assert re.search(
+        "load (i32|float), ptr addrspace.1|global_load", (tmp_path / "port/k.ll").read_text()
+    )

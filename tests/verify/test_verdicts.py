@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from workbench import api
+
 
 @pytest.mark.parametrize(
     ("name", "set_aside"),
@@ -186,3 +188,22 @@ def test_rounding_that_grows_is_named_as_the_cause_and_a_wrong_factor_is_not(ver
 def test_a_vote_that_the_port_keeps_is_not_blamed(verdict):
     (launch,) = verdict("wrong-after-vote").cause
     assert "kernel votes: out[0] is 21 in the original, and 22 in the port" in launch
+
+
+def test_a_forgotten_return_matches_only_once_it_is_mended(tmp_path):
+    """For the real target, clang makes an empty kernel of this."""
+    source = tmp_path / "forgets.cu"
+    source.write_text(
+        "__device__ int store(int* out) { *out = 7; }\n"
+        "__global__ void kernel(int* out) { store(out); }\n"
+        "int main() {\n"
+        "  int* out;\n"
+        "  cudaMallocManaged(&out, sizeof *out);\n"
+        "  kernel<<<1, 1>>>(out);\n"
+        "  return cudaDeviceSynchronize() || *out != 7;\n"
+        "}\n"
+    )
+    assert api.verify(source, runner="sim").targets[0].verdict == "match"
+    report = api.verify(source, runner="sim", disable=["missing-return"])
+    assert report.targets[0].verdict == "run-error"
+    assert [(one.rule, one.line) for one in report.findings] == [("trap", 1)]

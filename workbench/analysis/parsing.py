@@ -35,9 +35,6 @@ from workbench.toolchain.pytorch.precompiled import (
     uses_tensors,
 )
 
-NARROWING = "c++11-narrowing"
-"""The errors of this group are wanted in CUDA too, where a compile lets them pass."""
-
 _STANDARD = """
     algorithm array atomic chrono complex deque fstream functional iomanip iostream iterator list
     map memory mutex numeric queue random set sstream stdexcept string thread tuple unordered_map
@@ -96,7 +93,7 @@ def prepare() -> None:
 
 def _command(main: SourceFile, language: Language, side: Side, settings: Settings) -> list[str]:
     target = get_target(settings.reference_arch if language == "cuda" else _HIP_ARCH)
-    quiet = ("-ferror-limit=0", "-fno-spell-checking", "-w", f"-Werror={NARROWING}")
+    quiet = ("-ferror-limit=0", "-fno-spell-checking")
     return [*pass_command(main.path, target, side, settings), *quiet, f"-idirafter{INCLUDE_DIR}"]
 
 

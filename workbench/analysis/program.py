@@ -52,6 +52,8 @@ class Program:
         self.rows = Rows(self._reading, views)
         self.mends: list[Mend] = []
         self.errors = [self._diagnostic(*parts) for parts in self._reading["errors"]]
+        self.warnings = [self._diagnostic(*parts) for parts in self._reading["warnings"]]
+        """Of a missing return, and of what clang would refuse but for our flags for CUDA."""
 
     @classmethod
     def read(cls, command: Sequence[str], views: Sequence[View]) -> Program:
@@ -112,6 +114,7 @@ class Passes:
         self.programs = programs or [Program()]
         self.failure = self.programs[0].failure
         self.errors = [error for program in self.programs for error in program.errors]
+        self.warnings = [found for program in self.programs for found in program.warnings]
         self._at: dict[str, dict[Token | None, list[Node]]] = {}
         self._spelled: dict[str, dict[Span | None, list[Node]]] = {}
 

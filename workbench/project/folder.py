@@ -84,8 +84,12 @@ def convert_project(
             support |= result.support_headers
             findings += result.findings
     arch = tuple(target.name for target in project.settings.targets if target.vendor == "amd")
-    options = Options(arch or (DEFAULT_ARCH,), "one-source" in rules, _template_folders(files))
+    puns = {found for found in findings if found.rule == "type-punning"}
+    folders = _template_folders(files)
+    options = Options(arch or (DEFAULT_ARCH,), "one-source" in rules, folders, bool(puns))
     build_files = _convert_build_files(project, options, files)
+    if build_files.files:  # They have the flag that those findings ask for.
+        findings = [found for found in findings if found not in puns]
     done = [*files, *(file.name for file in build_files.files if file.name.endswith(".py"))]
     findings = [*allowing_for_templates(project, findings), *unconverted_cuda(project, done)]
     return Conversion(

@@ -14,6 +14,8 @@ _STREAM_MACRO = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM(?:=.*)?"
 # nvcc's flag may also come as two words.
 _DEFAULT_STREAM = re.compile(f"{_STREAM_FLAG}(?:[= ].+)?|per-thread|legacy|{_STREAM_MACRO}")
 _PER_THREAD = re.compile(f"(?:{_STREAM_FLAG}[= ])?per-thread|{_STREAM_MACRO}")
+ALIASING_AS_NVCC = "-fno-strict-aliasing"
+"""AMD's compiler, unlike nvcc, keeps a value in a register across a store of another type."""
 
 
 def cxx_command(compiler: Path | None = None) -> list[str]:
@@ -50,6 +52,7 @@ def gpu_command(target: Target) -> list[str]:
         f"--rocm-path={rocm.include_dir.parent}",
         f"--hip-version={rocm.version}",
         f"--rocm-device-lib-path={rocm.device_libraries}",
+        ALIASING_AS_NVCC,
         *runtime_header_flags(target),
         f"--offload-arch={target.name}",
     ]

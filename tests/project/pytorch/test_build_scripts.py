@@ -1,13 +1,17 @@
 """The Python of an extension in its port. Each test runs that Python, over a mock of PyTorch."""
 
 import ast
+import os
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from workbench import api
+from workbench.backends.simulator.pytorch.inside import builds
 from workbench.project.buildfiles import BuildFile, Options, translate_build_files
 from workbench.project.buildfiles.torch_setup import hipcc_flags
 from workbench.project.building.side import Side
@@ -131,3 +135,27 @@ def test_a_copy_that_is_built_again_has_nothing_stale(tmp_path, write_tree):
         "a.cu": "a",
         "b.cu": "b",
     }
+
+
+def test_a_build_of_kernels_that_pun_types_tells_hipcc(monkeypatch):
+    text = "from __future__ import annotations\n@id\ndef first(): ...\nCUDAExtension()\n"
+    file = BuildFile(Path("setup.py"), "setup.py", text)
+    translate_build_files([file], Options(("gfx942",), puns_types=True))
+    monkeypatch.setenv("HIPCC_COMPILE_FLAGS_APPEND", "-g")
+    run(file.converted, monkeypatch)
+    assert os.environ["HIPCC_COMPILE_FLAGS_APPEND"] == "-g -fno-strict-aliasing"
+
+
+def test_a_build_waits_for_another_with_its_time_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(builds.link, "run_folder", lambda: tmp_path)
+    (tmp_path / "lock").touch()  # PyTorch would wait for this one for ever.
+    first, second = (builds._Turn(str(tmp_path / "lock")) for _ in range(2))
+    assert first.try_acquire()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(second.try_acquire)
+        while (tmp_path / builds.IDLE).exists() and not waiting.done():
+            time.sleep(0.001)
+        has_waited = not waiting.done()
+        first.release()
+    second.release()
+    assert has_waited and waiting.result() and (tmp_path / builds.IDLE).exists()

@@ -19,7 +19,7 @@ struct Reading {
   std::vector<std::string> paths;
   llvm::raw_fd_ostream* rows = nullptr;
   std::optional<Places> places;
-  json::Array errors, entered, skipped, inputs;
+  json::Array errors, warnings, entered, skipped, inputs;
 };
 
 class Errors : public DiagnosticConsumer {
@@ -29,10 +29,11 @@ class Errors : public DiagnosticConsumer {
   void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic& found) override {
     DiagnosticConsumer::HandleDiagnostic(level, found);
     if (level != DiagnosticsEngine::Note) {
-      isKept = level >= DiagnosticsEngine::Error && reading.errors.size() < kMostErrors;
-      if (isKept) reading.errors.push_back(json::Array{});
+      json::Array& list = level >= DiagnosticsEngine::Error ? reading.errors : reading.warnings;
+      kept = list.size() < kMostErrors ? &list : nullptr;
+      if (kept) kept->push_back(json::Array{});
     }
-    if (isKept) reading.errors.back().getAsArray()->push_back(describe(found));
+    if (kept) kept->back().getAsArray()->push_back(describe(found));
   }
 
  private:
@@ -53,8 +54,23 @@ class Errors : public DiagnosticConsumer {
   }
 
   Reading& reading;
-  bool isKept = false;
+  json::Array* kept = nullptr;
 };
+
+// Leaves on the errors that flags have made warnings, and the warnings of a missing return.
+void chooseWarnings(DiagnosticsEngine& diagnostics) {
+  const DiagnosticIDs& ids = *diagnostics.getDiagnosticIDs();
+  std::vector<diag::kind> all;
+  DiagnosticIDs::getAllDiagnostics(diag::Flavor::WarningOrError, all);
+  for (diag::kind id : all) {
+    if (ids.isWarningOrExtension(id) && !ids.isDefaultMappingAsError(id))
+      diagnostics.setSeverity(id, diag::Severity::Ignored, {});
+  }
+  diagnostics.setSeverityForGroup(diag::Flavor::WarningOrError, "return-type",
+                                  diag::Severity::Warning);
+  diagnostics.setIgnoreAllWarnings(false);
+  diagnostics.setWarningsAsErrors(false);
+}
 
 class Files : public PPCallbacks {
  public:
@@ -188,6 +204,7 @@ int run(ArrayRef<const char*> arguments) {
   compiler.createVirtualFileSystem();
   compiler.createDiagnostics(new Errors(reading));
   compiler.getDiagnostics().setFatalsAsError(true);  // Go on past a header that is missing.
+  chooseWarnings(compiler.getDiagnostics());
 
   std::error_code failure;
   llvm::raw_fd_ostream file(arguments[2], failure);
@@ -203,6 +220,7 @@ int run(ArrayRef<const char*> arguments) {
       compiler.ExecuteAction(*new Parse(reading, out));
     }
     out.attribute("errors", std::move(reading.errors));
+    out.attribute("warnings", std::move(reading.warnings));
     out.attribute("entered", std::move(reading.entered));
     out.attribute("skipped", std::move(reading.skipped));
     out.attribute("inputs", std::move(reading.inputs));

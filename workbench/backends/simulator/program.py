@@ -29,12 +29,9 @@ MOST_OPTIMISED_AT_ONCE = 4000
 """Instructions. A program with more has each kernel optimised only once it has run for a while."""
 
 # nvcc's host compiler does not optimise by default, so programs get away with what these allow.
-_FORGIVING = (
-    "-fno-finite-loops",
-    "-fno-strict-aliasing",
-    "-fno-strict-return",
-    "-fno-delete-null-pointer-checks",
-)
+_FORGIVING = ("-fno-finite-loops", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks")
+# HIP's compiler deletes a path that returns no value. Here that path traps.
+_MUST_RETURN = ("-Xclang", "-fsanitize=return", "-Xclang", "-fsanitize-trap=return")
 # Clang's debug information cuts the working folder off a file's path, and reports need it whole.
 _WHOLE_PATHS = "-fdebug-compilation-dir=/proc/self/cwd"
 # The optimiser loses source lines, and deletes the faults that the checkers look for.
@@ -100,7 +97,7 @@ def build(
     names = {unit: digest(unit.absolute()) for unit in units}
     passes = in_parallel(
         [
-            *(partial(device_pass, unit, target, settings, counts=counts) for unit in units),
+            *(partial(device_pass, unit, target, settings) for unit in units),
             *(partial(host_pass, one, target, settings, names.get(one)) for one in sources),
         ]
     )
@@ -126,13 +123,9 @@ def build(
     return Program(*built, counts=counts)
 
 
-def device_pass(
-    source: Path, target: Target, settings: Settings, *, counts: bool = False
-) -> PassResult:
+def device_pass(source: Path, target: Target, settings: Settings) -> PassResult:
     """The bitcode that is retargeted."""
-    # AMD's compiler, unlike nvcc, keeps a value in a register across a store of another type.
-    by_type = ["-fstrict-aliasing"] if counts and target.vendor == "amd" else []
-    flags = *DEVICE_FLAGS, *by_type
+    flags = *DEVICE_FLAGS, *_return_flags(target)
     return run_pass(source, target, "device", flags, settings, may_relocate=True)
 
 
@@ -141,12 +134,17 @@ def host_pass(source: Path, target: Target, settings: Settings, unit: str | None
     plugin = f"-fpass-plugin={host_plugin()}"
     flags = (*_HOST_FLAGS, plugin, *(["-Og"] if settings.sanitize else []))
     if not unit:
-        return run_pass(source, target, "plain", flags, settings)
+        return run_pass(source, target, "plain", (*flags, "-fno-strict-return"), settings)
     # Host code registers this in place of a GPU binary, which tells the runtime whose it is.
     binary = cached("unit", [unit], lambda folder: _write(folder / "binary", unit)) / "binary"
     embed = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(binary))
-    host = run_pass(source, target, "host", (*flags, *embed), settings, may_relocate=True)
+    flags = *flags, *embed, *_return_flags(target)
+    host = run_pass(source, target, "host", flags, settings, may_relocate=True)
     return without_device_link(host, source)
+
+
+def _return_flags(target: Target) -> Sequence[str]:
+    return _MUST_RETURN if target.language == "hip" else ()
 
 
 def retargeted(

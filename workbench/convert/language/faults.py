@@ -1,12 +1,12 @@
 """The compiler's errors, by whose they are: the source's, the port's, or clang's alone."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from workbench.analysis.parsing import NARROWING
 from workbench.analysis.program import Diagnostic
 from workbench.convert.names import is_known
-from workbench.convert.rule import Change, Results, Unit, mend, replacement
+from workbench.convert.prologue import offset_before_code
+from workbench.convert.rule import Change, Results, Unit, insert_line, mend, replacement
 from workbench.libraries.headers import hip_header
 from workbench.source.memo import remembered
 from workbench.source.tokens import SourceFile
@@ -36,9 +36,8 @@ def cuda_errors(unit: Unit) -> list[Diagnostic]:
     The toolchain lacks a few of CUDA's headers, such as NCCL's. Where the program uses one, an
     error counts only if HIP, which has its counterpart, raises one there too.
     """
-    errors = [one for one in unit.cuda.errors if not one.group.startswith(NARROWING)]
-    real = [found for found in errors if not _is_of_absent_library(found)]
-    if len(real) == len(errors):
+    real = [found for found in unit.cuda.errors if not _is_of_absent_library(found)]
+    if len(real) == len(unit.cuda.errors):
         return real
     in_hip = set(map(line_of, unit.hip.errors))
     return [found for found in real if line_of(found) in in_hip]
@@ -63,3 +62,13 @@ def mends(unit: Unit, is_wanted: Callable[[str], bool]) -> Results:
             parts = (replacement(at, text.replace("__host__ __device__", both)) for at, text in own)
             needs = ("cuda_compat/host_device.h",) * is_shared
             yield mend(unit, Change(tuple(parts), reason, needs), place, _ADVICE)
+
+
+def let_pass(unit: Unit, warnings: Iterable[Diagnostic]) -> Results:
+    """A pragma for each kind in each file, since in the port these would be errors."""
+    kinds = {(one.place.file, one.group): one.message for one in warnings if one.place}
+    for (file, group), message in kinds.items() if unit.is_cuda else ():
+        line = f'#pragma clang diagnostic ignored "-W{group}"'
+        lines = line if file.suffix in (".cu", ".cuh") else f"#ifdef __clang__\n{line}\n#endif"
+        reason = f"nvcc lets this pass, and clang does so only when it is asked to: {message}."
+        yield insert_line(file, offset_before_code(file, unit.sources), lines, reason)

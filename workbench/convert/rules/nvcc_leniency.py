@@ -1,5 +1,6 @@
-from workbench.convert.language.faults import mends
+from workbench.convert.language.faults import let_pass, mends
 from workbench.convert.rule import BOTH, Results, Unit, before, mend, remove, replace, rule
+from workbench.toolchain.dialect import HARMLESS
 
 
 @rule("nvcc-leniency", "safe", reads=BOTH)
@@ -25,6 +26,13 @@ def nvcc_leniency(unit: Unit) -> Results:
     | A launch's size in braces, as in `<<<{4, 4}, 64>>>` | `dim3(4, 4)` |
     | Operands of `asm` with no comma between them | The comma is added |
     | `__builtin_align__` | `__align__` |
+    | `__device__ __shared__` on a local variable | `__device__` is removed |
+    | `__device__` on a defaulted member that the host uses, or the reverse | It is removed |
+    | A pointer cast to a 32-bit integer | It goes through `size_t` |
+    | `auto t = threadIdx` | `make_uint3(threadIdx.x, threadIdx.y, threadIdx.z)` |
+    | `int a[n] = {0}` with a variable `n` | A `memset` after it |
+    | A default argument on a template's member, outside its class | Removed |
+    | `0 < i < n`, `&make_int2(1, 2)`, `S::template f(x)` and the like | A pragma lets it pass |
     | `"%"PRIu64` | A space before the macro |
 
     ## Example
@@ -35,6 +43,7 @@ def nvcc_leniency(unit: Unit) -> Results:
     ```
     """
     yield from mends(unit, lambda kind: kind not in ("shared_constructor", "asm_percent"))
+    yield from let_pass(unit, (one for one in unit.passes.warnings if one.group in HARMLESS))
     if unit.is_c:
         return
     for token in [] if "register" in unit.macros else unit.named("register"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from workbench.project.buildfiles.aliasing import FOR_CMAKE
 from workbench.project.buildfiles.cmake import MODULE_NAME, module_text, translate_cmake_files
 from workbench.project.buildfiles.make import translate_makefiles
 from workbench.project.buildfiles.model import BuildFile, Options
@@ -54,7 +55,8 @@ def translate_build_files(files: Sequence[BuildFile], options: Options) -> dict[
             )
             file.report(found.start(), message)
     cmake_files = [file for file in of_kind("cmake") if file not in switched]
-    return {MODULE_NAME: module_text()} if translate_cmake_files(cmake_files, options) else {}
+    module = module_text() + FOR_CMAKE * options.puns_types
+    return {MODULE_NAME: module} if translate_cmake_files(cmake_files, options) else {}
 
 
 def _calls_nvcc_itself(file: BuildFile) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from workbench.project.buildfiles.aliasing import allow_in_makefile
 from workbench.project.buildfiles.flags import (
     STATIC_LIBRARY,
     Style,
@@ -251,6 +252,8 @@ def _write(file: BuildFile, lines: list[_Line], options: Options) -> None:
     header = "".join(
         f"{name} ?= {defaults[name]}\n" for name in needed if f"{name} ?=" not in file.source
     )
+    if options.puns_types and changed:
+        allow_in_makefile(file)
     file.replace(0, 0, header and f"{header}\n")
     for line in changed:
         new = line.new

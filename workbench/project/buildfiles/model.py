@@ -61,6 +61,8 @@ class Options:
     """Keep the CUDA build, behind a `USE_HIP` switch."""
     template_folders: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By file name, the folders of the templates whose ports include support headers."""
+    puns_types: bool = False
+    """Whether the sources read memory as another type than it has."""
 
     @property
     def arch_flags(self) -> str:

@@ -5,6 +5,7 @@ import re
 from functools import partial
 
 from workbench.libraries.table import hip_libraries, is_gpu_link, unmirrored_link
+from workbench.project.buildfiles.aliasing import allow_in_python
 from workbench.project.buildfiles.flags import Style, translate_flags
 from workbench.project.buildfiles.model import CUDA_FOLDER, BuildFile, Options
 from workbench.project.buildfiles.torch_setup import parse_python
@@ -26,6 +27,8 @@ def translate_plain_setup(file: BuildFile, options: Options) -> None:
             start, end = file.range_of(node)
             file.replace(start, end, _new_string(file, start, end, options))
             done.update(part for part in ast.walk(node) if isinstance(part, ast.expr))
+    if options.puns_types and file.changes:
+        allow_in_python(file, tree)
 
 
 def _new_string(file: BuildFile, start: int, end: int, options: Options) -> str:

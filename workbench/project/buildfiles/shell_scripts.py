@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from workbench.project.buildfiles.aliasing import allow_in_script
 from workbench.project.buildfiles.flags import (
     Style,
     as_plain_cxx,
@@ -34,6 +35,8 @@ Report = Callable[[int, str], None]
 def translate_shell_script(file: BuildFile, options: Options) -> None:
     for start, end, new in _changes(file.source, options.arch_flags, file.report):
         file.replace(start, end, new)
+    if options.puns_types and file.changes:
+        allow_in_script(file)
 
 
 def translated_command(command: str, arch_flags: str) -> str:

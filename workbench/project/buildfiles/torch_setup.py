@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from workbench.libraries.table import hip_libraries, unmirrored_link
+from workbench.project.buildfiles.aliasing import allow_in_python
 from workbench.project.buildfiles.flags import Report, Style, translate_flags
 from workbench.project.buildfiles.model import BuildFile, Options
 from workbench.project.buildfiles.torch_toolkit import IS_HIP, translate_toolkit_checks
@@ -41,6 +42,8 @@ def translate_torch_setup(file: BuildFile, options: Options) -> None:
     file.report(call.start(), advice, "note")
     _Flags(file, tree, options).visit(tree)
     translate_toolkit_checks(file, tree, options)
+    if options.puns_types:
+        allow_in_python(file, tree)
 
 
 def hipcc_flags(flags: Sequence[str], report: Report) -> list[str]:

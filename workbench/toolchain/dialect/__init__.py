@@ -12,19 +12,27 @@ PRELUDE = Path(__file__).with_name("nvcc_prelude.h")
 FIRST_HEADERS = Path(__file__).with_name("first")
 """They go before CUDA's headers of the same names, and adjust them."""
 
+HARMLESS = (
+    "address-of-temporary",
+    "elaborated-enum-class",
+    "extraneous-template-head",
+    "gnu-array-member-paren-init",
+    "invalid-constexpr",
+    "missing-template-arg-list-after-template-kw",
+    "parentheses",
+)
+"""Clang's warnings that are errors by default, of code that it reads just as nvcc does."""
 TOLERATED = (
+    *HARMLESS,
     "c++11-narrowing",
+    "invalid-gnu-asm-cast",
+    "non-pod-varargs",
     "register",
     "reserved-user-defined-literal",
     "return-mismatch",
     "return-type",
-    "invalid-gnu-asm-cast",
-    "invalid-constexpr",
-    "missing-template-arg-list-after-template-kw",
-    "non-pod-varargs",
-    "address-of-temporary",
 )
-"""Clang's warnings that are errors by default, where nvcc at most warns."""
+"""All that are errors by default, where nvcc at most warns."""
 
 
 def dialect_flags() -> list[str]:

@@ -85,6 +85,7 @@ _BOUNDARY = re.compile(r"[;{}]|^[ \t]*#.*|\b(?:public|private|protected|default)
 _LINKAGE = re.compile(r'\s*(?:extern\s*" *"\s*|\[\[.*?\]\]\s*)*')
 _TEMPLATE = re.compile(r"template\b\s*")
 _SPACE = re.compile(r"\b__(?:host|device|global)__\b")
+_SPACE_AND_BLANKS = re.compile(rf"{_SPACE.pattern}[ \t]*")
 _STORAGE = re.compile(r"\b(?:__shared__|__device__|static)\b[ \t]*")
 _NAME = re.compile(r"\w+")
 
@@ -353,6 +354,73 @@ def _qualify_macro(name: str, files: Mapping[str, str], seen: set[str]) -> Itera
             yield Patch(path, found.end(2), found.end(2), " __host__ __device__")
         for inner in set(_NAME.findall(found[3])) - seen:
             yield from _qualify_macro(inner, files, seen | {inner})
+
+
+_DEFAULTED = re.compile(r"[^;{}]*=\s*default\s*;")
+
+
+@_mends("no matching constructor|no viable overloaded|reference to __|call to implicitly-deleted")
+def _defaulted_member(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc ignores __host__ and __device__ on a member that is declared `= default`."""
+    for callee in (note for note in notes if _WRONG_SIDE.match(note.message)):
+        if _DEFAULTED.match(callee.code, callee.offset):
+            start = _declaration_start(callee.code, callee.offset)
+            for word in _SPACE_AND_BLANKS.finditer(callee.code, start, callee.offset):
+                yield callee.patch(*word.span(), "")
+
+
+@_mends("__constant__, __device__, and __managed__ are not allowed on non-static local")
+def _device_shared(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc takes __device__ beside __shared__ in a function, where it adds nothing."""
+    for spot in (error, *notes):
+        start = _declaration_start(spot.code, spot.offset)
+        if specifiers := re.compile(r"[\w\s()]*\b__shared__\b[\w \t]*").match(spot.code, start):
+            for word in _SPACE_AND_BLANKS.finditer(spot.code, *specifiers.span()):
+                yield spot.patch(*word.span(), "")
+
+
+@_mends("cast from pointer to smaller type")
+def _pointer_to_int(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc cuts a pointer down to a smaller integer. Clang does so only by way of a whole one."""
+    spot = _spelled(error, notes)
+    if cast := re.compile(r"\([\w\s:]+\)").match(spot.code, spot.offset):
+        yield spot.insert(cast.end(), "(size_t)")
+    elif cast := re.compile(r"(reinterpret_cast\s*<[^()]*>|[\w:]+)\s*\(").match(
+        spot.code, spot.offset
+    ):
+        if cast[1].startswith("reinterpret"):
+            yield spot.patch(spot.offset, spot.offset + len("reinterpret_cast"), "static_cast")
+        yield spot.insert(cast.end(), "size_t(")
+        yield spot.insert(_end_of_group(spot.code, cast.end(), "()") - 1, ")")
+
+
+@_mends(r"call to deleted constructor of '.*__cuda_builtin_\w+_t'")
+def _copied_index(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """For nvcc, threadIdx and its kin are plain structs. Clang's cannot be copied."""
+    spot, name = _spelled(error, notes), re.findall(r"builtin_(\w+)_t'", error.message)[0]
+    if use := re.compile(rf"[^;]*?\b({name})\b(?!\s*\.)").match(spot.code, spot.offset):
+        maker = "make_uint3" if name.endswith("Idx") else "dim3"
+        yield spot.patch(*use.span(1), f"{maker}({name}.x, {name}.y, {name}.z)")
+
+
+_ZEROED = re.compile(
+    r"(\w+)\s*(?:\[[^;{}=]*\])( *=? *\{[ {]*(?:0\.?0*[a-zA-Z]*|false|NULL|nullptr)?[ }]*\} *;)"
+)
+
+
+@_mends("variable-sized object may not be initialized")
+def _zeroed_array(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """Clang takes no initialiser for an array of variable size, not even zeros."""
+    start = _declaration_start(error.code, error.offset)
+    if (found := _ZEROED.search(error.code, start)) and found.start() <= error.offset:
+        yield error.patch(*found.span(2), f"; __builtin_memset({found[1]}, 0, sizeof {found[1]});")
+
+
+@_mends("default arguments cannot be added to an out-of-line definition")
+def _late_default(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc takes a default argument where a template's member is defined outside its class."""
+    if value := re.compile(r"\w*(\s*=[^,(){}<\n]+)[,)]").match(error.code, error.offset):
+        yield error.patch(*value.span(1), "")
 
 
 _DEVICE_PASS_BLOCK = re.compile(

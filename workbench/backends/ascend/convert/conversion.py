@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from workbench.analysis.parsing import NARROWING
 from workbench.backends.ascend.convert import host
 from workbench.backends.ascend.convert.emit import KernelWriter, block
 from workbench.backends.ascend.convert.expr import Expr, Refusal, node, transform
@@ -77,8 +76,7 @@ def convert(
 
 
 def parse_errors(unit: Unit) -> list[Report]:
-    errors = (one for one in unit.program.errors if not one.group.startswith(NARROWING))
-    found = [(one.users_place, one.message) for one in errors]
+    found = [(one.users_place, one.message) for one in unit.program.errors]
     found += [(None, unit.program.failure)] if unit.program.failure else []
     return [
         report(place or Span(unit.main, 0, 0), "error", f"the CUDA does not parse: {message}")

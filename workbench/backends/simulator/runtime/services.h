@@ -55,6 +55,7 @@ void sim_suspend(u32 site);  // A site in a kernel that runs as fibers.
 void sim_spend(u64 effort);  // Of plain code. See Upgrade in abi.h.
 
 [[noreturn]] void sim_trap(const Location* where, u32 lane);
+[[noreturn]] void sim_missing_return(const Location* where, u32 lane);
 [[noreturn]] void sim_assert_failed(const Location* where, u32 lane, const char* condition,
                                     const char* file, u32 line, const char* function);
 [[noreturn]] void sim_unsupported(const Location* where, const char* what);

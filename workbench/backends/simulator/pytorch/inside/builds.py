@@ -1,6 +1,7 @@
 """PyTorch's own builds run as they are. These hooks keep their lines, their errors and the time."""
 
 import contextlib
+import fcntl
 import functools
 import inspect
 import io
@@ -53,21 +54,44 @@ def follow_builds(module: Any) -> None:
 
     def noting_failure(folder: str, verbose: bool, error_prefix: str) -> None:
         run, log = link.run_folder(), link.described().get("failures")
-        if run:
-            (run / IDLE).unlink(missing_ok=True)
         try:
-            run_ninja(folder, verbose and not run, error_prefix)
+            with _time_stopped():
+                run_ninja(folder, verbose and not run, error_prefix)
         except RuntimeError as error:
             if run and log:
                 with Path(log).open("a") as file:
                     file.write(f"{error}\n")
             raise
-        finally:
-            if run:
-                (run / IDLE).touch()
 
     module.logger.disabled = bool(link.run_folder())
     module.load_inline, module._run_ninja_build = with_lines, noting_failure
+    module.FileBaton = _Turn
+
+
+class _Turn:
+    """In place of PyTorch's lock on a build, which outlives a process that is killed."""
+
+    def __init__(self, path: str) -> None:
+        self._folder = os.open(Path(path).parent, os.O_RDONLY)
+
+    def try_acquire(self) -> bool:
+        with _time_stopped():
+            fcntl.flock(self._folder, fcntl.LOCK_EX)
+        return True
+
+    def release(self) -> None:
+        os.close(self._folder)
+
+
+@contextlib.contextmanager
+def _time_stopped() -> Iterator[None]:
+    if run := link.run_folder():
+        (run / IDLE).unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        if run:
+            (run / IDLE).touch()
 
 
 def _placed(text: str) -> str:

@@ -4,6 +4,7 @@
 namespace sim {
 
 SIM_OPERATION("sim.trap", void) { sim_trap(sim_here(), sim_lane()); }
+SIM_OPERATION("sim.missing_return", void) { sim_missing_return(sim_here(), sim_lane()); }
 SIM_OPERATION("sim.unsupported", void, const char* what) { sim_unsupported(sim_here(), what); }
 SIM_OPERATION("sim.clock", u64) { return sim_clock(); }
 

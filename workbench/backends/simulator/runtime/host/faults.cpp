@@ -122,6 +122,13 @@ void sim_trap(const Location* where, u32 lane) {
   raise_device_fault(kLaunchFailure, "trap", where, message);
 }
 
+void sim_missing_return(const Location* where, u32 lane) {
+  raise_device_fault(kLaunchFailure, "trap", where,
+                     running.block->describe(lane) +
+                         " reached the end of a function that returns no value; HIP's compiler "
+                         "deletes that path, so return one");
+}
+
 void sim_assert_failed(const Location* where, u32 lane, const char* condition, const char* file,
                        u32 line, const char* function) {
   const Block& block = *running.block;

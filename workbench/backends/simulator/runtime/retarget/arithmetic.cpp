@@ -109,6 +109,8 @@ Value* define_intrinsic(IRBuilder<>& builder, IntrinsicInst& intrinsic) {
     case Intrinsic::trap:
     case Intrinsic::debugtrap:
       return call(builder, "sim.trap", builder.getVoidTy());
+    case Intrinsic::ubsantrap:  // The only check that our passes ask for.
+      return call(builder, "sim.missing_return", builder.getVoidTy());
     default:
       return nullptr;
   }

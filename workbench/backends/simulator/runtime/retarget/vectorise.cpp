@@ -45,9 +45,9 @@ bool only_computes(Function& callee) {
 // The order of these calls among other lanes' work is of no account.
 bool can_be_called_for_each_lane(CallInst& site) {
   Function* callee = site.getCalledFunction();
-  static const StringSet<> kHarmless = {"sim_record_copy",   "sim_divided_by_zero",
-                                        "sim_read_unset",    "sim_trap",
-                                        "sim_assert_failed", "sim_unsupported"};
+  static const StringSet<> kHarmless = {
+      "sim_record_copy",   "sim_divided_by_zero", "sim_read_unset",    "sim_trap",
+      "sim_assert_failed", "sim_unsupported",     "sim_missing_return"};
   return callee && (site.doesNotAccessMemory() || kHarmless.contains(callee->getName()) ||
                     only_computes(*callee));
 }
