@@ -163,3 +163,17 @@ def test_a_load_stays_after_a_store_of_another_type(sh, tmp_path, write_tree, na
     assert re.search(
         "load (i32|float), ptr addrspace.1|global_load", (tmp_path / "port/k.ll").read_text()
     )
+
+
+@needs_cmake
+def test_the_flags_of_cxx_reach_the_link_of_a_mixed_target(sh, tmp_path, write_tree):
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\nproject(k CXX CUDA)\n"
+        'set(CMAKE_CXX_FLAGS "-fopenmp")\nadd_executable(k k.cu main.cpp)\n',
+        "k.cu": "#include <iostream>\n__global__ void k() {}\n"
+        "void launch() { std::cout << std::string(2, 'k'); k<<<1, 64>>>(); }\n",
+        "main.cpp": "void launch();\nint main() {\n#pragma omp parallel\n  launch();\n}\n",
+    }
+    api.convert(write_tree(tmp_path / "project", files), tmp_path / "port")
+    sh(CMAKE, tmp_path / "port")
+    assert len(api.inspect(tmp_path / "port/b/k").code_objects[0].kernels) == 1

@@ -101,6 +101,23 @@ def test_a_header_that_plain_cxx_reads_includes_it_only_for_the_device(port):
     assert '#ifdef __HIPCC__\n#include "cuda_compat/device_builtins.h"' in converted
 
 
+def test_plain_cxx_can_read_a_header_whose_macros_name_device_functions(port, tmp_path):
+    header = (
+        "#define SHUFFLE(x) __shfl_sync(~0u, x, 0)\n"
+        "#define OLD_VOTE(x) __ballot(x)\n"
+        "#define SUM(x) __reduce_add_sync(~0u, __fadd_rd(x, 1)) + __vaddus4(x, 1)\n"
+        "#define STOP __trap()\n"
+        '#define LANE(x) asm("mov.u32 %0, %%laneid;" : "=r"(x))\n'
+    )
+    body = "int x = *u; LANE(x); *u = SHUFFLE(x) + OLD_VOTE(x) + SUM(x); STOP;"
+    source = f'#include "both.h"\n__global__ void k(int* u) {{ {body} }}\n'
+    write_conversion(port(source, files={"both.h": header}), tmp_path / "out/a.hip")
+    assert "cuda_compat/warp.h" in (tmp_path / "out/both.h").read_text()
+    (plain := tmp_path / "out/plain.cpp").write_text('#include "both.h"\nint host_only;\n')
+    code = run_pass(plain, get_target("gfx942"), "plain", ["-S"], Settings())
+    assert "host_only" in code.output.read_text()
+
+
 def test_bfloat16s_header_brings_half_along(port):
     assert "hip/hip_fp16.h" in port("#include <cuda_bf16.h>\n__half x;\n").main.converted
 

@@ -110,3 +110,14 @@ def test_old_tensor_types():
     made = torch.cuda.FloatTensor(2, 3), torch.ones(2).type(torch.cuda.FloatTensor)
     assert all(isinstance(x, torch.cuda.FloatTensor) for x in (*made, made[0].new(2)))
     assert torch.cuda.IntTensor([4, 5]).tolist() == [4, 5]
+
+
+def test_the_profiler_times_the_host(capfd):
+    x = torch.ones(2, 2, device="cuda")
+    with torch.autograd.profiler.profile(use_cuda=True) as old:
+        x @ x
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as new:
+        x @ x
+    for profile in (old, new):
+        assert "aten::mm" in profile.key_averages().table(sort_by="cuda_time_total")
+    assert "Failed to record" not in capfd.readouterr().err

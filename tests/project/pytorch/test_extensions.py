@@ -66,6 +66,7 @@ def scenarios(pytorch):
         ("warp_helpers", "match", ""),
         ("result_that_nobody_reads", "match", ""),
         ("blas", "match", ""),
+        ("overlap", "passed", ""),
         ("no_kernel_for_the_gpu", "passed", ""),
         ("two_gpus", "skipped", "needs two GPUs"),
         ("crash", "inconclusive", "crashed"),

@@ -2,6 +2,7 @@
 #
 #  - .cu files compile as HIP, and every HIP source starts with the runtime's header.
 #  - Every target finds HIP's headers and runtime.
+#  - A target with C++ sources is linked as C++, and so with CMAKE_CXX_FLAGS, such as -fopenmp.
 #  - The HIP_SEPARABLE_COMPILATION property, or a variable of that name with or without CMAKE_,
 #    allows device calls across files.
 #  - Tests of CUDA's compiler and version take the branch that they take with nvcc 12.9.
@@ -33,6 +34,10 @@ endif()
 
 function(_hip_finish_target target folder)
   get_target_property(sources ${target} SOURCES)
+  get_target_property(linker ${target} LINKER_LANGUAGE)
+  if(NOT linker AND sources MATCHES "\\.(cc|cpp|cxx)(;|$)")
+    set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
+  endif()
   list(FILTER sources INCLUDE REGEX "\\.cu>*$")
   list(TRANSFORM sources REPLACE "^\\$<.*:([^:<>]*)>+$" "\\1")
   foreach(source IN LISTS sources)

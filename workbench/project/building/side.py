@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from workbench.backends.simulator.pytorch.library import source_digests
 from workbench.backends.simulator.shared_runtime import shared_runtime
 from workbench.backends.simulator.tools.toolset import ADDED_FLAGS, COMPILE_LOG, DISABLED
 from workbench.backends.simulator.tools.units import MARK, contains
@@ -142,7 +143,9 @@ class Side:
         shutil.rmtree(self.scratch / "builds", ignore_errors=True)
         failure_log(self.scratch).unlink(missing_ok=True)
         self.scratch.mkdir(exist_ok=True)
-        simulator = digest(runtime, self.settings.disable).encode()
+        simulator = digest(
+            runtime, self.settings.disable, self.pytorch and source_digests()
+        ).encode()
         stamp = self.home / "simulator"
         if not stamp.exists() or stamp.read_bytes() != simulator:
             self._remove_simulated()

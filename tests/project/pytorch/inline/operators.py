@@ -8,6 +8,7 @@ THREADS = 96
 SOURCE = f"""
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/Sleep.h>
+#include <ATen/cuda/detail/IndexUtils.cuh>
 #include <ATen/native/cuda/block_reduce.cuh>
 #include <torch/types.h>
 
@@ -51,6 +52,9 @@ TORCH_LIBRARY(scenarios, m) {{
   m.def("sums", call_sums).def("twice", call_twice).def("square", square);
   m.def("on_host", [](const at::Tensor& x) -> double {{ return *x.data_ptr<float>(); }});  // host
   m.def("sleep", [](int64_t cycles) {{ at::cuda::sleep(cycles); }});
+  m.def("overlaps", [](const at::Tensor& x) {{
+    return at::cuda::detail::maybeOverlappingIndices(x);
+  }});
   m.def("only_cpu(Tensor x) -> Tensor");
   m.impl("only_cpu", c10::kCPU, [](const at::Tensor& x) {{ return x + 1; }});
 }}

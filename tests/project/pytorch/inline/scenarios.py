@@ -25,6 +25,12 @@ def test_blas():
     torch.testing.assert_close(ops.square(x), x @ x)
 
 
+def test_overlap():
+    x = torch.ones(4, 6, device="cuda")
+    assert not any(map(ops.overlaps, (x, x.t(), x[::2, 1::2], x[:1])))
+    assert all(map(ops.overlaps, (x[0].expand(2, 6), x.unfold(1, 3, 1))))
+
+
 def test_no_kernel_for_the_gpu():
     with pytest.raises(NotImplementedError, match="CUDA"):
         ops.only_cpu(torch.ones(1, device="cuda"))

@@ -4,6 +4,8 @@
 // CUDA's atomic functions that HIP lacks: those of block scope, and some types and operations.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "memory_access.h"
 
 #define CUDA_COMPAT_BLOCK_ATOMIC(name, operation)                                                \
@@ -71,3 +73,5 @@ CUDA_COMPAT_SIGNED_ATOMIC(atomicXor_system)
 CUDA_COMPAT_VECTOR_ATOMIC(atomicAdd)
 CUDA_COMPAT_VECTOR_ATOMIC(atomicAdd_block)
 CUDA_COMPAT_VECTOR_ATOMIC(atomicAdd_system)
+
+#endif  // __HIP__

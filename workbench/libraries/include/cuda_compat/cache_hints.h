@@ -4,6 +4,8 @@
 // CUDA's loads and stores with cache hints, for every type.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "memory_access.h"
 
 template <class T>
@@ -50,3 +52,5 @@ template <class T>
 __device__ void __stcs(T* address, cuda_compat::Same<T> value) {
   cuda_compat::store_streaming(address, value);
 }
+
+#endif  // __HIP__

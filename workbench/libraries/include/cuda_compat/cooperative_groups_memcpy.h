@@ -4,6 +4,8 @@
 // Copies by a cooperative group. They are done at once, so a wait only has to gather the group.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "cooperative_groups_main.h"
 
 namespace cooperative_groups {
@@ -43,3 +45,5 @@ __device__ void wait_prior(const Group& group) {
 }
 
 }  // namespace cooperative_groups
+
+#endif  // __HIP__

@@ -5,6 +5,8 @@
 // in the order that CUDA does, so floating-point results are the same.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "cooperative_groups_main.h"
 
 namespace cooperative_groups {
@@ -102,3 +104,5 @@ __device__ void reduce_store_async(const Group& group, Result* result, T value, 
 }
 
 }  // namespace cooperative_groups
+
+#endif  // __HIP__

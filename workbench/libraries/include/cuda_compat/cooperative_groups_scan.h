@@ -4,6 +4,8 @@
 // Scans over cooperative groups, which HIP lacks.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "cooperative_groups_reduce.h"
 
 namespace cooperative_groups {
@@ -66,3 +68,5 @@ __device__ T exclusive_scan_update(const Group& group, Atomic&& atomic, T value,
 }
 
 }  // namespace cooperative_groups
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // The parts of CUB that have no parameter for the size of a warp, on logical 32-lane warps.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <hipcub/block/block_exchange.hpp>
 
 #include "warp.h"
@@ -104,3 +106,5 @@ class BlockExchange : public hipcub::BlockExchange<T, BlockX, Items, TimeSlicing
 };
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // The rest of CUDA's device functions and qualifiers that HIP lacks.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "memory_access.h"
 
 // Hints to NVIDIA's compiler, which do not change results.
@@ -91,3 +93,5 @@ CUDA_COMPAT_DEVICE_FALLBACK void __pipeline_memcpy_async(void* target, const voi
 }
 CUDA_COMPAT_DEVICE_FALLBACK void __pipeline_commit() {}
 CUDA_COMPAT_DEVICE_FALLBACK void __pipeline_wait_prior(size_t) {}
+
+#endif  // __HIP__

@@ -8,6 +8,8 @@
 // launches in turn, and tail launches last. That order suits all streams and events.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <hip/hip_runtime.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -449,3 +451,5 @@ __device__ static const char* hipGetErrorString(hipError_t error) {
 }
 
 #undef CUDA_COMPAT_CALL
+
+#endif  // __HIP__

@@ -5,6 +5,8 @@
 // these work on any.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <hip/hip_bf16.h>
 #include <hip/hip_fp16.h>
 
@@ -20,3 +22,5 @@ CUDA_COMPAT_HALF_ATOMIC(__half, __hadd_rn)
 CUDA_COMPAT_HALF_ATOMIC(__half2, __hadd2_rn)
 CUDA_COMPAT_HALF_ATOMIC(__hip_bfloat16, __hadd_rn)
 CUDA_COMPAT_HALF_ATOMIC(__hip_bfloat162, __hadd2_rn)
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // Loads, stores and address spaces as NVIDIA's GPUs have them, for any type that copies as bytes.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "base.h"
 
 namespace cuda_compat {
@@ -126,3 +128,5 @@ __device__ inline bool is_global(const void* pointer) {
 }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

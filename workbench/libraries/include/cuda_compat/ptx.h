@@ -5,6 +5,8 @@
 // more than a C++ operator, under the instruction's name.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "base.h"
 
 namespace ptx_compat {
@@ -46,3 +48,5 @@ __device__ inline uint64_t globaltimer() {
 }
 
 }  // namespace ptx_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // PTX's floating-point instructions and conversions.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "ptx.h"
 #include "rounded_arithmetic.h"
 
@@ -192,3 +194,5 @@ __device__ double to_double(Integer a, Rounding rounding) {
 }
 
 }  // namespace ptx_compat
+
+#endif  // __HIP__

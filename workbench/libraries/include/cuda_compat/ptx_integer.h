@@ -4,6 +4,8 @@
 // PTX's integer and bit instructions. `T` is the instruction's type; results wrap around.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "packed_integers.h"
 #include "ptx.h"
 
@@ -198,3 +200,5 @@ __device__ uint32_t sum_parts(Parts values, uint32_t sum, unsigned mask) {
 }
 
 }  // namespace ptx_compat
+
+#endif  // __HIP__

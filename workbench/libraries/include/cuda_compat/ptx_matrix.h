@@ -4,6 +4,8 @@
 // PTX's mma, ldmatrix, stmatrix and movmatrix. Each lane holds the same elements as on NVIDIA.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "matrix_product.h"
 #include "ptx_memory.h"
 
@@ -187,3 +189,5 @@ CUDA_COMPAT_MATRIX uint32_t movmatrix_trans(uint32_t pair) {
 }
 
 }  // namespace ptx_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // PTX's loads, stores, atomics and copies. An address is a char*, so that offsets count bytes.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "memory_access.h"
 #include "ptx.h"
 
@@ -123,3 +125,5 @@ __device__ T atom_cas(void* address, T expected, T value, Scope scope,
 }
 
 }  // namespace ptx_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // PTX's shuffle in its general form, on logical 32-lane warps.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "ptx.h"
 #include "warp.h"
 
@@ -28,3 +30,5 @@ __device__ T shfl(Shuffle mode, CUDA_COMPAT_MAYBE_UNSET T value, int operand, in
 }
 
 }  // namespace ptx_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // PyTorch's helpers for warps and blocks, on logical 32-lane warps. Its own span a whole wavefront.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <limits>
 
 #include "warp.h"
@@ -88,3 +90,5 @@ __device__ T BlockReduceMax(T value, T* of_warps) {
 
 }  // namespace pytorch
 }  // namespace cuda_compat
+
+#endif  // __HIP__

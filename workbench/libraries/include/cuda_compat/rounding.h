@@ -5,6 +5,8 @@
 // _rd down and _ru up.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "rounded_arithmetic.h"
 
 // ---- What HIP lacks ----------------------------------------------------------------------------
@@ -92,3 +94,5 @@ CUDA_COMPAT_TO_INTEGER(unsigned long long, double2ull, double)
 CUDA_COMPAT_INLINE float saturatef(float x) { return clamp_to_unit(x); }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // The surface reads that return their value. HIP has only those that write through a pointer.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <hip/hip_runtime.h>
 
 #define CUDA_COMPAT_SURFACE_READ(NAME)                                        \
@@ -26,3 +28,5 @@ CUDA_COMPAT_SURFACE_READ(surfCubemapread)
 }  // namespace cuda_compat
 
 #undef CUDA_COMPAT_SURFACE_READ
+
+#endif  // __HIP__

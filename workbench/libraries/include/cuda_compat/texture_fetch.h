@@ -4,6 +4,8 @@
 // tex1Dfetch with CUDA's zero outside the texture, which ROCm does not promise.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <hip/hip_runtime.h>
 
 extern "C" __device__ int __ockl_image_width_1Db(unsigned int ADDRESS_SPACE_CONSTANT* image);
@@ -22,3 +24,5 @@ __device__ void tex1Dfetch(T* result, hipTextureObject_t texture, int x) {
 }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

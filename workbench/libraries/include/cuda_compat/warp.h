@@ -8,6 +8,8 @@
 // among the lanes that reach a call together. Lanes cannot meet across two call sites.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include <hip/hip_runtime.h>
 
 #include <type_traits>
@@ -104,3 +106,5 @@ __device__ Shuffled<T> shfl_xor_sync(unsigned, CUDA_COMPAT_MAYBE_UNSET T value, 
 }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // The shuffles and votes of CUDA 8 and earlier, which take no mask, on logical 32-lane warps.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "warp.h"
 
 namespace cuda_compat {
@@ -36,3 +38,5 @@ __device__ Shuffled<T> shfl_xor(CUDA_COMPAT_MAYBE_UNSET T value, int lane_mask,
 }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // CUDA's __match_any_sync and __match_all_sync on logical 32-lane warps.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "warp.h"
 
 namespace cuda_compat {
@@ -44,3 +46,5 @@ __device__ unsigned match_all_sync(unsigned mask, T value, int* all_same) {
 }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

@@ -4,6 +4,8 @@
 // CUDA's __reduce_add_sync and its kin on logical 32-lane warps.
 #pragma once
 
+#ifdef __HIP__  // Plain C++ may read a macro that names these.
+
 #include "warp.h"
 
 namespace cuda_compat {
@@ -63,3 +65,5 @@ __device__ inline unsigned reduce_xor_sync(unsigned mask, unsigned value) {
 }
 
 }  // namespace cuda_compat
+
+#endif  // __HIP__

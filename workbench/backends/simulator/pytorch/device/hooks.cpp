@@ -6,6 +6,7 @@
 #include <ATen/detail/CUDAHooksInterface.h>
 
 #include <cstring>
+#include <map>
 
 #include "device.h"
 
@@ -140,6 +141,23 @@ using CUDAHooks = SimulatedHooks;
 REGISTER_CUDA_HOOKS(CUDAHooks)
 
 }  // namespace
+
+namespace at::cuda::detail {
+
+// False only if each stride steps over all that the smaller strides reach.
+bool maybeOverlappingIndices(const TensorBase& tensor) {
+  std::multimap<int64_t, int64_t> sizes;
+  for (int64_t axis = 0; axis < tensor.dim(); axis++)
+    if (tensor.size(axis) > 1) sizes.emplace(tensor.stride(axis), tensor.size(axis));
+  int64_t reach = 0;
+  for (auto [stride, size] : sizes) {
+    if (stride <= reach) return true;
+    reach += stride * (size - 1);
+  }
+  return false;
+}
+
+}  // namespace at::cuda::detail
 
 // Python has no other way to wrap the default generator.
 extern "C" void simulated_give_default_generator() { next_generator_is_default = true; }

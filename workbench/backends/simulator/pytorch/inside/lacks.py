@@ -37,6 +37,18 @@ def refuse_spawning(module: Any) -> None:
     module.start_processes = link.lacking(f"{SEVERAL_PROCESSES} (torch.multiprocessing)")
 
 
+def profile_only_the_host(module: Any) -> None:
+    """Under `verify` its table is left out, since no two runs have the same times."""
+    start = module.profile.__init__
+
+    def on_host(self: Any, *args: Any, **options: Any) -> None:
+        start(self, *args, **options | {"use_cuda": False, "use_device": None, "use_cpu": True})
+
+    module.profile.__init__ = on_host
+    if link.run_folder():
+        module.EventList.table = lambda *_, **__: "The simulated device has no timings."
+
+
 def deny_triton(module: Any) -> None:
     module.has_triton_package = lambda: False
 

@@ -14,6 +14,7 @@ _AFTER_IMPORT: dict[str, Callable[[Any], None]] = {
     "torch._C": cuda.add_bindings,
     "torch.version": cuda.set_version,
     "torch": cuda.finish,
+    "torch.autograd.profiler": lacks.profile_only_the_host,
     "torch.utils.cpp_extension": builds.follow_builds,
     "torch.utils.hipify.hipify_python": builds.keep_lines_through_hipify,
     "torch.distributed.distributed_c10d": lacks.refuse_process_groups,
