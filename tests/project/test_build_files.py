@@ -131,7 +131,10 @@ def test_the_compiler_may_be_named_in_an_included_makefile():
         ("set(A $<$<CUDA_COMPILER_ID:Clang>:-g>)", "set(A $<0:-g>)"),
         ("set(A $<COMPILE_LANG_AND_ID:CUDA,NVIDIA>)", "set(A $<COMPILE_LANGUAGE:HIP>)"),
         ("find_cuda_helper_libs(curand)", "set(CUDA_curand_LIBRARY hip::hiprand)"),
-        ("cuda_wrap_srcs(a OBJ made a.cu STATIC)", "set(made a.cu)"),
+        (
+            "cuda_wrap_srcs(a OBJ made a.cu STATIC)",
+            "set(made a.cu)\nhip_take_host_flags(SOURCE a.cu)",
+        ),
         (
             "target_link_libraries(a rocksdb curl nvme)",
             "target_link_libraries(a rocksdb curl nvme)",
@@ -140,7 +143,8 @@ def test_the_compiler_may_be_named_in_an_included_makefile():
         (
             "cuda_add_library(a a.cu OPTIONS -lineinfo -O2)",
             "add_library(a a.cu)\n"
-            'target_compile_options(a PRIVATE "$<$<COMPILE_LANGUAGE:HIP>:-gline-tables-only;-O2>")',
+            'target_compile_options(a PRIVATE "$<$<COMPILE_LANGUAGE:HIP>:-gline-tables-only;-O2>")\n'
+            "hip_take_host_flags(TARGET a)",
         ),
     ],
 )

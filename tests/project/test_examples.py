@@ -177,3 +177,19 @@ def test_the_flags_of_cxx_reach_the_link_of_a_mixed_target(sh, tmp_path, write_t
     api.convert(write_tree(tmp_path / "project", files), tmp_path / "port")
     sh(CMAKE, tmp_path / "port")
     assert len(api.inspect(tmp_path / "port/b/k").code_objects[0].kernels) == 1
+
+
+@needs_cmake
+def test_findcudas_targets_take_the_flags_of_cxx(sh, tmp_path, write_tree):
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\nproject(k CXX)\n"
+        "find_package(CUDA REQUIRED)\n"
+        'set(CMAKE_CXX_FLAGS "-Wall -Werror -fno-gnu-unique -march=native -D WIDTH=8")\n'
+        "cuda_add_library(a a.cu)\ncuda_compile(objects b.cu)\n"
+        "set(CUDA_PROPAGATE_HOST_FLAGS OFF)\ncuda_add_library(c c.cu ${objects})\n",
+        "a.cu": "static_assert(WIDTH == 8);\n",
+        "b.cu": "static_assert(WIDTH == 8);\n",
+        "c.cu": "int WIDTH;\n",
+    }
+    api.convert(write_tree(tmp_path / "project", files), tmp_path / "port")
+    assert sh(f"{CMAKE} -v", tmp_path / "port").stdout.count("-DWIDTH=8") == 2

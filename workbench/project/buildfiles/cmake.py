@@ -172,6 +172,8 @@ def _translated(file: BuildFile, command: Command, options: Options) -> str:
             new += f")\nset_property(TARGET {arguments[0]} PROPERTY HIP_HIPCC_FLAGS{flags})"
         else:
             new += f')\ntarget_compile_options({arguments[0]} PRIVATE "{hip_only}")'
+    if name in ("cuda_add_executable", "cuda_add_library") and arguments:
+        new += f"\nhip_take_host_flags(TARGET {command.spellings[0]})"
     template = PurePosixPath("".join(arguments[:1])).name if name == "configure_file" else ""
     for folder in options.template_folders.get(template, ()):
         # The file that is made still includes support headers from where its template is.
@@ -209,7 +211,8 @@ def _for_helper(file: BuildFile, command: Command) -> str | None:
             options = (
                 f'\nset_source_files_properties({sources} PROPERTIES COMPILE_OPTIONS "{flags}")'
             )
-            return f"set({variable} {sources}){options if flags else ''}"
+            taken = f"\nhip_take_host_flags(SOURCE {sources})"
+            return f"set({variable} {sources}){options if flags else ''}{taken}"
         case "cuda_wrap_srcs", _:
             message = "cuda_wrap_srcs has no counterpart but for OBJ; use `hipcc --genco`"
             file.report(command.start, message, "error")

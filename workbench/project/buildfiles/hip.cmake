@@ -32,6 +32,19 @@ if(NOT CMAKE_BUILD_TYPE)
   add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:-O3>") # nvcc always optimises device code.
 endif()
 
+# FindCUDA gives nvcc the flags of C++. This gives a TARGET, or each SOURCE, those that change code.
+function(hip_take_host_flags kind)
+  if(DEFINED CUDA_PROPAGATE_HOST_FLAGS AND NOT CUDA_PROPAGATE_HOST_FLAGS)
+    return()
+  endif()
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+  set(flags " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${config}}")
+  string(REGEX REPLACE " (-[DUI]|-isystem) +" " \\1" flags "${flags}")
+  separate_arguments(flags UNIX_COMMAND "${flags}")
+  list(FILTER flags INCLUDE REGEX "^-([DUI]|isystem|fopenmp$|fPIC$|f(un)?signed-char$|march=|mavx|msse)")
+  set_property(${kind} ${ARGN} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:HIP>:${flags}>")
+endfunction()
+
 function(_hip_finish_target target folder)
   get_target_property(sources ${target} SOURCES)
   get_target_property(linker ${target} LINKER_LANGUAGE)

@@ -142,7 +142,7 @@ REGISTER_CUDA_HOOKS(CUDAHooks)
 
 }  // namespace
 
-namespace at::cuda::detail {
+namespace cuda::detail {
 
 // False only if each stride steps over all that the smaller strides reach.
 bool maybeOverlappingIndices(const TensorBase& tensor) {
@@ -157,7 +157,7 @@ bool maybeOverlappingIndices(const TensorBase& tensor) {
   return false;
 }
 
-}  // namespace at::cuda::detail
+}  // namespace cuda::detail
 
 // Python has no other way to wrap the default generator.
 extern "C" void simulated_give_default_generator() { next_generator_is_default = true; }
