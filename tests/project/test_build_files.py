@@ -143,8 +143,8 @@ def test_the_compiler_may_be_named_in_an_included_makefile():
         (
             "cuda_add_library(a a.cu OPTIONS -lineinfo -O2)",
             "add_library(a a.cu)\n"
-            'target_compile_options(a PRIVATE "$<$<COMPILE_LANGUAGE:HIP>:-gline-tables-only;-O2>")\n'
-            "hip_take_host_flags(TARGET a)",
+            'target_compile_options(a PRIVATE "$<$<COMPILE_LANGUAGE:HIP>:-gline-tables-only;-O2>")'
+            "\nhip_take_host_flags(TARGET a)",
         ),
     ],
 )

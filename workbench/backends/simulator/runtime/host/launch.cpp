@@ -89,7 +89,9 @@ void Launch::set_arguments(void* const* values) {
 }
 
 u64& dynamic_shared_limit(const Kernel& kernel) {
-  u64 total = config().device.default_shared_bytes;
+  // An original that is told of the port's device may take what it is told.
+  u64 total =
+      std::max(config().device.default_shared_bytes, config().reported.default_shared_bytes);
   return forever<std::map<const Kernel*, u64>>()
       .try_emplace(&kernel, total - std::min(total, kernel.shared_bytes))
       .first->second;

@@ -90,7 +90,7 @@ Status copy_and_wait(const Copy& copy, const void* stream) {
 // The call takes the data with it, and returns.
 Status stage(Copy copy, const void* stream) {
   use_rows_on_host(copy.from, copy.extent, false);
-  if (!is_held(everything())) return submit(stream, copy_work(copy, false));
+  if (!config().holds_work && !is_held(everything())) return submit(stream, copy_work(copy, false));
   auto staged = std::make_shared<std::string>(copy.from.start, span(copy.from, copy.extent));
   copy.from.start = staged->data();
   return submit(stream, copy_work(copy, false, staged));
