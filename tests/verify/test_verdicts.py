@@ -209,29 +209,21 @@ def test_a_forgotten_return_matches_only_once_it_is_mended(tmp_path):
     assert [(one.rule, one.line) for one in report.findings] == [("trap", 1)]
 
 
-def test_a_program_that_takes_all_shared_memory_and_reuses_a_copys_source(tmp_path):
-    """The original may use the port's limit, and a copy that is held back has its data."""
-    source = tmp_path / "greedy.cu"
-    source.write_text(
-        "#include <cstdio>\n"
-        "__device__ int words;\n"
-        "__global__ void last(int* out) {\n"
-        "  extern __shared__ int tile[];\n"
-        "  tile[words - 1] = 7, *out = tile[words - 1];\n"
-        "}\n"
-        "int main() {\n"
-        "  cudaDeviceProp device;\n"
-        "  cudaGetDeviceProperties(&device, 0);\n"
-        "  int count = device.sharedMemPerBlock / 4, *out;\n"
-        "  cudaMallocManaged(&out, 2 * sizeof *out);\n"
-        "  out[0] = '1';\n"
-        "  cudaMemcpyToSymbolAsync(words, &count, sizeof count);\n"
-        "  count = 1 << 20;\n"
-        "  last<<<1, 1, device.sharedMemPerBlock>>>(out + 1);\n"
-        '  printf("%g\\n", strtod((char*)out, nullptr));  // Calls for a run with late work.\n'
-        "  cudaMemcpyFromSymbol(&count, words, sizeof count);\n"
-        "  return cudaDeviceSynchronize() || out[1] != 7;\n"
-        "}\n"
-    )
-    report = api.verify(source, runner="sim")
-    assert report.targets[0].verdict == "match", report
+def test_the_original_may_take_all_the_shared_memory_of_the_ports_device(tmp_path):
+    (source := tmp_path / "greedy.cu").write_text("""
+        __device__ int words;
+        __global__ void last(int* out) {
+          extern __shared__ int tile[];
+          tile[words - 1] = 7, *out = tile[words - 1];
+        }
+        int main() {
+          cudaDeviceProp device;
+          cudaGetDeviceProperties(&device, 0);
+          int count = device.sharedMemPerBlock / 4, *out;
+          cudaMallocManaged(&out, sizeof *out);
+          cudaMemcpyToSymbol(words, &count, sizeof count);
+          last<<<1, 1, device.sharedMemPerBlock>>>(out);
+          cudaMemcpyFromSymbol(&count, words, sizeof count);
+          return *out != 7;
+        }""")
+    assert api.verify(source, runner="sim").targets[0].verdict == "match"

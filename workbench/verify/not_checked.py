@@ -17,6 +17,8 @@ STAND_IN = "the real libraries (a stand-in ran"
 _SIGNALS = re.compile(r"^(?:volatile|__threadfence\w*|atomic(?:CAS|Exch|_ref)|memory_order\w*)$")
 """What threads use to hand data to each other without a barrier."""
 
+_FOLDER_OF_LAMBDA = re.compile(r"(?<=\(lambda at )[^()]*/")
+
 
 def sampled(*runs: Observation) -> Sampled:
     traces = [run.trace for run in runs]
@@ -57,7 +59,7 @@ def data_not_compared(original: Observation, port: Observation, tally: Tally) ->
 
 
 def never_ran(coverage: Coverage) -> Iterator[str]:
-    if names := coverage.kernels_not_run:
+    if names := [_FOLDER_OF_LAMBDA.sub("", name) for name in coverage.kernels_not_run]:
         yield f"{counted(len(names), 'kernel')} that never ran: {abridged(names)}"
     by_file = defaultdict(list)
     for line in coverage.lines_not_run:

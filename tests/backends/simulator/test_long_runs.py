@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from workbench.backends import simulator
+from workbench.backends.outcome import Conditions
 from workbench.settings import Settings
 from workbench.targets import get_target
 
@@ -43,3 +44,16 @@ def test_a_pointer_is_followed_into_another_file_with_no_second_run(tmp_path, us
     program = simulator.build(sources, get_target("sm_80"), Settings(), record=True)
     trace = simulator.run(program, [], Settings()).trace
     assert ({fault.rule for fault in trace.faults}, trace.suspects) == (rules, ())
+
+
+def test_a_copy_that_is_held_back_has_taken_its_pageable_source(tmp_path, simulated):
+    (source := tmp_path / "main.cu").write_text("""
+        int main() {
+          int *data, value = 7;
+          cudaMalloc(&data, sizeof value);
+          cudaMemcpyAsync(data, &value, sizeof value, cudaMemcpyHostToDevice);
+          value = 9;
+          cudaMemcpy(&value, data, sizeof value, cudaMemcpyDeviceToHost);
+          return value;
+        }""")
+    assert simulated(source, "sm_80", conditions=Conditions(holds_work=True)).process.status == 7
