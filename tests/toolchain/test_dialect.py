@@ -152,6 +152,17 @@ def test_the_build_may_define_names_that_only_clangs_headers_have(tmp_path):
     compile_both_sides(source, Settings(defines=("N=256", "X=2")))
 
 
+def test_a_wrong_method_of_a_template_is_an_error_only_once_it_is_used(tmp_path):
+    source = tmp_path / "method.cu"
+    text = "template <class T> struct S {\n  int size() { return this->count; }\n};\nS<int> s;\n"
+    source.write_text(text)
+    compile_both_sides(source)
+    source.write_text(f"{text}int size = s.size();\n")
+    with pytest.raises(CompileError, match="no member named 'count'") as caught:
+        compile_both_sides(source)
+    assert caught.value.findings[0].line == 2
+
+
 def test_what_nvcc_rejects_stays_an_error(tmp_path):
     source = tmp_path / "wrong.cu"
     source.write_text(

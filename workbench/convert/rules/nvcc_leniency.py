@@ -14,7 +14,7 @@ def nvcc_leniency(unit: Unit) -> Results:
     |---|---|
     | A definition that lacks its declaration's `__host__` or `__device__` | Both get all of them |
     | `__device__` only under `#ifdef __CUDA_ARCH__` | Both passes get `__host__ __device__` |
-    | Device functions defined only under `#ifdef __CUDA_ARCH__` | It becomes `#if 1` |
+    | Device functions defined only under `#ifdef __CUDA_ARCH__` | Both passes get them |
     | A dependent name without `typename` or `template` | The keyword is added |
     | A method of a dependent base class, called by its bare name | `this->` is added |
     | An `#error` for a version of GCC that is too old | Its test leaves out clang |
@@ -32,6 +32,7 @@ def nvcc_leniency(unit: Unit) -> Results:
     | `auto t = threadIdx` | `make_uint3(threadIdx.x, threadIdx.y, threadIdx.z)` |
     | `int a[n] = {0}` with a variable `n` | A `memset` after it |
     | A default argument on a template's member, outside its class | Removed |
+    | A wrong statement in a template's unused method | A `static_assert` that quotes it |
     | `0 < i < n`, `&make_int2(1, 2)`, `S::template f(x)` and the like | A pragma lets it pass |
     | `"%"PRIu64` | A space before the macro |
 

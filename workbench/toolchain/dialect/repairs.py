@@ -4,6 +4,7 @@ Each answers one error of clang's. The result is valid for nvcc, for clang's CUD
 the converter makes the same changes in a port. No change adds or removes a line.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -423,12 +424,14 @@ def _late_default(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
         yield error.patch(*value.span(1), "")
 
 
-_DEVICE_PASS_BLOCK = re.compile(
-    r"^[ \t]*(#[ \t]*if(?:def[ \t]+__CUDA_ARCH__|[ \t]+defined[ \t(]+__CUDA_ARCH__\)?))[ \t]*\r?\n"
-    r"([^#]*)#[ \t]*endif",
+_BLOCK = re.compile(
+    r"^[ \t]*(#[ \t]*if(?:def)?[ \t]+(?:defined[ \t(]+)?(\w+)\)?)[ \t]*\r?\n([^#]*)#[ \t]*endif",
     re.MULTILINE,
 )
-_UNKNOWN_CALLEE = r"(?:(?:no matching function for )?call to|use of undeclared identifier) '(\w+)'"
+_UNKNOWN_CALLEE = (
+    r"(?:(?:no matching (?:member )?function for )?call to|use of undeclared identifier"
+    r"|no member named|no matching constructor for initialization of) '(?:\w+::)*(\w+)"
+)
 
 
 @_mends(_UNKNOWN_CALLEE)
@@ -438,9 +441,38 @@ def _device_pass_function(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
     name = re.findall(_UNKNOWN_CALLEE, error.message)[0]
     defines_it = re.compile(rf"\b__device__\b[^;{{}}()]*\b{name}\s*\(")
     for path, text in error.files.items():
-        for block in _DEVICE_PASS_BLOCK.finditer(_code_only(text)) if name in text else ():
-            if defines_it.search(block[2]) and "__host__" not in block[2]:
-                yield Patch(path, *block.span(1), "#if 1")
+        for block in _BLOCK.finditer(_code_only(text)) if name in text else ():
+            is_for_device = defines_it.search(block[3]) and "__host__" not in block[3]
+            if is_for_device and _marks_device_pass(block[2], error):
+                yield Patch(path, *block.span(1), "#if defined(__CUDACC__) || defined(__HIPCC__)")
+
+
+def _marks_device_pass(macro: str, error: Spot) -> bool:
+    """It may be one of the user's, which the first branch of a test of CUDA's defines."""
+    test = r"#[ \t]*if(?:def[ \t]+|[ \t]+defined[ \t(]+)__CUDA_ARCH__\)?[ \t]*\r?\n"
+    define = r"\s*#[ \t]*define[ \t]"
+    defined = re.compile(rf"{test}(?:{define}.*\n)*?{define}+{macro}\b[ \t(]*1?\)?\s*\n")
+    texts = (_code_only(text) for text in error.files.values() if macro in text)
+    return macro == "__CUDA_ARCH__" or any(map(defined.search, texts))
+
+
+_OF_CLASS_TEMPLATE = re.compile(r"template\s*<[^>].*(?:\b(?:class|struct)\s+\w+|>\s*::)", re.DOTALL)
+
+
+@_mends("no member named '.*' in '.*>'|expression is not assignable|cannot assign to non-static")
+def _unused_method(error: Spot, notes: Sequence[Spot]) -> Iterator[Patch]:
+    """nvcc checks a method of a class template only if it is used, and clang at once. This
+    statement cannot compile, so it now fails only where its method is used."""
+    code, heads, start = error.code, list[str](), 0
+    for mark in _BOUNDARY.finditer(code, 0, error.offset):
+        if mark[0] in "{}":
+            heads = [*heads, code[start : mark.start()]] if mark[0] == "{" else heads[:-1]
+        start = mark.end()
+    statement = re.compile(r"\s*([^;{}\n]*;)").match(code, start)
+    is_instance = any(note.message.startswith(("in instantiation", "expanded")) for note in notes)
+    if statement and not is_instance and any(map(_OF_CLASS_TEMPLATE.search, heads)):
+        why = json.dumps(f"{error.text[slice(*statement.span(1))]} {error.message}")
+        yield error.patch(*statement.span(1), f"static_assert(!sizeof(this), {why});")
 
 
 _ASM_OPERAND = re.compile(r'"[^"]*"\s*\(')
