@@ -71,8 +71,10 @@ def read(command: Sequence[str], texts: Mapping[str, bytes]) -> Reading:
         return _inputs(fresh)
 
     fresh: Reading = {}
+    # A precompiled header is made anew in its old place when a support header in it has changed.
+    made = [Path(word).stat().st_mtime_ns for word in command if word.endswith("reading.pch")]
     try:
-        entry = cached("parse", (prepare(), tuple(command), tuple(texts.items())), produce)
+        entry = cached("parse", (prepare(), tuple(command), made, tuple(texts.items())), produce)
     except _Passing:
         return fresh
     return fresh or _load(entry)

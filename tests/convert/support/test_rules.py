@@ -2,7 +2,9 @@
 
 import pytest
 
+from workbench import api
 from workbench.convert import write_conversion
+from workbench.findings import has_errors
 from workbench.settings import Settings
 from workbench.targets import get_target
 from workbench.toolchain.passes import run_pass
@@ -116,6 +118,25 @@ def test_plain_cxx_can_read_a_header_whose_macros_name_device_functions(port, tm
     (plain := tmp_path / "out/plain.cpp").write_text('#include "both.h"\nint host_only;\n')
     code = run_pass(plain, get_target("gfx942"), "plain", ["-S"], Settings())
     assert "host_only" in code.output.read_text()
+
+
+def test_integers_become_halves_on_the_host_and_bfloat16_needs_no_type_name(tmp_path):
+    (source := tmp_path / "a.cu").write_text("""
+        #include <cuda_bf16.h>
+        #include <cuda_fp16.h>
+        __global__ void k(float* out) {
+          auto pair = __floats2bfloat162_rn(1, 2);
+          *out = __high2float(__hgt2(pair, pair)) + __half2float(__uint2half_rn(2051));
+        }
+        int main() {
+          float* out;
+          cudaMallocManaged(&out, sizeof *out);
+          k<<<1, 1>>>(out);
+          cudaDeviceSynchronize();
+          return *out != 2052 || __half2float(__ll2half_rn(2051)) != 2052;
+        }""")
+    report = api.verify(source, runner="sim")
+    assert report.ok and not has_errors(report.findings), report
 
 
 def test_bfloat16s_header_brings_half_along(port):

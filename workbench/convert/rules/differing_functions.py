@@ -33,7 +33,7 @@ def differing_functions(unit: Unit) -> Results:
     +bool fewer = int(__popc(a)) - int(__popc(b)) < 0;
     ```
     """
-    harmless = set() if unit.like("(__)?nv_bfloat162?$") else _ONLY_FOR_BFLOAT16
+    harmless = set() if unit.like(".*bfloat16") else _ONLY_FOR_BFLOAT16
     for token in unit.code_uses(*_DIFFERING.keys() - harmless):
         reason = f"HIP's {token.text} gives other results than CUDA's."
         yield supply(token, token.text.removeprefix("__"), reason, _DIFFERING[token.text])

@@ -61,6 +61,14 @@ CUDA_COMPAT_FALLBACK __half __double2half(double x) {
   return cuda_compat::to_half(x, cuda_compat::Rounding::nearest_even);
 }
 
+// HIP has these only on the device.
+#define CUDA_COMPAT_HALF_ON_HOST(name, Integer)             \
+  template <int = 0>                                        \
+  __host__ inline __half __##name##2half_rn(Integer x) {    \
+    return __double2half(cuda_compat::to_sticky_double(x)); \
+  }
+CUDA_COMPAT_FOR_INTEGERS(CUDA_COMPAT_HALF_ON_HOST)
+
 CUDA_COMPAT_FALLBACK signed char __half2char_rz(__half x) {
   return cuda_compat::to_integer<signed char>(__half2float(x), cuda_compat::Rounding::toward_zero);
 }
