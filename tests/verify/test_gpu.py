@@ -229,8 +229,9 @@ def test_a_broken_launcher_is_no_verdict(verdict, launcher, message):
 
 def test_a_cancelled_launcher_may_give_its_allocation_back(tmp_path):
     launcher = tmp_path / "launcher"
-    on_stop = 'kill $!; echo freed >>"$0.log"; exit'
-    launcher.write_text(f"#!/bin/sh\ntrap '{on_stop}' TERM\n\"$@\" &\nwait\n")
+    # It may be asked to stop, or see its program end first. Only a kill leaves no log.
+    traps = "trap 'kill $!; exit' TERM; trap 'echo freed >>\"$0.log\"' EXIT"
+    launcher.write_text(f'#!/bin/sh\n{traps}\n"$@" &\nwait\n')
     launcher.chmod(0o755)
     started = threading.Event()
     with cancelled_by(started), pytest.raises(Cancelled):
