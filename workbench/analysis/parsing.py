@@ -21,7 +21,8 @@ from workbench.source.syntax import function_at
 from workbench.source.tokens import Directive, SourceFile, Span, span
 from workbench.targets import Language, get_target
 from workbench.toolchain import commands
-from workbench.toolchain.dialect.repairs import MOST_ROUNDS, Spot, repair
+from workbench.toolchain.dialect.repairs import MOST_ROUNDS, repair
+from workbench.toolchain.dialect.spots import Spot
 from workbench.toolchain.dialect.text import respell
 from workbench.toolchain.parallel import in_parallel
 from workbench.toolchain.passes import NEEDS_RELOCATION, Side, is_plain_text, pass_command

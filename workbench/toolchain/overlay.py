@@ -11,7 +11,8 @@ from workbench.errors import WorkbenchError
 from workbench.files import SourceText, read_source
 from workbench.includes import find_header, follow_includes, include_spellings
 from workbench.toolchain.diagnostics import Message, is_users_file, read_messages
-from workbench.toolchain.dialect.repairs import Patch, Spot, repair
+from workbench.toolchain.dialect.repairs import repair
+from workbench.toolchain.dialect.spots import Patch, Spot
 from workbench.toolchain.dialect.text import respell
 
 
