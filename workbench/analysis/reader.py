@@ -16,6 +16,7 @@ from workbench.toolchain.process import HUGE_PAGES, run_process
 MOST_SECONDS = 120
 MOST_BYTES = 400 << 20
 
+_PRECOMPILED = "reading.pch"
 _SOURCES = Path(__file__).parent / "reader_source"
 _FLAGS = ("-std=c++20", "-O1", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-DNDEBUG")
 _LINKING = ["-no-pie", "-s", "-static-libstdc++", "-Wl,--gc-sections"]
@@ -72,7 +73,7 @@ def read(command: Sequence[str], texts: Mapping[str, bytes]) -> Reading:
 
     fresh: Reading = {}
     # A precompiled header is made anew in its old place when a support header in it has changed.
-    made = [Path(word).stat().st_mtime_ns for word in command if word.endswith("reading.pch")]
+    made = [Path(word).stat().st_mtime_ns for word in command if word.endswith(_PRECOMPILED)]
     try:
         entry = cached("parse", (prepare(), tuple(command), made, tuple(texts.items())), produce)
     except _Passing:
@@ -91,7 +92,7 @@ def precompile(command: Sequence[str], headers: Sequence[str], base: Path | None
 
     # A header that builds on another is of no use once that has been made anew.
     key = (prepare(), tuple(command), tuple(headers), base, base and base.stat().st_mtime_ns)
-    header = cached("parsed-headers", key, produce) / "reading.pch"
+    header = cached("parsed-headers", key, produce) / _PRECOMPILED
     return header if header.exists() else None
 
 

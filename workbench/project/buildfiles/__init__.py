@@ -55,8 +55,9 @@ def translate_build_files(files: Sequence[BuildFile], options: Options) -> dict[
             )
             file.report(found.start(), message)
     cmake_files = [file for file in of_kind("cmake") if file not in switched]
-    module = module_text() + FOR_CMAKE * options.puns_types
-    return {MODULE_NAME: module} if translate_cmake_files(cmake_files, options) else {}
+    if not translate_cmake_files(cmake_files, options):
+        return {}
+    return {MODULE_NAME: module_text() + FOR_CMAKE * options.puns_types}
 
 
 def _calls_nvcc_itself(file: BuildFile) -> bool:

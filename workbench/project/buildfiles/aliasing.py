@@ -24,6 +24,6 @@ def allow_in_python(file: BuildFile, tree: ast.Module) -> None:
     body = tree.body[ast.get_docstring(tree) is not None :]
     first = next(one for one in body if getattr(one, "module", "") != "__future__")
     line = min(one.lineno for one in (first, *getattr(first, "decorator_list", ())))
-    start = sum(map(len, file.source.splitlines(keepends=True)[: line - 1]))
+    start = file.line_start(line)
     value = f'os.getenv("{_VARIABLE}", "") + " {ALIASING_AS_NVCC}"'
     file.replace(start, start, f'import os\n{_WHY}os.environ["{_VARIABLE}"] = {value}\n')

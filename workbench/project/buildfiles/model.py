@@ -10,6 +10,7 @@ from workbench.findings import Finding, Severity
 
 RULE = "build-file"
 CUDA_FOLDER = re.compile(r"/(?:usr/local|opt)/cuda(?:-[\d.]+)?(?![\w-])")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 
 @dataclass
@@ -34,12 +35,16 @@ class BuildFile:
         column = offset - self.source.rfind("\n", 0, offset)
         self.findings.append(Finding(str(self.path), line, column, RULE, severity, message))
 
+    def line_start(self, line: int) -> int:
+        """In a Python file, whose lines count from 1."""
+        return sum(map(len, _LINE.findall(self.source)[: line - 1]))
+
     def range_of(self, node: ast.expr) -> tuple[int, int]:
         """In a Python file, whose tree counts columns in bytes."""
-        lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", self.source)
+        lines = _LINE.findall(self.source)
         places = (node.lineno, node.col_offset), (node.end_lineno or 1, node.end_col_offset)
         start, end = (
-            sum(map(len, lines[: line - 1])) + len(lines[line - 1].encode()[:column].decode())
+            self.line_start(line) + len(lines[line - 1].encode()[:column].decode())
             for line, column in places
         )
         return start, end

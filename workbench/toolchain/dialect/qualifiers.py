@@ -196,8 +196,10 @@ def _device_pass_function(error: Spot, _: Sequence[Spot]) -> Iterator[Patch]:
 
 def _marks_device_pass(macro: str, error: Spot) -> bool:
     """It may be one of the user's, which the first branch of a test of CUDA's defines."""
+    if macro == "__CUDA_ARCH__":
+        return True
     test = r"#[ \t]*if(?:def[ \t]+|[ \t]+defined[ \t(]+)__CUDA_ARCH__\)?[ \t]*\r?\n"
     define = r"\s*#[ \t]*define[ \t]"
     defined = re.compile(rf"{test}(?:{define}.*\n)*?{define}+{macro}\b[ \t(]*1?\)?\s*\n")
     texts = (code_of(text) for text in error.files.values() if macro in text)
-    return macro == "__CUDA_ARCH__" or any(map(defined.search, texts))
+    return any(map(defined.search, texts))
