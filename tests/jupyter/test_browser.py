@@ -166,9 +166,8 @@ def test_the_first_lessons_steps_in_the_editor(page, lab):
     )
     expect(editor.locator(".wb-table").first).to_have_css("white-space", "pre")
     editor.get_by_role("log").get_by_role("button", name="tally").first.click()
-    assert "void tally" in page.evaluate(
-        "getSelection().anchorNode.parentElement.closest('.cm-line').textContent"
-    )
+    line = "getSelection().anchorNode.parentElement.closest('.cm-line')?.textContent"
+    page.wait_for_function(f"{line}?.includes('void tally')")
 
 
 def test_the_panes_make_room_for_all_the_rules(page, lab):
